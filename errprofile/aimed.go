@@ -1,0 +1,120 @@
+package errprofile
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/ibsim/ibsim/sim"
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+// Nth loses one packet, counted from 1: Nth{N: 2, Of: Ack} is the second ACK on the port.
+type Nth struct {
+	N  int
+	Of Kind // zero means All
+}
+
+// Start implements Profile.
+func (n Nth) Start(*sim.Stream) (Judge, error) {
+	return counting(n.N, n.Of, func(count int) bool { return count == n.N })
+}
+
+// EveryNth loses packets N, 2N, 3N and so on.
+type EveryNth struct {
+	N  int
+	Of Kind // zero means All
+}
+
+// Start implements Profile.
+func (n EveryNth) Start(*sim.Stream) (Judge, error) {
+	return counting(n.N, n.Of, func(count int) bool { return count%n.N == 0 })
+}
+
+func counting(n int, of Kind, lost func(count int) bool) (Judge, error) {
+	if n < 1 {
+		return nil, fmt.Errorf("packets are counted from 1, so there is no packet %d", n)
+	}
+	count, of := 0, cmp.Or(of, All)
+	return func(p Packet) Verdict {
+		if p.Kind&of == 0 {
+			return Pass
+		}
+		count++
+		return loseIf(lost(count))
+	}, nil
+}
+
+// Only shows a profile the packets of some kinds, and passes the others.
+func Only(kinds Kind, profile Profile) Profile {
+	if kinds == All {
+		return profile
+	}
+	return Where(func(p Packet) bool { return p.Kind&kinds != 0 }, profile)
+}
+
+// Window shows a profile the packets that leave from one instant up to, but not
+// at, another, and passes the others.
+func Window(from, until vtime.Time, profile Profile) Profile {
+	f := filter{match: func(p Packet) bool { return from <= p.Time && p.Time < until }, profile: profile}
+	if until < from {
+		f.err = fmt.Errorf("the window ends at %v, before it starts at %v", until, from)
+	}
+	return f
+}
+
+// Where shows a profile the packets that match, and passes the others.
+func Where(match func(Packet) bool, profile Profile) Profile {
+	return filter{match: match, profile: profile}
+}
+
+type filter struct {
+	match   func(Packet) bool
+	profile Profile
+	err     error
+}
+
+var errNoProfile = errors.New("a profile is nil")
+
+func (f filter) Start(random *sim.Stream) (Judge, error) {
+	if f.err != nil {
+		return nil, f.err
+	}
+	if f.profile == nil {
+		return nil, errNoProfile
+	}
+	judge, err := f.profile.Start(random)
+	if err != nil {
+		return nil, err
+	}
+	return func(p Packet) Verdict {
+		if !f.match(p) {
+			return Pass
+		}
+		return judge(p)
+	}, nil
+}
+
+// Any shows each packet to all of its profiles, and loses it if any of them does.
+type Any []Profile
+
+// Start implements Profile.
+func (profiles Any) Start(random *sim.Stream) (Judge, error) {
+	judges := make([]Judge, len(profiles))
+	for i, profile := range profiles {
+		if profile == nil {
+			return nil, errNoProfile
+		}
+		var err error
+		if judges[i], err = profile.Start(random); err != nil {
+			return nil, err
+		}
+	}
+	return func(p Packet) Verdict {
+		verdict := Pass
+		for _, judge := range judges {
+			verdict = max(verdict, judge(p))
+		}
+		return verdict
+	}, nil
+}

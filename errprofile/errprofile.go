@@ -1,0 +1,79 @@
+// Package errprofile decides the fate of packets as they leave a port.
+//
+// A Profile is a plain description, so one value can serve many ports. Each port
+// starts its own Judge from it, with its own state and its own random stream.
+package errprofile
+
+import (
+	"fmt"
+
+	"github.com/ibsim/ibsim/sim"
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+// Kind is a set of packet kinds; a packet is of exactly one.
+type Kind uint8
+
+// The kinds of packet.
+const (
+	Data   Kind = 1 << iota // payload of UD, RC or RDM
+	Ack                     // a positive acknowledgement
+	Nak                     // a sequence error
+	RNRNak                  // receiver not ready
+	SMP                     // subnet management, on QP0
+	GMP                     // any other MAD, on QP1
+
+	Answers = Ack | Nak | RNRNak
+	MAD     = SMP | GMP
+	All     = Data | Answers | MAD
+)
+
+// Packet is what a profile sees of a packet.
+type Packet struct {
+	Time      vtime.Time // when it starts to leave the port
+	Kind      Kind
+	Bytes     int    // on the wire, headers and CRCs included
+	PSN       uint32 // its sequence number; 0 for a MAD
+	Attribute uint16 // a MAD's attribute ID; else 0
+}
+
+// Verdict is the fate of one packet.
+type Verdict uint8
+
+// The verdicts.
+const (
+	Pass Verdict = iota
+	Lose
+)
+
+// Judge gives the verdict on each packet that leaves one port, in order.
+type Judge func(Packet) Verdict
+
+// Profile describes the faults of a port.
+type Profile interface {
+	// Start returns a fresh judge that draws only from random, or says what is wrong with the profile.
+	Start(random *sim.Stream) (Judge, error)
+}
+
+// Func is a profile of your own. Ports that share one share what it captures;
+// for state per port, implement Profile.
+type Func func(p Packet, random *sim.Stream) Verdict
+
+// Start implements Profile.
+func (f Func) Start(random *sim.Stream) (Judge, error) {
+	return func(p Packet) Verdict { return f(p, random) }, nil
+}
+
+func loseIf(lost bool) Verdict {
+	if lost {
+		return Lose
+	}
+	return Pass
+}
+
+func checkProbability(name string, p float64) error {
+	if p >= 0 && p <= 1 {
+		return nil
+	}
+	return fmt.Errorf("%s is %v, but must be from 0 to 1", name, p)
+}

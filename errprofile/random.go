@@ -1,0 +1,79 @@
+package errprofile
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/ibsim/ibsim/sim"
+)
+
+// Drop is ibmgtsim's profile. The port holds a verdict for a run of
+// floor(2·u·Burst + 1) packets, u uniform in [0, 1), then draws the next one:
+// drop, with probability Rate. So Rate is the mean loss at any Burst.
+type Drop struct {
+	Rate  float64 // -drop-rate-avg, from 0 to 1
+	Burst float64 // -drop-rate-var: no variance, but a run length. 0 gives independent losses
+}
+
+const maxBurst = 1e9
+
+// Start implements Profile.
+func (d Drop) Start(random *sim.Stream) (Judge, error) {
+	if err := checkProbability("the drop rate", d.Rate); err != nil {
+		return nil, err
+	}
+	if math.IsNaN(d.Burst) || d.Burst < 0 || d.Burst > maxBurst {
+		return nil, fmt.Errorf("the burst is %v, but must be from 0 to %v", d.Burst, maxBurst)
+	}
+	countdown, verdict := int64(1), Pass
+	return func(Packet) Verdict {
+		if countdown--; countdown == 0 {
+			countdown = int64(2*random.Float64()*d.Burst) + 1
+			verdict = loseIf(random.Float64() < d.Rate)
+		}
+		return verdict
+	}, nil
+}
+
+// GilbertElliott is a link that is either good or bad, and may change after each
+// packet. It starts in the steady state, so short runs see the long-run loss.
+type GilbertElliott struct {
+	GoodToBad, BadToGood float64 // the chance of a change after a packet
+	LossGood, LossBad    float64 // the chance of a loss in each state
+}
+
+// Start implements Profile.
+func (g GilbertElliott) Start(random *sim.Stream) (Judge, error) {
+	if err := errors.Join(
+		checkProbability("GoodToBad", g.GoodToBad), checkProbability("BadToGood", g.BadToGood),
+		checkProbability("LossGood", g.LossGood), checkProbability("LossBad", g.LossBad),
+	); err != nil {
+		return nil, err
+	}
+	bad := random.Float64()*(g.GoodToBad+g.BadToGood) < g.GoodToBad
+	return func(Packet) Verdict {
+		loss, change := g.LossGood, g.GoodToBad
+		if bad {
+			loss, change = g.LossBad, g.BadToGood
+		}
+		verdict := loseIf(random.Float64() < loss)
+		bad = bad != (random.Float64() < change)
+		return verdict
+	}, nil
+}
+
+// BitErrors loses a packet if any of its bits is hit, each with probability Rate.
+// Rate is what remains after forward error correction.
+type BitErrors struct{ Rate float64 }
+
+// Start implements Profile.
+func (b BitErrors) Start(random *sim.Stream) (Judge, error) {
+	if err := checkProbability("the bit-error rate", b.Rate); err != nil {
+		return nil, err
+	}
+	logIntactByte := 8 * math.Log1p(-b.Rate) // 1-Rate itself would round a rate like 1e-17 away
+	return func(p Packet) Verdict {
+		return loseIf(random.Float64() < -math.Expm1(float64(p.Bytes)*logIntactByte))
+	}, nil
+}

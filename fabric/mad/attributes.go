@@ -1,0 +1,87 @@
+package mad
+
+import (
+	"bytes"
+
+	"github.com/ibsim/ibsim/fabric/wire"
+)
+
+// BlockLIDs is the number of LIDs in one block of a linear forwarding table.
+const BlockLIDs = 64
+
+// NodeDescription reads the data as a NodeDescription.
+func (m *MAD) NodeDescription() string {
+	text, _, _ := bytes.Cut(m.Data(), []byte{0})
+	return string(text)
+}
+
+// SetNodeDescription writes the first 64 bytes of text as the data.
+func (m *MAD) SetNodeDescription(text string) { copy(m.blank(), text) }
+
+func (m *MAD) blank() []byte {
+	data := m.Data()
+	clear(data)
+	return data
+}
+
+// NodeInfo identifies a node, and the port on which the request reached it.
+type NodeInfo struct {
+	Type                           wire.NodeType
+	NumPorts, LocalPort            wire.PortNum
+	SystemGUID, NodeGUID, PortGUID wire.GUID
+	DeviceID                       uint16
+	VendorID                       uint32
+}
+
+// NodeInfo reads the data as a NodeInfo.
+func (m *MAD) NodeInfo() NodeInfo {
+	d := m.Data()
+	return NodeInfo{
+		Type: wire.NodeType(d[2]), NumPorts: wire.PortNum(d[3]), LocalPort: wire.PortNum(d[36]),
+		SystemGUID: wire.GUID(be.Uint64(d[4:])), NodeGUID: wire.GUID(be.Uint64(d[12:])), PortGUID: wire.GUID(be.Uint64(d[20:])),
+		DeviceID: be.Uint16(d[30:]), VendorID: be.Uint32(d[36:]) & 0xFFFFFF,
+	}
+}
+
+// SetNodeInfo writes the data.
+func (m *MAD) SetNodeInfo(n NodeInfo) {
+	d := m.blank()
+	d[0], d[1], d[2], d[3] = 1, 1, byte(n.Type), byte(n.NumPorts)
+	be.PutUint64(d[4:], uint64(n.SystemGUID))
+	be.PutUint64(d[12:], uint64(n.NodeGUID))
+	be.PutUint64(d[20:], uint64(n.PortGUID))
+	be.PutUint16(d[28:], 1) // PartitionCap: the default partition alone
+	be.PutUint16(d[30:], n.DeviceID)
+	be.PutUint32(d[36:], n.VendorID)
+	d[36] = byte(n.LocalPort)
+}
+
+// SwitchInfo is the state of a switch as a whole.
+type SwitchInfo struct {
+	TableCapacity   uint16
+	TableTop        wire.LID // the highest LID that is forwarded
+	PortStateChange bool     // a link went up or down; a Set with true clears it
+	EnhancedPort0   bool
+}
+
+// SwitchInfo reads the data as a SwitchInfo.
+func (m *MAD) SwitchInfo() SwitchInfo {
+	d := m.Data()
+	return SwitchInfo{
+		TableCapacity: be.Uint16(d), TableTop: wire.LID(be.Uint16(d[6:])),
+		PortStateChange: d[11]&0x04 != 0, EnhancedPort0: d[16]&0x08 != 0,
+	}
+}
+
+// SetSwitchInfo writes the data.
+func (m *MAD) SetSwitchInfo(s SwitchInfo) {
+	d := m.blank()
+	be.PutUint16(d, s.TableCapacity)
+	be.PutUint16(d[6:], uint16(s.TableTop))
+	if s.PortStateChange {
+		d[11] = 0x04
+	}
+	if s.EnhancedPort0 {
+		d[16] = 0x08
+	}
+}

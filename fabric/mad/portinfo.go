@@ -1,0 +1,103 @@
+package mad
+
+import (
+	"slices"
+
+	"github.com/ibsim/ibsim/fabric/wire"
+)
+
+// PortInfo is the state of a port.
+type PortInfo struct {
+	GIDPrefix  uint64
+	LID, SMLID wire.LID
+	IsSM       bool
+	LocalPort  wire.PortNum   // where the request came in
+	State      wire.PortState // in a Set, zero means no change
+	Rate       wire.Rate      // read only. FDR10 reads as QDR, as on real ports
+}
+
+// Codes and capability bits of PortInfo.
+const (
+	capIsSM           = 0x2
+	capExtendedSpeeds = 0x4000
+	capMask2          = 0x8000
+	cap2Width2x       = 0x10
+	physPolling       = 2
+	physLinkUp        = 5
+	mtu4096           = 5
+	eightVLs          = 4
+)
+
+// widthByBit lists the widths in the order of their bits.
+var widthByBit = []wire.Width{1, 4, 8, 12, 2}
+
+type speedCode struct {
+	base, extended, extended2 byte
+	capability2               uint16
+}
+
+var speedCodes = [...]speedCode{
+	wire.SDR: {base: 1}, wire.DDR: {base: 2}, wire.QDR: {base: 4}, wire.FDR10: {base: 4},
+	wire.FDR: {4, 1, 0, 0}, wire.EDR: {4, 2, 0, 0}, wire.HDR: {4, 4, 0, 0x20}, wire.NDR: {4, 8, 0, 0x420},
+	wire.XDR: {4, 8, 2, 0x1C20},
+}
+
+// PortInfo reads the data as a PortInfo.
+func (m *MAD) PortInfo() PortInfo {
+	d := m.Data()
+	p := PortInfo{
+		GIDPrefix: be.Uint64(d[8:]), LID: wire.LID(be.Uint16(d[16:])), SMLID: wire.LID(be.Uint16(d[18:])),
+		IsSM: be.Uint32(d[20:])&capIsSM != 0, LocalPort: wire.PortNum(d[28]), State: wire.PortState(d[32] & 0xF),
+	}
+	for bit, width := range widthByBit {
+		if d[31] == 1<<bit {
+			p.Rate.Width = width
+		}
+	}
+	p.Rate.Speed = wire.Speed(max(0, slices.IndexFunc(speedCodes[:], func(c speedCode) bool {
+		return c.base == d[35]>>4 && c.extended == d[62]>>4 && c.extended2 == d[56]>>4&6
+	})))
+	return p
+}
+
+// SetPortInfo writes the data. With a zero Rate, as in a Set, it asks for no change to the link.
+func (m *MAD) SetPortInfo(p PortInfo) {
+	d := m.blank()
+	be.PutUint64(d[8:], p.GIDPrefix)
+	be.PutUint16(d[16:], uint16(p.LID))
+	be.PutUint16(d[18:], uint16(p.SMLID))
+	d[28], d[32] = byte(p.LocalPort), byte(p.State)
+	d[36], d[37], d[41], d[43] = mtu4096<<4, eightVLs<<4, mtu4096, eightVLs<<4
+	var capabilities uint32
+	if p.IsSM {
+		capabilities = capIsSM
+	}
+	if p.Rate.Valid() {
+		capabilities |= putLink(d, p)
+	}
+	be.PutUint32(d[20:], capabilities)
+}
+
+// putLink describes a port that supports and enables every speed up to its active one.
+func putLink(d []byte, p PortInfo) (capabilities uint32) {
+	width, speed := byte(1)<<slices.Index(widthByBit, p.Rate.Width), speedCodes[p.Rate.Speed]
+	d[29], d[30], d[31] = width|1, width|1, width
+	d[32] |= (2*speed.base - 1) << 4
+	d[33] = physLinkUp<<4 | physPolling
+	if p.State == wire.Down {
+		d[33] = physPolling<<4 | physPolling
+	}
+	d[35] = speed.base<<4 | (2*speed.base - 1)
+	if speed.extended != 0 {
+		capabilities |= capExtendedSpeeds
+		d[56], d[62], d[63] = speed.extended2<<4, speed.extended<<4|(2*speed.extended-1), 2*speed.extended-1
+	}
+	if p.Rate.Width == 2 {
+		speed.capability2 |= cap2Width2x
+	}
+	if speed.capability2 != 0 {
+		capabilities |= capMask2
+		be.PutUint16(d[60:], speed.capability2)
+	}
+	return capabilities
+}

@@ -1,0 +1,131 @@
+// Package route computes the forwarding tables of a fabric whose end ports have LIDs.
+package route
+
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+
+	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/fabric/wire"
+)
+
+// Table is a switch's linear forwarding table: the egress port for each LID.
+type Table []wire.PortNum
+
+// Tables has a Table for each switch, at its Node.Index.
+type Tables []Table
+
+// Engine routes a fabric, or says why the fabric does not suit it.
+type Engine func(*topo.Topology) (Tables, error)
+
+// Named returns the engine that OpenSM knows by that name, or nil.
+func Named(name string) Engine {
+	return map[string]Engine{"minhop": MinHop, "ftree": FatTree}[name]
+}
+
+// CompareGUIDs gives the order in which OpenSM, on a little-endian host, walks
+// its tables: by the GUID's lowest byte first.
+func CompareGUIDs(a, b wire.GUID) int {
+	return cmp.Compare(bits.ReverseBytes64(uint64(a)), bits.ReverseBytes64(uint64(b)))
+}
+
+// graph is the switches of a fabric, numbered from 0.
+type graph struct {
+	topology *topo.Topology
+	switches []vertex
+	topLID   wire.LID
+}
+
+type vertex struct {
+	node  *topo.Node
+	links []link       // to switches, by ascending port
+	ends  []*topo.Port // the other nodes' ports that hang on it, by ascending port
+	hops  []uint8      // to each switch
+}
+
+type link struct {
+	port wire.PortNum
+	to   int32
+}
+
+const unreachable = 0xFF
+
+// newGraph numbers the switches in the order of their GUIDs.
+func newGraph(t *topo.Topology, order func(a, b wire.GUID) int) *graph {
+	g := &graph{topology: t}
+	for _, p := range t.Ports((*topo.Port).IsEndPort) {
+		g.topLID = max(g.topLID, p.LID)
+		if p.Node.Type == wire.Switch {
+			g.switches = append(g.switches, vertex{node: p.Node})
+		}
+	}
+	slices.SortFunc(g.switches, func(a, b vertex) int { return order(a.node.GUID, b.node.GUID) })
+	number := make([]int32, len(t.Nodes))
+	for i, v := range g.switches {
+		number[v.node.Index] = int32(i)
+	}
+	for i := range g.switches {
+		v := &g.switches[i]
+		for p := range v.node.Cabled() {
+			if p.Peer.Node.Type == wire.Switch {
+				v.links = append(v.links, link{p.Num, number[p.Peer.Node.Index]})
+			} else {
+				v.ends = append(v.ends, p.Peer)
+			}
+		}
+	}
+	for i := range g.switches {
+		g.switches[i].hops = g.distances(int32(i))
+	}
+	return g
+}
+
+// distances returns each switch's hops from the nearest of the sources.
+func (g *graph) distances(sources ...int32) []uint8 {
+	hops := slices.Repeat([]uint8{unreachable}, len(g.switches))
+	for _, s := range sources {
+		hops[s] = 0
+	}
+	queue := append(make([]int32, 0, len(hops)), sources...)
+	for i := 0; i < len(queue); i++ {
+		from := queue[i]
+		for _, l := range g.switches[from].links {
+			if hops[l.to] == unreachable && hops[from]+1 < unreachable {
+				hops[l.to], queue = hops[from]+1, append(queue, l.to)
+			}
+		}
+	}
+	return hops
+}
+
+// shortest appends to buffer the links that start a shortest path between two switches.
+func (g *graph) shortest(buffer []link, from, to int) []link {
+	hops := g.switches[to].hops
+	for _, l := range g.switches[from].links {
+		if hops[l.to] < hops[from] {
+			buffer = append(buffer, l)
+		}
+	}
+	return buffer
+}
+
+// localTables returns tables in which each switch knows only itself and what hangs on it.
+func (g *graph) localTables() Tables {
+	tables := make(Tables, len(g.topology.Nodes))
+	for _, v := range g.switches {
+		table := slices.Repeat(Table{wire.NoPort}, int(g.topLID)+1)
+		table.set(&v.node.Ports[0], 0)
+		for _, end := range v.ends {
+			table.set(end, end.Peer.Num)
+		}
+		tables[v.node.Index] = table
+	}
+	return tables
+}
+
+func (t Table) set(destination *topo.Port, out wire.PortNum) {
+	if destination.LID != 0 {
+		t[destination.LID] = out
+	}
+}

@@ -1,0 +1,85 @@
+package topo
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/suggest"
+)
+
+// Find returns the node with that id or, failing that, that description or GUID.
+// For an unknown or ambiguous name the error lists candidates.
+func (t *Topology) Find(name string) (*Node, error) {
+	if n := t.byID[name]; n != nil {
+		return n, nil
+	}
+	name = strings.TrimSpace(name)
+	guids := spelledGUIDs(name)
+	var ids []string
+	for _, n := range t.Nodes {
+		if n.ID == name || strings.TrimSpace(n.Description) == name || n.hasGUID(guids) {
+			ids = append(ids, n.ID)
+		}
+	}
+	if len(ids) == 1 {
+		return t.byID[ids[0]], nil
+	}
+	if len(ids) > 1 {
+		return nil, fmt.Errorf("the name %q fits %d nodes; use an id: %s", name, len(ids), suggest.List(ids))
+	}
+	var known []string
+	for _, n := range t.Nodes {
+		known = append(known, n.ID, strings.TrimSpace(n.Description))
+	}
+	return nil, fmt.Errorf("there is no node %q; the nearest names are %s", name, suggest.Nearest(name, known))
+}
+
+// spelledGUIDs returns what name could mean: hexadecimal, as tools print a GUID,
+// or decimal, as YAML and TOML hand on an unquoted one.
+func spelledGUIDs(name string) []wire.GUID {
+	var guids []wire.GUID
+	digits := strings.ReplaceAll(strings.TrimPrefix(strings.ToLower(name), "0x"), ":", "")
+	if n, err := strconv.ParseUint(digits, 16, 64); err == nil {
+		guids = append(guids, wire.GUID(n))
+	}
+	if n, err := strconv.ParseUint(name, 10, 64); err == nil {
+		guids = append(guids, wire.GUID(n))
+	}
+	return guids
+}
+
+func (n *Node) hasGUID(guids []wire.GUID) bool {
+	return len(guids) > 0 && (slices.Contains(guids, n.GUID) ||
+		slices.ContainsFunc(n.Ports, func(p Port) bool { return p.Peer != nil && slices.Contains(guids, p.GUID) }))
+}
+
+var portName = regexp.MustCompile(`^(.+?)\s*(?::\s*(\d+)|\[(\d+)\])$`)
+
+// FindPort returns the cabled port written "node:3" or "node[3]".
+// A node with a single cable needs no number.
+func (t *Topology) FindPort(name string) (*Port, error) {
+	n, err := t.Find(name)
+	if err == nil {
+		cabled := slices.Collect(n.Cabled())
+		if len(cabled) != 1 {
+			return nil, fmt.Errorf("node %q has %d cabled ports; name one, as in %q", n.ID, len(cabled), n.ID+":1")
+		}
+		return cabled[0], nil
+	}
+	m := portName.FindStringSubmatch(strings.TrimSpace(name))
+	if m == nil {
+		return nil, err
+	}
+	if n, err = t.Find(m[1]); err != nil {
+		return nil, err
+	}
+	num, err := strconv.Atoi(m[2] + m[3])
+	if err != nil {
+		return nil, fmt.Errorf("node %q has no port %s", n.ID, m[2]+m[3])
+	}
+	return n.CabledPort(num)
+}

@@ -1,0 +1,243 @@
+// Package topo describes a fabric at rest: nodes, ports and cables.
+// A run never changes its Topology, so many runs can share one.
+package topo
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"strings"
+
+	"github.com/ibsim/ibsim/fabric/wire"
+)
+
+// Topology is a set of nodes and the cables between them. The zero value is empty.
+type Topology struct {
+	Nodes []*Node
+	// Routing is the engine that suits the fabric; empty means minhop.
+	Routing string
+
+	byID                    map[string]*Node
+	switchGUIDs, otherGUIDs wire.GUID // how many default GUIDs are used up
+}
+
+// Node is a switch, a channel adapter or a router.
+type Node struct {
+	Index            int // in Topology.Nodes
+	Type             wire.NodeType
+	ID, Description  string
+	GUID, SystemGUID wire.GUID
+	VendorID         uint32
+	DeviceID         uint16
+	EnhancedPort0    bool
+	// Ports is indexed by port number. Entry 0 means something only on a switch.
+	Ports []Port
+}
+
+// Port is a socket for a cable, or a switch's internal port 0.
+type Port struct {
+	Node *Node
+	Num  wire.PortNum
+	GUID wire.GUID
+	LID  wire.LID // what the port holds before any SM runs; 0 for none
+	Peer *Port    // nil without a cable
+	Rate wire.Rate
+}
+
+// The first GUIDs that the classic ibsim gives out.
+const (
+	firstCAGUID     wire.GUID = 0x100000
+	firstSwitchGUID wire.GUID = 0x200000
+)
+
+// Add appends a node with uncabled ports and the next default GUID.
+func (t *Topology) Add(nodeType wire.NodeType, id string, ports int) (*Node, error) {
+	switch {
+	case nodeType < wire.CA || nodeType > wire.Router:
+		return nil, fmt.Errorf("node %q has the unknown type %d", id, nodeType)
+	case id == "":
+		return nil, errors.New("a node has an empty id")
+	case ports < 1 || ports > wire.MaxPorts:
+		return nil, fmt.Errorf("node %q has %d ports; the limit is 1 to %d", id, ports, wire.MaxPorts)
+	case t.byID[id] != nil:
+		return nil, fmt.Errorf("there is already a node %q", id)
+	case len(t.Nodes) == int(wire.MaxUnicastLID):
+		return nil, errTooManyLIDs
+	}
+	n := &Node{Index: len(t.Nodes), Type: nodeType, ID: id, Description: id, Ports: make([]Port, ports+1)}
+	for i := range n.Ports {
+		n.Ports[i] = Port{Node: n, Num: wire.PortNum(i)}
+	}
+	if nodeType == wire.Switch {
+		n.SetGUID(firstSwitchGUID + t.switchGUIDs)
+		t.switchGUIDs++
+	} else {
+		n.SetGUID(firstCAGUID + t.otherGUIDs)
+		t.otherGUIDs += wire.GUID(ports + 1)
+	}
+	if t.byID == nil {
+		t.byID = map[string]*Node{}
+	}
+	t.Nodes, t.byID[id] = append(t.Nodes, n), n
+	return n, nil
+}
+
+var errTooManyLIDs = errors.New("the fabric needs more than 49,151 LIDs, the limit of one subnet")
+
+// ByID returns the node with exactly that id, or nil.
+func (t *Topology) ByID(id string) *Node { return t.byID[id] }
+
+// SetGUID sets the node's and the system's GUID, and the ports' as is usual:
+// a switch's ports share it, and port p of any other node has guid + p.
+func (n *Node) SetGUID(guid wire.GUID) {
+	n.GUID, n.SystemGUID = guid, guid
+	for i := range n.Ports {
+		n.Ports[i].GUID = guid
+		if n.Type != wire.Switch {
+			n.Ports[i].GUID += wire.GUID(i)
+		}
+	}
+}
+
+// NumPorts returns the number of sockets.
+func (n *Node) NumPorts() int { return len(n.Ports) - 1 }
+
+// Port returns a socket, or says which ones the node has.
+func (n *Node) Port(num int) (*Port, error) {
+	if num < 1 || num > n.NumPorts() {
+		return nil, fmt.Errorf("node %q has no port %d: its ports are 1 to %d", n.ID, num, n.NumPorts())
+	}
+	return &n.Ports[num], nil
+}
+
+// CabledPort is Port, but also refuses a socket with no cable.
+func (n *Node) CabledPort(num int) (*Port, error) {
+	p, err := n.Port(num)
+	if err == nil && p.Peer == nil {
+		return nil, fmt.Errorf("port %d of node %q has no cable", num, n.ID)
+	}
+	return p, err
+}
+
+// Cabled yields the node's ports that have a cable, in order.
+func (n *Node) Cabled() iter.Seq[*Port] {
+	return func(yield func(*Port) bool) {
+		for i := range n.Ports {
+			if p := &n.Ports[i]; p.Peer != nil && !yield(p) {
+				return
+			}
+		}
+	}
+}
+
+// Connect cables two free ports.
+func Connect(a, b *Port, rate wire.Rate) error {
+	if a == b {
+		return fmt.Errorf("%v is cabled to itself", a)
+	}
+	if !rate.Valid() {
+		return fmt.Errorf("the link from %v has the unknown rate %v", a, rate)
+	}
+	for _, p := range []*Port{a, b} {
+		if p.Num == 0 {
+			return fmt.Errorf("%v takes no cable", p)
+		}
+		if p.Peer != nil {
+			return fmt.Errorf("%v is used twice: it is already cabled to %v", p, p.Peer)
+		}
+	}
+	a.Peer, a.Rate, b.Peer, b.Rate = b, rate, a, rate
+	return nil
+}
+
+func (p *Port) String() string { return fmt.Sprintf("%s:%d", p.Node.ID, p.Num) }
+
+// IsEndPort reports whether the port takes a LID: a switch's port 0, or another node's cabled port.
+func (p *Port) IsEndPort() bool {
+	if p.Node.Type == wire.Switch {
+		return p.Num == 0
+	}
+	return p.Peer != nil
+}
+
+// IsHost reports whether the port can run programs: a cabled CA port that is
+// not a switch's built-in aggregation node.
+func (p *Port) IsHost() bool {
+	return p.Node.Type == wire.CA && p.Peer != nil &&
+		!strings.Contains(strings.ToLower(p.Node.Description), "aggregation node")
+}
+
+// Ports returns the ports that match, by node and then by number.
+func (t *Topology) Ports(match func(*Port) bool) []*Port {
+	var ports []*Port
+	for _, n := range t.Nodes {
+		for i := range n.Ports {
+			if p := &n.Ports[i]; match(p) {
+				ports = append(ports, p)
+			}
+		}
+	}
+	return ports
+}
+
+// Reachable returns the end ports that an SM on the given one can discover.
+// Only switches pass packets on.
+func Reachable(from *Port) []*Port {
+	found := []*Port{from}
+	seen := map[*Port]bool{from: true}
+	visit := func(p *Port) {
+		if p.Node.Type == wire.Switch {
+			p = &p.Node.Ports[0]
+		}
+		if !seen[p] {
+			seen[p], found = true, append(found, p)
+		}
+	}
+	if from.Peer != nil {
+		visit(from.Peer)
+	}
+	for i := 0; i < len(found); i++ {
+		if n := found[i].Node; n.Type == wire.Switch {
+			for p := range n.Cabled() {
+				visit(p.Peer)
+			}
+		}
+	}
+	return found
+}
+
+// Validate reports what would keep an SM from managing the fabric.
+func (t *Topology) Validate() error {
+	if len(t.Nodes) == 0 {
+		return errors.New("the fabric has no nodes")
+	}
+	nodes := map[wire.GUID]*Node{}
+	for _, n := range t.Nodes {
+		if other := nodes[n.GUID]; other != nil {
+			return &GUIDClash{n.GUID, other, n}
+		}
+		nodes[n.GUID] = n
+	}
+	ends := t.Ports((*Port).IsEndPort)
+	if len(ends) > int(wire.MaxUnicastLID) {
+		return errTooManyLIDs
+	}
+	clear(nodes)
+	for _, p := range ends {
+		if other := nodes[p.GUID]; other != nil {
+			return &GUIDClash{p.GUID, other, p.Node}
+		}
+		nodes[p.GUID] = p.Node
+	}
+	return nil
+}
+
+// GUIDClash is the error of two nodes, or two ports, with one GUID.
+type GUIDClash struct {
+	GUID          wire.GUID
+	First, Second *Node
+}
+
+func (c *GUIDClash) Error() string {
+	return fmt.Sprintf("%q has the GUID %v, which %q has too", c.Second.ID, c.GUID, c.First.ID)
+}

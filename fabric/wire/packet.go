@@ -1,0 +1,122 @@
+package wire
+
+import (
+	"fmt"
+
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+// Opcode is the BTH's operation code.
+type Opcode uint8
+
+// The opcodes in use. RDM's lie in the range left to manufacturers.
+const (
+	RCSendFirst  Opcode = 0x00
+	RCSendMiddle Opcode = 0x01
+	RCSendLast   Opcode = 0x02
+	RCSendOnly   Opcode = 0x04
+	RCAck        Opcode = 0x11
+	UDSend       Opcode = 0x64
+	RDMWhole     Opcode = 0xC0 // a message of one packet
+	RDMSegment   Opcode = 0xC1 // a part of a longer one
+	RDMAck       Opcode = 0xC2
+)
+
+// Header sizes in bytes.
+const (
+	baseBytes       = 8 + 12 + 4 + 2 // LRH, BTH, ICRC, VCRC
+	aethBytes       = 4
+	dethBytes       = 8
+	rdmDeviceBytes  = 8 // our assumption: as much as a DETH
+	rdmWholeBytes   = 8
+	rdmSegmentBytes = 24
+)
+
+var extensionBytes = [256]uint8{
+	RCAck: aethBytes, UDSend: dethBytes, RDMAck: rdmDeviceBytes,
+	RDMWhole: rdmDeviceBytes + rdmWholeBytes, RDMSegment: rdmDeviceBytes + rdmSegmentBytes,
+}
+
+// Bounds on sizes, in bytes.
+const (
+	MaxMTU         = 4096
+	MinPacketBytes = baseBytes
+	MaxPacketBytes = MaxMTU + baseBytes + rdmDeviceBytes + rdmSegmentBytes
+)
+
+// CheckMTU refuses a payload size that InfiniBand does not have.
+func CheckMTU(bytes int) error {
+	if bytes < 256 || bytes > MaxMTU || bytes&(bytes-1) != 0 {
+		return fmt.Errorf("mtu is %d, but must be 256, 512, 1024, 2048 or 4096", bytes)
+	}
+	return nil
+}
+
+// Syndrome is what an acknowledgement says, by the AETH's codes.
+type Syndrome uint8
+
+// The syndromes, but for RNRNak's.
+const (
+	Ack         Syndrome = 0x1F // with no limit on receive credits
+	SequenceNak Syndrome = 0x60
+)
+
+// RNRNak returns the syndrome that says: receiver not ready, pause this long.
+func RNRNak(pause RNRTimer) Syndrome { return 0x20 | Syndrome(pause&31) }
+
+// IsAck reports whether the syndrome is positive.
+func (s Syndrome) IsAck() bool { return s>>5 == 0 }
+
+// IsRNRNak reports whether the receiver was not ready.
+func (s Syndrome) IsRNRNak() bool { return s>>5 == 1 }
+
+// Pause returns what an RNR NAK asks for.
+func (s Syndrome) Pause() RNRTimer { return RNRTimer(s & 31) }
+
+// Packet is a packet's headers, as fields, and its payload.
+type Packet struct {
+	DLID, SLID    LID
+	Opcode        Opcode
+	SL            SL
+	AckReq        bool
+	Syndrome      Syndrome
+	DestQP, SrcQP QPN
+	PSN           PSN
+	Len           uint16 // payload bytes, before padding
+	RDM           RDMHeader
+	Part          Part
+	Payload       []byte // Len real bytes, or nil where only the length matters
+}
+
+// RDMHeader is what RDM adds to the BTH.
+type RDMHeader struct {
+	Attempt uint16 // counts this PSN's transmissions; the answer repeats it
+	Lag     uint16 // the device is done with all PSNs before PSN - Lag
+	Message uint32 // the message's place in the sender's order; it wraps
+	Settled uint32 // the sender has completed all messages before this one
+}
+
+// Part says which bytes of which message a packet carries. It stands in for the
+// contents, so that checks need no real bytes.
+type Part struct {
+	ID            uint64
+	Posted        vtime.Time
+	Offset, Total uint32
+}
+
+// Bytes returns the packet's size on the wire, from LRH to VCRC.
+func (p *Packet) Bytes() int {
+	return baseBytes + int(extensionBytes[p.Opcode]) + (int(p.Len)+3)&^3
+}
+
+// Source returns the sender's address.
+func (p *Packet) Source() Address { return Address{p.SLID, p.SrcQP} }
+
+// IsMAD reports whether the packet is for QP0 or QP1.
+func (p *Packet) IsMAD() bool { return p.Opcode == UDSend && p.DestQP <= QP1 }
+
+// IsSMP reports whether the packet is for QP0.
+func (p *Packet) IsSMP() bool { return p.Opcode == UDSend && p.DestQP == QP0 }
+
+// IsAnswer reports whether the packet is an ACK or a NAK.
+func (p *Packet) IsAnswer() bool { return p.Opcode == RCAck || p.Opcode == RDMAck }

@@ -1,0 +1,76 @@
+// Package timeq orders values by the virtual time at which they are due.
+package timeq
+
+import "github.com/ibsim/ibsim/sim/vtime"
+
+// Heap yields values by time, and those of one time in the order pushed. The zero value is empty.
+type Heap[T any] struct {
+	entries []entry[T]
+	pushed  uint64
+}
+
+type entry[T any] struct {
+	at    vtime.Time
+	order uint64
+	value T
+}
+
+func (e *entry[T]) before(other *entry[T]) bool {
+	return e.at < other.at || e.at == other.at && e.order < other.order
+}
+
+// fanout keeps a node's children within a cache line or two.
+const fanout = 4
+
+// Len returns the number of values held.
+func (h *Heap[T]) Len() int { return len(h.entries) }
+
+// Next returns the time of the first value, or vtime.Never.
+func (h *Heap[T]) Next() vtime.Time {
+	if len(h.entries) == 0 {
+		return vtime.Never
+	}
+	return h.entries[0].at
+}
+
+// Push adds a value.
+func (h *Heap[T]) Push(at vtime.Time, value T) {
+	h.pushed++
+	e := entry[T]{at, h.pushed, value}
+	h.entries = append(h.entries, e)
+	i := len(h.entries) - 1
+	for i > 0 {
+		parent := (i - 1) / fanout
+		if !e.before(&h.entries[parent]) {
+			break
+		}
+		h.entries[i] = h.entries[parent]
+		i = parent
+	}
+	h.entries[i] = e
+}
+
+// Pop removes the first value. The heap must not be empty.
+func (h *Heap[T]) Pop() (vtime.Time, T) {
+	entries := h.entries
+	n := len(entries) - 1
+	first, last := entries[0], entries[n]
+	i := 0
+	for child := 1; child < n; child = i*fanout + 1 {
+		least := child
+		for c := child + 1; c < min(child+fanout, n); c++ {
+			if entries[c].before(&entries[least]) {
+				least = c
+			}
+		}
+		if !entries[least].before(&last) {
+			break
+		}
+		entries[i] = entries[least]
+		i = least
+	}
+	entries[i] = last
+	entries[n] = entry[T]{}
+	h.entries = entries[:n]
+	return first.at, first.value
+}

@@ -1,0 +1,26 @@
+package sim
+
+import "fmt"
+
+// Digest is a fingerprint of what happened in a run, and when.
+//
+// It is a sum of hashes, so it does not depend on the order in which the engine
+// met the happenings of one instant.
+type Digest uint64
+
+func (d Digest) String() string { return fmt.Sprintf("%016x", uint64(d)) }
+
+// Digest returns the fingerprint of all that was recorded so far.
+func (e *Engine) Digest() Digest { return e.digest }
+
+// Record adds a happening of this instant to the digest: where it was, and what.
+func (e *Engine) Record(where, what uint64) {
+	e.digest += Digest(mix(mix(mix(uint64(e.now)+1)^where) ^ what))
+}
+
+// mix is a bijection in which each input bit flips about half the output (SplitMix64's constants).
+func mix(x uint64) uint64 {
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return x ^ x>>31
+}
