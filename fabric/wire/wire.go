@@ -90,6 +90,14 @@ const (
 	VL15    VL = 15 // subnet management; outside flow control
 )
 
+// Check refuses a service level that does not fit its four bits.
+func (s SL) Check() error {
+	if s > 15 {
+		return fmt.Errorf("the SL is %d, but must be from 0 to 15", s)
+	}
+	return nil
+}
+
 // VL returns the lane that carries the service level.
 func (s SL) VL() VL { return VL(s % DataVLs) }
 

@@ -1,0 +1,60 @@
+package fabric
+
+// errorCounts is the packets that were lost at a port, by cause.
+type errorCounts [NoReceiver + 1]uint64
+
+// Counters are a port's standard counters. They are 64 bits wide and do not saturate.
+type Counters struct {
+	PortXmitDiscards            uint64 // lost to this port's error profile, or because it was not Active
+	PortRcvErrors               uint64 // lost to the peer's error profile
+	PortRcvRemotePhysicalErrors uint64 // the same: ibmgtsim raises both
+	PortRcvSwitchRelayErrors    uint64 // no route
+	VL15Dropped                 uint64
+	PortXmitPkts, PortRcvPkts   uint64
+	PortXmitData, PortRcvData   uint64 // in words of 4 bytes
+	PortXmitWait                uint64 // time without credits, in the byte times of one lane
+}
+
+// HasErrors reports whether any error counter is above zero.
+func (c Counters) HasErrors() bool {
+	return c.PortXmitDiscards|c.PortRcvErrors|c.PortRcvRemotePhysicalErrors|c.PortRcvSwitchRelayErrors|c.VL15Dropped != 0
+}
+
+// Counters reads a port's counters.
+func (n *Network) Counters(id PortID) Counters {
+	p, out := &n.ports[id], &n.channels[id]
+	in, lostByPeer := &n.channels[out.peer], n.ports[out.peer].errors[Injected]
+	c := Counters{
+		PortXmitDiscards: p.errors[Injected] + p.errors[PortNotActive],
+		PortRcvErrors:    lostByPeer, PortRcvRemotePhysicalErrors: lostByPeer,
+		PortRcvSwitchRelayErrors: p.errors[NoRoute], VL15Dropped: p.errors[VL15Full],
+		PortXmitPkts: out.sent.packets, PortXmitData: out.sent.words,
+		PortRcvPkts: in.received.packets, PortRcvData: in.received.words,
+	}
+	stalled := p.stalled
+	if out.stalled {
+		stalled += n.engine.Now().Sub(p.stalledAt)
+	}
+	if stalled > 0 {
+		c.PortXmitWait = uint64(stalled / out.byteTime.Of(int(p.topo.Rate.Width)))
+	}
+	return c
+}
+
+// Lost returns how many packets were lost at a port for one cause.
+func (n *Network) Lost(id PortID, cause Cause) uint64 { return n.ports[id].errors[cause] }
+
+// Drops returns how many packets were lost, anywhere and for any cause.
+func (n *Network) Drops() uint64 { return n.dropped }
+
+// Hops returns how many times a packet was put on a link, even to be lost there.
+func (n *Network) Hops() uint64 {
+	hops := n.lostHops
+	for id := range n.channels {
+		hops += n.channels[id].sent.packets
+	}
+	return hops
+}
+
+// InFlight returns how many packets are on links or in queues.
+func (n *Network) InFlight() int { return n.packets.used }

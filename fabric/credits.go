@@ -1,0 +1,67 @@
+package fabric
+
+import (
+	"fmt"
+
+	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+// Credits count blocks of 64 bytes, rounded up for each packet.
+const (
+	blockBytes = 64
+	maxBlocks  = (wire.MaxPacketBytes + blockBytes - 1) / blockBytes
+)
+
+func blocks(bytes uint16) int32 { return (int32(bytes) + blockBytes - 1) / blockBytes }
+
+// vacate frees a packet's place in an input buffer at a time to come. The credit
+// reaches the sender a link delay later.
+//
+// Most credits need no event. If the sender could not run out before this one is due,
+// even by sending only the smallest packets, then having it early changes nothing.
+func (n *Network) vacate(t *transit, at vtime.Time) {
+	from := t.holding
+	t.holding = noPort
+	if t.lane == managementLane {
+		return
+	}
+	c := &n.channels[from]
+	l := &c.lanes[t.lane]
+	due := at + vtime.Time(n.config.LinkDelay)
+	if spare := int(l.credits) - maxBlocks; spare > 0 && !n.creditEvents &&
+		c.byteTime.Of(spare*wire.MinPacketBytes) > due.Sub(n.engine.Now()) {
+		l.credits += blocks(t.bytes)
+		return
+	}
+	n.engine.Schedule(due, n.onCredit, uint64(blocks(t.bytes))<<(portBits+8)|uint64(t.lane)<<portBits|uint64(from))
+}
+
+func (n *Network) creditArrives(arg uint64) {
+	to, credit := unpack(arg)
+	c := &n.channels[to]
+	c.lanes[uint8(credit)].credits += int32(credit >> 8)
+	if c.stalled {
+		n.rouse(to)
+	}
+}
+
+func (n *Network) noteStall(id PortID, stalled bool) {
+	n.channels[id].stalled = stalled
+	if p := &n.ports[id]; stalled {
+		p.stalledAt = n.engine.Now()
+	} else {
+		p.stalled += n.engine.Now().Sub(p.stalledAt)
+	}
+}
+
+// Stalls describes each port that has packets, but no credits for them.
+func (n *Network) Stalls() []string {
+	var stalls []string
+	for id := range n.channels {
+		if p := &n.ports[id]; n.channels[id].stalled {
+			stalls = append(stalls, fmt.Sprintf("%v waits for credits from %v since %v", p.topo, p.topo.Peer, p.stalledAt))
+		}
+	}
+	return stalls
+}

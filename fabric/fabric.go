@@ -1,0 +1,185 @@
+// Package fabric moves packets: over links that are lossless by credits, and through
+// cut-through switches that forward by whatever their tables hold.
+//
+// Ports and packets live in flat slices and name each other by index. Crossing a
+// link takes one event; the end of a transmission and the return of a credit take
+// one only when something may be waiting for them.
+package fabric
+
+import (
+	"fmt"
+
+	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/sim"
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+// Config is what all links and switches have in common.
+type Config struct {
+	LinkDelay   vtime.Duration // propagation, one way
+	SwitchDelay vtime.Duration // from a packet's first bit in to its first bit out, at the least
+	BufferBytes int            // of input, for each port and data VL
+	VL15Packets int            // SMPs that may wait at a switch's port
+}
+
+// DefaultConfig returns our assumptions; they are no device's published figures.
+func DefaultConfig() Config {
+	return Config{LinkDelay: 50 * vtime.Nanosecond, SwitchDelay: 100 * vtime.Nanosecond, BufferBytes: 128 << 10, VL15Packets: 8}
+}
+
+// Validate reports a value that the model cannot take.
+func (c Config) Validate() error {
+	switch {
+	case min(c.LinkDelay, c.SwitchDelay) < 0 || max(c.LinkDelay, c.SwitchDelay) > vtime.Second:
+		return fmt.Errorf("link_delay (%v) and switch_delay (%v) must be from 0 to 1s", c.LinkDelay, c.SwitchDelay)
+	case c.BufferBytes < maxBlocks*blockBytes || c.BufferBytes > 1<<30:
+		return fmt.Errorf("buffer is %d bytes, but must be from %d, the largest packet, to 1GiB", c.BufferBytes, maxBlocks*blockBytes)
+	case c.VL15Packets < 1 || c.VL15Packets > 1<<20:
+		return fmt.Errorf("vl15_buffer is %d, but must be from 1 to %d", c.VL15Packets, 1<<20)
+	}
+	return nil
+}
+
+// Endpoint is what sits behind an end port: a host, or a switch's own processor.
+type Endpoint interface {
+	// Receive takes a packet that has arrived whole. The packet is only lent,
+	// but its payload may be kept. For a switch, in is the port that it came in on.
+	Receive(in wire.PortNum, p *wire.Packet)
+	// Pull fills in the zeroed p when the port is free, after an Offer on that lane.
+	// It reports whether it did, and whether to pull again. It must not call the Network.
+	Pull(vl wire.VL, p *wire.Packet) (filled, more bool)
+}
+
+// PortID is a port's index in its Network.
+type PortID uint32
+
+// noPort is the index that no real port has.
+const noPort PortID = 0
+
+// Network is a fabric in motion.
+type Network struct {
+	engine *sim.Engine
+	config Config
+
+	firstPort []PortID  // of each node: its port 0
+	channels  []channel // by PortID: what every packet touches
+	ports     []port    // by PortID: the rest
+	tables    []table   // by node
+
+	packets packetPool
+	// tails has the last packet of each virtual output queue, so that a lane finds
+	// the queue of an input at lane.tails + the input's number.
+	tails []packetID
+
+	observers []observer
+	observed  Happening
+	dropped   uint64
+	lostHops  uint64 // crossings of packets that were lost on the wire
+
+	creditEvents bool // for tests: return every credit by an event
+
+	onHead, onReady, onArrival, onFree, onCredit sim.Handler
+}
+
+// port is the part of a port's state that few packets touch.
+type port struct {
+	topo      *topo.Port
+	endpoint  Endpoint
+	state     wire.PortState
+	faults    []fault
+	errors    errorCounts
+	stalledAt vtime.Time
+	stalled   vtime.Duration // in all, waiting for credits
+}
+
+// New returns the fabric just after power-on: cabled ports are in Init, and no switch has a route.
+// The topology and the configuration must be valid.
+func New(engine *sim.Engine, t *topo.Topology, config Config) *Network {
+	n := &Network{engine: engine, config: config, tables: make([]table, len(t.Nodes)), tails: make([]packetID, 1)}
+	n.onHead, n.onReady = engine.Register(n.headArrives), engine.Register(n.readyToLeave)
+	n.onArrival, n.onFree = engine.Register(n.packetArrives), engine.Register(n.portFrees)
+	n.onCredit = engine.Register(n.creditArrives)
+
+	next := noPort + 1
+	for _, node := range t.Nodes {
+		if node.Type != wire.Switch {
+			next-- // it has no port 0
+		}
+		n.firstPort = append(n.firstPort, next)
+		next += PortID(len(node.Ports))
+	}
+	n.channels, n.ports = make([]channel, next), make([]port, next)
+	for _, p := range t.Ports(func(p *topo.Port) bool { return p.Num > 0 || p.IsEndPort() }) {
+		n.powerOn(p)
+	}
+	return n
+}
+
+func (n *Network) powerOn(p *topo.Port) {
+	id := n.ID(p)
+	c := &n.channels[id]
+	n.ports[id].topo, c.lid = p, p.LID
+	switch {
+	case p.Num == 0:
+		n.SetState(id, wire.Active)
+	case p.Peer == nil:
+		n.SetState(id, wire.Down)
+	default:
+		n.SetState(id, wire.Init)
+		c.peer, c.byteTime = n.ID(p.Peer), p.Rate.ByteTime()
+		c.peerNum, c.peerNode = p.Peer.Num, uint16(p.Peer.Node.Index)
+		c.toSwitch = p.Peer.Node.Type == wire.Switch
+		for i := range wire.DataVLs {
+			c.lanes[i].credits = int32(n.config.BufferBytes / blockBytes)
+		}
+		c.lanes[managementLane].credits = int32(n.config.VL15Packets)
+		if p.Node.Type != wire.Switch {
+			c.lanes[managementLane].credits = 1 << 30 // a host's SMPs wait in its memory
+		}
+	}
+}
+
+// ID returns the index of a port of the network's topology.
+func (n *Network) ID(p *topo.Port) PortID { return n.firstPort[p.Node.Index] + PortID(p.Num) }
+
+// Attach puts an endpoint behind an end port. Each needs one before packets move.
+func (n *Network) Attach(id PortID, endpoint Endpoint) { n.ports[id].endpoint = endpoint }
+
+// State returns a port's logical state.
+func (n *Network) State(id PortID) wire.PortState { return n.ports[id].state }
+
+// SetState sets a port's logical state; the rules for that are its agent's.
+func (n *Network) SetState(id PortID, state wire.PortState) {
+	n.ports[id].state = state
+	n.reviewGate(id)
+}
+
+// LID returns an end port's LID, or 0.
+func (n *Network) LID(id PortID) wire.LID { return n.channels[id].lid }
+
+// SetLID sets an end port's LID.
+func (n *Network) SetLID(id PortID, lid wire.LID) { n.channels[id].lid = lid }
+
+// Send hands a packet to a port, ahead of all that the port has yet to pull.
+// A switch's port 0 sends by the forwarding table. The payload changes hands.
+func (n *Network) Send(from PortID, p *wire.Packet) {
+	id := n.packets.take()
+	n.packets.bodies[id] = *p
+	n.packets.launch(id)
+	c := &n.channels[from]
+	switch {
+	case c.peer == noPort && n.ports[from].topo.Num == 0:
+		n.originate(from, id)
+	case c.peer == noPort:
+		n.discard(from, id, PortNotActive)
+	default:
+		n.submit(from, id)
+	}
+}
+
+// Offer tells a cabled port that its endpoint has packets to be pulled on a data lane.
+func (n *Network) Offer(id PortID, vl wire.VL) {
+	n.channels[id].offered |= 1 << vl
+	n.rouse(id)
+}

@@ -1,0 +1,63 @@
+package fabric
+
+import "github.com/ibsim/ibsim/fabric/wire"
+
+// packetID is a packet's index in the pool. Zero is none.
+type packetID uint32
+
+// transit is all that a switch needs of a packet. It is kept apart from the
+// body, so that the packets in flight fit the processor's cache.
+type transit struct {
+	behind  packetID // next in its virtual output queue, or in the free list
+	turn    packetID // on a queue's first packet: the first of the queue served next
+	holding PortID   // the channel whose credits it holds
+	dlid    wire.LID
+	bytes   uint16
+	lane    uint8
+	input   wire.PortNum // the port on which it entered this switch
+}
+
+// packetPool reuses packets. Pointers into it hold until the next take.
+type packetPool struct {
+	transits []transit
+	bodies   []wire.Packet // zeroed while free
+	free     packetID
+	used     int
+}
+
+func (pool *packetPool) take() packetID {
+	pool.used++
+	if id := pool.free; id != 0 {
+		pool.free = pool.transits[id].behind
+		return id
+	}
+	id := max(len(pool.bodies), 1)
+	pool.transits = append(pool.transits, make([]transit, id+1-len(pool.transits))...)
+	pool.bodies = append(pool.bodies, make([]wire.Packet, id+1-len(pool.bodies))...)
+	return packetID(id)
+}
+
+// launch readies a packet whose body has been filled in.
+func (pool *packetPool) launch(id packetID) {
+	p := &pool.bodies[id]
+	lane := uint8(p.SL.VL())
+	if p.IsSMP() {
+		lane = managementLane
+	}
+	pool.transits[id] = transit{dlid: p.DLID, bytes: uint16(p.Bytes()), lane: lane}
+}
+
+func (pool *packetPool) release(id packetID) {
+	pool.used--
+	pool.bodies[id] = wire.Packet{}
+	pool.transits[id].behind, pool.free = pool.free, id
+}
+
+// An event's argument is a port, in 24 bits, and a packet or a credit above it.
+const portBits = 24
+
+func pack(port PortID, id packetID) uint64 { return uint64(id)<<portBits | uint64(port) }
+
+func unpack(arg uint64) (PortID, packetID) {
+	return PortID(arg & (1<<portBits - 1)), packetID(arg >> portBits)
+}

@@ -1,0 +1,69 @@
+// Package quantile finds percentiles of durations in bounded memory.
+package quantile
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+const (
+	exactSamples = 1 << 16
+	binBits      = 11 // 2,048 bins to an octave: a bin spans under 0.05% of its values
+)
+
+// Sketch is exact up to 65,536 samples. Beyond that it answers with a real sample
+// less than 0.05% above the exact one. The zero value is empty.
+type Sketch struct {
+	count   int
+	exact   []vtime.Duration
+	octaves [64]*[1 << binBits]bin
+}
+
+type bin struct {
+	count   int
+	largest vtime.Duration
+}
+
+// Add takes a sample that is not negative.
+func (s *Sketch) Add(d vtime.Duration) {
+	if s.count++; s.count <= exactSamples {
+		s.exact = append(s.exact, d)
+		return
+	}
+	for _, earlier := range s.exact {
+		s.bin(earlier)
+	}
+	s.exact = nil
+	s.bin(d)
+}
+
+func (s *Sketch) bin(d vtime.Duration) {
+	octave := bits.Len64(uint64(d) >> binBits)
+	if s.octaves[octave] == nil {
+		s.octaves[octave] = new([1 << binBits]bin)
+	}
+	b := &s.octaves[octave][d>>max(octave-1, 0)&(1<<binBits-1)]
+	b.count, b.largest = b.count+1, max(b.largest, d)
+}
+
+// Percentile returns the least sample that at least percent of all do not exceed, or 0 with none.
+func (s *Sketch) Percentile(percent int) vtime.Duration {
+	rank := max(1, (s.count*percent+99)/100)
+	if len(s.exact) > 0 {
+		slices.Sort(s.exact)
+		return s.exact[rank-1]
+	}
+	for _, bins := range s.octaves {
+		if bins == nil {
+			continue
+		}
+		for _, b := range bins {
+			if rank -= b.count; rank <= 0 {
+				return b.largest
+			}
+		}
+	}
+	return 0
+}

@@ -1,0 +1,103 @@
+package nodes
+
+import (
+	"github.com/ibsim/ibsim/fabric"
+	"github.com/ibsim/ibsim/fabric/mad"
+	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/ring"
+)
+
+// Device is what sits behind an end port: one port of an HCA, or a switch's processor.
+type Device struct {
+	subnet *Subnet
+	port   *topo.Port
+	id     fabric.PortID
+
+	qps     []queuePair // from firstQPN on
+	scratch wire.Packet // for what the device pushes to its port
+	// The queue pairs with packets take turns, a packet each.
+	senders [wire.DataVLs]ring.Queue[*turn]
+
+	smLID     wire.LID
+	gidPrefix uint64
+	manager   *Manager
+	onMAD     func(from wire.LID, m *mad.MAD) (handled bool)
+}
+
+const firstQPN = wire.QP1 + 1
+
+// queuePair is a transport as its device sees it.
+type queuePair interface {
+	// receive reports whether the packet is of the queue pair's transport and found a place.
+	receive(p *wire.Packet) bool
+	pull(p *wire.Packet) (filled, more bool)
+}
+
+// turn is a queue pair's place among its device's senders.
+type turn struct {
+	device *Device
+	qp     queuePair
+	qpn    wire.QPN
+	vl     wire.VL
+	taken  bool
+}
+
+func (d *Device) addQP(qp queuePair, sl wire.SL) turn {
+	d.qps = append(d.qps, qp)
+	return turn{device: d, qp: qp, qpn: firstQPN + wire.QPN(len(d.qps)-1), vl: sl.VL()}
+}
+
+// take joins the senders, which may have the port pull at once.
+func (t *turn) take() {
+	if !t.taken {
+		t.taken = true
+		t.device.senders[t.vl].Push(t)
+		t.device.subnet.network.Offer(t.device.id, t.vl)
+	}
+}
+
+func (t *turn) address() wire.Address { return wire.Address{LID: t.device.LID(), QPN: t.qpn} }
+
+// LID returns the port's LID, or 0.
+func (d *Device) LID() wire.LID { return d.subnet.network.LID(d.id) }
+
+// blank returns a zeroed packet to fill in and push.
+func (d *Device) blank() *wire.Packet {
+	d.scratch = wire.Packet{}
+	return &d.scratch
+}
+
+// push sends a packet ahead of all that the queue pairs have yet to hand over.
+func (d *Device) push(from wire.QPN, p *wire.Packet) {
+	p.SLID, p.SrcQP = d.LID(), from
+	d.subnet.network.Send(d.id, p)
+}
+
+// attachment is a Device as the network sees it.
+type attachment Device
+
+func (a *attachment) Receive(in wire.PortNum, p *wire.Packet) {
+	d := (*Device)(a)
+	if p.IsMAD() {
+		d.receiveMAD(in, p)
+		return
+	}
+	if i := int(p.DestQP) - int(firstQPN); i < 0 || i >= len(d.qps) || !d.qps[i].receive(p) {
+		d.subnet.network.Drop(d.id, p, fabric.NoReceiver)
+	}
+}
+
+func (a *attachment) Pull(vl wire.VL, p *wire.Packet) (filled, more bool) {
+	senders := &a.senders[vl]
+	for senders.Len() > 0 && !filled {
+		t := senders.Pop()
+		if filled, t.taken = t.qp.pull(p); t.taken {
+			senders.Push(t)
+		}
+		if filled {
+			p.SLID, p.SrcQP = (*Device)(a).LID(), t.qpn
+		}
+	}
+	return filled, senders.Len() > 0
+}

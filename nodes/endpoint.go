@@ -1,0 +1,76 @@
+package nodes
+
+import (
+	"github.com/ibsim/ibsim/nodes/verbs"
+	"github.com/ibsim/ibsim/sim"
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+// endpoint is what all transports share: receive buffers, and a way out for completions.
+type endpoint struct {
+	device   *Device
+	engine   *sim.Engine
+	context  verbs.Context
+	complete func(verbs.Completion)
+	later    *sim.Timer
+	flushing bool
+}
+
+func (e *endpoint) open(d *Device, receiver verbs.Receiver, complete func(verbs.Completion)) {
+	e.device, e.engine, e.complete = d, d.subnet.engine, complete
+	e.context = verbs.Context{Buffers: verbs.NewBuffers(receiver), Stats: &d.subnet.totals.Stats}
+	e.later = e.engine.NewTimer(e.flush)
+}
+
+// PostRecv posts receive buffers.
+func (e *endpoint) PostRecv(count int) { e.context.Buffers.Post(count) }
+
+func (e *endpoint) countPost(at vtime.Time) {
+	totals := &e.device.subnet.totals
+	if totals.Posted++; totals.Posted == 1 {
+		totals.FirstPost, totals.LastCompletion = at, at
+	}
+}
+
+// flushLater is flush for when the program or the network is in the middle of a call.
+func (e *endpoint) flushLater() {
+	if e.context.Completions.Len() > 0 && !e.flushing {
+		e.later.Set(e.engine.Now())
+	}
+}
+
+// flush hands the program all completions, also those that its own calls add.
+func (e *endpoint) flush() {
+	if e.flushing {
+		return
+	}
+	e.flushing = true
+	for e.context.Completions.Len() > 0 {
+		c := e.context.Completions.Pop()
+		e.count(&c)
+		e.complete(c)
+	}
+	e.flushing = false
+}
+
+func (e *endpoint) count(c *verbs.Completion) {
+	totals := &e.device.subnet.totals
+	totals.LastCompletion = c.At
+	switch {
+	case c.Op == verbs.Recv:
+		totals.Delivered++
+		totals.DeliveredBytes += uint64(c.Len)
+		totals.latency.Add(c.At.Sub(c.Posted))
+	case c.Status != verbs.Success:
+		totals.Failed++
+	}
+	e.engine.Record(uint64(e.device.id)<<32|uint64(c.Peer.LID)<<16|uint64(c.Op)<<8|uint64(c.Status), uint64(c.Len)<<32^c.ID)
+}
+
+// at puts the device's name before each of some waits.
+func (e *endpoint) at(waits []string) []string {
+	for i, wait := range waits {
+		waits[i] = e.device.port.String() + ": " + wait
+	}
+	return waits
+}

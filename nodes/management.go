@@ -1,0 +1,87 @@
+package nodes
+
+import (
+	"github.com/ibsim/ibsim/fabric"
+	"github.com/ibsim/ibsim/fabric/mad"
+	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+// SendMAD sends a MAD, which changes hands. A directed-route SMP follows its path and ignores to.
+func (d *Device) SendMAD(to wire.LID, m *mad.MAD) {
+	if m.Class() != mad.DirectedRoute {
+		p := d.wrap(to, m)
+		d.push(p.DestQP, p)
+		return
+	}
+	hop, out := m.Depart()
+	if hop == mad.Local {
+		d.after(0, func() { d.dispatch(d.port.Num, wire.PermissiveLID, m) })
+	} else {
+		d.passOn(hop, out, m)
+	}
+}
+
+// OnMAD shows fn the MADs that reach this port, but for the answers to its SM.
+// The agent takes those that fn does not handle.
+func (d *Device) OnMAD(fn func(from wire.LID, m *mad.MAD) (handled bool)) { d.onMAD = fn }
+
+func (d *Device) after(delay vtime.Duration, fn func()) {
+	d.subnet.engine.NewTimer(fn).Set(d.subnet.engine.Now().Add(delay))
+}
+
+func (d *Device) wrap(to wire.LID, m *mad.MAD) *wire.Packet {
+	p := d.blank()
+	p.DLID, p.Opcode, p.DestQP, p.Len, p.Payload = to, wire.UDSend, wire.QP1, mad.Size, m[:]
+	if m.Class().IsSMP() {
+		p.DestQP = wire.QP0
+	}
+	return p
+}
+
+// passOn sends a directed-route SMP out of a port, if this node can.
+func (d *Device) passOn(hop mad.Hop, out wire.PortNum, m *mad.MAD) {
+	network, node := d.subnet.network, d.port.Node
+	p := d.wrap(wire.PermissiveLID, m)
+	p.SLID = wire.PermissiveLID
+	if hop != mad.Forward || out == 0 || int(out) > node.NumPorts() || node.Type != wire.Switch && out != d.port.Num {
+		network.Drop(d.id, p, fabric.NoRoute)
+		return
+	}
+	network.Send(network.ID(&node.Ports[out]), p)
+}
+
+func (d *Device) receiveMAD(in wire.PortNum, p *wire.Packet) {
+	m := (*mad.MAD)(p.Payload)
+	if m.Class() == mad.DirectedRoute {
+		if hop, out := m.Arrive(in, d.port.Node.Type); hop != mad.Local {
+			d.passOn(hop, out, m)
+			return
+		}
+	}
+	if d.port.Node.Type != wire.Switch {
+		in = d.port.Num // even if it looped back
+	}
+	d.dispatch(in, p.SLID, m)
+}
+
+// dispatch hands a MAD that has reached its target to the SM, the program or the agent.
+func (d *Device) dispatch(in wire.PortNum, from wire.LID, m *mad.MAD) {
+	s := d.subnet
+	s.engine.Record(uint64(d.id)<<32|uint64(m.Modifier()), uint64(m.Attribute())<<32|uint64(m.Status())<<8|uint64(m.Method()))
+	response := m.Method().IsResponse()
+	switch {
+	case response && d.manager != nil && d.manager.handle(m):
+	case d.onMAD != nil && d.onMAD(from, m):
+	case response, m.Method() == mad.Send && !m.Class().IsSMP(): // neither is ever answered
+	case s.agentDelay == 0:
+		d.answer(in, from, m)
+	default:
+		d.after(s.agentDelay, func() { d.answer(in, from, m) })
+	}
+}
+
+func (d *Device) answer(in wire.PortNum, to wire.LID, m *mad.MAD) {
+	m.Respond(d.serve(in, m))
+	d.SendMAD(to, m)
+}

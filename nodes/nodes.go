@@ -1,0 +1,95 @@
+// Package nodes brings a fabric to life. It puts a device behind every end port, and
+// drives the state machines that devices host: agents, an SM and the transports.
+package nodes
+
+import (
+	"fmt"
+
+	"github.com/ibsim/ibsim/fabric"
+	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/quantile"
+	"github.com/ibsim/ibsim/nodes/verbs"
+	"github.com/ibsim/ibsim/sim"
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+// Subnet is all the devices of one run.
+type Subnet struct {
+	engine     *sim.Engine
+	network    *fabric.Network
+	agentDelay vtime.Duration
+
+	devices      map[*topo.Port]*Device
+	stateChanged []bool // by node: a switch's PortStateChange bit
+	endpoints    []interface{ waiting() []string }
+	totals       Totals
+}
+
+// Totals is what all transport endpoints have done.
+type Totals struct {
+	verbs.Stats
+	Posted, Delivered, Failed uint64
+	DeliveredBytes            uint64
+	FirstPost, LastCompletion vtime.Time
+	latency                   quantile.Sketch
+}
+
+// Latency returns a percentile of the time from post to delivery.
+func (t *Totals) Latency(percent int) vtime.Duration { return t.latency.Percentile(percent) }
+
+// New attaches devices to a network of that topology. Their agents answer after agentDelay.
+func New(engine *sim.Engine, network *fabric.Network, t *topo.Topology, agentDelay vtime.Duration) *Subnet {
+	s := &Subnet{
+		engine: engine, network: network, agentDelay: agentDelay,
+		devices: map[*topo.Port]*Device{}, stateChanged: make([]bool, len(t.Nodes)),
+	}
+	for _, p := range t.Ports((*topo.Port).IsEndPort) {
+		d := &Device{subnet: s, port: p, id: network.ID(p)}
+		s.devices[p], s.stateChanged[p.Node.Index] = d, true // its links have just come up
+		network.Attach(d.id, (*attachment)(d))
+	}
+	return s
+}
+
+// Device returns the device behind an end port, or nil for any other port.
+func (s *Subnet) Device(p *topo.Port) *Device { return s.devices[p] }
+
+// Totals returns the running totals.
+func (s *Subnet) Totals() *Totals { return &s.totals }
+
+// Waiting describes what unfinished sends wait for.
+func (s *Subnet) Waiting() []string {
+	var waits []string
+	for _, e := range s.endpoints {
+		waits = append(waits, e.waiting()...)
+	}
+	return waits
+}
+
+// Trace follows the switches' tables from a host towards another, as a packet would
+// go now, and appends the ports that it leaves by to path.
+func (s *Subnet) Trace(path []*topo.Port, from, to *topo.Port) ([]*topo.Port, error) {
+	lid := s.network.LID(s.network.ID(to))
+	for out, hops := from, 0; from != to; hops++ {
+		if state := s.network.State(s.network.ID(out)); state != wire.Active {
+			return path, fmt.Errorf("%v is %v", out, state)
+		}
+		path = append(path, out)
+		next := out.Peer.Node
+		if out.Peer == to {
+			break
+		}
+		egress := s.network.Egress(next, lid)
+		switch {
+		case next.Type != wire.Switch || egress == 0:
+			return path, fmt.Errorf("the route to LID %d ends at %q", lid, next.ID)
+		case egress == wire.NoPort || egress == out.Peer.Num:
+			return path, fmt.Errorf("%q has no route to %v (LID %d)", next.ID, to, lid)
+		case hops > len(s.stateChanged):
+			return path, fmt.Errorf("the route to LID %d loops through %q", lid, next.ID)
+		}
+		out = &next.Ports[egress]
+	}
+	return path, nil
+}

@@ -1,0 +1,136 @@
+package sm
+
+import (
+	"slices"
+
+	"github.com/ibsim/ibsim/fabric/mad"
+	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/ring"
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+// path is a directed route from the SM's port.
+type path []wire.PortNum
+
+// request is an SMP that awaits its turn or its answer.
+type request struct {
+	path      path
+	method    mad.Method
+	attribute mad.Attribute
+	modifier  uint32
+	write     func(*mad.MAD) // fills in a Set's data
+	done      func(*mad.MAD) // takes the answer, or nil after the last timeout
+
+	tid     mad.TID
+	due     vtime.Time // vtime.Never while it waits to be sent again
+	retries int
+}
+
+// requests keeps a window of SMPs on the wire.
+type requests struct {
+	waiting  ring.Queue[request]
+	supply   func() bool // adds to waiting once that is empty; false when it has no more
+	open     []request
+	lastTID  mad.TID
+	lastMove vtime.Time // of the window
+}
+
+// overdraftTimeouts is how long, in timeouts, the window may stay full before one more SMP goes anyway.
+const overdraftTimeouts = 3
+
+func (r *requests) busy() bool { return len(r.open) > 0 || r.hasWaiting() }
+
+func (r *requests) hasWaiting() bool {
+	for r.waiting.Len() == 0 && r.supply != nil {
+		if !r.supply() {
+			r.supply = nil
+		}
+	}
+	return r.waiting.Len() > 0
+}
+
+// get asks for an attribute. Without a good answer nothing follows: what it would have shown counts as absent.
+func (m *Manager) get(to path, attribute mad.Attribute, modifier uint32, then func(*mad.MAD)) {
+	m.waiting.Push(request{path: to, method: mad.Get, attribute: attribute, modifier: modifier, done: func(answer *mad.MAD) {
+		if answer != nil && answer.Status() == mad.OK {
+			then(answer)
+		}
+	}})
+}
+
+// set writes an attribute. took says whether the answer shows the change made; if not, the sweep has failed.
+func (m *Manager) set(to path, attribute mad.Attribute, modifier uint32, write func(*mad.MAD), took func(*mad.MAD) bool) {
+	m.waiting.Push(request{path: to, method: mad.Set, attribute: attribute, modifier: modifier, write: write, done: func(answer *mad.MAD) {
+		if answer == nil || !took(answer) {
+			m.needHeavy = true
+		}
+	}})
+}
+
+func (m *Manager) overdraftAt() vtime.Time {
+	return m.lastMove.Add(overdraftTimeouts * m.config.Timeout)
+}
+
+func (m *Manager) nextRequest(now vtime.Time) *mad.MAD {
+	i := slices.IndexFunc(m.open, func(r request) bool { return r.due == vtime.Never })
+	if i < 0 {
+		if !m.hasWaiting() || len(m.open) >= m.config.Outstanding && now < m.overdraftAt() {
+			return nil
+		}
+		i, m.open = len(m.open), append(m.open, m.waiting.Pop())
+		m.lastTID++
+		m.open[i].tid, m.open[i].retries, m.lastMove = m.lastTID, m.config.Retries, now
+	}
+	r := &m.open[i]
+	r.due = now.Add(m.config.Timeout)
+	m.stats.SMPs++
+	smp := mad.NewDirected(r.method, r.attribute, r.modifier, r.path...)
+	smp.SetTID(r.tid)
+	if r.write != nil {
+		r.write(smp)
+	}
+	return smp
+}
+
+// HandleResponse takes a response, and reports whether it answers an open request.
+func (m *Manager) HandleResponse(now vtime.Time, answer *mad.MAD) bool {
+	i := slices.IndexFunc(m.open, func(r request) bool { return r.tid == answer.TID() && r.attribute == answer.Attribute() })
+	if i >= 0 {
+		m.close(now, i, answer)
+	}
+	return i >= 0
+}
+
+func (m *Manager) close(now vtime.Time, i int, answer *mad.MAD) {
+	done := m.open[i].done
+	m.open, m.lastMove = slices.Delete(m.open, i, i+1), now
+	done(answer)
+}
+
+func (m *Manager) expireRequests(now vtime.Time) {
+	for i := 0; i < len(m.open); i++ {
+		r := &m.open[i]
+		if r.due > now {
+			continue
+		}
+		m.stats.Timeouts++
+		if r.retries > 0 {
+			r.retries, r.due = r.retries-1, vtime.Never
+			continue
+		}
+		m.stats.Failures++
+		m.close(now, i, nil)
+		i--
+	}
+}
+
+func (m *Manager) requestDeadline() vtime.Time {
+	deadline := vtime.Never
+	if m.waiting.Len() > 0 {
+		deadline = m.overdraftAt()
+	}
+	for i := range m.open {
+		deadline = min(deadline, m.open[i].due)
+	}
+	return deadline
+}

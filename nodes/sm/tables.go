@@ -1,0 +1,106 @@
+package sm
+
+import (
+	"slices"
+
+	"github.com/ibsim/ibsim/fabric/mad"
+	"github.com/ibsim/ibsim/fabric/route"
+	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/fabric/wire"
+)
+
+// topology returns the view in the form that routing engines take, node for node.
+func (m *Manager) topology() *topo.Topology {
+	t := new(topo.Topology)
+	twins := map[*node]*topo.Node{}
+	for _, n := range m.view.nodes {
+		twin := &topo.Node{
+			Index: len(t.Nodes), Type: n.info.Type, ID: n.info.NodeGUID.String(), Description: n.description,
+			GUID: n.info.NodeGUID, SystemGUID: n.info.SystemGUID, Ports: make([]topo.Port, len(n.ports)),
+		}
+		t.Nodes, twins[n] = append(t.Nodes, twin), twin
+	}
+	for _, n := range m.view.nodes {
+		for i, p := range n.ports {
+			twin := topo.Port{Node: twins[n], Num: p.num, GUID: p.guid, LID: m.lids[p.guid], Rate: p.info.Rate}
+			if p.peer != nil {
+				twin.Peer = &twins[p.peer.node].Ports[p.peer.num]
+			}
+			twins[n].Ports[i] = twin
+		}
+	}
+	return t
+}
+
+// heldTable is the table that a switch was last given, and the blocks of it that it has confirmed.
+type heldTable struct {
+	table     route.Table
+	confirmed []bool
+}
+
+// replace takes a new table. The blocks that do not change stay confirmed.
+func (h *heldTable) replace(table route.Table) {
+	confirmed := make([]bool, (len(table)+mad.BlockLIDs-1)/mad.BlockLIDs)
+	for block := range min(len(confirmed), len(h.confirmed)) {
+		confirmed[block] = h.confirmed[block] && slices.Equal(blockOf(h.table, block), blockOf(table, block))
+	}
+	h.table, h.confirmed = table, confirmed
+}
+
+// blockOf returns a block of a table; the last one may be short.
+func blockOf(t route.Table, block int) route.Table {
+	return t[block*mad.BlockLIDs : min((block+1)*mad.BlockLIDs, len(t))]
+}
+
+// programTables sets each switch's top LID, then block 0 on all switches, then block 1, and so on.
+func (m *Manager) programTables() {
+	t := m.topology()
+	tables, err := m.config.Routing(t)
+	if err != nil {
+		tables, _ = route.MinHop(t) // it suits any fabric
+	}
+	var switches []*node
+	blocks := 0
+	for i, n := range m.view.nodes {
+		if !n.isSwitch() {
+			continue
+		}
+		if n.held = m.tables[n.info.NodeGUID]; n.held == nil {
+			n.held = new(heldTable)
+			m.tables[n.info.NodeGUID] = n.held
+		}
+		n.held.replace(tables[i])
+		switches, blocks = append(switches, n), len(n.held.confirmed)
+		if top := wire.LID(len(tables[i]) - 1); n.switchInfo.TableTop != top {
+			m.setSwitch(n, mad.SwitchInfo{TableTop: top})
+		}
+	}
+	block := -1
+	m.supply = func() bool {
+		if block++; block >= blocks {
+			return false
+		}
+		for _, n := range switches {
+			if !n.held.confirmed[block] {
+				m.programBlock(n, block)
+			}
+		}
+		return true
+	}
+}
+
+func (m *Manager) programBlock(n *node, block int) {
+	write := func(smp *mad.MAD) {
+		data, entries := smp.Data(), blockOf(n.held.table, block)
+		for i := range data {
+			data[i] = byte(wire.NoPort)
+		}
+		for i, port := range entries {
+			data[i] = byte(port)
+		}
+	}
+	m.set(n.path, mad.AttrLinearTable, uint32(block), write, func(answer *mad.MAD) bool {
+		n.held.confirmed[block] = answer.Status() == mad.OK
+		return n.held.confirmed[block]
+	})
+}

@@ -1,0 +1,77 @@
+package verbs
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+// Receiver says how an endpoint keeps receive buffers posted. The zero value never runs out.
+// RC and UD use one buffer for a message, RDM one for each packet.
+type Receiver struct {
+	Buffers int            // how many are posted at first
+	Gap     vtime.Duration // the time to repost a used one; one at a time
+	ByHand  bool           // none is reposted but by the program's PostRecv
+}
+
+// Validate reports settings that make no sense.
+func (r Receiver) Validate() error {
+	switch {
+	case r.Buffers < 0 || r.Gap < 0:
+		return fmt.Errorf("recv_buffers (%d) and recv_gap (%v) must not be negative", r.Buffers, r.Gap)
+	case r.Gap > 0 && r.ByHand:
+		return errors.New("a receiver that posts buffers by hand has no Gap")
+	case r.Gap > 0 && r.Buffers == 0:
+		return errors.New("recv_gap needs recv_buffers: a receiver with no limit on buffers never has to wait for one")
+	}
+	return nil
+}
+
+// Buffers counts a Receiver's buffers. Reposting needs no timer: it is caught up with when one is wanted.
+type Buffers struct {
+	receiver   Receiver
+	posted     int
+	used       int // to be reposted
+	nextRepost vtime.Time
+}
+
+// NewBuffers returns the buffers of a valid receiver.
+func NewBuffers(r Receiver) Buffers { return Buffers{receiver: r, posted: r.Buffers} }
+
+func (b *Buffers) unlimited() bool { return b.receiver.Buffers == 0 && !b.receiver.ByHand }
+
+// Post adds buffers.
+func (b *Buffers) Post(count int) { b.posted += count }
+
+// Take claims a buffer, if one is posted.
+func (b *Buffers) Take(now vtime.Time) bool {
+	if b.unlimited() {
+		return true
+	}
+	b.catchUp(now)
+	if b.posted == 0 {
+		return false
+	}
+	b.posted--
+	return true
+}
+
+// Release hands a taken buffer to the receiver, to be reposted.
+func (b *Buffers) Release(now vtime.Time) {
+	if b.unlimited() || b.receiver.ByHand {
+		return
+	}
+	if b.catchUp(now); b.used == 0 {
+		b.nextRepost = now.Add(b.receiver.Gap)
+	}
+	b.used++
+}
+
+func (b *Buffers) catchUp(now vtime.Time) {
+	for b.used > 0 && b.nextRepost <= now {
+		b.used--
+		b.posted++
+		b.nextRepost = b.nextRepost.Add(b.receiver.Gap)
+	}
+}
