@@ -16,15 +16,16 @@ type Drop struct {
 	Burst float64 // -drop-rate-var: no variance, but a run length. 0 gives independent losses
 }
 
-const maxBurst = 1e9
+// MaxBurst is the largest Burst.
+const MaxBurst = 1e9
 
 // Start implements Profile.
 func (d Drop) Start(random *sim.Stream) (Judge, error) {
 	if err := checkProbability("the drop rate", d.Rate); err != nil {
 		return nil, err
 	}
-	if math.IsNaN(d.Burst) || d.Burst < 0 || d.Burst > maxBurst {
-		return nil, fmt.Errorf("the burst is %v, but must be from 0 to %v", d.Burst, maxBurst)
+	if math.IsNaN(d.Burst) || d.Burst < 0 || d.Burst > MaxBurst {
+		return nil, fmt.Errorf("the burst is %v, but must be from 0 to %v", d.Burst, MaxBurst)
 	}
 	countdown, verdict := int64(1), Pass
 	return func(Packet) Verdict {

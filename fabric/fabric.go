@@ -7,8 +7,6 @@
 package fabric
 
 import (
-	"fmt"
-
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/sim"
@@ -23,22 +21,12 @@ type Config struct {
 	VL15Packets int            // SMPs that may wait at a switch's port
 }
 
+// MinBufferBytes holds the largest packet.
+const MinBufferBytes = maxBlocks * blockBytes
+
 // DefaultConfig returns our assumptions; they are no device's published figures.
 func DefaultConfig() Config {
 	return Config{LinkDelay: 50 * vtime.Nanosecond, SwitchDelay: 100 * vtime.Nanosecond, BufferBytes: 128 << 10, VL15Packets: 8}
-}
-
-// Validate reports a value that the model cannot take.
-func (c Config) Validate() error {
-	switch {
-	case min(c.LinkDelay, c.SwitchDelay) < 0 || max(c.LinkDelay, c.SwitchDelay) > vtime.Second:
-		return fmt.Errorf("link_delay (%v) and switch_delay (%v) must be from 0 to 1s", c.LinkDelay, c.SwitchDelay)
-	case c.BufferBytes < maxBlocks*blockBytes || c.BufferBytes > 1<<30:
-		return fmt.Errorf("buffer is %d bytes, but must be from %d, the largest packet, to 1GiB", c.BufferBytes, maxBlocks*blockBytes)
-	case c.VL15Packets < 1 || c.VL15Packets > 1<<20:
-		return fmt.Errorf("vl15_buffer is %d, but must be from 1 to %d", c.VL15Packets, 1<<20)
-	}
-	return nil
 }
 
 // Endpoint is what sits behind an end port: a host, or a switch's own processor.
@@ -94,7 +82,7 @@ type port struct {
 }
 
 // New returns the fabric just after power-on: cabled ports are in Init, and no switch has a route.
-// The topology and the configuration must be valid.
+// The topology must be valid, the delays at most a second, and the buffers from MinBufferBytes to 1 GiB.
 func New(engine *sim.Engine, t *topo.Topology, config Config) *Network {
 	n := &Network{engine: engine, config: config, tables: make([]table, len(t.Nodes)), tails: make([]packetID, 1)}
 	n.onHead, n.onReady = engine.Register(n.headArrives), engine.Register(n.readyToLeave)

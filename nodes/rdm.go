@@ -66,6 +66,9 @@ func (e *RDM) ResendQueued() {
 // Queued returns how many packets wait in the software queue, for all peers.
 func (e *RDM) Queued() int { return e.machine.Queued() }
 
+// BackingOff reports whether Send would return rdm.ErrAgain.
+func (e *RDM) BackingOff(address wire.Address) bool { return e.machine.BackingOff(address) }
+
 // Peer returns what the provider holds for a peer.
 func (e *RDM) Peer(address wire.Address) rdm.PeerState { return e.machine.Peer(address) }
 

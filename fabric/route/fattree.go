@@ -47,6 +47,12 @@ func FatTree(t *topo.Topology) (Tables, error) {
 	return tables, nil
 }
 
+// CheckFatTree says why FatTree would refuse a fabric, or returns nil.
+func CheckFatTree(t *topo.Topology) error {
+	_, err := rank(newGraph(t, cmp.Compare[wire.GUID]))
+	return err
+}
+
 // ranking is the levels of a tree, from its leaves at 0.
 type ranking struct {
 	level  []uint8

@@ -42,21 +42,25 @@ func DefaultConfig() Config {
 	}
 }
 
+// Bounds on the settings.
 const (
-	forEver   = 7
-	maxWindow = 4096
+	MaxWindow = 4096
+	MinTimer  = vtime.Nanosecond
+	MaxTimer  = vtime.Hour
 )
+
+const forEver = 7
 
 // Validate reports a value that an endpoint cannot take.
 func (c *Config) Validate() error {
 	shortest := min(c.FirstTimeout, c.MinTimeout, c.GiveUp, c.RNRDelay, c.MaxBackoff)
 	longest := max(c.FirstTimeout, c.MinTimeout, c.GiveUp, c.RNRDelay, c.MaxBackoff, c.FirstBackoff)
 	switch {
-	case c.Window < 1 || c.Window > maxWindow:
-		return fmt.Errorf("rdm_window is %d, but must be from 1 to %d", c.Window, maxWindow)
+	case c.Window < 1 || c.Window > MaxWindow:
+		return fmt.Errorf("rdm_window is %d, but must be from 1 to %d", c.Window, MaxWindow)
 	case c.RNRRetry < 0 || c.RNRRetry > forEver:
 		return fmt.Errorf("rdm_rnr_retry is %d, but must be from 0 to 7", c.RNRRetry)
-	case shortest < vtime.Nanosecond || c.FirstBackoff < 0 || longest > vtime.Hour:
+	case shortest < MinTimer || c.FirstBackoff < 0 || longest > MaxTimer:
 		return errors.New("rdm_first_timeout, rdm_min_timeout, rdm_give_up, rdm_rnr_delay and the back-offs must be from 1ns to 1h")
 	}
 	return errors.Join(wire.CheckMTU(c.MTU), c.SL.Check(), c.Receiver.Validate())

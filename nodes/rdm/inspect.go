@@ -11,6 +11,12 @@ import (
 // libfabric's efa_rnr_queued_pkt_cnt.
 func (e *Endpoint) Queued() int { return e.queued }
 
+// BackingOff reports whether Post would return ErrAgain.
+func (e *Endpoint) BackingOff(address wire.Address) bool {
+	p := e.peers[keyOf(address)]
+	return p != nil && p.backingOff
+}
+
 // PeerState is what the provider holds for one peer.
 type PeerState struct {
 	Queued     int // libfabric's rnr_queued_pkt_cnt

@@ -6,8 +6,6 @@
 package sm
 
 import (
-	"fmt"
-
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/route"
 	"github.com/ibsim/ibsim/fabric/wire"
@@ -26,19 +24,6 @@ type Config struct {
 // DefaultConfig returns OpenSM's defaults.
 func DefaultConfig() Config {
 	return Config{Routing: route.MinHop, Sweep: 10 * vtime.Second, Timeout: 200 * vtime.Millisecond, Retries: 3, Outstanding: 4}
-}
-
-// Validate reports a value that an SM cannot take.
-func (c Config) Validate() error {
-	switch {
-	case c.Sweep != 0 && c.Sweep < vtime.Millisecond:
-		return fmt.Errorf("sm_sweep is %v, but must be 0 or at least 1ms", c.Sweep)
-	case c.Timeout < vtime.Microsecond || c.Timeout > vtime.Hour:
-		return fmt.Errorf("sm_timeout is %v, but must be from 1us to 1h", c.Timeout)
-	case c.Retries < 0 || c.Retries > 1000 || c.Outstanding < 1 || c.Outstanding > 1000:
-		return fmt.Errorf("sm_retries (%d) must be from 0, and sm_outstanding (%d) from 1, to 1000", c.Retries, c.Outstanding)
-	}
-	return nil
 }
 
 // Stats counts what an SM did.

@@ -1,0 +1,112 @@
+// Package worker is the talk between ibsim and the program that it builds from a .go scenario.
+// Both come from the same sources, so the messages need no version.
+//
+// The worker says Hello; then, for each Job, it sends Replies up to one with a result or an error.
+package worker
+
+import (
+	"encoding/gob"
+	"io"
+	"os"
+
+	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/fabric/wire"
+)
+
+// Env is set in the environment of a worker. Its pipes are then descriptors 3 and 4,
+// which leaves standard input and output to the scenario.
+const Env = "IBSIM_WORKER"
+
+// Conn is one end of the talk.
+type Conn struct {
+	*gob.Decoder
+	*gob.Encoder
+}
+
+// NewConn returns an end over two pipes.
+func NewConn(in io.Reader, out io.Writer) Conn { return Conn{gob.NewDecoder(in), gob.NewEncoder(out)} }
+
+// Parent returns the worker's end, if this process is a worker.
+func Parent() (Conn, bool) {
+	if os.Getenv(Env) == "" {
+		return Conn{}, false
+	}
+	return NewConn(os.NewFile(3, "jobs"), os.NewFile(4, "replies")), true
+}
+
+// Hello introduces the scenario.
+type Hello struct{ Name, Topology string }
+
+// Job asks for one run.
+type Job[Options any] struct {
+	Options Options // without its topology, whose pointers go in circles
+	Fabric  *Fabric
+}
+
+// Reply has exactly one of its fields set.
+type Reply[Progress, Result any] struct {
+	Progress *Progress
+	Result   *Result
+	Error    string
+}
+
+// Fabric is a topology without pointers.
+type Fabric struct {
+	Routing string
+	Nodes   []topo.Node // without their ports
+	Ports   [][]Port
+}
+
+// Port is a topo.Port whose peer is a node's index and a port's number; 0 for none.
+type Port struct {
+	GUID     wire.GUID
+	LID      wire.LID
+	Rate     wire.Rate
+	PeerNode int
+	PeerNum  wire.PortNum
+}
+
+// Flatten returns the Fabric of a topology, or nil for nil.
+func Flatten(t *topo.Topology) *Fabric {
+	if t == nil {
+		return nil
+	}
+	f := &Fabric{Routing: t.Routing}
+	for _, n := range t.Nodes {
+		ports := make([]Port, len(n.Ports))
+		for i, p := range n.Ports {
+			if ports[i] = (Port{GUID: p.GUID, LID: p.LID, Rate: p.Rate}); p.Peer != nil {
+				ports[i].PeerNode, ports[i].PeerNum = p.Peer.Node.Index, p.Peer.Num
+			}
+		}
+		bare := *n
+		bare.Ports = nil
+		f.Nodes, f.Ports = append(f.Nodes, bare), append(f.Ports, ports)
+	}
+	return f
+}
+
+// Topology undoes Flatten.
+func (f *Fabric) Topology() (*topo.Topology, error) {
+	if f == nil {
+		return nil, nil
+	}
+	t := &topo.Topology{Routing: f.Routing}
+	for i, bare := range f.Nodes {
+		n, err := t.Add(bare.Type, bare.ID, len(f.Ports[i])-1)
+		if err != nil {
+			return nil, err
+		}
+		bare.Ports = n.Ports
+		*n = bare
+	}
+	for i, n := range t.Nodes {
+		for num, flat := range f.Ports[i] {
+			p := &n.Ports[num]
+			if p.GUID, p.LID, p.Rate = flat.GUID, flat.LID, flat.Rate; flat.PeerNum != 0 {
+				p.Peer = &t.Nodes[flat.PeerNode].Ports[flat.PeerNum]
+			}
+		}
+	}
+	return t, nil
+}

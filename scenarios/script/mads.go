@@ -1,0 +1,64 @@
+package script
+
+import (
+	"github.com/ibsim/ibsim/fabric/mad"
+	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+// scriptTIDs keeps the transaction IDs of scenarios apart from the SM's.
+const scriptTIDs = 1 << 32
+
+// SendMAD sends a copy of m, once: SMPs on QP0 and all others on QP1. A directed-route
+// SMP follows its path and ignores to. A request without a TID gets a fresh one.
+func (h *Host) SendMAD(to wire.LID, m *mad.MAD) mad.TID {
+	if m.Class() != mad.DirectedRoute && !to.IsUnicast() {
+		stopf("cannot send a MAD to LID %d, which no port can have", to)
+	}
+	copied := *m
+	if copied.TID() == 0 && !copied.Method().IsResponse() {
+		h.run.lastTID++
+		copied.SetTID(scriptTIDs + h.run.lastTID)
+	}
+	tid := copied.TID()
+	h.device.SendMAD(to, &copied)
+	return tid
+}
+
+// Request is SendMAD, and waits for the response. It returns nil if none comes in time.
+func (h *Host) Request(to wire.LID, m *mad.MAD, timeout vtime.Duration) (response *mad.MAD) {
+	r := h.run
+	p, tid := r.self(), h.SendMAD(to, m)
+	h.listen()
+	h.requests[tid] = func(answer *mad.MAD) {
+		response = answer
+		r.wake(p)
+	}
+	p.alarm.Set(r.fromNow(timeout))
+	r.block("the response to a MAD", nil)
+	p.alarm.Stop()
+	delete(h.requests, tid)
+	return response
+}
+
+// OnMAD shows fn each MAD that reaches the host, but for the responses that its SM
+// or a Request awaits. The host's agent takes those that fn does not handle.
+// fn must not wait, nor keep or change a MAD that it leaves to the agent.
+func (h *Host) OnMAD(fn func(from wire.LID, m *mad.MAD) (handled bool)) {
+	h.listen()
+	h.onMAD = fn
+}
+
+func (h *Host) listen() {
+	if h.requests != nil {
+		return
+	}
+	h.requests = map[mad.TID]func(*mad.MAD){}
+	h.device.OnMAD(func(from wire.LID, m *mad.MAD) bool {
+		if answered := h.requests[m.TID()]; answered != nil && m.Method().IsResponse() {
+			answered(m)
+			return true
+		}
+		return h.onMAD != nil && h.onMAD(from, m)
+	})
+}

@@ -1,0 +1,72 @@
+package script
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/ibsim/ibsim/internal/worker"
+)
+
+// Main is the body of a scenario file's main function, and does not return.
+//
+// Under ibsim run, it plays what the command line asks for. Started in any other way,
+// it plays the scenario once, with its defaults and seed 1.
+func Main(s Scenario) {
+	var err error
+	passed := true
+	if parent, isWorker := worker.Parent(); isWorker {
+		err = serve(s, parent)
+	} else {
+		passed, err = playAlone(s)
+	}
+	switch {
+	case err != nil:
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(2)
+	case !passed:
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
+
+func playAlone(s Scenario) (passed bool, err error) {
+	if len(os.Args) > 1 {
+		return false, errors.New("this scenario takes its arguments through ibsim run")
+	}
+	result, err := Execute(s, Options{Seed: 1})
+	if err != nil {
+		return false, err
+	}
+	_, err = fmt.Print(result)
+	return result.Passed, err
+}
+
+func serve(s Scenario, parent worker.Conn) error {
+	type reply = worker.Reply[Progress, Result]
+	err := parent.Encode(worker.Hello{Name: s.Name, Topology: s.Topology})
+	for err == nil {
+		var job worker.Job[Options]
+		if err = parent.Decode(&job); err != nil {
+			break
+		}
+		job.Options.Progress = func(p Progress) {
+			if parent.Encode(reply{Progress: &p}) != nil {
+				os.Exit(2) // ibsim is gone, and nobody awaits the result
+			}
+		}
+		var done reply
+		if job.Options.Topology, err = job.Fabric.Topology(); err == nil {
+			done.Result, err = Execute(s, job.Options)
+		}
+		if err != nil {
+			done.Error = err.Error()
+		}
+		err = parent.Encode(done)
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}

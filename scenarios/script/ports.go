@@ -1,0 +1,174 @@
+package script
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/ibsim/ibsim/errprofile"
+	"github.com/ibsim/ibsim/fabric"
+	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/fabric/wire"
+)
+
+// Node is a switch, an HCA or a router. Equal values are the same node.
+type Node struct {
+	run  *Run
+	node *topo.Node
+}
+
+// Node returns the node with that id, description or GUID.
+func (r *Run) Node(name string) Node {
+	n, err := r.topology.Find(name)
+	must(err)
+	return Node{r, n}
+}
+
+// Nodes returns all nodes, in the order of the topology.
+func (r *Run) Nodes() []Node {
+	nodes := make([]Node, len(r.topology.Nodes))
+	for i, n := range r.topology.Nodes {
+		nodes[i] = Node{r, n}
+	}
+	return nodes
+}
+
+// String returns the node's id.
+func (n Node) String() string { return n.node.ID }
+
+// Description returns the node's description, which need not be unique.
+func (n Node) Description() string { return n.node.Description }
+
+// GUID returns the node's GUID.
+func (n Node) GUID() wire.GUID { return n.node.GUID }
+
+// IsSwitch reports whether the node is a switch.
+func (n Node) IsSwitch() bool { return n.node.Type == wire.Switch }
+
+// Port returns one of the node's ports, which must have a cable.
+func (n Node) Port(num int) Port {
+	p, err := n.node.CabledPort(num)
+	must(err)
+	return Port{n.run, p}
+}
+
+// Ports returns the node's cabled ports.
+func (n Node) Ports() []Port { return n.run.wrap(slices.Collect(n.node.Cabled())) }
+
+// Port is a cabled port. Equal values are the same port.
+type Port struct {
+	run  *Run
+	port *topo.Port
+}
+
+// Port is short for Node(node).Port(num).
+func (r *Run) Port(node string, num int) Port { return r.Node(node).Port(num) }
+
+// Ports returns all cabled ports.
+func (r *Run) Ports() []Port {
+	return r.wrap(r.topology.Ports(func(p *topo.Port) bool { return p.Peer != nil }))
+}
+
+func (r *Run) wrap(ports []*topo.Port) []Port {
+	wrapped := make([]Port, len(ports))
+	for i, p := range ports {
+		wrapped[i] = Port{r, p}
+	}
+	return wrapped
+}
+
+// SelectPorts returns the cabled ports that spec describes:
+//
+//	all            every one
+//	switches       those on links between switches
+//	hosts          those on links to hosts, at both ends
+//	10%            that share of all, chosen at random, and at least one
+//	H0,leaf1:5     the ones named
+func (r *Run) SelectPorts(spec string) ([]Port, error) {
+	ports := r.Ports()
+	switch word := strings.ToLower(strings.TrimSpace(spec)); {
+	case word == "all":
+	case word == "switches":
+		ports = slices.DeleteFunc(ports, func(p Port) bool { return !p.Node().IsSwitch() || !p.Remote().Node().IsSwitch() })
+	case word == "hosts":
+		ports = slices.DeleteFunc(ports, func(p Port) bool { return !p.port.IsHost() && !p.port.Peer.IsHost() })
+	case strings.HasSuffix(word, "%") || strings.HasPrefix(word, "0.") && decimal.MatchString(word):
+		share, err := ParseProbability(word)
+		if err != nil || share == 0 {
+			return nil, err
+		}
+		ports = r.sample(ports, max(1, int(float64(share*float64(len(ports)))+0.5)))
+	default:
+		return r.namedPorts(spec)
+	}
+	if len(ports) == 0 {
+		return nil, errors.New("the fabric has no such links")
+	}
+	return ports, nil
+}
+
+func (r *Run) sample(ports []Port, count int) []Port {
+	count = min(count, len(ports))
+	for i := range count {
+		j := i + r.Random("ports").IntN(len(ports)-i)
+		ports[i], ports[j] = ports[j], ports[i]
+	}
+	return ports[:count]
+}
+
+func (r *Run) namedPorts(list string) ([]Port, error) {
+	if p, err := r.topology.FindPort(list); err == nil { // a description may hold commas
+		return []Port{{r, p}}, nil
+	}
+	var ports []Port
+	for name := range strings.SplitSeq(strings.TrimRight(list, ", "), ",") {
+		p, err := r.topology.FindPort(name)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(ports, Port{r, p}) {
+			ports = append(ports, Port{r, p})
+		}
+	}
+	return ports, nil
+}
+
+// String returns "node:number".
+func (p Port) String() string { return p.port.String() }
+
+// Node returns the node that has the port.
+func (p Port) Node() Node { return Node{p.run, p.port.Node} }
+
+// Num returns the port's number.
+func (p Port) Num() int { return int(p.port.Num) }
+
+// Remote returns the port at the other end of the cable.
+func (p Port) Remote() Port { return Port{p.run, p.port.Peer} }
+
+// Rate returns the link's width and speed.
+func (p Port) Rate() wire.Rate { return p.port.Rate }
+
+func (p Port) id() fabric.PortID { return p.run.network.ID(p.port) }
+
+// State returns the port's logical state.
+func (p Port) State() wire.PortState { return p.run.network.State(p.id()) }
+
+// LID returns the port's LID or, for a switch's port, the switch's; 0 if it has none yet.
+func (p Port) LID() wire.LID {
+	if p.Node().IsSwitch() {
+		p.port = &p.port.Node.Ports[0]
+	}
+	return p.run.network.LID(p.id())
+}
+
+// SetErrProfile decides from now on which of the packets that leave this port are lost.
+// It replaces the last one set; nil clears it. A run file's faults act beside it.
+func (p Port) SetErrProfile(profile errprofile.Profile) {
+	must(p.run.network.SetProfile(p.id(), 0, profile))
+}
+
+// Counters returns what a management tool could read from the port.
+func (p Port) Counters() fabric.Counters { return p.run.network.Counters(p.id()) }
+
+// Dropped returns how many packets the port's error profiles have lost.
+func (p Port) Dropped() uint64 { return p.run.network.Lost(p.id(), fabric.Injected) }

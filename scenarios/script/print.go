@@ -1,0 +1,131 @@
+package script
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+)
+
+// WriteJSON writes the result as one JSON object. An empty list is [], never null.
+func (r *Result) WriteJSON(w io.Writer) error {
+	full := *r
+	full.Ports, full.Log, full.Warnings = append([]PortErrors{}, r.Ports...), append([]string{}, r.Log...), append([]string{}, r.Warnings...)
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(full)
+}
+
+// String is a short summary for people. The JSON has everything.
+func (r *Result) String() string {
+	var out strings.Builder
+	for _, line := range r.Log {
+		out.WriteString(line + "\n")
+	}
+	if len(r.Log) > 0 {
+		out.WriteString("\n")
+	}
+	verdict := map[bool]string{true: "PASSED", false: "FAILED"}
+	fmt.Fprintf(&out, "%s %s (seed %d, digest %s)\n\n", verdict[r.Passed], r.Scenario, r.Seed, r.Digest)
+	for _, section := range []string{r.checkLines(), table(r.metricRows()), table(r.portRows())} {
+		if section != "" {
+			out.WriteString(section + "\n")
+		}
+	}
+	for _, warning := range r.Warnings {
+		out.WriteString("warning: " + warning + "\n")
+	}
+	return strings.TrimRight(out.String(), "\n") + "\n"
+}
+
+func table(rows []string) string {
+	var out strings.Builder
+	w := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		_, _ = fmt.Fprintln(w, "  "+row) // a Builder takes everything
+	}
+	_ = w.Flush()
+	return out.String()
+}
+
+func (r *Result) checkLines() string {
+	var out strings.Builder
+	for _, c := range r.Checks {
+		fmt.Fprintf(&out, "  %-4s  %s", map[bool]string{true: "ok", false: "FAIL"}[c.Passed], c.Name)
+		if c.Detail != "" {
+			out.WriteString(": " + strings.ReplaceAll(c.Detail, "\n", "\n          "))
+		}
+		out.WriteString("\n")
+	}
+	return out.String()
+}
+
+func (r *Result) metricRows() []string {
+	left := maps.Clone(r.Metrics)
+	var rows []string
+	row := func(show bool, format string, names ...string) {
+		var args []any
+		for _, name := range names {
+			args = append(args, figure(name, left[name]))
+			delete(left, name)
+		}
+		if show {
+			rows = append(rows, fmt.Sprintf(format, args...))
+		}
+	}
+	sent, delivered := left["messages_posted"] > 0, left["messages_delivered"] > 0
+	row(left["lids_assigned"] > 0, "subnet\tup after %s with %s LIDs", "subnet_up_us", "lids_assigned")
+	row(true, "SM\t%s SMPs, %s timed out; %s heavy and %s light sweeps", "sm_smps", "sm_timeouts", "sm_heavy_sweeps", "sm_light_sweeps")
+	row(sent, "messages\t%s posted, %s delivered, %s failed", "messages_posted", "messages_delivered", "messages_failed")
+	row(sent, "data packets\t%s, of them %s resent; %s timeouts, %s RNR NAKs", "data_packets", "retransmits", "timeouts", "rnr_naks")
+	row(sent, "goodput\t%s Gb/s over %s", "goodput_gbps", "traffic_time_us")
+	row(delivered, "latency\t%s median, %s at the 99th percentile", "latency_p50_us", "latency_p99_us")
+	row(true, "fabric\t%s link crossings and %s drops in %s", "packet_hops", "drops", "virtual_time_us")
+	for _, name := range sortedKeys(left) {
+		rows = append(rows, strings.TrimSuffix(name, "_us")+"\t"+figure(name, left[name]))
+	}
+	return rows
+}
+
+// figure rounds a metric, and gives a time its unit.
+func figure(name string, value float64) string {
+	unit := ""
+	if strings.HasSuffix(name, "_us") {
+		switch {
+		case value >= 1e6:
+			value, unit = value/1e6, " s"
+		case value >= 1e3:
+			value, unit = value/1e3, " ms"
+		default:
+			unit = " us"
+		}
+	}
+	if value >= 1e4 {
+		return strconv.FormatFloat(value, 'f', 0, 64) + unit
+	}
+	return strconv.FormatFloat(value, 'g', 4, 64) + unit
+}
+
+func (r *Result) portRows() []string {
+	const most = 10
+	if len(r.Ports) == 0 {
+		return nil
+	}
+	ports := slices.SortedStableFunc(slices.Values(r.Ports), func(a, b PortErrors) int {
+		lost := func(p PortErrors) uint64 { return p.PortXmitDiscards + p.PortRcvSwitchRelayErrors + p.VL15Dropped }
+		return cmp.Compare(lost(b), lost(a))
+	})
+	rows := []string{"port\tPortXmitDiscards\tPortRcvErrors\tPortRcvSwitchRelayErrors\tVL15Dropped"}
+	for _, p := range ports[:min(len(ports), most)] {
+		rows = append(rows, fmt.Sprintf("%s:%d\t%d\t%d\t%d\t%d", p.Node, p.Port, p.PortXmitDiscards, p.PortRcvErrors, p.PortRcvSwitchRelayErrors, p.VL15Dropped))
+	}
+	if len(ports) > most {
+		rows = append(rows, fmt.Sprintf("and %d more ports with errors; --json lists all", len(ports)-most))
+	}
+	return rows
+}

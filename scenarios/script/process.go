@@ -1,0 +1,176 @@
+package script
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/ibsim/ibsim/internal/ring"
+	"github.com/ibsim/ibsim/sim"
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+// process is a straight-line program. It is a coroutine: only one runs at a time,
+// and never beside the engine, so the order of all is fixed.
+type process struct {
+	name   string
+	resume func() (struct{}, bool)
+	stop   func()
+	yield  func(struct{}) bool
+	alarm  *sim.Timer
+	task   *Task
+
+	awaits   string
+	progress func() float64 // of that wait; may be nil
+	woken    bool
+}
+
+type scheduler struct {
+	processes []*process // in the order started; ended ones are swept out now and then
+	live      int
+	current   *process
+	runnable  ring.Queue[*process]
+	watches   []watch
+
+	instant vtime.Time
+	turns   int // of programs and callbacks, at that instant
+}
+
+// watch is a process that waits for a condition.
+type watch struct {
+	process *process
+	holds   func() bool
+}
+
+const (
+	eventsPerReport = 1 << 16
+	maxTurns        = 5_000_000 // at one instant, before it counts as a loop
+)
+
+// play runs the engine and the programs by turns, until Play returns or cannot.
+func (r *Run) play(play func(*Run)) {
+	defer r.stopProcesses()
+	main := r.start("the scenario", func() { play(r) })
+	limit := r.Duration("limit")
+	for events, atLimit := 0, false; ; {
+		r.runProcesses(main)
+		if main.task.Done() || r.ended() {
+			return
+		}
+		if atLimit {
+			r.failure = r.stuckReport(limit)
+			return
+		}
+		budget := eventsPerReport
+		if len(r.watches) > 0 {
+			budget = 1
+		}
+		atLimit = r.engine.Run(vtime.Time(limit), budget)
+		if r.runnable.Len() > 0 {
+			budget = 1 // it was cut short
+		}
+		if events += budget; events >= eventsPerReport && r.progress != nil {
+			events = 0
+			r.progress(main.report(r.Now()))
+		}
+	}
+}
+
+func (p *process) report(now vtime.Time) Progress {
+	if p.progress == nil {
+		return Progress{now, p.awaits, -1}
+	}
+	return Progress{now, p.awaits, p.progress()}
+}
+
+// runProcesses gives turns until every program waits for something that is not so yet.
+func (r *Run) runProcesses(main *process) {
+	for !main.task.Done() && !r.ended() {
+		if r.runnable.Len() == 0 && !r.wakeWatcher() {
+			return
+		}
+		r.countTurn()
+		r.current = r.runnable.Pop()
+		r.current.woken = false
+		r.current.resume()
+		r.current = nil
+	}
+}
+
+// wakeWatcher wakes one only, so that its condition still holds when it runs.
+func (r *Run) wakeWatcher() bool {
+	i := slices.IndexFunc(r.watches, func(w watch) bool { return w.holds() })
+	if i >= 0 {
+		r.wake(r.watches[i].process)
+		r.watches = slices.Delete(r.watches, i, i+1)
+	}
+	return i >= 0
+}
+
+func (r *Run) countTurn() {
+	if r.instant != r.Now() {
+		r.instant, r.turns = r.Now(), 0
+	}
+	if r.turns++; r.turns > maxTurns {
+		stopf("the scenario loops at %v without letting virtual time pass", r.Now())
+	}
+}
+
+func (r *Run) start(name string, program func()) *process {
+	p := &process{name: name, task: r.NewTask(name+" to end", nil)}
+	p.alarm = r.engine.NewTimer(func() { r.wake(p) })
+	p.resume, p.stop = iter.Pull(func(yield func(struct{}) bool) {
+		p.yield = yield
+		r.guard(program)
+		r.live--
+		p.task.Finish()
+	})
+	if r.live++; len(r.processes) > 2*r.live {
+		r.processes = slices.DeleteFunc(r.processes, func(p *process) bool { return p.task.Done() })
+	}
+	r.processes = append(r.processes, p)
+	r.wake(p)
+	return p
+}
+
+func (r *Run) wake(p *process) {
+	if !p.woken {
+		p.woken = true
+		r.runnable.Push(p)
+		r.engine.Stop()
+	}
+}
+
+// self returns the program that is about to wait.
+func (r *Run) self() *process {
+	if r.current == nil {
+		stopf("a callback or a condition cannot wait; start a program with Go for that")
+	}
+	return r.current
+}
+
+// block suspends the running program until it is woken.
+func (r *Run) block(awaits string, progress func() float64) {
+	p := r.self()
+	p.awaits, p.progress = awaits, progress
+	if !p.yield(struct{}{}) {
+		panic(unwinding{})
+	}
+}
+
+func (r *Run) stopProcesses() {
+	for _, p := range slices.Clone(r.processes) {
+		r.current = p // its deferred calls may still try to wait
+		p.stop()
+	}
+}
+
+func (r *Run) waitingProcesses() []string {
+	var waits []string
+	for _, p := range r.processes {
+		if !p.task.Done() {
+			waits = append(waits, fmt.Sprintf("%s waits for %s", p.name, p.awaits))
+		}
+	}
+	return waits
+}

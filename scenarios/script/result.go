@@ -1,0 +1,117 @@
+package script
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/ibsim/ibsim/fabric"
+	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+// Result is the outcome of a run. One seed and one release always give the same.
+type Result struct {
+	Scenario string             `json:"scenario"`
+	Seed     uint64             `json:"seed"`
+	Passed   bool               `json:"passed"`
+	Digest   string             `json:"digest"`
+	Params   map[string]Value   `json:"params"`
+	Checks   []Check            `json:"checks"`
+	Metrics  map[string]float64 `json:"metrics"`
+	Ports    []PortErrors       `json:"ports"`
+	Log      []string           `json:"log"`
+	Warnings []string           `json:"warnings"`
+}
+
+// Check is one thing that had to hold.
+type Check struct {
+	Name   string `json:"name"`
+	Passed bool   `json:"passed"`
+	Detail string `json:"detail"`
+}
+
+// PortErrors is a port with an error counter above zero.
+type PortErrors struct {
+	Node string `json:"node"`
+	Port int    `json:"port"`
+	fabric.Counters
+}
+
+// Check records whether something held, with a detail in the manner of Printf. The run
+// goes on either way. Checks of one name count as one, which shows the first failure.
+func (r *Run) Check(name string, holds bool, detail string, args ...any) bool {
+	i := slices.IndexFunc(r.checks, func(c Check) bool { return c.Name == name })
+	if i < 0 {
+		r.checks = append(r.checks, Check{name, holds, fmt.Sprintf(detail, args...)})
+	} else if !holds && r.checks[i].Passed {
+		r.checks[i] = Check{name, holds, fmt.Sprintf(detail, args...)}
+	}
+	return holds
+}
+
+// Metric sets a figure of the scenario's own in the result.
+func (r *Run) Metric(name string, value float64) {
+	if _, known := r.metrics[name]; !known {
+		if _, standard := r.standardMetrics()[name]; standard || !paramName.MatchString(name) {
+			stopf("the metric name %q must be of lower-case letters, digits and _, and not a standard one", name)
+		}
+	}
+	if math.IsNaN(value) || math.IsInf(value, 0) {
+		stopf("metric %q is %v, which is not a number", name, value)
+	}
+	r.metrics[name] = value
+}
+
+const maxLogLines = 10_000
+
+// Logf adds a line, with the virtual time, to the result's log.
+func (r *Run) Logf(format string, args ...any) {
+	if len(r.log) == maxLogLines {
+		r.unlogged++
+		return
+	}
+	r.log = append(r.log, fmt.Sprintf("%14.3f us  ", vtime.Duration(r.Now()).Microseconds())+fmt.Sprintf(format, args...))
+}
+
+func (r *Run) standardMetrics() map[string]float64 {
+	totals, manager := r.subnet.Totals(), r.manager.Stats()
+	span := totals.LastCompletion.Sub(totals.FirstPost)
+	var goodput float64
+	if span > 0 {
+		goodput = float64(totals.DeliveredBytes) * 8000 / float64(span) // bits a picosecond, in Gb/s
+	}
+	return map[string]float64{
+		"messages_posted": float64(totals.Posted), "messages_delivered": float64(totals.Delivered), "messages_failed": float64(totals.Failed),
+		"data_packets": float64(totals.DataPackets), "retransmits": float64(totals.Retransmits),
+		"timeouts": float64(totals.Timeouts), "rnr_naks": float64(totals.RNRNaks),
+		"drops": float64(r.network.Drops()), "packet_hops": float64(r.network.Hops()),
+		"goodput_gbps": goodput, "traffic_time_us": span.Microseconds(),
+		"latency_p50_us": totals.Latency(50).Microseconds(), "latency_p99_us": totals.Latency(99).Microseconds(),
+		"subnet_up_us": vtime.Duration(r.upAt).Microseconds(), "lids_assigned": float64(r.upLIDs),
+		"sm_smps": float64(manager.SMPs), "sm_timeouts": float64(manager.Timeouts),
+		"sm_light_sweeps": float64(manager.LightSweeps), "sm_heavy_sweeps": float64(manager.HeavySweeps),
+		"virtual_time_us": vtime.Duration(r.Now()).Microseconds(),
+	}
+}
+
+func (r *Run) result(scenario string, seed uint64) *Result {
+	result := &Result{
+		Scenario: scenario, Seed: seed, Digest: r.engine.Digest().String(), Params: r.params.export(),
+		Checks:  append(r.checks, Check{"the run got to its end", r.failure == "", r.failure}),
+		Metrics: r.standardMetrics(), Log: r.log, Warnings: r.idleFaults(),
+	}
+	result.Passed = !slices.ContainsFunc(result.Checks, func(c Check) bool { return !c.Passed })
+	for name, value := range r.metrics {
+		result.Metrics[name] = value
+	}
+	for _, p := range r.topology.Ports(func(p *topo.Port) bool { return p.Num > 0 || p.IsEndPort() }) {
+		if counters := (Port{r, p}).Counters(); counters.HasErrors() {
+			result.Ports = append(result.Ports, PortErrors{p.Node.ID, int(p.Num), counters})
+		}
+	}
+	if r.unlogged > 0 {
+		result.Warnings = append(result.Warnings, fmt.Sprintf("the log keeps %d lines; %d more were left out", maxLogLines, r.unlogged))
+	}
+	return result
+}

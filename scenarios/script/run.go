@@ -1,0 +1,180 @@
+package script
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/ibsim/ibsim/fabric"
+	"github.com/ibsim/ibsim/fabric/mad"
+	"github.com/ibsim/ibsim/fabric/route"
+	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/suggest"
+	"github.com/ibsim/ibsim/nodes"
+	"github.com/ibsim/ibsim/nodes/rc"
+	"github.com/ibsim/ibsim/nodes/rdm"
+	"github.com/ibsim/ibsim/sim"
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+// Run is one play of a scenario, and its handle on the simulated world.
+type Run struct {
+	params    *values
+	rcConfig  rc.Config
+	rdmConfig rdm.Config
+	topology  *topo.Topology
+	progress  func(Progress)
+
+	engine  *sim.Engine
+	network *fabric.Network
+	subnet  *nodes.Subnet
+	hosts   []*Host // those that take part
+	hostAt  map[*topo.Port]*Host
+	streams map[string]*sim.Stream
+	lastTID mad.TID
+
+	smPort  *topo.Port
+	manager *nodes.Manager
+	up      *Task
+	upAt    vtime.Time
+	upLIDs  int
+	faults  []*timedFault
+
+	scheduler
+	checks   []Check
+	metrics  map[string]float64
+	log      []string
+	unlogged int
+	badInput error
+	failure  string // why the run did not get to its end
+}
+
+func (r *Run) powerOn(seed uint64) {
+	r.engine, r.streams, r.hostAt = sim.New(seed), map[string]*sim.Stream{}, map[*topo.Port]*Host{}
+	r.network = fabric.New(r.engine, r.topology, r.fabricConfig())
+	r.subnet = nodes.New(r.engine, r.network, r.topology, r.Duration("agent_delay"))
+	r.readTransportConfigs()
+
+	var all []*Host
+	for _, p := range r.topology.Ports((*topo.Port).IsHost) {
+		r.hostAt[p] = &Host{Port: Port{r, p}, device: r.subnet.Device(p)}
+		all = append(all, r.hostAt[p])
+	}
+	r.hosts = r.selectHosts(all)
+	r.placeSM(all)
+	r.up = r.NewTask("the subnet to come up", nil)
+	r.manager = r.subnet.Device(r.smPort).StartSM(vtime.Time(r.Duration("sm_start")), r.smConfig(), r.noteSubnetUp)
+}
+
+func (r *Run) placeSM(hosts []*Host) {
+	name := r.Text("sm")
+	switch ends := r.topology.Ports((*topo.Port).IsEndPort); {
+	case name != "auto":
+		var err error
+		r.smPort, err = r.findEndPort(name)
+		r.Refuse("sm", err)
+	case len(hosts) > 0:
+		r.smPort = hosts[0].port
+	case len(ends) > 0:
+		r.smPort = ends[0]
+	default:
+		stopf("the fabric has no switch and no cabled port to run an SM on")
+	}
+	r.params.settle("sm", endPortName(r.smPort))
+}
+
+// routing refuses an engine that does not suit the fabric, where an SM would fall back to minhop unseen.
+func (r *Run) routing() route.Engine {
+	if r.Text("routing") == "auto" {
+		r.params.settle("routing", cmp.Or(r.topology.Routing, "minhop"))
+	}
+	name := r.Text("routing")
+	engine := route.Named(name)
+	if engine == nil {
+		stopf("the fabric asks for the unknown routing %q", name)
+	}
+	if name == "ftree" {
+		r.Refuse("routing", route.CheckFatTree(r.topology))
+	}
+	return engine
+}
+
+// noteSubnetUp counts a sweep only if it missed nothing. Under loss an SM also
+// reports success for a subnet that it has seen only in part.
+func (r *Run) noteSubnetUp() {
+	if r.up.Done() || len(r.portsNotUp()) > 0 {
+		return
+	}
+	r.upAt, r.upLIDs = r.Now(), len(topo.Reachable(r.smPort))
+	r.startFaultsAfterUp()
+	r.up.Finish()
+}
+
+// portsNotUp lists the ports that the SM could reach, and has not made Active.
+func (r *Run) portsNotUp() []string {
+	var names []string
+	check := func(p *topo.Port) {
+		if state := (Port{r, p}).State(); state != wire.Active {
+			names = append(names, fmt.Sprintf("%v (%v)", p, state))
+		}
+	}
+	for _, end := range topo.Reachable(r.smPort) {
+		if end.Num != 0 {
+			check(end)
+			continue
+		}
+		for p := range end.Node.Cabled() {
+			check(p)
+		}
+	}
+	return names
+}
+
+// AwaitSubnetUp waits until the SM has configured every port that is cabled to it.
+func (r *Run) AwaitSubnetUp() { r.Await(r.up) }
+
+// Now returns the virtual time.
+func (r *Run) Now() vtime.Time { return r.engine.Now() }
+
+// Random returns the run's stream of that name. Give each purpose its own, so that
+// a change to one leaves the draws of the others alone.
+func (r *Run) Random(name string) *sim.Stream {
+	if r.streams[name] == nil {
+		r.streams[name] = r.engine.Stream("script " + name)
+	}
+	return r.streams[name]
+}
+
+// Pick returns one of the choices at random.
+func Pick[T any](r *Run, choices []T) T {
+	if len(choices) == 0 {
+		stopf("there is nothing to pick from")
+	}
+	return choices[r.Random("pick").IntN(len(choices))]
+}
+
+// Observe calls fn at each happening in what, from now on. It must only look.
+func (r *Run) Observe(what fabric.Happening, fn func(fabric.Event)) { r.network.Observe(what, fn) }
+
+// stuckReport says who waits for what.
+func (r *Run) stuckReport(limit vtime.Duration) string {
+	const most = 8
+	report := fmt.Sprintf("stuck at the limit of %v of virtual time", limit)
+	add := func(lines []string) {
+		for _, line := range lines[:min(len(lines), most)] {
+			report += "\n" + line
+		}
+		if len(lines) > most {
+			report += fmt.Sprintf("\nand %d more like that", len(lines)-most)
+		}
+	}
+	add(r.waitingProcesses())
+	if ports := r.portsNotUp(); len(ports) > 0 {
+		stats := r.manager.Stats()
+		add([]string{fmt.Sprintf("after %d heavy sweeps and %d SMPs given up, the SM has not activated %s",
+			stats.HeavySweeps, stats.Failures, suggest.List(ports))})
+	}
+	add(r.subnet.Waiting())
+	add(r.network.Stalls())
+	return report
+}

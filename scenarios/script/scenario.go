@@ -1,0 +1,115 @@
+// Package script is the API that scenarios are written in.
+//
+// A scenario's Play reads top to bottom: arrange, disturb, wait, check. Virtual time
+// passes only while it waits. The SM starts at time zero, so whatever Play does
+// before its first wait is in place when discovery begins.
+//
+// A mistake in a scenario or its input, such as a node that does not exist, stops the
+// run with a message; so most calls return no error. Nothing here may be used from
+// a goroutine of your own: use Run.Go.
+package script
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+// Scenario is a story to play on a fabric.
+type Scenario struct {
+	Name  string
+	About string // one line
+	// Topology is the fabric unless the run names another: a generator such as
+	// "fattree:k=8" or, under ibsim run, a file. Empty means "star:hosts=2".
+	Topology string
+	// Build makes the default fabric in Go, in place of Topology.
+	Build  func() (*topo.Topology, error)
+	Params []Param
+	// Defaults changes the defaults of CommonParams, as in {"limit": "24h"}.
+	Defaults map[string]string
+	Play     func(*Run)
+}
+
+// Options is what varies from run to run of a scenario.
+type Options struct {
+	Seed     uint64
+	Topology *topo.Topology // nil for the scenario's own
+	Set      []Setting      // a later one overrides an earlier one
+	Faults   []Fault
+	// Progress, if set, is called every few milliseconds of work.
+	Progress func(Progress)
+}
+
+// Setting gives a parameter its value.
+type Setting struct {
+	Key, Value string
+	Origin     string // such as "run.yaml:7", for messages; may be empty
+}
+
+// Progress is how far a run has come.
+type Progress struct {
+	Now      vtime.Time
+	Activity string  // what Play waits for
+	Done     float64 // the share of that wait that is over; negative if unknown
+}
+
+// Execute plays a scenario to its end. A run whose checks fail, that gets stuck or that
+// panics gives a Result that has not passed. An error means bad input.
+func Execute(s Scenario, o Options) (*Result, error) {
+	if s.Play == nil {
+		return nil, fmt.Errorf("scenario %q has no Play", s.Name)
+	}
+	params, err := s.resolve(o.Set)
+	if err != nil {
+		return nil, err
+	}
+	if o.Topology == nil {
+		if o.Topology, err = s.fabric(); err != nil {
+			return nil, err
+		}
+	}
+	if err := o.Topology.Validate(); err != nil {
+		return nil, err
+	}
+	r := &Run{params: params, topology: o.Topology, progress: o.Progress, metrics: map[string]float64{}}
+	r.guard(func() {
+		r.powerOn(o.Seed)
+		for i, fault := range o.Faults {
+			r.schedule(1+i, fault)
+		}
+		r.play(s.Play)
+	})
+	if r.badInput != nil {
+		return nil, r.badInput
+	}
+	return r.result(s.Name, o.Seed), nil
+}
+
+func (s Scenario) fabric() (*topo.Topology, error) {
+	if s.Build == nil {
+		return topo.Generate(cmp.Or(s.Topology, "star:hosts=2"))
+	}
+	if s.Topology != "" {
+		return nil, fmt.Errorf("scenario %q has both a Topology and a Build", s.Name)
+	}
+	t, err := s.Build()
+	if err == nil && t == nil {
+		err = errors.New("the scenario's Build returned no fabric")
+	}
+	return t, err
+}
+
+func (s Scenario) resolve(settings []Setting) (*values, error) {
+	v, err := newValues(append(CommonParams(), s.Params...))
+	if err != nil {
+		return nil, err
+	}
+	var defaults []Setting
+	for _, key := range sortedKeys(s.Defaults) {
+		defaults = append(defaults, Setting{key, s.Defaults[key], "the scenario's Defaults"})
+	}
+	return v, v.set(append(defaults, settings...))
+}
