@@ -1,0 +1,52 @@
+package scenarios
+
+import (
+	"slices"
+
+	"github.com/ibsim/ibsim/errprofile"
+	"github.com/ibsim/ibsim/fabric/mad"
+	"github.com/ibsim/ibsim/scenarios/script"
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+// FaultyLinks is the classic diagnostics demo: a little random management
+// traffic is enough to name the bad links from the port counters alone.
+func FaultyLinks() script.Scenario {
+	return script.Scenario{
+		Name:     "faulty-links",
+		About:    "find lossy links from the port counters alone",
+		Topology: "ibdm-demo",
+		Params: []script.Param{
+			script.Text("ports", "H-3/U1:1=0.05,H-23/U1:1=0.02,SL2-2/U1:4=0.01,SL1-4/U1:1=0.05", "the bad ports, each with its drop rate"),
+			script.Float("burst", 4, 0, errprofile.MaxBurst, "ibmgtsim's -drop-rate-var, a run length"),
+			script.Duration("duration", 600*vtime.Second, "how long to send, one MAD a millisecond"),
+		},
+		Defaults: map[string]string{"limit": "100d"},
+		Play:     playFaultyLinks,
+	}
+}
+
+func playFaultyLinks(r *script.Run) {
+	for _, bad := range portRates(r, "ports") {
+		bad.port.SetErrProfile(errprofile.Drop{Rate: bad.rate, Burst: r.Float("burst")})
+	}
+	r.AwaitSubnetUp()
+
+	// No HCA runs an SA, so each request comes back with an error status.
+	hosts, lids := r.Hosts(), r.HostLIDs()
+	request := mad.New(mad.SubnetAdmin, mad.Set, mad.AttrServiceRecord, 0)
+	r.Every(vtime.Millisecond, func() { script.Pick(r, hosts).SendMAD(script.Pick(r, lids), request) })
+	r.Sleep(r.Duration("duration"))
+
+	var accused, guilty []script.Port
+	for _, port := range r.Ports() {
+		if discards := port.Counters().PortXmitDiscards; discards > 0 && port.Remote().Counters().PortRcvErrors > 0 {
+			accused = append(accused, port)
+			r.Logf("bad link: %v -> %v discarded %d of %d packets", port, port.Remote(), discards, discards+port.Counters().PortXmitPkts)
+		}
+		if port.Dropped() > 0 {
+			guilty = append(guilty, port)
+		}
+	}
+	r.Check("the counters name exactly the ports that dropped packets", slices.Equal(accused, guilty), "named %v, dropped on %v", accused, guilty)
+}
