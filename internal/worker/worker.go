@@ -1,7 +1,7 @@
 // Package worker is the talk between ibsim and the program that it builds from a .go scenario.
 // Both come from the same sources, so the messages need no version.
 //
-// The worker says Hello; then, for each Job, it sends Replies up to one with a result or an error.
+// The worker sends its scenario, less the functions; then, for each Job, it sends Replies up to one with a result or an error.
 package worker
 
 import (
@@ -33,9 +33,6 @@ func Parent() (Conn, bool) {
 	}
 	return NewConn(os.NewFile(3, "jobs"), os.NewFile(4, "replies")), true
 }
-
-// Hello introduces the scenario.
-type Hello struct{ Name, Topology string }
 
 // Job asks for one run.
 type Job[Options any] struct {

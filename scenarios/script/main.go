@@ -45,7 +45,7 @@ func playAlone(s Scenario) (passed bool, err error) {
 
 func serve(s Scenario, parent worker.Conn) error {
 	type reply = worker.Reply[Progress, Result]
-	err := parent.Encode(worker.Hello{Name: s.Name, Topology: s.Topology})
+	err := parent.Encode(s)
 	for err == nil {
 		var job worker.Job[Options]
 		if err = parent.Decode(&job); err != nil {

@@ -1,0 +1,44 @@
+// Ibsim runs scenarios on a simulated InfiniBand fabric.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+)
+
+// exitStatus is an error that has been reported, and only sets how the process ends.
+type exitStatus int
+
+const (
+	passed exitStatus = iota
+	failed
+	badInput
+)
+
+func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
+
+func main() {
+	root := &cobra.Command{
+		Use:   "ibsim",
+		Short: "Simulate an InfiniBand fabric, packet by packet",
+		Long: "Simulate an InfiniBand fabric, packet by packet.\n\n" +
+			"Exit status: 0 passed; 1 a check failed or a run got stuck; 2 bad input.",
+		SilenceErrors: true, SilenceUsage: true,
+	}
+	root.AddCommand(listCommand(), runCommand(), topoCommand())
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	err := root.Execute()
+	status, reported := errors.AsType[exitStatus](err)
+	if err != nil && !reported {
+		complain(err)
+		status = badInput
+	}
+	os.Exit(int(status))
+}
+
+func complain(err error) { fmt.Fprintln(os.Stderr, "ibsim:", err) }

@@ -1,0 +1,126 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/gofile"
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/job"
+	"github.com/ibsim/ibsim/scenarios/script"
+)
+
+// runFlags is what the command line lays over each scenario or run file.
+type runFlags struct {
+	topology string
+	seed     *uint64
+	set      []script.Setting
+	json     bool
+}
+
+func runCommand() *cobra.Command {
+	var flags runFlags
+	cmd := &cobra.Command{
+		Use:   "run SCENARIO...",
+		Short: "Run built-in scenarios, .go files or run files",
+		Example: "  ibsim run traffic --topo fattree:k=8 --set transport=rc --set drop=0.001\n" +
+			"  ibsim run faulty-links --seed 7 --json\n" +
+			"  ibsim run my.go nightly.yaml --topo cluster.topo",
+		RunE: func(_ *cobra.Command, names []string) error {
+			if len(names) == 0 {
+				return errors.New("name a scenario to run; ibsim list shows the built-in ones")
+			}
+			return flags.runAll(names)
+		},
+	}
+	cmd.Flags().Func("topo", "the `fabric`: a topology file, or a generator such as fattree:k=8", flags.parseTopology)
+	cmd.Flags().Func("seed", "the `number` that fixes all random draws (default 1)", flags.parseSeed)
+	cmd.Flags().Func("set", "set a parameter, as `key=value`; ibsim list shows the keys", flags.parseSetting)
+	cmd.Flags().BoolVar(&flags.json, "json", false, "print each result as a JSON object")
+	return cmd
+}
+
+func (f *runFlags) parseTopology(text string) error {
+	if f.topology = text; text == "" {
+		return errors.New("expected a file or a generator")
+	}
+	return nil
+}
+
+func (f *runFlags) parseSeed(text string) error {
+	seed, err := job.ParseSeed(text)
+	f.seed = &seed
+	return err
+}
+
+func (f *runFlags) parseSetting(text string) error {
+	key, value, found := strings.Cut(text, "=")
+	if !found {
+		return errors.New("expected key=value")
+	}
+	f.set = append(f.set, script.Setting{Key: key, Value: value})
+	return nil
+}
+
+// runAll goes on after a failure, and returns the worst status.
+func (f *runFlags) runAll(names []string) error {
+	worst := passed
+	for i, name := range names {
+		if i > 0 && !f.json {
+			fmt.Println()
+		}
+		err := f.run(name)
+		switch {
+		case err == nil:
+		case errors.Is(err, failed):
+			worst = max(worst, failed)
+		case errors.Is(err, gofile.ErrDied):
+			complain(err)
+			worst = max(worst, failed)
+		default:
+			complain(err)
+			worst = badInput
+		}
+	}
+	return worst
+}
+
+func (f *runFlags) run(name string) error {
+	j, err := job.Open(name, os.Stderr)
+	if err != nil {
+		return err
+	}
+	defer j.Close()
+	if f.topology != "" {
+		j.Topology = script.Setting{Value: f.topology}
+	}
+	if f.seed != nil {
+		j.Options.Seed = *f.seed
+	}
+	j.Options.Set = append(j.Options.Set, f.set...)
+
+	start := time.Now()
+	meter := newMeter(os.Stderr, start)
+	j.Options.Progress = func(p script.Progress) { meter.show(time.Now(), p) }
+	result, err := j.Run()
+	meter.clear()
+	if err != nil {
+		return err
+	}
+	took := time.Since(start)
+
+	if f.json {
+		err = result.WriteJSON(os.Stdout)
+	} else {
+		_, err = fmt.Print(result)
+	}
+	fmt.Fprintf(os.Stderr, "%s took %.2f s of wall time\n", name, took.Seconds())
+	if err == nil && !result.Passed {
+		return failed
+	}
+	return err
+}
