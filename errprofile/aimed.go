@@ -47,7 +47,7 @@ func counting(n int, of Kind, lost func(count int) bool) (Judge, error) {
 
 // Only shows a profile the packets of some kinds, and passes the others.
 func Only(kinds Kind, profile Profile) Profile {
-	if kinds == All {
+	if kinds == All && profile != nil {
 		return profile
 	}
 	return Where(func(p Packet) bool { return p.Kind&kinds != 0 }, profile)
@@ -79,6 +79,9 @@ var errNoProfile = errors.New("a profile is nil")
 func (f filter) Start(random *sim.Stream) (Judge, error) {
 	if f.err != nil {
 		return nil, f.err
+	}
+	if f.match == nil {
+		return nil, errors.New("the function given to Where is nil")
 	}
 	if f.profile == nil {
 		return nil, errNoProfile

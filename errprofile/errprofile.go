@@ -61,6 +61,9 @@ type Func func(p Packet, random *sim.Stream) Verdict
 
 // Start implements Profile.
 func (f Func) Start(random *sim.Stream) (Judge, error) {
+	if f == nil {
+		return nil, errNoProfile
+	}
 	return func(p Packet) Verdict { return f(p, random) }, nil
 }
 

@@ -45,17 +45,26 @@ var speedCodes = [...]speedCode{
 // PortInfo reads the data as a PortInfo.
 func (m *MAD) PortInfo() PortInfo {
 	d := m.Data()
+	capabilities := be.Uint32(d[20:])
 	p := PortInfo{
 		GIDPrefix: be.Uint64(d[8:]), LID: wire.LID(be.Uint16(d[16:])), SMLID: wire.LID(be.Uint16(d[18:])),
-		IsSM: be.Uint32(d[20:])&capIsSM != 0, LocalPort: wire.PortNum(d[28]), State: wire.PortState(d[32] & 0xF),
+		IsSM: capabilities&capIsSM != 0, LocalPort: wire.PortNum(d[28]), State: wire.PortState(d[32] & 0xF),
 	}
 	for bit, width := range widthByBit {
 		if d[31] == 1<<bit {
 			p.Rate.Width = width
 		}
 	}
+	active := speedCode{base: d[35] >> 4}
+	if capabilities&capExtendedSpeeds != 0 { // else these bytes are reserved
+		active.extended, active.extended2 = d[62]>>4, d[56]>>4&6
+	}
+	if active.extended != 0 {
+		active.base = speedCodes[wire.QDR].base // whatever the port says, it is overridden
+	}
 	p.Rate.Speed = wire.Speed(max(0, slices.IndexFunc(speedCodes[:], func(c speedCode) bool {
-		return c.base == d[35]>>4 && c.extended == d[62]>>4 && c.extended2 == d[56]>>4&6
+		c.capability2 = 0
+		return c == active
 	})))
 	return p
 }

@@ -45,8 +45,8 @@ var ibdmSpeeds = map[string]wire.Speed{
 type ibdmReader struct {
 	*file
 	system *topo.Node
-	cables [][2]cableEnd
-	byPort map[*topo.Port]int // index into cables
+	listed [][2]cableEnd
+	byPort map[*topo.Port]int // index into listed
 }
 
 func readIBDM(f *file) error {
@@ -56,7 +56,7 @@ func readIBDM(f *file) error {
 			return f.errorf(i+1, "%w", err)
 		}
 	}
-	for _, cable := range r.cables {
+	for _, cable := range r.listed {
 		if err := f.connect(cable[0], cable[1]); err != nil {
 			return err
 		}
@@ -72,7 +72,7 @@ func (r *ibdmReader) readLine(line int, text string) (err error) {
 		return r.readCable(line, m[1], m[2], m[3], m[4], m[5])
 	}
 	m := ibdmSystem.FindStringSubmatch(text)
-	if m == nil || strings.Contains(text, "->") {
+	if m == nil || strings.Contains(text, "->") || m[2][0] == '-' {
 		return fmt.Errorf("cannot read %s: expected TYPE NAME, or a cable like P1 -> TYPE NAME P1", excerpt(text))
 	}
 	if r.system, err = r.node(line, m[1], m[2]); err == nil && m[3] != "" {
@@ -118,18 +118,18 @@ func (r *ibdmReader) readCable(line int, connector, arrow, peerType, peerName, p
 		return err
 	}
 	for _, port := range []*topo.Port{near.port, far.port} {
-		i, listed := r.byPort[port]
-		if !listed {
+		i, used := r.byPort[port]
+		if !used {
 			continue
 		}
-		if cable := &r.cables[i]; cable[0].port == far.port && cable[1].port == near.port {
+		if cable := &r.listed[i]; cable[0].port == far.port && cable[1].port == near.port {
 			cable[1] = near
 			return nil
 		}
-		return fmt.Errorf("%v is used twice: it is also on line %d", port, r.cables[i][0].line)
+		return fmt.Errorf("%v is used twice: it is also on line %d", port, r.listed[i][0].line)
 	}
-	r.byPort[near.port], r.byPort[far.port] = len(r.cables), len(r.cables)
-	r.cables = append(r.cables, [2]cableEnd{near, far})
+	r.byPort[near.port], r.byPort[far.port] = len(r.listed), len(r.listed)
+	r.listed = append(r.listed, [2]cableEnd{near, far})
 	return nil
 }
 

@@ -2,7 +2,6 @@ package netfile
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -14,10 +13,7 @@ import (
 
 var (
 	nodeHeader = regexp.MustCompile(`(?i)^(switch|ca|hca|rt)\s*(\d+)\s*"([^"]*)"\s*(?:#(.*))?$`)
-	nodeStart  = regexp.MustCompile(`(?i)^(switch|ca|hca|rt)\s*(-?\d+\s*)?["“]|^(switch|ca|hca|rt)\s+-?\d+(\s|$)`)
-	portStart  = regexp.MustCompile(`^\[\s*\d*\s*(\]|$)`)
-	settingRE  = regexp.MustCompile(`^(\w+)\s*([=+])\s*(\w*)`)
-	unreadRE   = regexp.MustCompile(`^(include\s*"|module\s*=|do\s|@\[)`)
+	settingRE  = regexp.MustCompile(`(?i)^(switchguid|caguid|hcaguids|rtguid|sysimgguid|vendid|devid|width|speed|extspeed)\s*([=+])\s*([^\s(#]*)`)
 	ownLID     = regexp.MustCompile(`\blid\s+(\d+)`)
 	// What ibnetdiscover names a node after its type and GUID.
 	guidInID = regexp.MustCompile(`^[SHR]-([0-9a-fA-F]{16})$`)
@@ -41,6 +37,9 @@ type netReader struct {
 
 func readNet(f *file) error {
 	r := &netReader{file: f, byPort: map[*topo.Port]int{}}
+	for t := wire.CA; t <= wire.Router; t++ {
+		r.baseGUID[t], r.nextGUID[t] = topo.FirstGUID(t), topo.FirstGUID(t)
+	}
 	for i, text := range f.lines {
 		if err := r.readLine(i+1, text); err != nil {
 			return f.errorf(i+1, "%w", err)
@@ -59,28 +58,24 @@ func (r *netReader) readLine(line int, text string) error {
 	if text == "" || text[0] == '#' {
 		return nil
 	}
-	if portStart.MatchString(text) {
-		return r.readPort(line, text)
+	if m := portRE.FindStringSubmatch(text); m != nil {
+		return r.readPort(line, m)
 	}
-	if m := settingRE.FindStringSubmatch(text); m != nil && !unreadRE.MatchString(text) {
+	if m := settingRE.FindStringSubmatch(text); m != nil {
 		return r.readSetting(line, strings.ToLower(m[1]), m[2] == "+", m[3])
 	}
 	if m := nodeHeader.FindStringSubmatch(text); m != nil {
 		return r.readNode(line, m[1], m[2], m[3], m[4])
 	}
-	if nodeStart.MatchString(text) {
-		return fmt.Errorf(`cannot read the node header %s: expected one like Switch 8 "name"`, excerpt(text))
-	}
-	if unreadRE.MatchString(text) {
-		return fmt.Errorf("%s: the classic ibsim's include, module, do and @ lines are not supported", excerpt(text))
-	}
-	// Chassis headings, prompts and ibnetdiscover's own complaints. Had this been
-	// a node or a port, its peer's line would now lack an answer.
-	return nil
+	return diagnose(text)
 }
 
 func (r *netReader) readSetting(line int, key string, relative bool, text string) error {
-	value, err := strconv.ParseUint(text, 0, 64)
+	size := cmp.Or(map[string]int{"vendid": 24, "devid": 16}[key], 64)
+	value, err := strconv.ParseUint(text, 0, size)
+	if err != nil {
+		return fmt.Errorf("%s is %s, which is not a number of up to %d bits, such as 0x1f", key, excerpt(text), size)
+	}
 	guidOf := func(t wire.NodeType) {
 		if !relative {
 			r.baseGUID[t], value = wire.GUID(value), 0
@@ -100,15 +95,8 @@ func (r *netReader) readSetting(line int, key string, relative bool, text string
 		r.vendorID, r.awaitsNode = uint32(value), line
 	case "devid":
 		r.deviceID = uint16(value)
-	case "width", "speed", "extspeed":
-		if err == nil {
-			return r.enabled.set(key[0], value)
-		}
 	default:
-		return nil
-	}
-	if err != nil {
-		return fmt.Errorf("%s is %q, which is not a number", key, text)
+		return r.enabled.set(key[0], value)
 	}
 	return nil
 }
@@ -125,12 +113,8 @@ func (r *netReader) readNode(line int, word, count, id, comment string) error {
 		// More reliable than switchguid=, which ibdiagnet repeats for the chips of one box.
 		guid = parseGUID(m[1])
 	}
-	if guid != 0 {
-		n.SetGUID(guid)
-	}
-	if r.nextGUID[nodeType] != 0 {
-		r.nextGUID[nodeType] = n.Ports[ports].GUID + 1
-	}
+	n.SetGUID(guid)
+	r.nextGUID[nodeType] = n.Ports[ports].GUID + 1
 	n.SystemGUID, n.VendorID, n.DeviceID = cmp.Or(r.systemGUID, n.GUID), r.vendorID, r.deviceID
 	r.node, r.systemGUID, r.vendorID, r.awaitsNode = n, 0, 0, 0
 
@@ -167,5 +151,3 @@ func parseLID(text string) wire.LID {
 	}
 	return 0
 }
-
-var errPortBeforeNode = errors.New("a port is listed before any node header")

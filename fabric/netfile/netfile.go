@@ -32,32 +32,34 @@ func Load(spec string) (t *topo.Topology, warnings []string, err error) {
 	return Parse(spec, text)
 }
 
-var lineEnd = regexp.MustCompile(`\r*\n|\r`)
-
 // Parse is Load for the text of a file. The name appears in messages.
 func Parse(name, text string) (t *topo.Topology, warnings []string, err error) {
-	f := &file{name: name, lines: lineEnd.Split(text, -1), topology: new(topo.Topology)}
-	for i, line := range f.lines {
-		f.lines[i] = strings.TrimSpace(strings.ReplaceAll(line, "\u00a0", " ")) // as pasted from a web page
+	f := &file{name: name, lines: splitLines(text), topology: new(topo.Topology)}
+	if err := f.read(); err != nil {
+		return nil, nil, err
 	}
-	switch {
-	case slices.ContainsFunc(f.lines, nodeHeader.MatchString):
-		err = readNet(f)
-	case slices.ContainsFunc(f.lines, ibdmCable.MatchString):
-		err = readIBDM(f)
-	default:
-		err = f.errorf(1, `no node found: expected ibnetdiscover's default output, an ibsim net file (Switch 8 "name") or an ibdm file (P1 -> TYPE NAME P1)`)
-	}
-	if err == nil {
-		err = f.validate()
-	}
-	if err != nil {
+	if err := f.validate(); err != nil {
 		return nil, nil, err
 	}
 	if f.unrated > 0 {
-		f.warnings = append(f.warnings, fmt.Sprintf("%s: %d links state no speed and are taken as SDR", name, f.unrated))
+		f.warnings = append(f.warnings, fmt.Sprintf("%s: no speed is stated for %d of the links, so they run at SDR", name, f.unrated))
 	}
 	return f.topology, f.warnings, nil
+}
+
+var colourCode = regexp.MustCompile(`\x1b\[[0-9;]*[mK]`)
+
+// splitLines also removes what a terminal log or a web page adds to a line.
+func splitLines(text string) []string {
+	text = strings.ReplaceAll(colourCode.ReplaceAllLiteralString(text, ""), "\u00a0", " ")
+	var lines []string
+	for line := range strings.Lines(text) {
+		// Any number of CRs before an LF is one line end; a CR elsewhere is another.
+		for part := range strings.SplitSeq(strings.TrimRight(line, "\r\n"), "\r") {
+			lines = append(lines, strings.TrimSpace(part))
+		}
+	}
+	return lines
 }
 
 // file is what the readers of all formats share. Lines are numbered from 1.
@@ -66,8 +68,24 @@ type file struct {
 	lines    []string
 	topology *topo.Topology
 	nodeLine []int // where each node was first seen
-	unrated  int   // links without a stated speed
+	cables   int
+	unrated  int // cables without a stated speed
 	warnings []string
+}
+
+func (f *file) read() error {
+	switch {
+	case slices.ContainsFunc(f.lines, nodeHeader.MatchString):
+		return readNet(f)
+	case slices.ContainsFunc(f.lines, ibdmCable.MatchString):
+		return readIBDM(f)
+	}
+	for i, text := range f.lines {
+		if err := diagnose(text); err != nil {
+			return f.errorf(i+1, "%w", err)
+		}
+	}
+	return f.errorf(1, `no node found: expected ibnetdiscover's default output, an ibsim net file (Switch 8 "name") or an ibdm file (P1 -> TYPE NAME P1)`)
 }
 
 func (f *file) errorf(line int, format string, args ...any) error {
@@ -79,6 +97,9 @@ func (f *file) warnf(line int, format string, args ...any) {
 }
 
 func (f *file) add(line int, nodeType wire.NodeType, id string, ports int) (*topo.Node, error) {
+	if n := f.topology.ByID(id); n != nil {
+		return nil, fmt.Errorf("there is already a node %q, on line %d", id, f.nodeLine[n.Index])
+	}
 	f.nodeLine = append(f.nodeLine, line)
 	return f.topology.Add(nodeType, id, ports)
 }
@@ -90,6 +111,9 @@ func (f *file) validate() error {
 	}
 	if err != nil {
 		return f.errorf(len(f.lines), "%w", err)
+	}
+	if f.cables == 0 {
+		return f.errorf(len(f.lines), "no cable is listed: is the file cut off?")
 	}
 	return nil
 }
@@ -117,6 +141,7 @@ func (f *file) connect(a, b cableEnd) error {
 	if err := topo.Connect(a.port, b.port, rate); err != nil {
 		return f.errorf(a.line, "%w", err)
 	}
+	f.cables++
 	return nil
 }
 

@@ -2,6 +2,7 @@ package netfile
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math/bits"
 	"regexp"
@@ -17,8 +18,8 @@ const portDecor = `(?:\s*\[ext\s*\d+\])?(?:\s*\((?:0x)?([0-9a-fA-F]{1,16})\))?(?
 var (
 	// [port](guid) "peer"[port](guid) options # comment
 	portRE   = regexp.MustCompile(`^\[\s*(\d+)\s*\]` + portDecor + `\s*"([^"]*)"(?:\s*\[\s*(\d+)\s*\])?` + portDecor + `([^#]*)(?:#(.*))?$`)
-	optionRE = regexp.MustCompile(`^([wse])\w*=(\w+)$`)
-	rateRE   = regexp.MustCompile(`(?i)(?:^|\s)(\d+|\?+)x(\S*)`)
+	optionRE = regexp.MustCompile(`^(w|s|e|width|speed|extspeed)=(\w+)$`)
+	rateRE   = regexp.MustCompile(`(?i)(\blid\s+\d+\s+)?(\b\d+|\?+)x([\w?]*)`)
 )
 
 // portLine is one end of a cable, whose other end may come later in the file.
@@ -29,13 +30,10 @@ type portLine struct {
 	enabled  linkMasks
 }
 
-func (r *netReader) readPort(line int, text string) error {
-	m := portRE.FindStringSubmatch(text)
-	if m == nil {
-		return fmt.Errorf(`cannot read the port line %s: expected one like [1] "peer"[2]`, excerpt(text))
-	}
+// readPort takes the parts of a line that portRE matches.
+func (r *netReader) readPort(line int, m []string) error {
 	if r.node == nil {
-		return errPortBeforeNode
+		return errors.New("a port is listed before any node header")
 	}
 	num, _ := strconv.Atoi(m[1]) // digits; too many of them give the largest int, which Port refuses
 	port, err := r.node.Port(num)
@@ -67,16 +65,17 @@ func (r *netReader) readPort(line int, text string) error {
 }
 
 // parseRate finds a rate such as 4xQDR in a comment; it is zero if there is none.
-func parseRate(comment string) (rate wire.Rate, err error) {
-	m := rateRE.FindStringSubmatch(comment)
-	if m == nil {
-		return rate, nil
+// Only after a LID, where ibnetdiscover puts it, is a bad rate an error: elsewhere
+// "2x" or "0x1f" may be part of a remark.
+func parseRate(comment string) (wire.Rate, error) {
+	for _, m := range rateRE.FindAllStringSubmatch(comment, -1) {
+		width, widthErr := wire.ParseWidth(m[2] + "x")
+		speed, speedErr := wire.ParseSpeed(m[3])
+		if err := cmp.Or(widthErr, speedErr); err == nil || m[1] != "" {
+			return wire.Rate{Width: width, Speed: speed}, err
+		}
 	}
-	if rate.Width, err = wire.ParseWidth(m[1] + "x"); err != nil {
-		return rate, err
-	}
-	rate.Speed, err = wire.ParseSpeed(m[2])
-	return rate, err
+	return wire.Rate{}, nil
 }
 
 // layCables joins the ends, which must name each other.
@@ -144,22 +143,22 @@ func (l *linkMasks) set(which byte, mask uint64) error {
 
 // negotiate returns the best rate that both ends enable. An end that states nothing follows the other.
 func negotiate(a, b linkMasks, port *topo.Port) (rate wire.Rate, err error) {
-	common := func(what string, a, b uint8) uint8 {
-		both := cmp.Or(a, b) & cmp.Or(b, a)
-		if both == 0 && a != 0 {
-			err = fmt.Errorf("%v and its peer enable no %s in common", port, what)
-		}
-		return both
+	common := func(a, b uint8) uint8 { return cmp.Or(a, b) & cmp.Or(b, a) }
+	widths, speeds, extended := common(a.width, b.width), common(a.speed, b.speed), common(a.extended, b.extended)
+	if widths == 0 && a.width != 0 {
+		return rate, fmt.Errorf("%v and its peer enable no width in common", port)
 	}
-	widths := common("width", a.width, b.width)
+	if speeds == 0 && extended == 0 && a.speed != 0 {
+		return rate, fmt.Errorf("%v and its peer enable no speed in common", port)
+	}
 	for bit, width := range []wire.Width{1, 4, 8, 12, 2} {
 		if widths&(1<<bit) != 0 {
 			rate.Width = max(rate.Width, width)
 		}
 	}
-	rate.Speed = wire.Speed(bits.Len8(common("speed", a.speed, b.speed)))
-	if extended := common("extended speed", a.extended, b.extended); extended != 0 {
+	rate.Speed = wire.Speed(bits.Len8(speeds))
+	if extended != 0 {
 		rate.Speed = wire.FDR + wire.Speed(bits.Len8(extended)-1)
 	}
-	return rate, err
+	return rate, nil
 }

@@ -60,15 +60,11 @@ func (n *Node) hasGUID(guids []wire.GUID) bool {
 var portName = regexp.MustCompile(`^(.+?)\s*(?::\s*(\d+)|\[(\d+)\])$`)
 
 // FindPort returns the cabled port written "node:3" or "node[3]".
-// A node with a single cable needs no number.
+// A node with a single cable needs no number, and nor does a port's own GUID.
 func (t *Topology) FindPort(name string) (*Port, error) {
 	n, err := t.Find(name)
 	if err == nil {
-		cabled := slices.Collect(n.Cabled())
-		if len(cabled) != 1 {
-			return nil, fmt.Errorf("node %q has %d cabled ports; name one, as in %q", n.ID, len(cabled), n.ID+":1")
-		}
-		return cabled[0], nil
+		return n.impliedPort(spelledGUIDs(strings.TrimSpace(name)))
 	}
 	m := portName.FindStringSubmatch(strings.TrimSpace(name))
 	if m == nil {
@@ -82,4 +78,18 @@ func (t *Topology) FindPort(name string) (*Port, error) {
 		return nil, fmt.Errorf("node %q has no port %s", n.ID, m[2]+m[3])
 	}
 	return n.CabledPort(num)
+}
+
+// impliedPort returns the port that has one of guids, or else the only cabled one.
+func (n *Node) impliedPort(guids []wire.GUID) (*Port, error) {
+	cabled := slices.Collect(n.Cabled())
+	if len(cabled) == 0 {
+		return nil, fmt.Errorf("node %q has no cable", n.ID)
+	}
+	for _, p := range cabled {
+		if len(cabled) == 1 || p.IsEndPort() && slices.Contains(guids, p.GUID) {
+			return p, nil
+		}
+	}
+	return nil, fmt.Errorf("node %q has %d cabled ports; name one, as in %q", n.ID, len(cabled), cabled[0].String())
 }

@@ -17,8 +17,8 @@ type Topology struct {
 	// Routing is the engine that suits the fabric; empty means minhop.
 	Routing string
 
-	byID                    map[string]*Node
-	switchGUIDs, otherGUIDs wire.GUID // how many default GUIDs are used up
+	byID      map[string]*Node
+	usedGUIDs [wire.Router + 1]wire.GUID // how many default GUIDs each type of node has taken
 }
 
 // Node is a switch, a channel adapter or a router.
@@ -44,11 +44,17 @@ type Port struct {
 	Rate wire.Rate
 }
 
-// The first GUIDs that the classic ibsim gives out.
-const (
-	firstCAGUID     wire.GUID = 0x100000
-	firstSwitchGUID wire.GUID = 0x200000
-)
+// FirstGUID returns where the default GUIDs of a type of node start, as in the classic ibsim.
+func FirstGUID(nodeType wire.NodeType) wire.GUID {
+	switch nodeType {
+	case wire.CA:
+		return 0x100000
+	case wire.Switch:
+		return 0x200000
+	default:
+		return 0
+	}
+}
 
 // Add appends a node with uncabled ports and the next default GUID.
 func (t *Topology) Add(nodeType wire.NodeType, id string, ports int) (*Node, error) {
@@ -68,13 +74,8 @@ func (t *Topology) Add(nodeType wire.NodeType, id string, ports int) (*Node, err
 	for i := range n.Ports {
 		n.Ports[i] = Port{Node: n, Num: wire.PortNum(i)}
 	}
-	if nodeType == wire.Switch {
-		n.SetGUID(firstSwitchGUID + t.switchGUIDs)
-		t.switchGUIDs++
-	} else {
-		n.SetGUID(firstCAGUID + t.otherGUIDs)
-		t.otherGUIDs += wire.GUID(ports + 1)
-	}
+	n.SetGUID(FirstGUID(nodeType) + t.usedGUIDs[nodeType])
+	t.usedGUIDs[nodeType] += n.Ports[ports].GUID - n.GUID + 1
 	if t.byID == nil {
 		t.byID = map[string]*Node{}
 	}

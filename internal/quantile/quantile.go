@@ -50,7 +50,7 @@ func (s *Sketch) bin(d vtime.Duration) {
 
 // Percentile returns the least sample that at least percent of all do not exceed, or 0 with none.
 func (s *Sketch) Percentile(percent int) vtime.Duration {
-	rank := max(1, (s.count*percent+99)/100)
+	rank := max(1, (s.count*min(percent, 100)+99)/100)
 	if len(s.exact) > 0 {
 		slices.Sort(s.exact)
 		return s.exact[rank-1]

@@ -57,7 +57,7 @@ func (d Duration) Microseconds() float64 { return float64(d) / float64(Microseco
 // Seconds returns d as a number of seconds.
 func (d Duration) Seconds() float64 { return float64(d) / float64(Second) }
 
-// String is exact: ParseDuration reads it back unchanged.
+// String is exact: from 0 to MaxDuration, ParseDuration reads it back unchanged.
 func (d Duration) String() string {
 	if d == 0 {
 		return "0s"
@@ -76,11 +76,12 @@ var units = map[string]Duration{
 	"ms": Millisecond, "s": Second, "m": Minute, "min": Minute, "h": Hour, "d": 24 * Hour,
 }
 
-var term = regexp.MustCompile(`^((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,2})?)\s*(\pL*)\s*`)
+var term = regexp.MustCompile(`^((?:\d+\.?\d{0,99}|\.\d{1,99})(?:e[-+]?\d{1,2})?)\s*(\pL*)\s*`)
 
 // ParseDuration reads a span such as "50ns", "1.5 µs" or "1m30s". Only zero may go without a unit.
 func ParseDuration(text string) (Duration, error) {
-	rest := strings.ToLower(strings.TrimSpace(text))
+	whole := strings.ToLower(strings.Join(strings.Fields(text), " "))
+	rest := whole
 	if strings.HasPrefix(rest, "-") {
 		return 0, fmt.Errorf("%q is negative", text)
 	}
@@ -92,7 +93,7 @@ func ParseDuration(text string) (Duration, error) {
 		}
 		count, _ := new(big.Rat).SetString(m[1]) // term admits only what SetString reads
 		unit, known := units[m[2]]
-		if !known && (m[2] != "" || count.Sign() != 0) {
+		if !known && (m[2] != "" || count.Sign() != 0 || m[0] != whole) {
 			return 0, fmt.Errorf("%q needs one of the units ps, ns, us, ms, s, m, h, d", text)
 		}
 		total.Add(total, count.Mul(count, big.NewRat(int64(unit), 1)))
