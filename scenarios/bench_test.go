@@ -1,0 +1,24 @@
+package scenarios_test
+
+import "testing"
+
+// BenchmarkTraffic times whole runs, bring-up included.
+func BenchmarkTraffic(b *testing.B) {
+	const shift = "pattern=shift messages=1 bytes=4MiB link_delay=1us "
+	const slowReceivers = "drop=0.001 recv_buffers=4 recv_gap=5us "
+	for _, work := range []struct{ name, fabric, settings string }{
+		{"rc-shift", "fattree:k=16", shift + "transport=rc ack_every=1"},
+		{"rdm-shift-lossy", "fattree:k=16", shift + "transport=rdm drop=0.001"},
+		{"rdm-alltoall", "fattree:k=12", "messages=1"},
+		{"rdm-rnr-542-hosts", "dgx-2025-ndr.topo", slowReceivers + "messages=1"},
+		{"rdm-rnr-16-hosts", "dgx-2025-ndr.topo", slowReceivers + "hosts=16 messages=200"},
+	} {
+		b.Run(work.name, func(b *testing.B) {
+			var crossings float64
+			for b.Loop() {
+				crossings += send(b, work.fabric, work.settings)["packet_hops"]
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/crossings, "ns/crossing")
+		})
+	}
+}
