@@ -3,6 +3,7 @@ package script
 import (
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/wire"
@@ -13,7 +14,8 @@ import (
 )
 
 // CommonParams returns the parameters that every scenario has.
-// A star in the help marks a default that is our assumption.
+// In the help, a star marks a default that is our assumption, and a leading
+// "RC:" or "RDM:" a parameter of that transport alone.
 func CommonParams() []Param {
 	links, manager, conn, gram := fabric.DefaultConfig(), sm.DefaultConfig(), rc.DefaultConfig(), rdm.DefaultConfig()
 	return []Param{
@@ -118,4 +120,19 @@ func (r *Run) readTransportConfigs() {
 		RNRRetry: r.Int("rdm_rnr_retry"), RNRDelay: r.Duration("rdm_rnr_delay"),
 		FirstBackoff: r.Duration("rdm_first_backoff"), MaxBackoff: r.Duration("rdm_max_backoff"),
 	}
+}
+
+// idleSettings tells of settings for a transport that the run never used. They are no
+// error, since one set of them may serve runs of several transports.
+func (r *Run) idleSettings() []string {
+	used := map[string]bool{"RC": r.usedRC, "RDM": r.usedRDM}
+	var notes []string
+	for _, p := range CommonParams() {
+		transport, _, _ := strings.Cut(p.Help, ":")
+		inherited := p.Name == "rnr_retry" && r.usedRDM && !r.params.isSet("rdm_rnr_retry")
+		if inUse, applies := used[transport]; applies && !inUse && !inherited && r.params.isSet(p.Name) {
+			notes = append(notes, fmt.Sprintf("%s had no effect: it is for %s, which the run did not use", p.Name, transport))
+		}
+	}
+	return notes
 }

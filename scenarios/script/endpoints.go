@@ -99,6 +99,7 @@ type RC struct {
 // OpenRC returns an endpoint with the run's parameters, as changed by the functions given.
 func (h *Host) OpenRC(changes ...func(*rc.Config)) *RC {
 	e := &RC{Endpoint: Endpoint{host: h}}
+	h.run.usedRC = true
 	var err error
 	e.rc, err = h.device.OpenRC(configure(h, h.run.rcConfig, changes), e.complete)
 	must(err)
@@ -135,6 +136,7 @@ type RDM struct {
 // OpenRDM returns an endpoint with the run's parameters, as changed by the functions given.
 func (h *Host) OpenRDM(changes ...func(*rdm.Config)) *RDM {
 	e := &RDM{Endpoint: Endpoint{host: h}}
+	h.run.usedRDM = true
 	var err error
 	e.rdm, err = h.device.OpenRDM(configure(h, h.run.rdmConfig, changes), e.complete)
 	must(err)

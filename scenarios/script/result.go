@@ -99,7 +99,7 @@ func (r *Run) result(scenario string, seed uint64) *Result {
 	result := &Result{
 		Scenario: scenario, Seed: seed, Digest: r.engine.Digest().String(), Params: r.params.export(),
 		Checks:  append(r.checks, Check{"the run got to its end", r.failure == "", r.failure}),
-		Metrics: r.standardMetrics(), Log: r.log, Warnings: r.idleFaults(),
+		Metrics: r.standardMetrics(), Log: r.log, Warnings: append(r.idleSettings(), r.idleFaults()...),
 	}
 	result.Passed = !slices.ContainsFunc(result.Checks, func(c Check) bool { return !c.Passed })
 	for name, value := range r.metrics {

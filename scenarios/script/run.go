@@ -25,6 +25,8 @@ type Run struct {
 	topology  *topo.Topology
 	progress  func(Progress)
 
+	usedRC, usedRDM bool
+
 	engine  *sim.Engine
 	network *fabric.Network
 	subnet  *nodes.Subnet
