@@ -50,7 +50,7 @@ func (b *Buffers) Take(now vtime.Time) bool {
 		return true
 	}
 	b.catchUp(now)
-	if b.posted == 0 {
+	if b.posted <= 0 {
 		return false
 	}
 	b.posted--

@@ -42,6 +42,9 @@ const (
 )
 
 func (s Status) String() string {
+	if s > Unresponsive {
+		return fmt.Sprintf("status %d", uint8(s))
+	}
 	return [...]string{
 		Success: "success", RetryExceeded: "retries exceeded", RNRRetryExceeded: "RNR retries exceeded",
 		Flushed: "flushed after an earlier error", Unreachable: "peer unreachable", Unresponsive: "peer unresponsive",
