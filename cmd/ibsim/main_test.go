@@ -1,0 +1,111 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/ibsim/ibsim/scenarios"
+)
+
+// install builds the command from a copy of the checkout, and deletes the copy.
+// It returns the folder of the binary.
+func install(t *testing.T) string {
+	t.Helper()
+	checkout, bin := t.TempDir(), t.TempDir()
+	for _, name := range []string{"cmd", "errprofile", "fabric", "internal", "nodes", "scenarios", "sim"} {
+		must(t, os.CopyFS(filepath.Join(checkout, name), os.DirFS(filepath.Join("..", "..", name))))
+	}
+	for _, name := range []string{"go.mod", "go.sum", "sources.go"} {
+		text, err := os.ReadFile(filepath.Join("..", "..", name))
+		must(t, errors.Join(err, os.WriteFile(filepath.Join(checkout, name), text, 0o644)))
+	}
+	build := exec.Command("go", "build", "-buildvcs=false", "-o", bin, "./cmd/ibsim")
+	build.Dir = checkout
+	if output, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	must(t, os.RemoveAll(checkout))
+	return bin
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestInstalledBinary(t *testing.T) {
+	bin := install(t)
+	t.Run("scripts", func(t *testing.T) { runScripts(t, bin) })
+	for _, s := range scenarios.All() {
+		t.Run("determinism of "+s.Name, func(t *testing.T) { checkDeterminism(t, bin, s.Name) })
+	}
+}
+
+func runScripts(t *testing.T, bin string) {
+	examples, err := filepath.Abs(filepath.Join("..", "..", "testdata", "scenarios"))
+	must(t, err)
+	goCache, err := exec.Command("go", "env", "GOCACHE").Output()
+	must(t, err)
+	home := t.TempDir()
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata",
+		Setup: func(env *testscript.Env) error {
+			env.Vars = append(env.Vars, "BIN="+bin, "PATH="+bin+string(os.PathListSeparator)+env.Getenv("PATH"), "EXAMPLES="+examples,
+				"HOME="+home, "GOCACHE="+strings.TrimSpace(string(goCache)), "GOPROXY=off", "GOFLAGS=")
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
+	})
+}
+
+// exits is the script command "exits STATUS PROGRAM ARG...".
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	status := 0
+	err := ts.Exec(args[1], args[2:]...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		status, err = exit.ExitCode(), nil
+	}
+	if ts.Check(err); strconv.Itoa(status) != args[0] {
+		ts.Fatalf("exit status %d, want %s", status, args[0])
+	}
+}
+
+func checkDeterminism(t *testing.T, bin, scenario string) {
+	how, listed := map[string]struct {
+		flags  string
+		random bool
+	}{
+		"bringup":      {"--topo fattree:k=6", false},
+		"faulty-links": {"--set duration=20s", true},
+		"rnr":          {"--set messages=20", true},
+		"traffic":      {"--set drop=0.01 --set drop_ports=50% --set pattern=uniform --set recv_buffers=1 --set recv_gap=20us", true},
+	}[scenario]
+	if !listed {
+		t.Fatal("add the scenario to this test")
+	}
+	run := func(procs, flags string) string {
+		cmd := exec.Command(filepath.Join(bin, "ibsim"), strings.Fields("run "+scenario+" "+how.flags+" "+flags)...)
+		cmd.Env = append(os.Environ(), "GOMAXPROCS="+procs)
+		stdout, err := cmd.Output()
+		must(t, err)
+		return string(stdout)
+	}
+	for _, format := range []string{"", "--json"} {
+		if one := run("1", format); one != run("2", format) || one != run("8", format+" --seed 1") {
+			t.Errorf("GOMAXPROCS changed the output of %q", format)
+		}
+	}
+	reseeded := strings.Replace(run("1", "--seed 2"), "seed 2", "seed 1", 1)
+	if differs := reseeded != run("1", ""); differs != how.random {
+		t.Errorf("another seed gives another run: %t, want %t", differs, how.random)
+	}
+}

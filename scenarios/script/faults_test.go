@@ -1,0 +1,63 @@
+package script_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/ibsim/ibsim/errprofile"
+	"github.com/ibsim/ibsim/nodes/verbs"
+	"github.com/ibsim/ibsim/scenarios/script"
+)
+
+// survivors sends datagram i at i milliseconds after bring-up, for i from 0 to 9. The scenario's own profile loses the last.
+func survivors(faults ...string) (ids []uint64, result *script.Result, err error) {
+	var options script.Options
+	for _, fault := range faults {
+		options.Faults = append(options.Faults, script.Fault{Origin: "run.yaml:9", Settings: settings(fault)})
+	}
+	result, err = script.Execute(script.Scenario{Play: func(r *script.Run) {
+		r.AwaitSubnetUp()
+		r.Host("H0").SetErrProfile(errprofile.Nth{N: 10})
+		from, to := r.Host("H0").OpenUD(), r.Host("H1").OpenUD()
+		to.OnCompletion(func(c verbs.Completion) { ids = append(ids, c.ID) })
+		for id := range uint64(10) {
+			from.Send(to.Address(), verbs.Message{ID: id})
+			r.Sleep(ms)
+		}
+	}}, options)
+	return ids, result, err
+}
+
+func TestTimedFaultsActBesideTheScenariosOwn(t *testing.T) {
+	for _, c := range []struct {
+		faults []string
+		want   []uint64
+	}{
+		{[]string{"after_up=2ms for=3ms drop=1"}, []uint64{0, 1, 5, 6, 7, 8}},
+		{[]string{"at=6.5ms ports=S0:2 ber=1"}, []uint64{0, 1, 2, 3, 4, 5, 6}},
+		{[]string{"ports=H0 on=data every=3", "after_up=0 ports=H0 nth=1"}, []uint64{1, 3, 4, 6, 7}},
+		{[]string{"on=ack drop=1", "after_up=0 ports=H1 drop=1"}, []uint64{0, 1, 2, 3, 4, 5, 6, 7, 8}},
+	} {
+		if got, _, err := survivors(c.faults...); err != nil || !slices.Equal(got, c.want) {
+			t.Errorf("%q: got %v, %v; want %v", c.faults, got, err, c.want)
+		}
+	}
+}
+
+func TestAFaultThatNeverStartedGivesAWarning(t *testing.T) {
+	_, result, err := survivors("at=1s drop=1")
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantText(t, result.Warnings, "fault 1 never started")
+}
+
+func TestABadFaultIsRefused(t *testing.T) {
+	for fault, want := range map[string]string{
+		"ports=H0": "run.yaml:9: a fault needs exactly one", "drop=1 nth=2": "exactly one", "nth=2 burst=4": "burst goes only with drop",
+		"at=1s after_up=1s drop=1": "not both", "ports=S0:3 drop=1": "no port 3", "ports=switches drop=1": "no such links", "rate=1": "no such key",
+	} {
+		_, _, err := survivors(fault)
+		wantText(t, err, want)
+	}
+}
