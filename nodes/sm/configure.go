@@ -40,13 +40,21 @@ func (v *view) endPorts() []*port {
 	var ends []*port
 	for _, n := range v.nodes {
 		for i := range n.ports {
-			if p := &n.ports[i]; p != v.own && p.guid != 0 && p.info.State != 0 {
+			if p := &n.ports[i]; p != v.own && p.end && p.info.State != 0 {
 				ends = append(ends, p)
 			}
 		}
 	}
 	slices.SortFunc(ends, func(a, b *port) int { return route.CompareGUIDs(a.guid, b.guid) })
 	return slices.Insert(ends, 0, v.own)
+}
+
+// lidOf returns the LID that a port has from this SM, or 0.
+func (m *Manager) lidOf(p *port) wire.LID {
+	if !p.end {
+		return 0
+	}
+	return m.lids[p.guid]
 }
 
 // assignLIDs gives each port the LID that it had from this SM, else the one that it holds, else the lowest free.
@@ -96,7 +104,7 @@ func (m *Manager) raisePorts(from, to wire.PortState) {
 		}
 		for p := range nodes[0].linkedPorts() {
 			if p.peer != nil && p.info.State == from && p.peer.info.State >= from {
-				m.setPort(p, m.lids[p.guid], p.info.SMLID, to)
+				m.setPort(p, m.lidOf(p), p.info.SMLID, to)
 			}
 		}
 		nodes = nodes[1:]

@@ -29,6 +29,7 @@ type port struct {
 	node *node
 	num  wire.PortNum
 	guid wire.GUID
+	end  bool // it takes a LID, and its GUID is known
 	path path // a CA's port is managed through its own cable
 	peer *port
 	info mad.PortInfo // its State is 0 if it was never read
@@ -66,6 +67,9 @@ func (m *Manager) probe(route path, from *port) {
 	m.get(route, mad.AttrNodeInfo, 0, func(answer *mad.MAD) {
 		info := answer.NodeInfo()
 		n := m.view.byGUID[info.NodeGUID]
+		if !possible(info, n) {
+			return
+		}
 		if n == nil {
 			n = m.addNode(info, route)
 		}
@@ -75,11 +79,20 @@ func (m *Manager) probe(route path, from *port) {
 		} else {
 			from.peer, p.peer = p, from
 		}
-		if !n.isSwitch() && p.guid == 0 {
-			p.guid, p.path = info.PortGUID, route
+		if !n.isSwitch() && !p.end {
+			p.guid, p.end, p.path = info.PortGUID, true, route
 			m.readPort(p)
 		}
 	})
+}
+
+// possible reports whether a real node could have given this answer. known is the node with its GUID, or nil.
+func possible(info mad.NodeInfo, known *node) bool {
+	if known != nil && (known.info.Type != info.Type || known.info.NumPorts != info.NumPorts) {
+		return false
+	}
+	return info.Type >= wire.CA && info.Type <= wire.Router &&
+		info.LocalPort <= info.NumPorts && (info.LocalPort > 0 || info.Type == wire.Switch)
 }
 
 func (m *Manager) addNode(info mad.NodeInfo, route path) *node {
@@ -90,7 +103,7 @@ func (m *Manager) addNode(info mad.NodeInfo, route path) *node {
 	}
 	m.describe(n)
 	if n.isSwitch() {
-		n.ports[0].guid = info.PortGUID
+		n.ports[0].guid, n.ports[0].end = info.PortGUID, true
 		m.get(route, mad.AttrSwitchInfo, 0, func(answer *mad.MAD) {
 			n.switchInfo = new(answer.SwitchInfo())
 			for i := range n.ports {

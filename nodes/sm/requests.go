@@ -26,6 +26,12 @@ type request struct {
 	retries int
 }
 
+// answeredBy asks for more than the TID, which a program on the same port may use too.
+func (r *request) answeredBy(m *mad.MAD) bool {
+	return m.TID() == r.tid && m.Class() == mad.DirectedRoute && m.Method() == mad.GetResp &&
+		m.Attribute() == r.attribute && m.Modifier() == r.modifier
+}
+
 // requests keeps a window of SMPs on the wire.
 type requests struct {
 	waiting  ring.Queue[request]
@@ -94,7 +100,7 @@ func (m *Manager) nextRequest(now vtime.Time) *mad.MAD {
 
 // HandleResponse takes a response, and reports whether it answers an open request.
 func (m *Manager) HandleResponse(now vtime.Time, answer *mad.MAD) bool {
-	i := slices.IndexFunc(m.open, func(r request) bool { return r.tid == answer.TID() && r.attribute == answer.Attribute() })
+	i := slices.IndexFunc(m.open, func(r request) bool { return r.answeredBy(answer) })
 	if i >= 0 {
 		m.close(now, i, answer)
 	}

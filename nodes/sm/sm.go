@@ -6,6 +6,8 @@
 package sm
 
 import (
+	"slices"
+
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/route"
 	"github.com/ibsim/ibsim/fabric/wire"
@@ -79,7 +81,8 @@ func (m *Manager) HandleTimeout(now vtime.Time) {
 	if m.config.Sweep > 0 {
 		m.nextSweep = now.Add(m.config.Sweep)
 	}
-	if m.needHeavy {
+	// Only a switch remembers that a link has changed, so without one OpenSM never sweeps lightly.
+	if m.needHeavy || !slices.ContainsFunc(m.view.nodes, (*node).isSwitch) {
 		m.heavySweep()
 	} else {
 		m.lightSweep()

@@ -1,0 +1,96 @@
+package sm_test
+
+import (
+	"testing"
+
+	"github.com/ibsim/ibsim/fabric/mad"
+	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/nodes/internal/rig"
+	"github.com/ibsim/ibsim/nodes/internal/toywire"
+	"github.com/ibsim/ibsim/nodes/sm"
+)
+
+// resetLink has a host take its own link down, as ibportstate does. The link trains again to Init.
+func resetLink(t *testing.T, r *rig.Rig, host string) {
+	t.Helper()
+	request := mad.NewDirected(mad.Set, mad.AttrPortInfo, 0)
+	request.SetPortInfo(mad.PortInfo{State: wire.Down})
+	toywire.Equal(t, "state after the reset", r.Ask(host, 0, request).PortInfo().State, wire.Init)
+}
+
+func TestLightSweepAsksEachSwitchEvery10s(t *testing.T) {
+	r := start(t, rig.Load(t, "leafspine:leaves=2,spines=1"))
+	r.Run(second)
+	all, asked := r.Watch(r.SMPort, rig.Any), r.Watch(r.SMPort, rig.MAD(mad.Get, mad.AttrSwitchInfo))
+	r.Run(25 * second)
+
+	toywire.Want(t, "requests", millis(*asked), 10000, 10000, 10000, 20000, 20000, 20000)
+	toywire.Equal(t, "all packets", len(*all), 6)
+	stats := r.SM.Stats()
+	toywire.Equal(t, "stats", stats, sm.Stats{SMPs: stats.SMPs, LightSweeps: 2, HeavySweeps: 1, SubnetUps: 1})
+}
+
+func TestPeriodZeroSweepsOnce(t *testing.T) {
+	r := rig.Up(t, "star")
+	before := r.SM.Stats()
+	r.Run(3600 * second)
+	toywire.Equal(t, "stats", r.SM.Stats(), before)
+}
+
+func TestSweepRestoresALinkThatWasReset(t *testing.T) {
+	for _, topology := range smallFabrics(t) {
+		for _, host := range []string{"H0:1", "H1:1"} {
+			r := start(t, topology)
+			r.Run(second)
+			lid, blocks := r.Host(host).LID(), r.Watch(r.SMPort, rig.MAD(mad.Set, mad.AttrLinearTable))
+			resetLink(t, r, host) // which takes its LID too
+			r.Run(9 * second)
+
+			r.CheckUp()
+			toywire.Equal(t, "LID", r.Host(host).LID(), lid)
+			toywire.Equal(t, "unchanged blocks written again", len(*blocks), 0)
+		}
+	}
+}
+
+func TestLostLightSweepChangesNothing(t *testing.T) {
+	r := start(t, rig.Load(t, "star"))
+	r.Run(second)
+	r.Lose(r.SMPort, 4, rig.Any)
+	r.Run(25 * second)
+
+	r.CheckUp()
+	stats := r.SM.Stats()
+	toywire.Equal(t, "stats", stats, sm.Stats{SMPs: stats.SMPs, Timeouts: 4, Failures: 1, LightSweeps: 2, HeavySweeps: 1, SubnetUps: 1})
+}
+
+func TestLightSweepAsksForAMissingDescriptionOnce(t *testing.T) {
+	r := start(t, rig.Load(t, "star"))
+	asked := r.Watch(r.Port("H1").Peer, rig.MAD(mad.Get, mad.AttrNodeDescription))
+	r.Lose(r.Port("H1"), 4, rig.MAD(mad.GetResp, mad.AttrNodeDescription))
+	r.Run(25 * second)
+
+	toywire.Want(t, "requests", millis(*asked), 0, 200, 400, 600, 10000)
+	toywire.Equal(t, "heavy sweeps", r.SM.Stats().HeavySweeps, 1)
+}
+
+func TestSilentHostIsDroppedAndComesBackWithItsLID(t *testing.T) {
+	r := start(t, rig.Load(t, "star:hosts=4"))
+	r.Run(second)
+	silent := r.Port("H2")
+	lid := r.Device(silent).LID()
+	r.Lose(silent, 4, rig.Any)
+	resetLink(t, r, "H1") // so that the next sweep is heavy
+	r.Run(10 * second)
+
+	toywire.Equal(t, "its link", r.State(silent), wire.Init)
+	toywire.Equal(t, "its route", r.Network.Egress(silent.Peer.Node, lid), wire.NoPort)
+	toywire.Want(t, "ports not Active", r.Topology.Ports(func(p *topo.Port) bool {
+		return p.IsHost() && r.State(p) != wire.Active
+	}), silent)
+
+	r.Run(10 * second)
+	r.CheckUp()
+	toywire.Equal(t, "its LID", r.Device(silent).LID(), lid)
+}
