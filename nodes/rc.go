@@ -40,6 +40,11 @@ func (e *RC) Connect(peer *RC) (near, far *QP, err error) {
 	if e.config.MTU != peer.config.MTU {
 		return nil, nil, fmt.Errorf("the ends of a connection must agree on the MTU, but have %d and %d", e.config.MTU, peer.config.MTU)
 	}
+	for _, d := range []*Device{e.device, peer.device} {
+		if !d.LID().IsUnicast() { // a connection keeps its addresses, so it could never work
+			return nil, nil, fmt.Errorf("cannot connect: %v has no LID", d.port)
+		}
+	}
 	near, far = e.newQP(), peer.newQP()
 	near.machine = rc.New(&e.config, &e.context, far.turn.address(), peer.config.FirstPSN)
 	far.machine = rc.New(&peer.config, &peer.context, near.turn.address(), e.config.FirstPSN)
