@@ -40,10 +40,11 @@ type udEnd struct {
 
 func openUD(t *testing.T, d *nodes.Device, config nodes.UDConfig) *udEnd {
 	t.Helper()
-	e, err := new(udEnd), error(nil)
+	e := new(udEnd)
 	config.MTU = 1024
-	e.UD, err = d.OpenUD(config, e.complete)
+	ud, err := d.OpenUD(config, e.complete)
 	rig.Must(t, err)
+	e.UD = ud
 	return e
 }
 

@@ -118,11 +118,12 @@ func (q *QP) handleAnswer(now vtime.Time, psn wire.PSN, syndrome wire.Syndrome) 
 	}
 	progress := named > q.unacked
 	q.retireBefore(now, named) // a NAK acknowledges what came before it
-	if syndrome.IsRNRNak() {
+	switch {
+	case syndrome.IsRNRNak():
 		q.handleRNRNak(now, syndrome.Pause(), progress)
-	} else if q.retries == 0 {
+	case q.retries == 0:
 		q.fail(now, verbs.RetryExceeded)
-	} else {
+	default:
 		q.refill()
 		q.goBack()
 	}

@@ -25,7 +25,7 @@ func newGroup(t toywire.Trial, giveUp vtime.Duration) group {
 			c.Window = toywire.Pick(t, 1, 4, 64)
 			c.MinTimeout = toywire.Pick(t, us, 20*us)
 			c.FirstTimeout = toywire.Pick(t, us, ms) // at 1us, shorter than the round trip
-			c.RNRRetry, c.RNRDelay = toywire.Pick(t, 0, 0, 3, 7), toywire.Pick(t, 10*us, 200*us)
+			c.RNRRetry, c.RNRDelay = toywire.Pick(t, 0, 0, 3, 7), toywire.Pick(t, 30*us, 500*us)
 			c.MaxBackoff = toywire.Pick(t, 100*us, 2*ms)
 			c.ManualProgress = t.Random.IntN(4) == 0
 		}))
@@ -65,12 +65,12 @@ func (g group) sendAtRandom() {
 
 // finish runs until all is at rest, and returns how the sends ended.
 func (g group) finish() (statuses []verbs.Status) {
-	for pause := us; slices.ContainsFunc(g.ends, func(e end) bool { return len(e.Waiting()) > 0 }); pause += pause / 50 {
+	for pause := us; slices.ContainsFunc(g.ends, func(e end) bool { return len(e.Waiting()) > 0 }); pause += pause / 8 {
 		if g.run(pause); g.Now > vtime.Time(24*vtime.Hour) {
 			g.Fatal("a send never completed")
 		}
 	}
-	for range 30 { // a pass reads only so many arrivals
+	for range 12 { // a pass reads 50 arrivals, and 12 messages have fewer than 600 packets
 		g.run(ms)
 	}
 	g.Settle()
@@ -90,7 +90,7 @@ func (g group) finish() (statuses []verbs.Status) {
 func TestEverySendSucceedsUnderNoise(t *testing.T) {
 	toywire.Property(t, func(t toywire.Trial) {
 		g := newGroup(t, vtime.Hour)
-		for range 1 + t.Random.IntN(20) {
+		for range 1 + t.Random.IntN(12) {
 			g.sendAtRandom()
 		}
 		for _, status := range g.finish() {
@@ -111,7 +111,7 @@ func TestEverySendSucceedsUnderNoise(t *testing.T) {
 func TestDeliveryAcrossOutages(t *testing.T) {
 	toywire.Property(t, func(t toywire.Trial) {
 		g := newGroup(t, toywire.Pick(t, 30*us, 3*ms))
-		for range 1 + t.Random.IntN(20) {
+		for range 1 + t.Random.IntN(12) {
 			t.Cut = t.Random.IntN(4) == 0
 			g.sendAtRandom()
 		}

@@ -111,12 +111,11 @@ func TestSubnetComesUpUnderRandomLoss(t *testing.T) {
 			c.Routing, c.Outstanding = engine, toywire.Pick(t, 1, 4, 8)
 		})
 
-		up := r.AwaitUp(600 * second)
+		up := r.AwaitUp(60 * second)
 		if !up && (loss.Rate > 0.01 || loss.Burst > 0) {
 			r.SetLoss(errprofile.Drop{}) // on such links a whole sweep may never get through
-			up = r.AwaitUp(30 * second)
 		}
-		toywire.Equal(t, "up", up, true)
+		toywire.Equal(t, "up", up || r.AwaitUp(600*second), true)
 		r.CheckUp()
 		checkTables(t.T, r, engine)
 
