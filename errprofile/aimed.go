@@ -36,6 +36,9 @@ func counting(n int, of Kind, lost func(count int) bool) (Judge, error) {
 		return nil, fmt.Errorf("packets are counted from 1, so there is no packet %d", n)
 	}
 	count, of := 0, cmp.Or(of, All)
+	if of&All == 0 {
+		return nil, errNoKind
+	}
 	return func(p Packet) Verdict {
 		if p.Kind&of == 0 {
 			return Pass
@@ -50,7 +53,11 @@ func Only(kinds Kind, profile Profile) Profile {
 	if kinds == All && profile != nil {
 		return profile
 	}
-	return Where(func(p Packet) bool { return p.Kind&kinds != 0 }, profile)
+	f := filter{match: func(p Packet) bool { return p.Kind&kinds != 0 }, profile: profile}
+	if kinds&All == 0 {
+		f.err = errNoKind
+	}
+	return f
 }
 
 // Window shows a profile the packets that leave from one instant up to, but not
@@ -74,7 +81,10 @@ type filter struct {
 	err     error
 }
 
-var errNoProfile = errors.New("a profile is nil")
+var (
+	errNoProfile = errors.New("a profile is nil")
+	errNoKind    = errors.New("the profile aims at no kind of packet, so it would lose none; join kinds with |, or use All")
+)
 
 func (f filter) Start(random *sim.Stream) (Judge, error) {
 	if f.err != nil {
