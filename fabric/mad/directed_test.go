@@ -1,0 +1,100 @@
+package mad
+
+import (
+	"testing"
+
+	"github.com/ibsim/ibsim/fabric/wire"
+)
+
+func TestDirectedLayout(t *testing.T) {
+	m := NewDirected(Get, AttrNodeInfo, 0, 1, 17)
+	m.SetTID(0x1234)
+	m.Depart()
+	// The first 20 bytes are those of a capture that Wireshark shows as SubnGet(NodeInfo).
+	layout{0: "01810101 00000102 00000000 00001234 00110000", 32: "ffff ffff", 129: "01 11"}.check(t, m[:])
+}
+
+func TestDirectedRouteThereAndBack(t *testing.T) {
+	for _, hops := range []int{0, 1, 2, 5, 63} {
+		// Node i sends on port 1+i, and node i+1 receives that on port 101+i.
+		path := make([]wire.PortNum, hops)
+		for i := range path {
+			path[i] = wire.PortNum(1 + i)
+		}
+		m := NewDirected(Get, AttrNodeInfo, 0, path...)
+		walk := func(from, to, step, out, in int) {
+			hop, port := m.Depart()
+			for node := from; node != to; node += step {
+				if hop != Forward || int(port) != out+node {
+					t.Fatalf("%d hops: node %d does %d on port %d, want to forward on %d", hops, node, hop, port, out+node)
+				}
+				next := wire.Switch
+				if node+step == to {
+					next = wire.CA
+				}
+				hop, port = m.Arrive(wire.PortNum(in+node), next)
+			}
+			if hop != Local {
+				t.Fatalf("%d hops: node %d does %d, want to keep it", hops, to, hop)
+			}
+		}
+		if walk(0, hops, 1, 1, 101); int(m[6]) != hops+1 || m.Returning() {
+			t.Errorf("%d hops: the agent sees the pointer %d, returning %v", hops, m[6], m.Returning())
+		}
+		if hops > 0 && int(m[192+hops]) != 100+hops {
+			t.Errorf("%d hops: the return path is %v", hops, m[192:])
+		}
+		m.Respond(OK)
+		if walk(hops, 0, -1, 100, 0); m[6] != 0 || !m.Returning() {
+			t.Errorf("%d hops: the requester sees the pointer %d, returning %v", hops, m[6], m.Returning())
+		}
+	}
+}
+
+func TestOnlySwitchesPassADirectedRouteOn(t *testing.T) {
+	for _, node := range []wire.NodeType{wire.CA, wire.Router} {
+		m := NewDirected(Get, AttrNodeInfo, 0, 1, 2)
+		m.Depart()
+		if hop, _ := m.Arrive(1, node); hop != Discard {
+			t.Errorf("a node of type %d does %d", node, hop)
+		}
+	}
+}
+
+func TestAnyOtherHopPointerIsDiscarded(t *testing.T) {
+	for fields := range 1 << 17 {
+		pointer, count, returning := fields&0xFF, fields>>8&0xFF, fields>>16 == 1
+		leaving := NewDirected(Get, AttrNodeInfo, 0)
+		leaving[6], leaving[7] = byte(pointer), byte(count)
+		start := 0
+		if returning {
+			leaving[4], start = 0x80, count+1
+		}
+		arriving := *leaving
+		if hop, _ := leaving.Depart(); (hop != Discard) != (count <= 63 && pointer == start) {
+			t.Fatalf("leaving at %d of %d, returning %v: hop %d", pointer, count, returning, hop)
+		}
+		if hop, _ := arriving.Arrive(1, wire.Switch); (hop != Discard) != (count <= 63 && 1 <= pointer && pointer <= count) {
+			t.Fatalf("arriving at %d of %d, returning %v: hop %d", pointer, count, returning, hop)
+		}
+	}
+}
+
+func TestAPartlyLIDRoutedPathIsDiscarded(t *testing.T) {
+	for _, offset := range []int{32, 34} { // DrSLID and DrDLID
+		m := NewDirected(Get, AttrNodeInfo, 0, 1)
+		m[offset] = 0
+		if hop, _ := m.Depart(); hop != Discard {
+			t.Errorf("with a LID at byte %d the hop is %d", offset, hop)
+		}
+	}
+}
+
+func TestA64HopRoutePanics(t *testing.T) {
+	defer func() {
+		if got := recover(); got != "mad: a directed route has at most 63 hops" {
+			t.Errorf("recovered %v", got)
+		}
+	}()
+	NewDirected(Get, AttrNodeInfo, 0, make([]wire.PortNum, 64)...)
+}
