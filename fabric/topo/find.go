@@ -1,6 +1,7 @@
 package topo
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -14,14 +15,14 @@ import (
 // Find returns the node with that id or, failing that, that description or GUID.
 // For an unknown or ambiguous name the error lists candidates.
 func (t *Topology) Find(name string) (*Node, error) {
-	if n := t.byID[name]; n != nil {
+	if n := cmp.Or(t.byID[name], t.byID[strings.TrimSpace(name)]); n != nil {
 		return n, nil
 	}
 	name = strings.TrimSpace(name)
 	guids := spelledGUIDs(name)
 	var ids []string
 	for _, n := range t.Nodes {
-		if n.ID == name || strings.TrimSpace(n.Description) == name || n.hasGUID(guids) {
+		if strings.TrimSpace(n.Description) == name || n.hasGUID(guids) {
 			ids = append(ids, n.ID)
 		}
 	}
@@ -38,11 +39,17 @@ func (t *Topology) Find(name string) (*Node, error) {
 	return nil, fmt.Errorf("there is no node %q; the nearest names are %s", name, suggest.Nearest(name, known))
 }
 
+// Only a whole GUID may have colons: any other comes before a port number.
+var groupedGUID = regexp.MustCompile(`^(\w{4}(:\w{4}){3}|\w\w(:\w\w){7})$`)
+
 // spelledGUIDs returns what name could mean: hexadecimal, as tools print a GUID,
 // or decimal, as YAML and TOML hand on an unquoted one.
 func spelledGUIDs(name string) []wire.GUID {
 	var guids []wire.GUID
-	digits := strings.ReplaceAll(strings.TrimPrefix(strings.ToLower(name), "0x"), ":", "")
+	digits := strings.TrimPrefix(strings.ToLower(name), "0x")
+	if groupedGUID.MatchString(digits) {
+		digits = strings.ReplaceAll(digits, ":", "")
+	}
 	if n, err := strconv.ParseUint(digits, 16, 64); err == nil {
 		guids = append(guids, wire.GUID(n))
 	}

@@ -1,0 +1,128 @@
+package topo
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/ibsim/ibsim/fabric/wire"
+)
+
+func generate(t *testing.T, spec string) *Topology {
+	t.Helper()
+	fabric, err := Generate(spec)
+	if err == nil {
+		err = fabric.Validate()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return fabric
+}
+
+// A k-ary fat tree has 5k²/4 switches, k³/4 hosts and 3k³/4 links.
+func TestGeneratedShapes(t *testing.T) {
+	type shape struct {
+		switches, hosts, links int
+		rate, routing          string
+	}
+	for spec, want := range map[string]shape{
+		"star":                                  {1, 2, 2, "4xEDR", ""},
+		"star:hosts=254":                        {1, 254, 254, "4xEDR", ""},
+		"Star: Hosts = 3, speed=ndr, width=2X,": {1, 3, 3, "2xNDR", ""},
+		"fattree:k=2":                           {5, 2, 6, "4xEDR", "ftree"},
+		"fattree":                               {20, 16, 48, "4xEDR", "ftree"},
+		"fattree:k=16":                          {320, 1024, 3072, "4xEDR", "ftree"},
+		"leafspine":                             {6, 16, 24, "4xEDR", "ftree"},
+		"leafspine:leaves=5,spines=3,hosts_per_leaf=7,links=2": {8, 35, 35 + 5*3*2, "4xEDR", "ftree"},
+		"ibdm-demo": {17, 128, 256, "4xDDR", ""},
+	} {
+		fabric := generate(t, spec)
+		hosts, cabled := fabric.Ports((*Port).IsHost), fabric.Ports(func(p *Port) bool { return p.Peer != nil })
+		got := shape{len(fabric.Nodes) - len(hosts), len(hosts), len(cabled) / 2, want.rate, fabric.Routing}
+		for _, p := range cabled {
+			if p.Rate.String() != want.rate {
+				got.rate = p.Rate.String()
+			}
+		}
+		if got != want || len(Reachable(hosts[0])) != len(fabric.Nodes) || !IsGenerator(spec) {
+			t.Errorf("%s is %+v with %d nodes in reach, want %+v", spec, got, len(Reachable(hosts[0])), want)
+		}
+	}
+}
+
+func TestFatTreeHasAPathThroughEveryCore(t *testing.T) {
+	const k = 6
+	fabric := generate(t, fmt.Sprint("fattree:k=", k))
+	hosts := fabric.Ports((*Port).IsHost)
+	for i, from := range hosts {
+		if want := fmt.Sprint("leaf", i/(k/2)); from.Node.ID != fmt.Sprint("H", i) || from.Peer.Node.ID != want {
+			t.Fatalf("host %d is %v on %v, want it on %s", i, from, from.Peer, want)
+		}
+		paths := shortestPaths(from.Node)
+		for j, to := range hosts {
+			want := k * k / 4
+			if i/(k/2) == j/(k/2) {
+				want = 1
+			} else if i/(k*k/4) == j/(k*k/4) {
+				want = k / 2
+			}
+			if paths[to.Node] != want {
+				t.Fatalf("%d shortest paths lead from %v to %v, want %d", paths[to.Node], from, to, want)
+			}
+		}
+	}
+}
+
+// shortestPaths counts them, to each node.
+func shortestPaths(from *Node) map[*Node]int {
+	paths, hops := map[*Node]int{from: 1}, map[*Node]int{from: 0}
+	for queue := []*Node{from}; len(queue) > 0; queue = queue[1:] {
+		for p := range queue[0].Cabled() {
+			next := p.Peer.Node
+			if _, seen := hops[next]; !seen {
+				hops[next], queue = hops[p.Node]+1, append(queue, next)
+			}
+			if hops[next] == hops[p.Node]+1 {
+				paths[next] += paths[p.Node]
+			}
+		}
+	}
+	return paths
+}
+
+func TestTheLargestFatTreeFitsOneSubnet(t *testing.T) {
+	hosts := generate(t, "fattree:k=56").Ports(func(p *Port) bool { return p.Node.Type == wire.CA && p.Peer != nil })
+	if len(hosts) != 56*56*56/4 {
+		t.Errorf("%d hosts", len(hosts))
+	}
+}
+
+func TestGenerateNamesTheCause(t *testing.T) {
+	for spec, want := range map[string]string{
+		"ring":                         "there are fattree, ibdm-demo, leafspine, star",
+		"star:k=4":                     `unknown key "k"; the keys are hosts, speed, width`,
+		"star:8":                       `unknown key "8"`,
+		"star:hosts":                   `hosts is ""`,
+		"star:hosts=0":                 "from 1 to 254",
+		"star:hosts=255":               "from 1 to 254",
+		"star:hosts=2.5":               `hosts is "2.5"`,
+		"star:hosts=2,hosts=3":         "hosts is set twice",
+		"star:speed=fast":              "unknown link speed",
+		"star:width=3x":                "unknown link width",
+		"fattree:k=5":                  "must be even",
+		"fattree:k=58":                 "49,151 LIDs",
+		"leafspine:leaves=200,links=2": "400 ports; the limit is 1 to 254",
+		"leafspine:spines=251":         "255 ports; the limit is 1 to 254",
+		"leafspine:leaves=254,hosts_per_leaf=200": "49,151 LIDs",
+	} {
+		_, err := Generate(spec)
+		checkError(t, err, want)
+	}
+}
+
+func TestSettingsDoNotOutliveACall(t *testing.T) {
+	generate(t, "star:hosts=9")
+	if got := len(generate(t, "star").Nodes); got != 3 {
+		t.Errorf("the default star has %d nodes, want 3", got)
+	}
+}
