@@ -122,11 +122,13 @@ func (r *ibdmReader) readCable(line int, connector, arrow, peerType, peerName, p
 		if !used {
 			continue
 		}
-		if cable := &r.listed[i]; cable[0].port == far.port && cable[1].port == near.port {
+		cable := &r.listed[i]
+		listedOnce := cable[0].line == cable[1].line
+		if listedOnce && cable[0].port == far.port && cable[1].port == near.port {
 			cable[1] = near
 			return nil
 		}
-		return fmt.Errorf("%v is used twice: it is also on line %d", port, r.listed[i][0].line)
+		return fmt.Errorf("%v is used twice: it is also on line %d", port, cable[1].line)
 	}
 	r.byPort[near.port], r.byPort[far.port] = len(r.listed), len(r.listed)
 	r.listed = append(r.listed, [2]cableEnd{near, far})

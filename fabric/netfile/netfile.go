@@ -3,6 +3,7 @@
 package netfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -135,8 +136,11 @@ func (f *file) connect(a, b cableEnd) error {
 		rate.Speed = wire.SDR
 		f.unrated++
 	}
-	if a.rate.Valid() && b.rate.Valid() && a.rate != b.rate {
-		f.warnf(a.line, "%v says %v, but its peer on line %d says %v; the link runs at %v", a.port, a.rate, b.line, b.rate, rate)
+	says := func(end cableEnd) wire.Rate {
+		return wire.Rate{Width: cmp.Or(end.rate.Width, rate.Width), Speed: cmp.Or(end.rate.Speed, rate.Speed)}
+	}
+	if says(a) != says(b) {
+		f.warnf(a.line, "%v says %v, but its peer on line %d says %v; the link runs at %v", a.port, says(a), b.line, says(b), rate)
 	}
 	if err := topo.Connect(a.port, b.port, rate); err != nil {
 		return f.errorf(a.line, "%w", err)

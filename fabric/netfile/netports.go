@@ -100,16 +100,34 @@ func (r *netReader) layCables() error {
 		if end.port.Peer != nil {
 			continue
 		}
-		if !end.rate.Valid() && !other.rate.Valid() {
-			if end.rate, err = negotiate(end.enabled, other.enabled, end.port); err != nil {
-				return r.errorf(end.line, "%w", err)
-			}
+		if err := r.rateByMasks(&end, &other); err != nil {
+			return r.errorf(end.line, "%w", err)
 		}
 		if err := r.connect(end.cableEnd, other.cableEnd); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// rateByMasks gives a rate to an end whose comment states none.
+func (r *netReader) rateByMasks(end, other *portLine) (err error) {
+	if end.rate.Valid() {
+		end, other = other, end
+	}
+	if end.rate.Valid() {
+		return nil
+	}
+	peer := other.enabled
+	if other.rate.Valid() {
+		peer = linkMasks{} // a port's comment overrides its own masks
+	}
+	end.rate, err = negotiate(end.enabled, peer, end.port)
+	// The classic ibsim's examples offer "w=4" as if it were a number of lanes.
+	if err == nil && (end.enabled.width == 4 || peer.width == 4) {
+		r.warnf(end.line, "the width mask 4 means 8x; for 4x, write 2")
+	}
+	return err
 }
 
 // linkMasks are the widths and speeds that a port enables, in PortInfo's bits. Zero is unstated.

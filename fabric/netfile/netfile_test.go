@@ -1,0 +1,167 @@
+package netfile
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/ibsim/ibsim/fabric/topo"
+)
+
+const fabrics = "../../testdata/fabrics/"
+
+var samples = []string{"discovered.topo", "classic.net", "ibdm.topo"}
+
+func read(t testing.TB, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+func load(t *testing.T, spec string) (*topo.Topology, []string) {
+	t.Helper()
+	fabric, warnings, err := Load(spec)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return fabric, warnings
+}
+
+func parse(t *testing.T, text string) (*topo.Topology, []string) {
+	t.Helper()
+	fabric, warnings, err := Parse("f", text)
+	if err != nil {
+		t.Fatalf("%v, in:\n%s", err, text)
+	}
+	return fabric, warnings
+}
+
+// nodes has a line for each node: all that a file says of it.
+func nodes(fabric *topo.Topology) (lines []string) {
+	for _, n := range fabric.Nodes {
+		lines = append(lines, fmt.Sprintf("%s %q type %d ports %d guid %x system %x device %x:%x enhanced %v",
+			n.ID, n.Description, n.Type, n.NumPorts(), uint64(n.GUID), uint64(n.SystemGUID), n.VendorID, n.DeviceID, n.EnhancedPort0))
+	}
+	return lines
+}
+
+// cables has a line for each cable, sorted.
+func cables(fabric *topo.Topology) (lines []string) {
+	for _, p := range fabric.Ports(func(p *topo.Port) bool { return p.Peer != nil && p.String() < p.Peer.String() }) {
+		lines = append(lines, fmt.Sprint(p, p.Peer, p.Rate))
+	}
+	slices.Sort(lines)
+	return lines
+}
+
+// addresses has a line for each end port, with its GUID and LID.
+func addresses(fabric *topo.Topology) (lines []string) {
+	for _, p := range fabric.Ports((*topo.Port).IsEndPort) {
+		lines = append(lines, fmt.Sprintf("%x lid %d", uint64(p.GUID), p.LID))
+	}
+	return lines
+}
+
+func describe(fabric *topo.Topology) []string {
+	return slices.Concat(nodes(fabric), cables(fabric), addresses(fabric))
+}
+
+func checkLines(t *testing.T, got []string, want ...string) {
+	t.Helper()
+	if !slices.Equal(got, want) {
+		t.Errorf("got\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
+	}
+}
+
+func checkError(t *testing.T, err error, place, cause string) {
+	t.Helper()
+	if err == nil || !strings.HasPrefix(err.Error(), place) || !strings.Contains(err.Error(), cause) {
+		t.Errorf("got the error %v, want %s and %q", err, place, cause)
+	}
+}
+
+type refusal struct {
+	text  string
+	line  int
+	cause string
+}
+
+func checkRefusals(t *testing.T, refusals []refusal) {
+	t.Helper()
+	for _, r := range refusals {
+		_, _, err := Parse("f", r.text)
+		checkError(t, err, fmt.Sprintf("f:%d: ", r.line), r.cause)
+	}
+}
+
+func TestHowAFileWasSavedMakesNoDifference(t *testing.T) {
+	replace := func(pattern, with string) func(string) string {
+		return func(text string) string { return regexp.MustCompile(pattern).ReplaceAllString(text, with) }
+	}
+	for name, change := range map[string]func(string) string{
+		"CRLF": replace("\n", "\r\n"), "CR": replace("\n", "\r"), "CR CR LF": replace("\n", "\r\r\n"),
+		"indented": replace("(?m)^", "  "), "trailing blanks": replace("\n", " \t\n"), "no blank lines": replace("\n+", "\n"),
+		"spaces for tabs": replace("\t", "    "), "no-break spaces": replace(" ", "\u00a0"), "no final newline": strings.TrimSpace,
+		"colours":           replace("(?m)^(.+)$", "\x1b[01;32m${1}\x1b[0m\x1b[K"),
+		"a byte order mark": replace(`\A`, "\ufeff"),
+		"UTF-16":            func(text string) string { return "\xff\xfe" + replace("(?s).", "${0}\x00")(text) },
+	} {
+		for _, sample := range samples {
+			t.Run(name+" "+sample, func(t *testing.T) {
+				path := filepath.Join(t.TempDir(), "fabric.txt")
+				if err := os.WriteFile(path, []byte(change(read(t, fabrics+sample))), 0o600); err != nil {
+					t.Fatal(err)
+				}
+				got, _ := load(t, path)
+				want, _ := load(t, fabrics+sample)
+				checkLines(t, describe(got), describe(want)...)
+			})
+		}
+	}
+}
+
+func TestLoadNamesTheGeneratorsForAMissingFile(t *testing.T) {
+	_, _, err := Load("fatree:k=4")
+	checkError(t, err, `topology "fatree:k=4"`, "neither a file nor one of the generators fattree")
+}
+
+func TestOtherFormatsAreRefusedByName(t *testing.T) {
+	checkRefusals(t, []refusal{
+		{"", 1, "no node found"},
+		{"ibwarn: cannot open UMAD port\n", 1, "no node found"},
+		{"\nCA 4 1 0x0002c90300000001 4x QDR - SW 2 7 0x0002c90200000002 ( 'a' - 'b' )\n", 2, "ibnetdiscover -p"},
+		{"# board\nTOPSYSTEM Box\nNODE SW 8 MT43132 U1\n 1 -> P1\n 2 -4x-> U2 1\n", 2, ".ibnl"},
+		{"\r\r\n\r\ninclude \"rack.net\"\r\n", 3, "include"},
+	})
+}
+
+var placed = regexp.MustCompile(`^f:[1-9]\d*: `)
+
+func FuzzParse(f *testing.F) {
+	for _, sample := range samples {
+		f.Add(read(f, fabrics+sample))
+	}
+	f.Add("width=31\nextspeed=15\nswitchguid+1\n" + pair("s=0 # lid 1 4xQDR", "[ext 1] e=2"))
+	f.Add("Cougar a CFG: x=R\nP1 -4x-EDR-> Cougar a P2\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		fabric, _, err := Parse("f", text)
+		if err != nil {
+			if !placed.MatchString(err.Error()) {
+				t.Fatalf("the error names no line: %v", err)
+			}
+			return
+		}
+		for _, p := range fabric.Ports(func(p *topo.Port) bool { return p.Peer != nil }) {
+			if p.Num == 0 || p.Peer == p || p.Peer.Peer != p || !p.Rate.Valid() || p.Rate != p.Peer.Rate {
+				t.Fatalf("%v at %v leads to %v at %v, and that to %v", p, p.Rate, p.Peer, p.Peer.Rate, p.Peer.Peer)
+			}
+		}
+	})
+}
