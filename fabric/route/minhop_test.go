@@ -1,0 +1,116 @@
+package route
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/sharedtest"
+)
+
+// checkAgainstOpenSM compares every entry with an opensm-lfts.dump, under the LIDs of that dump.
+func checkAgainstOpenSM(t *testing.T, netFile, dumpFile string) {
+	t.Helper()
+	fabric := load(t, netFile)
+	dump, err := os.ReadFile(dumpFile)
+	if err != nil {
+		t.Fatal(err)
+	}
+	ends := map[wire.GUID]*topo.Port{}
+	for _, p := range fabric.Ports((*topo.Port).IsEndPort) {
+		ends[p.GUID] = p
+	}
+	want := map[[2]*topo.Port]wire.PortNum{}
+	var from *topo.Port
+	for line := range strings.Lines(string(dump)) {
+		_, rest, found := strings.Cut(line, "guid ")
+		if !found {
+			continue
+		}
+		var guid wire.GUID
+		if _, err := fmt.Sscanf(rest, "0x%x", &guid); err != nil || ends[guid] == nil {
+			t.Fatalf("no port fits %q: %v", line, err)
+		}
+		if strings.HasPrefix(line, "Unicast") {
+			from = ends[guid]
+			continue
+		}
+		var out wire.PortNum
+		if _, err := fmt.Sscanf(line, "0x%x %d", &ends[guid].LID, &out); err != nil {
+			t.Fatalf("%q: %v", line, err)
+		}
+		want[[2]*topo.Port{from, ends[guid]}] = out
+	}
+	tables, entries := compute(t, MinHop, fabric), 0
+	for _, n := range fabric.Nodes {
+		entries += max(0, len(tables[n.Index])-1)
+	}
+	if len(want) == 0 || entries != len(want) {
+		t.Errorf("the tables have %d entries, OpenSM's %d", entries, len(want))
+	}
+	for pair, out := range want {
+		if got := tables[pair[0].Node.Index][pair[1].LID]; got != out {
+			t.Errorf("%s sends %v to port %d, OpenSM to port %d", pair[0].Node.ID, pair[1], got, out)
+		}
+	}
+}
+
+// Both dumps are from OpenSM 3.3.23 on the classic ibsim.
+func TestMinHopGivesOpenSMsTables(t *testing.T) {
+	t.Run("default GUIDs", func(t *testing.T) {
+		checkAgainstOpenSM(t, "../../testdata/fabrics/classic.net", "../../testdata/fabrics/classic.minhop.lfts")
+	})
+	t.Run("random GUIDs", func(t *testing.T) {
+		checkAgainstOpenSM(t, sharedtest.Path(t, "opensm", "irregular-7.net"), sharedtest.Path(t, "opensm", "irregular-7.minhop.lfts"))
+	})
+}
+
+func TestMinHopUsesEightCoresOfFatTree16(t *testing.T) {
+	fabric := load(t, "fattree:k=16")
+	if got := len(coreLoads(t, fabric, compute(t, MinHop, fabric))); got != 8 {
+		t.Errorf("%d of the 64 cores carry traffic, want 8", got)
+	}
+}
+
+// randomFabric has islands, loopback and parallel cables, and CAs with two ports.
+func randomFabric(t *testing.T, seed uint64) *topo.Topology {
+	t.Helper()
+	random := rand.New(rand.NewPCG(seed, 0))
+	fabric := new(topo.Topology)
+	var free []*topo.Port
+	for i := range 20 {
+		nodeType, ports := wire.CA, 1+random.IntN(2)
+		if i < 8 {
+			nodeType, ports = wire.Switch, 2+random.IntN(6)
+		}
+		n, err := fabric.Add(nodeType, fmt.Sprint("n", i), ports)
+		if err != nil {
+			t.Fatal(err)
+		}
+		n.SetGUID(wire.GUID(random.Uint64()))
+		for p := range ports {
+			free = append(free, &n.Ports[1+p])
+		}
+	}
+	random.Shuffle(len(free), func(i, j int) { free[i], free[j] = free[j], free[i] })
+	for ; len(free) > 8; free = free[2:] {
+		if err := topo.Connect(free[0], free[1], wire.Rate{Width: 4, Speed: wire.EDR}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	number(fabric)
+	return fabric
+}
+
+func TestMinHopRoutesAnyFabric(t *testing.T) {
+	for seed := range uint64(200) {
+		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+			fabric := randomFabric(t, seed)
+			checkShortest(t, fabric, compute(t, MinHop, fabric))
+		})
+	}
+}

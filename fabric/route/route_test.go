@@ -1,0 +1,126 @@
+package route
+
+import (
+	"testing"
+
+	"github.com/ibsim/ibsim/fabric/netfile"
+	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/fabric/wire"
+)
+
+// load returns a fabric whose end ports have the LIDs 1, 2, 3 and so on.
+func load(t *testing.T, spec string) *topo.Topology {
+	t.Helper()
+	fabric, _, err := netfile.Load(spec)
+	if err != nil {
+		t.Fatal(err)
+	}
+	number(fabric)
+	return fabric
+}
+
+func number(fabric *topo.Topology) {
+	for i, p := range fabric.Ports((*topo.Port).IsEndPort) {
+		p.LID = wire.LID(i + 1)
+	}
+}
+
+func compute(t *testing.T, engine Engine, fabric *topo.Topology) Tables {
+	t.Helper()
+	tables, err := engine(fabric)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return tables
+}
+
+// walk returns the ports out of which the tables send a packet from a switch to an end port.
+func walk(t *testing.T, tables Tables, from *topo.Node, to *topo.Port) (path []*topo.Port) {
+	for node := from; len(path) < 64; {
+		out := tables[node.Index][to.LID]
+		if int(out) > node.NumPorts() {
+			break
+		}
+		p := &node.Ports[out]
+		if p == to {
+			return path
+		}
+		if path = append(path, p); p.Peer == to {
+			return path
+		}
+		if p.Peer == nil || p.Peer.Node.Type != wire.Switch {
+			break
+		}
+		node = p.Peer.Node
+	}
+	t.Fatalf("a packet from %s to %v is lost after %v", from.ID, to, path)
+	return nil
+}
+
+// distances returns the links from a switch to each end port in its reach.
+func distances(from *topo.Node) map[*topo.Port]int {
+	links := map[*topo.Port]int{&from.Ports[0]: 0}
+	for queue := []*topo.Node{from}; len(queue) > 0; queue = queue[1:] {
+		for p := range queue[0].Cabled() {
+			end := p.Peer
+			if end.Node.Type == wire.Switch {
+				end = &end.Node.Ports[0]
+			}
+			if _, seen := links[end]; !seen {
+				if links[end] = links[&p.Node.Ports[0]] + 1; end.Num == 0 {
+					queue = append(queue, end.Node)
+				}
+			}
+		}
+	}
+	return links
+}
+
+// checkShortest demands a shortest route to every end port in reach, and none to any other.
+func checkShortest(t *testing.T, fabric *topo.Topology, tables Tables) {
+	t.Helper()
+	ends := fabric.Ports((*topo.Port).IsEndPort)
+	for _, from := range fabric.Nodes {
+		if from.Type != wire.Switch {
+			continue
+		}
+		links := distances(from)
+		for _, to := range ends {
+			if want, inReach := links[to]; !inReach {
+				if out := tables[from.Index][to.LID]; out != wire.NoPort {
+					t.Fatalf("%s sends %v, which is out of reach, to port %d", from.ID, to, out)
+				}
+			} else if path := walk(t, tables, from, to); len(path) != want {
+				t.Fatalf("the way from %s to %v is %v, want %d links", from.ID, to, path, want)
+			}
+		}
+	}
+}
+
+func TestEnginesTakeShortestPaths(t *testing.T) {
+	for _, name := range []string{"minhop", "ftree"} {
+		for _, spec := range []string{"star", "fattree:k=2", "fattree:k=6", "leafspine:spines=3,links=2", "ibdm-demo", "../../testdata/fabrics/ibdm.topo"} {
+			t.Run(name+" "+spec, func(t *testing.T) {
+				fabric := load(t, spec)
+				checkShortest(t, fabric, compute(t, Named(name), fabric))
+			})
+		}
+	}
+	if Named("shortest") != nil {
+		t.Error("an unknown name gives an engine")
+	}
+}
+
+func TestAPortWithoutALIDGetsNoRoute(t *testing.T) {
+	for _, engine := range []Engine{MinHop, FatTree} {
+		fabric := load(t, "leafspine")
+		host := &fabric.ByID("H0").Ports[1]
+		freed := host.LID
+		host.LID = 0
+		for _, table := range compute(t, engine, fabric)[:6] {
+			if table[0] != wire.NoPort || table[freed] != wire.NoPort {
+				t.Errorf("LID 0 goes to port %d and the unused LID to port %d", table[0], table[freed])
+			}
+		}
+	}
+}
