@@ -11,6 +11,7 @@ import (
 const managementLane = wire.DataVLs
 
 // channel is one direction of a link: a port's transmitter and its peer's receiver.
+// It fills one cache line, so that the channels of thousands of ports stay close to the processor.
 type channel struct {
 	freeAt   vtime.Time // the end of the last transmission
 	byteTime wire.ByteTime
@@ -22,13 +23,12 @@ type channel struct {
 	lastLane uint8  // the data lane served last
 	peerNum  wire.PortNum
 	toSwitch bool
-	gated    bool // packets must pass the gate: see admit
-	waking   bool // an event will come at freeAt
-	stalled  bool // the port is free, and all that waits lacks credit
+	gated    bool  // packets must pass the gate: see admit
+	quiet    uint8 // but for so many, whose verdicts are known to be Pass
+	waking   bool  // an event will come at freeAt
+	stalled  bool  // the port is free, and all that waits lacks credit
 
 	sent, received traffic
-
-	lanes [wire.DataVLs + 1]lane
 }
 
 type traffic struct{ packets, words uint64 }
@@ -46,31 +46,37 @@ type lane struct {
 	tails       uint32 // into Network.tails; 0 until a packet has had to wait
 }
 
+// lane finds a port's lane. They are stored VL by VL, so that unused VLs take up no cache.
+func (n *Network) lane(port PortID, vl uint8) *lane {
+	return &n.lanes[int(vl)*len(n.channels)+int(port)]
+}
+
 // submit transmits a packet now if nothing is in its way, and queues it otherwise.
 func (n *Network) submit(out PortID, id packetID) {
 	c, t := &n.channels[out], &n.packets.transits[id]
-	if c.queued == 0 && !c.waking && c.freeAt <= n.engine.Now() && c.hasRoom(t) {
+	if c.queued == 0 && !c.waking && c.freeAt <= n.engine.Now() && n.hasRoom(out, t) {
 		n.transmit(out, id)
 		return
 	}
 	if t.lane == managementLane {
-		if c.lanes[t.lane].credits == 0 {
+		l := n.lane(out, t.lane)
+		if l.credits == 0 {
 			n.discard(out, id, VL15Full)
 			return
 		}
-		c.lanes[t.lane].credits--
+		l.credits--
 	}
 	n.enqueue(out, id)
 	n.rouse(out)
 }
 
-func (c *channel) hasRoom(t *transit) bool {
-	return t.lane == managementLane || c.lanes[t.lane].credits >= blocks(t.bytes)
+func (n *Network) hasRoom(out PortID, t *transit) bool {
+	return t.lane == managementLane || n.lane(out, t.lane).credits >= blocks(t.bytes)
 }
 
 func (n *Network) enqueue(out PortID, id packetID) {
 	c, t := &n.channels[out], &n.packets.transits[id]
-	l := &c.lanes[t.lane]
+	l := n.lane(out, t.lane)
 	if l.tails == 0 {
 		l.tails = uint32(len(n.tails))
 		n.tails = append(n.tails, make([]packetID, len(n.ports[out].topo.Node.Ports))...)
@@ -134,8 +140,9 @@ func (n *Network) serve(out PortID) {
 	c := &n.channels[out]
 	var id packetID
 	if c.queued&(1<<managementLane) != 0 {
-		id = n.dequeue(c, &c.lanes[managementLane])
-		c.lanes[managementLane].credits++
+		l := n.lane(out, managementLane)
+		id = n.dequeue(c, l)
+		l.credits++
 	}
 	start := c.lastLane + 1
 	for lanes := bits.RotateLeft8(uint8(c.queued)|c.offered, -int(start)); lanes != 0 && id == 0; lanes &= lanes - 1 {
@@ -160,9 +167,9 @@ func (n *Network) serve(out PortID) {
 // nextOnLane returns a packet that has the credits to go, or none.
 func (n *Network) nextOnLane(out PortID, vl uint8) packetID {
 	c := &n.channels[out]
-	l := &c.lanes[vl]
+	l := n.lane(out, vl)
 	if l.first != 0 {
-		if !c.hasRoom(&n.packets.transits[l.first]) {
+		if !n.hasRoom(out, &n.packets.transits[l.first]) {
 			return 0
 		}
 		return n.dequeue(c, l)
@@ -177,7 +184,7 @@ func (n *Network) nextOnLane(out PortID, vl uint8) packetID {
 		return 0
 	}
 	n.packets.launch(id)
-	if !c.hasRoom(&n.packets.transits[id]) {
+	if !n.hasRoom(out, &n.packets.transits[id]) {
 		n.enqueue(out, id)
 		return 0
 	}
@@ -197,10 +204,12 @@ func (n *Network) transmit(out PortID, id packetID) {
 		return
 	}
 	if t.lane != managementLane {
-		c.lanes[t.lane].credits -= blocks(t.bytes)
+		n.lane(out, t.lane).credits -= blocks(t.bytes)
 	}
 	t.holding = out
-	if c.gated && !n.admit(out, id) {
+	if c.quiet > 0 {
+		c.quiet--
+	} else if c.gated && !n.admit(out, id) {
 		return
 	}
 	c.sent.count(t.bytes)

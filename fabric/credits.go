@@ -27,7 +27,7 @@ func (n *Network) vacate(t *transit, at vtime.Time) {
 		return
 	}
 	c := &n.channels[from]
-	l := &c.lanes[t.lane]
+	l := n.lane(from, t.lane)
 	due := at + vtime.Time(n.config.LinkDelay)
 	if spare := int(l.credits) - maxBlocks; spare > 0 && !n.creditEvents &&
 		c.byteTime.Of(spare*wire.MinPacketBytes) > due.Sub(n.engine.Now()) {
@@ -39,9 +39,8 @@ func (n *Network) vacate(t *transit, at vtime.Time) {
 
 func (n *Network) creditArrives(arg uint64) {
 	to, credit := unpack(arg)
-	c := &n.channels[to]
-	c.lanes[uint8(credit)].credits += int32(credit >> 8)
-	if c.stalled {
+	n.lane(to, uint8(credit)).credits += int32(credit >> 8)
+	if n.channels[to].stalled {
 		n.rouse(to)
 	}
 }

@@ -52,8 +52,9 @@ type Network struct {
 
 	firstPort []PortID  // of each node: its port 0
 	channels  []channel // by PortID: what every packet touches
-	ports     []port    // by PortID: the rest
-	tables    []table   // by node
+	lanes     []lane
+	ports     []port  // by PortID: the rest
+	tables    []table // by node
 
 	packets packetPool
 	// tails has the last packet of each virtual output queue, so that a lane finds
@@ -76,6 +77,7 @@ type port struct {
 	endpoint  Endpoint
 	state     wire.PortState
 	faults    []fault
+	sole      *fault // the only thing that can stop a packet here, if there is just one
 	errors    errorCounts
 	stalledAt vtime.Time
 	stalled   vtime.Duration // in all, waiting for credits
@@ -98,6 +100,7 @@ func New(engine *sim.Engine, t *topo.Topology, config Config) *Network {
 		next += PortID(len(node.Ports))
 	}
 	n.channels, n.ports = make([]channel, next), make([]port, next)
+	n.lanes = make([]lane, next*(managementLane+1))
 	for _, p := range t.Ports(func(p *topo.Port) bool { return p.Num > 0 || p.IsEndPort() }) {
 		n.powerOn(p)
 	}
@@ -118,12 +121,12 @@ func (n *Network) powerOn(p *topo.Port) {
 		c.peer, c.byteTime = n.ID(p.Peer), p.Rate.ByteTime()
 		c.peerNum, c.peerNode = p.Peer.Num, uint16(p.Peer.Node.Index)
 		c.toSwitch = p.Peer.Node.Type == wire.Switch
-		for i := range wire.DataVLs {
-			c.lanes[i].credits = int32(n.config.BufferBytes / blockBytes)
+		for vl := range uint8(wire.DataVLs) {
+			n.lane(id, vl).credits = int32(n.config.BufferBytes / blockBytes)
 		}
-		c.lanes[managementLane].credits = int32(n.config.VL15Packets)
+		n.lane(id, managementLane).credits = int32(n.config.VL15Packets)
 		if p.Node.Type != wire.Switch {
-			c.lanes[managementLane].credits = 1 << 30 // a host's SMPs wait in its memory
+			n.lane(id, managementLane).credits = 1 << 30 // a host's SMPs wait in its memory
 		}
 	}
 }

@@ -127,20 +127,30 @@ func TestUndeliverablePacketsAreCountedWhereTheyEnd(t *testing.T) {
 func TestAFaultOrAnObserverLeavesOtherDrawsAlone(t *testing.T) {
 	survivors := func(meddle bool) []arrival {
 		r := newRig(t, 1, DefaultConfig(), edr)
-		if meddle {
-			r.must(r.SetProfile(r.hosts[1].id, 0, errprofile.Drop{Rate: 0.5}))
-			r.must(r.SetProfile(r.hosts[0].id, 1, errprofile.Drop{Rate: 0}))
-			r.Observe(Sent|Delivered|Dropped, func(Event) {})
+		from, lossy := r.hosts[0], errprofile.Drop{Rate: 0.03}
+		r.must(r.SetProfile(from.id, 0, lossy))
+		for round, meddling := range []func(){
+			func() { r.must(r.SetProfile(r.hosts[1].id, 0, lossy)) },
+			func() { r.must(r.SetProfile(from.id, 1, errprofile.Drop{Rate: 0})) },
+			func() { r.must(r.SetProfile(from.id, 1, nil)) },
+			func() { r.Observe(Sent|Delivered|Dropped, func(Event) {}) },
+			func() {},
+		} {
+			if meddle {
+				meddling()
+			}
+			if round == 4 {
+				r.must(r.SetProfile(from.id, 0, lossy))
+			}
+			r.hosts[1].send(3, 0, 200, 64)
+			from.send(2, 0, 200, 64)
+			r.run()
 		}
-		r.must(r.SetProfile(r.hosts[0].id, 0, errprofile.Drop{Rate: 0.5}))
-		r.hosts[1].send(3, 0, 200, 64)
-		r.hosts[0].send(2, 0, 200, 64)
-		r.run()
 		return r.hosts[1].got
 	}
 	alone := survivors(false)
 	same := slices.EqualFunc(alone, survivors(true), func(a, b arrival) bool { return a.at == b.at && a.PSN == b.PSN })
-	if !same || len(alone) == 200 {
+	if !same || len(alone) == 1000 {
 		t.Errorf("%d packets survived; the same both times: %t", len(alone), same)
 	}
 }

@@ -2,7 +2,6 @@ package fabric
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/ibsim/ibsim/errprofile"
 	"github.com/ibsim/ibsim/fabric/mad"
@@ -15,12 +14,49 @@ import (
 type fault struct {
 	judge  errprofile.Judge
 	random *sim.Stream // goes on across changes of profile, so that a repeated one draws anew
+
+	// A judge that ignores the packets is asked ahead of them, many verdicts at a time.
+	// Most packets of a lossy fabric then touch none of its state.
+	blind    bool
+	passes   uint8 // verdicts drawn and not used yet
+	thenLose bool
+}
+
+const verdictsAhead = 100
+
+func isBlind(profile errprofile.Profile) bool {
+	switch profile.(type) {
+	case errprofile.Drop, errprofile.GilbertElliott:
+		return true
+	}
+	return false
+}
+
+func (f *fault) verdict(p errprofile.Packet) errprofile.Verdict {
+	if !f.blind {
+		return f.judge(p)
+	}
+	if f.passes == 0 {
+		for !f.thenLose && f.passes < verdictsAhead {
+			if f.thenLose = f.judge(p) == errprofile.Lose; !f.thenLose {
+				f.passes++
+			}
+		}
+	}
+	if f.passes == 0 {
+		f.thenLose = false
+		return errprofile.Lose
+	}
+	f.passes--
+	return errprofile.Pass
 }
 
 // SetProfile sets one layer of a port's error profile; nil clears it. Layers, numbered
 // from 0, keep independent sources of faults from replacing each other.
 func (n *Network) SetProfile(id PortID, layer int, profile errprofile.Profile) error {
 	p := &n.ports[id]
+	n.closeGate(id)
+	defer n.reviewGate(id)
 	for len(p.faults) <= layer {
 		p.faults = append(p.faults, fault{})
 	}
@@ -35,16 +71,34 @@ func (n *Network) SetProfile(id PortID, layer int, profile errprofile.Profile) e
 			return fmt.Errorf("error profile of %v: %w", p.topo, err)
 		}
 	}
-	f.judge = judge
-	n.reviewGate(id)
+	*f = fault{judge: judge, random: f.random, blind: isBlind(profile)}
 	return nil
 }
 
 // reviewGate lets the packets of a healthy, unwatched port skip admit.
 func (n *Network) reviewGate(id PortID) {
-	p := &n.ports[id]
-	n.channels[id].gated = p.state != wire.Active || n.observed&Sent != 0 ||
-		slices.ContainsFunc(p.faults, func(f fault) bool { return f.judge != nil })
+	n.closeGate(id)
+	p, obstacles := &n.ports[id], 0
+	if p.state != wire.Active || n.observed&Sent != 0 {
+		obstacles++
+	}
+	for i := range p.faults {
+		if p.faults[i].judge != nil {
+			p.sole = &p.faults[i]
+			obstacles++
+		}
+	}
+	if n.channels[id].gated = obstacles > 0; obstacles > 1 {
+		p.sole = nil
+	}
+}
+
+// closeGate takes back the verdicts that admit has lent to the channel.
+func (n *Network) closeGate(id PortID) {
+	if p, c := &n.ports[id], &n.channels[id]; p.sole != nil {
+		p.sole.passes += c.quiet
+		p.sole, c.quiet = nil, 0
+	}
 }
 
 // admit is the one place where a leaving packet's fate is decided. A lost packet
@@ -57,6 +111,9 @@ func (n *Network) admit(out PortID, id packetID) bool {
 	} else {
 		n.report(Sent, out, body, 0)
 		if n.judge(p, body) == errprofile.Pass {
+			if p.sole != nil {
+				n.channels[out].quiet, p.sole.passes = p.sole.passes, 0
+			}
 			return true
 		}
 		cause = Injected
@@ -76,9 +133,9 @@ func (n *Network) judge(p *port, body *wire.Packet) errprofile.Verdict {
 		view.Attribute = uint16((*mad.MAD)(body.Payload).Attribute())
 	}
 	verdict := errprofile.Pass
-	for _, f := range p.faults {
-		if f.judge != nil {
-			verdict = max(verdict, f.judge(view))
+	for i := range p.faults {
+		if f := &p.faults[i]; f.judge != nil {
+			verdict = max(verdict, f.verdict(view))
 		}
 	}
 	return verdict

@@ -90,9 +90,9 @@ func (r *rig) checkAtRest() {
 		r.t.Errorf("%d packets in flight; %v", r.InFlight(), r.Stalls())
 	}
 	for id, c := range r.channels {
-		for vl := 0; vl < wire.DataVLs && c.peer != noPort; vl++ {
-			if want := int32(r.config.BufferBytes / 64); c.lanes[vl].credits != want {
-				r.t.Errorf("%v has %d of %d credits on VL%d", r.ports[id].topo, c.lanes[vl].credits, want, vl)
+		for vl := uint8(0); vl < wire.DataVLs && c.peer != noPort; vl++ {
+			if want := int32(r.config.BufferBytes / 64); r.lane(PortID(id), vl).credits != want {
+				r.t.Errorf("%v has %d of %d credits on VL%d", r.ports[id].topo, r.lane(PortID(id), vl).credits, want, vl)
 			}
 		}
 	}

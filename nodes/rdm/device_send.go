@@ -140,7 +140,7 @@ func (d *deviceSender) markOvertaken(answered *packet) {
 func (e *Endpoint) expireDeviceTimers(now vtime.Time, p *peer) {
 	if p.silentSince.Add(e.config.GiveUp) <= now {
 		e.context.Stats.Timeouts++
-		p.deviceSender.abandon()
+		p.abandon()
 		e.finish(now, outcome{peer: p})
 		return
 	}

@@ -25,6 +25,7 @@ type Endpoint struct {
 	random  *sim.Stream
 
 	peers   map[peerKey]*peer
+	recent  *peer             // spares the map while one peer keeps talking
 	met     []*peer           // in the order of first use
 	senders ring.Queue[*peer] // peers with a packet to send, taking turns
 	alarms  timeq.Heap[alarm]
@@ -61,12 +62,16 @@ func New(config *Config, context *verbs.Context, random *sim.Stream) *Endpoint {
 func keyOf(a wire.Address) peerKey { return peerKey(a.LID)<<32 | peerKey(a.QPN) }
 
 func (e *Endpoint) peer(address wire.Address) *peer {
+	if e.recent != nil && e.recent.address == address {
+		return e.recent
+	}
 	p := e.peers[keyOf(address)]
 	if p == nil {
 		p = &peer{address: address, armed: [alarmKinds]vtime.Time{vtime.Never, vtime.Never}}
 		p.resendAt, p.silentSince, p.retryAt = vtime.Never, vtime.Never, vtime.Never
 		e.peers[keyOf(address)], e.met = p, append(e.met, p)
 	}
+	e.recent = p
 	return p
 }
 
