@@ -117,7 +117,7 @@ func TestDrawsAreUniform(t *testing.T) {
 		}
 		var chiSquared float64
 		for _, count := range counts {
-			chiSquared += math.Pow(count-draws/bins, 2) / (draws / bins)
+			chiSquared += (count - draws/bins) * (count - draws/bins) / (draws / bins)
 		}
 		if chiSquared > chiSquared999 {
 			t.Errorf("%s: counts %v", name, counts)

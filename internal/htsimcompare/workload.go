@@ -26,7 +26,7 @@ func connectionMatrix() []byte {
 }
 
 func htsim(path string) *program {
-	const flags = "-nodes %d -tm %s -strat ecmp_host -paths 1 -mtu 4096 -linkspeed 100000 -end 100000 -q 1000"
+	const flags = "-nodes %d -tm %s -strat ecmp_host -paths 1 -mtu 4096 -linkspeed 100000 -end 100000 -q 1000" //nolint:misspell // a flag of htsim
 	return &program{name: "htsim", command: command(path, flags, hosts, matrixFile), goodput: htsimGoodput}
 }
 
