@@ -6,6 +6,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/ring"
+	"github.com/ibsim/ibsim/nodes/verbs"
 )
 
 // Device is what sits behind an end port: one port of an HCA, or a switch's processor.
@@ -18,6 +19,8 @@ type Device struct {
 	scratch wire.Packet // for what the device pushes to its port
 	// The queue pairs with packets take turns, a packet each.
 	senders [wire.DataVLs]ring.Queue[*turn]
+
+	memory verbs.Memory
 
 	smLID     wire.LID
 	gidPrefix uint64
@@ -61,6 +64,9 @@ func (t *turn) address() wire.Address { return wire.Address{LID: t.device.LID(),
 
 // LID returns the port's LID, or 0.
 func (d *Device) LID() wire.LID { return d.subnet.network.LID(d.id) }
+
+// Memory returns the regions that the device's endpoints share.
+func (d *Device) Memory() *verbs.Memory { return &d.memory }
 
 // blank returns a zeroed packet to fill in and push.
 func (d *Device) blank() *wire.Packet {

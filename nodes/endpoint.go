@@ -18,7 +18,7 @@ type endpoint struct {
 
 func (e *endpoint) open(d *Device, receiver verbs.Receiver, complete func(verbs.Completion)) {
 	e.device, e.engine, e.complete = d, d.subnet.engine, complete
-	e.context = verbs.Context{Buffers: verbs.NewBuffers(receiver), Stats: &d.subnet.totals.Stats}
+	e.context = verbs.Context{Buffers: verbs.NewBuffers(receiver), Memory: &d.memory, Stats: &d.subnet.totals.Stats}
 	e.later = e.engine.NewTimer(e.flush)
 }
 
@@ -55,14 +55,18 @@ func (e *endpoint) flush() {
 
 func (e *endpoint) count(c *verbs.Completion) {
 	totals := &e.device.subnet.totals
-	totals.LastCompletion = c.At
+	if c.Status == verbs.Success || !c.Op.IsIncoming() { // receives that are flushed at the end are no traffic
+		totals.LastCompletion = c.At
+	}
 	switch {
-	case c.Op == verbs.Recv:
+	case c.Status != verbs.Success:
+		if !c.Op.IsIncoming() {
+			totals.Failed++
+		}
+	case c.Op != verbs.Send && c.Op != verbs.RemoteWrite: // a one-sided operation counts where it was posted
 		totals.Delivered++
 		totals.DeliveredBytes += uint64(c.Len)
 		totals.latency.Add(c.At.Sub(c.Posted))
-	case c.Status != verbs.Success:
-		totals.Failed++
 	}
 	e.engine.Record(uint64(e.device.id)<<32|uint64(c.Peer.LID)<<16|uint64(c.Op)<<8|uint64(c.Status), uint64(c.Len)<<32^c.ID)
 }

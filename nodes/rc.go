@@ -101,7 +101,7 @@ func (q *QP) pull(p *wire.Packet) (filled, more bool) {
 }
 
 func (q *QP) receive(p *wire.Packet) bool {
-	if p.Opcode > wire.RCAck || p.Source() != q.machine.Peer() {
+	if !p.Opcode.IsRC() || p.Source() != q.machine.Peer() {
 		return false
 	}
 	if reply := q.turn.device.blank(); q.machine.HandlePacket(q.owner.engine.Now(), p, reply) {

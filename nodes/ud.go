@@ -86,7 +86,7 @@ func (u *UD) receive(p *wire.Packet) bool {
 	var whole verbs.Assembly
 	whole.Add(p)
 	u.context.Buffers.Release(now)
-	u.context.Completions.Push(whole.Message.Complete(now, verbs.Recv, verbs.Success, p.Source()))
+	u.context.Completions.Push(whole.Complete(now, verbs.Recv, verbs.Success, p.Source()))
 	u.flush()
 	return true
 }

@@ -9,17 +9,12 @@ import (
 // Opcode is the BTH's operation code.
 type Opcode uint8
 
-// The opcodes in use. RDM's lie in the range left to manufacturers.
+// The opcodes besides RC's. RDM's lie in the range left to manufacturers.
 const (
-	RCSendFirst  Opcode = 0x00
-	RCSendMiddle Opcode = 0x01
-	RCSendLast   Opcode = 0x02
-	RCSendOnly   Opcode = 0x04
-	RCAck        Opcode = 0x11
-	UDSend       Opcode = 0x64
-	RDMWhole     Opcode = 0xC0 // a message of one packet
-	RDMSegment   Opcode = 0xC1 // a part of a longer one
-	RDMAck       Opcode = 0xC2
+	UDSend     Opcode = 0x64
+	RDMWhole   Opcode = 0xC0 // a message of one packet
+	RDMSegment Opcode = 0xC1 // a part of a longer one
+	RDMAck     Opcode = 0xC2
 )
 
 // Header sizes in bytes.
@@ -27,12 +22,20 @@ const (
 	baseBytes       = 8 + 12 + 4 + 2 // LRH, BTH, ICRC, VCRC
 	aethBytes       = 4
 	dethBytes       = 8
+	rethBytes       = 16
+	immediateBytes  = 4
+	atomicBytes     = 28
+	atomicAckBytes  = 8
 	rdmDeviceBytes  = 8 // our assumption: as much as a DETH
 	rdmWholeBytes   = 8
 	rdmSegmentBytes = 24
 )
 
 var extensionBytes = [256]uint8{
+	RCSendLastImmediate: immediateBytes, RCSendOnlyImmediate: immediateBytes,
+	RCWriteFirst: rethBytes, RCWriteLastImmediate: immediateBytes, RCWriteOnly: rethBytes, RCWriteOnlyImmediate: rethBytes + immediateBytes,
+	RCReadRequest: rethBytes, RCReadResponseFirst: aethBytes, RCReadResponseLast: aethBytes, RCReadResponseOnly: aethBytes,
+	RCAtomicAck: aethBytes + atomicAckBytes, RCCompareSwap: atomicBytes, RCFetchAdd: atomicBytes,
 	RCAck: aethBytes, UDSend: dethBytes, RDMAck: rdmDeviceBytes,
 	RDMWhole: rdmDeviceBytes + rdmWholeBytes, RDMSegment: rdmDeviceBytes + rdmSegmentBytes,
 }
@@ -57,8 +60,11 @@ type Syndrome uint8
 
 // The syndromes, but for RNRNak's.
 const (
-	Ack         Syndrome = 0x1F // with no limit on receive credits
-	SequenceNak Syndrome = 0x60
+	Ack                Syndrome = 0x1F // with no limit on receive credits
+	SequenceNak        Syndrome = 0x60
+	InvalidRequestNak  Syndrome = 0x61
+	RemoteAccessNak    Syndrome = 0x62
+	RemoteOperationNak Syndrome = 0x63
 )
 
 // RNRNak returns the syndrome that says: receiver not ready, pause this long.
@@ -85,7 +91,8 @@ type Packet struct {
 	Len           uint16 // payload bytes, before padding
 	RDM           RDMHeader
 	Part          Part
-	Payload       []byte // Len real bytes, or nil where only the length matters
+	Operands      *Operands // nil where it has none
+	Payload       []byte    // Len real bytes, or nil where only the length matters
 }
 
 // RDMHeader is what RDM adds to the BTH.
@@ -119,4 +126,6 @@ func (p *Packet) IsMAD() bool { return p.Opcode == UDSend && p.DestQP <= QP1 }
 func (p *Packet) IsSMP() bool { return p.Opcode == UDSend && p.DestQP == QP0 }
 
 // IsAnswer reports whether the packet is an ACK or a NAK.
-func (p *Packet) IsAnswer() bool { return p.Opcode == RCAck || p.Opcode == RDMAck }
+func (p *Packet) IsAnswer() bool {
+	return p.Opcode == RCAck || p.Opcode == RCAtomicAck || p.Opcode == RDMAck
+}

@@ -29,7 +29,7 @@ func (q *QP) handleSend(now vtime.Time, p, reply *wire.Packet) (replied bool) {
 	}
 	q.expected, q.nakSent = q.expected.Add(1), false
 	if q.incoming.Add(p); q.incoming.Whole() {
-		q.context.Completions.Push(q.incoming.Message.Complete(now, verbs.Recv, verbs.Success, q.peer))
+		q.context.Completions.Push(q.incoming.Complete(now, verbs.Recv, verbs.Success, q.peer))
 		q.context.Buffers.Release(now)
 		q.incoming = verbs.Assembly{}
 	}

@@ -55,6 +55,6 @@ func (e *Endpoint) deliverOldest(now vtime.Time, p *peer) {
 func (e *Endpoint) deliver(now vtime.Time, p *peer, a *verbs.Assembly) {
 	p.expected++
 	if a.Whole() {
-		e.context.Completions.Push(a.Message.Complete(now, verbs.Recv, verbs.Success, p.address))
+		e.context.Completions.Push(a.Complete(now, verbs.Recv, verbs.Success, p.address))
 	}
 }

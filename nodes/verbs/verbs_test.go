@@ -38,7 +38,7 @@ func TestPostCopiesTheBytes(t *testing.T) {
 	data := []byte{1, 2, 3}
 	m := post(t, verbs.Message{Data: data})
 	clear(data)
-	toywire.Want(t, "bytes", m.Data, 1, 2, 3)
+	toywire.Want(t, "bytes", m.Vector[0].Data, 1, 2, 3)
 	toywire.Equal(t, "length", m.Len, 3)
 }
 
@@ -64,7 +64,7 @@ func TestAssemblyInAnyOrder(t *testing.T) {
 				a.Add(packet(m, index))
 			}
 			toywire.Equal(t, "whole", a.Whole(), true)
-			got := a.Message.Complete(20, verbs.Recv, verbs.Success, wire.Address{})
+			got := a.Complete(20, verbs.Recv, verbs.Success, wire.Address{})
 			toywire.Want(t, "ID, length and times", []int{int(got.ID), got.Len, int(got.Posted), int(got.At)}, 9, length, 7, 20)
 			toywire.Want(t, "bytes", got.Data, message.Data...)
 		}
@@ -88,7 +88,7 @@ func TestAssemblyPanicsOnAPartThatDoesNotFit(t *testing.T) {
 
 func TestEachStatusHasItsOwnName(t *testing.T) {
 	names := map[string]bool{"": true}
-	for status := range verbs.Unresponsive + 2 { // and one that does not exist
+	for status := range verbs.RemoteOperationError + 2 { // and one that does not exist
 		toywire.Equal(t, "name is taken", names[status.String()], false)
 		names[status.String()] = true
 	}

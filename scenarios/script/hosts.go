@@ -12,6 +12,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/nodes"
+	"github.com/ibsim/ibsim/nodes/verbs"
 )
 
 // Host is a cabled port of an HCA, which can send and receive.
@@ -139,6 +140,9 @@ func (h *Host) PathTo(to *Host) ([]Port, error) {
 	}
 	return h.run.wrap(path), err
 }
+
+// Memory returns the host's registered memory, which all its endpoints share.
+func (h *Host) Memory() *verbs.Memory { return h.device.Memory() }
 
 // checkActive says why a host cannot send or receive data.
 func (h *Host) checkActive() error {

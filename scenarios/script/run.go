@@ -55,7 +55,7 @@ func (r *Run) powerOn(seed uint64) {
 	r.engine, r.streams, r.hostAt = sim.New(seed), map[string]*sim.Stream{}, map[*topo.Port]*Host{}
 	r.network = fabric.New(r.engine, r.topology, r.fabricConfig())
 	r.subnet = nodes.New(r.engine, r.network, r.topology, r.Duration("agent_delay"))
-	r.readTransportConfigs()
+	r.rcConfig, r.rdmConfig = r.readRCConfig(), r.readRDMConfig()
 
 	var all []*Host
 	for _, p := range r.topology.Ports((*topo.Port).IsHost) {
