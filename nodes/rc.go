@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/ibsim/ibsim/fabric/wire"
@@ -32,6 +33,7 @@ type QP struct {
 	owner   *RC
 	turn    turn
 	timer   *sim.Timer
+	onEvent func(rc.Event)
 	machine rc.QP
 }
 
@@ -45,17 +47,69 @@ func (e *RC) Connect(peer *RC) (near, far *QP, err error) {
 			return nil, nil, fmt.Errorf("cannot connect: %v has no LID", d.port)
 		}
 	}
-	near, far = e.newQP(), peer.newQP()
-	near.machine = rc.New(&e.config, &e.context, far.turn.address(), peer.config.FirstPSN)
-	far.machine = rc.New(&peer.config, &peer.context, near.turn.address(), e.config.FirstPSN)
-	return near, far, nil
+	near, far = e.NewQP(), peer.NewQP()
+	return near, far, errors.Join(near.connect(far), far.connect(near))
 }
 
-func (e *RC) newQP() *QP {
-	q := &QP{owner: e}
+// connect takes all steps to RTS. As a CM would, it keeps no more reads in flight than the peer remembers.
+func (q *QP) connect(peer *QP) error {
+	ours, theirs := &q.owner.config, &peer.owner.config
+	sending := ours.Sending()
+	sending.InitiatorDepth = min(sending.InitiatorDepth, theirs.ResponderResources)
+	return errors.Join(q.ToInit(verbs.AllowAll), q.ToRTR(ours.Receiving(peer.Address(), theirs.FirstPSN)), q.ToRTS(sending))
+}
+
+// Config returns the endpoint's settings, whose Receiving and Sending are defaults for ToRTR and ToRTS.
+func (e *RC) Config() *rc.Config { return new(e.config) }
+
+// Device returns the device that the endpoint is on.
+func (e *RC) Device() *Device { return e.device }
+
+// NewQP returns a queue pair in Reset.
+func (e *RC) NewQP() *QP {
+	q := &QP{owner: e, machine: rc.New(&e.config, &e.context)}
 	q.turn, q.timer = e.device.addQP(q, e.config.SL), e.engine.NewTimer(q.expire)
 	e.qps = append(e.qps, q)
 	return q
+}
+
+// Address returns what the peer must send to.
+func (q *QP) Address() wire.Address { return q.turn.address() }
+
+// Peer returns the address that ToRTR gave.
+func (q *QP) Peer() wire.Address { return q.machine.Peer() }
+
+// State returns the state.
+func (q *QP) State() rc.State { return q.machine.State() }
+
+// ToInit takes this end from Reset to Init. access is what the peer may ask of it.
+func (q *QP) ToInit(access verbs.Access) error { return q.machine.ToInit(access) }
+
+// ToRTR takes this end from Init to RTR.
+func (q *QP) ToRTR(a rc.Receiving) error { return q.machine.ToRTR(a) }
+
+// ToRTS takes this end from RTR to RTS.
+func (q *QP) ToRTS(a rc.Sending) error { return q.machine.ToRTS(a) }
+
+// ToReset takes this end from any state to Reset, for another use. What is still posted
+// vanishes with no completion: Close first to have it flushed.
+func (q *QP) ToReset() {
+	q.machine.ToReset(q.owner.engine.Now())
+	q.review()
+}
+
+// OnEvent hands all further events to fn. Established comes before the completions of its packet.
+func (q *QP) OnEvent(fn func(rc.Event)) { q.onEvent = fn }
+
+// report hands the program what the network or a timer has brought about.
+func (q *QP) report() {
+	q.review()
+	for e := q.machine.NextEvent(); e != 0; e = q.machine.NextEvent() {
+		if q.onEvent != nil {
+			q.onEvent(e)
+		}
+	}
+	q.owner.flush()
 }
 
 // Send posts a message. On a failed queue pair it completes as flushed.
@@ -64,8 +118,10 @@ func (q *QP) Send(m verbs.Message) error {
 	if err != nil {
 		return err
 	}
+	if err := q.machine.Post(posted); err != nil {
+		return err
+	}
 	q.owner.countPost(posted.At)
-	q.machine.Post(posted)
 	q.review()
 	q.owner.flushLater()
 	return nil
@@ -90,8 +146,7 @@ func (q *QP) review() {
 
 func (q *QP) expire() {
 	q.machine.HandleTimeout(q.owner.engine.Now())
-	q.review()
-	q.owner.flush()
+	q.report()
 }
 
 func (q *QP) pull(p *wire.Packet) (filled, more bool) {
@@ -107,8 +162,7 @@ func (q *QP) receive(p *wire.Packet) bool {
 	if reply := q.turn.device.blank(); q.machine.HandlePacket(q.owner.engine.Now(), p, reply) {
 		q.turn.device.push(q.turn.qpn, reply)
 	}
-	q.review()
-	q.owner.flush()
+	q.report()
 	return true
 }
 

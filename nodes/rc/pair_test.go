@@ -1,6 +1,7 @@
 package rc_test
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/ibsim/ibsim/fabric/wire"
@@ -21,8 +22,7 @@ const (
 type machine struct{ *rc.QP }
 
 func (m machine) Post(_ wire.Address, posted verbs.Posted) error {
-	m.QP.Post(posted)
-	return nil
+	return m.QP.Post(posted)
 }
 
 type end struct {
@@ -33,10 +33,12 @@ type end struct {
 func connect(t *testing.T, w *toywire.Wire, configA, configB rc.Config) (a, b end) {
 	a.End, b.End = w.Add(configA.Receiver), w.Add(configB.Receiver)
 	open := func(e, peer *end, config, peerConfig *rc.Config) {
-		if err := config.Validate(); err != nil {
+		e.qp = new(rc.New(config, &e.Context))
+		err := errors.Join(config.Validate(), e.qp.ToInit(verbs.AllowAll),
+			e.qp.ToRTR(config.Receiving(peer.Address, peerConfig.FirstPSN)), e.qp.ToRTS(config.Sending()))
+		if err != nil {
 			t.Fatal(err)
 		}
-		e.qp = new(rc.New(config, &e.Context, peer.Address, peerConfig.FirstPSN))
 		e.Machine = machine{e.qp}
 	}
 	open(&a, &b, &configA, &configB)

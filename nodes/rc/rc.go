@@ -14,7 +14,7 @@ import (
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
-// Config is the settings of a queue pair.
+// Config is the settings of an endpoint's queue pairs. Those that Receiving and Sending have too are their defaults.
 type Config struct {
 	verbs.Receiver
 	MTU      int
@@ -25,58 +25,70 @@ type Config struct {
 	RNRTimer wire.RNRTimer // the pause that this end's RNR NAKs ask for
 	AckEvery int           // ask for an ACK on every so many packets of a message, and on its last
 	FirstPSN wire.PSN      // of this end's sends
+
+	InitiatorDepth     int // max_rd_atomic: this end's reads and atomics in flight
+	ResponderResources int // max_dest_rd_atomic: the peer's that this end remembers
 }
 
-// DefaultConfig returns the usual verbs settings. AckEvery is our assumption.
+// DefaultConfig returns the usual verbs settings. AckEvery and the last two are our assumptions.
 func DefaultConfig() Config {
-	return Config{MTU: wire.MaxMTU, Timeout: 14, Retry: 7, RNRRetry: forEver, RNRTimer: 12, AckEvery: 16}
+	return Config{
+		MTU: wire.MaxMTU, Timeout: 14, Retry: 7, RNRRetry: forEver, RNRTimer: 12, AckEvery: 16,
+		InitiatorDepth: 16, ResponderResources: 16,
+	}
 }
 
 const forEver = 7
 
+// Receiving returns the settings' attributes for RTR, with a peer whose requests start at psn.
+func (c *Config) Receiving(peer wire.Address, psn wire.PSN) Receiving {
+	return Receiving{Peer: peer, PSN: psn, MTU: c.MTU, ResponderResources: c.ResponderResources, RNRTimer: c.RNRTimer}
+}
+
+// Sending returns the settings' attributes for RTS.
+func (c *Config) Sending() Sending {
+	return Sending{PSN: c.FirstPSN, Timeout: c.Timeout, Retry: c.Retry, RNRRetry: c.RNRRetry, InitiatorDepth: c.InitiatorDepth}
+}
+
 // Validate reports a value that a queue pair cannot take.
 func (c *Config) Validate() error {
-	switch {
-	case min(c.Retry, c.RNRRetry) < 0 || max(c.Retry, c.RNRRetry) > 7:
-		return fmt.Errorf("retry (%d) and rnr_retry (%d) must be from 0 to 7", c.Retry, c.RNRRetry)
-	case c.Timeout > 31 || c.RNRTimer > 31:
-		return fmt.Errorf("timeout (%d) and rnr_timer (%d) are codes from 0 to 31", c.Timeout, c.RNRTimer)
-	case c.AckEvery < 1 || c.AckEvery > maxUnacked:
+	if c.AckEvery < 1 || c.AckEvery > maxUnacked {
 		return fmt.Errorf("ack_every is %d, but must be from 1 to %d", c.AckEvery, maxUnacked)
-	case c.FirstPSN > wire.MaxPSN:
-		return fmt.Errorf("the first PSN is %d, but must fit 24 bits", c.FirstPSN)
 	}
-	return errors.Join(wire.CheckMTU(c.MTU), c.SL.Check(), c.Receiver.Validate())
+	return errors.Join(c.Receiving(wire.Address{}, 0).validate(), c.Sending().validate(), c.SL.Check(), c.Receiver.Validate())
 }
 
 // QP is one end of a connection.
 type QP struct {
 	config  *Config
 	context *verbs.Context
-	peer    wire.Address
-	failed  bool
+	attributes
+	state  State
+	events uint8 // a bit for each Event not yet fetched
+	heard  bool  // from the peer
 	requester
 	responder
 }
 
-// New returns a queue pair that is connected to peer, whose sends start at peerPSN.
-func New(config *Config, context *verbs.Context, peer wire.Address, peerPSN wire.PSN) QP {
-	q := QP{config: config, context: context, peer: peer}
-	q.deadline, q.expected = vtime.Never, peerPSN
-	q.refill()
-	return q
+// New returns a queue pair in Reset.
+func New(config *Config, context *verbs.Context) QP {
+	return QP{config: config, context: context, requester: requester{deadline: vtime.Never}}
 }
 
 // Peer returns the address of the other end.
 func (q *QP) Peer() wire.Address { return q.peer }
 
 // Failed reports whether the queue pair is in the error state.
-func (q *QP) Failed() bool { return q.failed }
+func (q *QP) Failed() bool { return q.state == Error }
 
 // HandlePacket takes a packet from the peer. If it calls for an answer, that is written to the zeroed reply.
 func (q *QP) HandlePacket(now vtime.Time, p, reply *wire.Packet) (replied bool) {
+	if q.state == RTR && !q.heard {
+		q.heard = true
+		q.raise(Established)
+	}
 	switch {
-	case q.failed:
+	case q.state < RTR || q.state == Error:
 		return false
 	case p.Opcode == wire.RCAck:
 		q.handleAnswer(now, p.PSN, p.Syndrome)
@@ -86,15 +98,19 @@ func (q *QP) HandlePacket(now vtime.Time, p, reply *wire.Packet) (replied bool) 
 	}
 }
 
-// Close puts the queue pair in the error state, which flushes its sends and frees its receive buffer.
-func (q *QP) Close(now vtime.Time) { q.fail(now, verbs.Flushed) }
-
 // fail gives the oldest send the real status and flushes the others.
 func (q *QP) fail(now vtime.Time, status verbs.Status) {
-	q.failed, q.deadline = true, vtime.Never
+	if status != verbs.Flushed {
+		q.raise(Failed)
+	}
+	q.state, q.deadline = Error, vtime.Never
 	for ; q.sends.Len() > 0; status = verbs.Flushed {
 		q.completeOldest(now, status)
 	}
+	q.dropIncoming(now)
+}
+
+func (q *QP) dropIncoming(now vtime.Time) {
 	if q.incoming.Started() {
 		q.incoming = verbs.Assembly{}
 		q.context.Buffers.Release(now)

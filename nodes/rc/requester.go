@@ -38,18 +38,22 @@ type requester struct {
 }
 
 // Post queues a message. On a failed queue pair it completes at once, flushed.
-func (q *QP) Post(m verbs.Posted) {
+func (q *QP) Post(m verbs.Posted) error {
+	if q.state < RTS {
+		return fmt.Errorf("a queue pair in %v takes no request: it must reach RTS first", q.state)
+	}
 	first := q.posted
-	q.posted += serial(m.Packets(q.config.MTU))
+	q.posted += serial(m.Packets(max(int(q.mtu), 1)))
 	q.sends.Push(send{m, first, q.posted})
-	if q.failed {
+	if q.Failed() {
 		q.completeOldest(m.At, verbs.Flushed)
 	}
+	return nil
 }
 
 // HasPacket reports whether NextPacket has something to send.
 func (q *QP) HasPacket() bool {
-	return q.next < q.posted && !q.paused && !q.failed && q.next-q.unacked < maxUnacked
+	return q.next < q.posted && !q.paused && !q.Failed() && q.next-q.unacked < maxUnacked
 }
 
 // NextPacket fills in the zeroed p, if there is something to send.
@@ -59,7 +63,7 @@ func (q *QP) NextPacket(now vtime.Time, p *wire.Packet) bool {
 	}
 	s := q.sends.At(q.current)
 	index, last := int(q.next-s.first), q.next+1 == s.end
-	s.Fill(p, index, q.config.MTU)
+	s.Fill(p, index, int(q.mtu))
 	q.address(p)
 	p.Opcode, p.PSN = sendOpcode(index == 0, last), q.psn(q.next)
 	p.AckReq = last || uint32(index+1)%uint32(q.config.AckEvery) == 0
@@ -94,13 +98,13 @@ func sendOpcode(first, last bool) wire.Opcode {
 	}
 }
 
-func (q *QP) psn(s serial) wire.PSN { return q.config.FirstPSN.Add(int(s)) }
+func (q *QP) psn(s serial) wire.PSN { return q.firstPSN.Add(int(s)) }
 
 // restartTimer runs the ACK timer if an ACK is due, and stops it otherwise.
 func (q *QP) restartTimer(now vtime.Time) {
 	q.deadline = vtime.Never
-	if q.asked > q.unacked && q.config.Timeout != 0 {
-		q.deadline = now.Add(q.config.Timeout.Duration())
+	if q.asked > q.unacked && q.timeout != 0 {
+		q.deadline = now.Add(q.timeout.Duration())
 	}
 }
 
@@ -139,7 +143,7 @@ func (q *QP) handleRNRNak(now vtime.Time, pause wire.RNRTimer, progress bool) {
 		q.fail(now, verbs.RNRRetryExceeded)
 		return
 	}
-	if q.config.RNRRetry != forEver {
+	if q.rnrRetry != forEver {
 		q.rnrRetries--
 	}
 	q.goBack()
@@ -171,7 +175,7 @@ func (q *QP) goBack() {
 	q.paused, q.deadline = false, vtime.Never
 }
 
-func (q *QP) refill() { q.retries, q.rnrRetries = uint8(q.config.Retry), uint8(q.config.RNRRetry) }
+func (q *QP) refill() { q.retries, q.rnrRetries = q.retry, q.rnrRetry }
 
 func (q *QP) retireBefore(now vtime.Time, end serial) {
 	q.unacked, q.next = end, max(q.next, end)

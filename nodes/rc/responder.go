@@ -23,7 +23,7 @@ func (q *QP) handleSend(now vtime.Time, p, reply *wire.Packet) (replied bool) {
 		return !q.nakSent && q.refuse(reply, wire.SequenceNak)
 	case !q.incoming.Started() && !q.context.Buffers.Take(now):
 		q.context.Stats.RNRNaks++
-		return q.refuse(reply, wire.RNRNak(q.config.RNRTimer))
+		return q.refuse(reply, wire.RNRNak(q.rnrTimer))
 	case p.Part.Offset != q.incoming.Arrived:
 		panic(fmt.Sprintf("rc: PSN %d carries offset %d after %d bytes", p.PSN, p.Part.Offset, q.incoming.Arrived))
 	}

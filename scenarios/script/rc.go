@@ -1,6 +1,7 @@
 package script
 
 import (
+	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/nodes"
 	"github.com/ibsim/ibsim/nodes/rc"
 	"github.com/ibsim/ibsim/nodes/verbs"
@@ -33,6 +34,33 @@ func (e *RC) Connect(peer *RC) (near, far QP) {
 	must(err)
 	return near, far
 }
+
+// NewQP returns a queue pair in Reset, to be connected by hand: ToInit, ToRTR, ToRTS.
+func (e *RC) NewQP() QP { return QP{e.rc.NewQP()} }
+
+// Config returns the endpoint's settings, whose Receiving and Sending are defaults for ToRTR and ToRTS.
+func (e *RC) Config() *rc.Config { return e.rc.Config() }
+
+// Address returns what the peer must send to.
+func (q QP) Address() wire.Address { return q.qp.Address() }
+
+// State returns the state.
+func (q QP) State() rc.State { return q.qp.State() }
+
+// ToInit takes this end from Reset to Init. access is what the peer may ask of it.
+func (q QP) ToInit(access verbs.Access) { must(q.qp.ToInit(access)) }
+
+// ToRTR takes this end from Init to RTR, where it answers its peer.
+func (q QP) ToRTR(a rc.Receiving) { must(q.qp.ToRTR(a)) }
+
+// ToRTS takes this end from RTR to RTS, where it takes requests.
+func (q QP) ToRTS(a rc.Sending) { must(q.qp.ToRTS(a)) }
+
+// ToReset takes this end from any state to Reset. What is still posted vanishes with no completion.
+func (q QP) ToReset() { q.qp.ToReset() }
+
+// OnEvent hands all further events to fn, which must not wait.
+func (q QP) OnEvent(fn func(rc.Event)) { q.qp.OnEvent(fn) }
 
 // Send posts a message. After an error on this end, it completes as flushed.
 func (q QP) Send(m verbs.Message) { must(q.qp.Send(m)) }

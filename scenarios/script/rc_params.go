@@ -13,6 +13,8 @@ func rcParams() []Param {
 		Int("rnr_retry", conn.RNRRetry, 0, 7, "RC: resends in a row after an RNR NAK; 7 for ever"),
 		Int("rnr_timer", int(conn.RNRTimer), 0, 31, "RC: code of the pause after an RNR NAK; 12 is 640us"),
 		Int("ack_every", conn.AckEvery, 1, 1<<20, "RC: packets to an ACK, besides each message's last*"),
+		Int("max_rd_atomic", conn.InitiatorDepth, 0, 255, "RC: a queue pair's reads and atomics in flight*"),
+		Int("max_dest_rd_atomic", conn.ResponderResources, 0, 255, "RC: its peer's reads and atomics that a queue pair remembers*"),
 	}
 }
 
@@ -20,5 +22,6 @@ func (r *Run) readRCConfig() rc.Config {
 	return rc.Config{
 		MTU: r.Int("mtu"), Timeout: wire.Timeout(r.Int("timeout")), Retry: r.Int("retry"),
 		RNRRetry: r.Int("rnr_retry"), RNRTimer: wire.RNRTimer(r.Int("rnr_timer")), AckEvery: r.Int("ack_every"),
+		InitiatorDepth: r.Int("max_rd_atomic"), ResponderResources: r.Int("max_dest_rd_atomic"),
 	}
 }
