@@ -12,7 +12,8 @@ import (
 // RDM is a reliable datagram endpoint, after libfabric's EFA provider.
 type RDM struct {
 	Endpoint
-	rdm *nodes.RDM
+	rdm   *nodes.RDM
+	ready func(peer wire.Address)
 }
 
 // OpenRDM returns an endpoint with the run's parameters, as changed by the functions given.
@@ -39,6 +40,9 @@ func (e *RDM) TrySend(to wire.Address, m verbs.Message) (accepted bool) {
 	must(err)
 	return true
 }
+
+// OnReady has fn called once for each peer that TrySend refused, when it is worth trying again. fn must not wait.
+func (e *RDM) OnReady(fn func(peer wire.Address)) { e.ready = fn }
 
 // Send posts a message. While the peer is in back-off it waits, so a callback must use TrySend.
 func (e *RDM) Send(to wire.Address, m verbs.Message) {

@@ -30,18 +30,26 @@ type ledger struct {
 	delivered int
 	failures  map[verbs.Status]int
 	breaches  map[invariant]string // the first of each
+	exceptions
 }
 
-func (f *Flows) breach(of invariant, id flowID, number uint32) {
+func newLedger() ledger {
+	return ledger{
+		failures: map[verbs.Status]int{}, breaches: map[invariant]string{},
+		exceptions: exceptions{map[messageID]bool{}, map[messageID]bool{}, map[flowID][]gap{}},
+	}
+}
+
+func (f *Flows) breach(of invariant, m messageID) {
 	if _, known := f.breaches[of]; !known {
-		w := &f.flows[id]
-		f.breaches[of] = fmt.Sprintf("not so for message %d from %v to %v at %v", number, f.spec.Hosts[w.from], f.spec.Hosts[w.to], f.run.Now())
+		w := &f.flows[m.flow()]
+		f.breaches[of] = fmt.Sprintf("not so for message %d from %v to %v at %v", m.number(), f.spec.Hosts[w.from], f.spec.Hosts[w.to], f.run.Now())
 	}
 }
 
 // message gives each message its own ID and, if it has any, its own bytes.
-func (f *Flows) message(id flowID, number uint32) verbs.Message {
-	m := verbs.Message{Len: f.spec.Bytes, ID: uint64(id)<<32 | uint64(number)}
+func (f *Flows) message(id messageID) verbs.Message {
+	m := verbs.Message{Len: f.spec.Bytes, ID: uint64(id)}
 	if f.spec.Payload {
 		var seed [32]byte
 		binary.BigEndian.PutUint64(seed[:], m.ID)
@@ -51,38 +59,31 @@ func (f *Flows) message(id flowID, number uint32) verbs.Message {
 	return m
 }
 
-func (f *Flows) auditSend(id flowID, number uint32, status verbs.Status) {
-	w := &f.flows[id]
-	if number != w.completed {
-		f.breach(completedOnce, id, number)
-	}
-	w.completed++
-	if status != verbs.Success {
-		f.failures[status]++
-	} else if number >= w.nextToGet {
-		f.breach(noSilentLoss, id, number)
-	}
-}
-
-func (f *Flows) auditDelivery(id flowID, number uint32, c *verbs.Completion) {
-	w := &f.flows[id]
-	switch {
-	case number < w.nextToGet && w.delivered == w.nextToGet:
-		f.breach(atMostOnce, id, number)
-	case number < w.nextToGet, number > max(w.nextToGet, w.completed): // only a send that has failed may be passed over
-		f.breach(inOrder, id, number)
-	}
-	w.delivered, w.nextToGet = w.delivered+1, max(w.nextToGet, number+1)
+func (f *Flows) auditDelivery(m messageID, c *verbs.Completion) {
 	f.delivered++
-	if c.Len != f.spec.Bytes || number >= w.posted || !bytes.Equal(c.Data, f.message(id, number).Data) {
-		f.breach(intact, id, number)
+	if c.Len != f.spec.Bytes || m.number() >= f.flows[m.flow()].posted || !bytes.Equal(c.Data, f.message(m).Data) {
+		f.breach(intact, m)
+	}
+	if f.spec.Transport != UD {
+		// Without a RecvID, messages complete in the order in which they are matched.
+		f.auditOrder(m, cmp.Or(matchRank(c.RecvID), matchRank(f.delivered)))
 	}
 }
 
 // Check waits for the end, and adds to the run's checks what the transport promises at
 // any drop rate. A send that fails with a reason is a result, and fails no check.
 func (f *Flows) Check() {
+	defer f.judge() // also when the run is stuck, which is how a silent loss shows
 	f.Wait()
+}
+
+func (f *Flows) judge() {
+	if f.completed < f.total || f.travelling > 0 {
+		return
+	}
+	if len(f.owed) > 0 {
+		f.breach(noSilentLoss, slices.Min(slices.Collect(maps.Keys(f.owed))))
+	}
 	promised := []invariant{completedOnce, noSilentLoss, atMostOnce, inOrder, intact}
 	details := map[invariant]string{completedOnce: f.outcomes()}
 	if f.spec.Transport == UD {

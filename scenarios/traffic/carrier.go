@@ -55,18 +55,42 @@ func (f *Flows) newCarrier() carrier {
 	case UD:
 		return f.newUDCarrier()
 	default:
-		return rdmCarrier{endpoints[script.RDM]{make([]*script.RDM, len(hosts)), func(i hostIndex) *script.RDM {
-			e := hosts[i].OpenRDM(func(c *rdm.Config) { c.Receiver = receiver })
-			e.OnCompletion(f.complete)
-			return e
-		}}}
+		return f.newRDMCarrier()
 	}
 }
 
-type rdmCarrier struct{ endpoints[script.RDM] }
+type rdmCarrier struct {
+	endpoints[script.RDM]
+	refused map[route]flowID
+}
 
-func (c rdmCarrier) send(_ flowID, ends pair, m verbs.Message) bool {
-	return c.byHost[ends.from].TrySend(c.byHost[ends.to].Address(), m)
+type route struct {
+	from hostIndex
+	to   wire.Address
+}
+
+func (f *Flows) newRDMCarrier() carrier {
+	refused := map[route]flowID{}
+	return rdmCarrier{refused: refused, endpoints: endpoints[script.RDM]{make([]*script.RDM, len(f.spec.Hosts)), func(i hostIndex) *script.RDM {
+		e := f.spec.Hosts[i].OpenRDM(func(c *rdm.Config) { c.Receiver = f.spec.Receiver })
+		e.OnCompletion(f.complete)
+		e.OnReady(func(peer wire.Address) {
+			if id, waits := refused[route{i, peer}]; waits {
+				delete(refused, route{i, peer})
+				f.fill(f.flows[id].sender)
+			}
+		})
+		return e
+	}}}
+}
+
+func (c rdmCarrier) send(id flowID, ends pair, m verbs.Message) bool {
+	to := c.byHost[ends.to].Address()
+	accepted := c.byHost[ends.from].TrySend(to, m)
+	if !accepted {
+		c.refused[route{ends.from, to}] = id
+	}
+	return accepted
 }
 
 type rcCarrier struct {

@@ -51,9 +51,9 @@ type flowID uint32
 // flow is the messages from one host to another, which are numbered from 0.
 type flow struct {
 	pair
-	sender               uint32
-	posted, completed    uint32
-	delivered, nextToGet uint32
+	sender, posted            uint32
+	nextToComplete, nextToGet uint32    // one past the highest so far
+	lastMatched               matchRank // of the message before nextToGet
 }
 
 // sender feeds one window: of a flow or, under Uniform, of all flows from a host.
@@ -73,7 +73,7 @@ func Start(r *script.Run, spec Spec) *Flows {
 		r.Stopf("%w", err)
 	}
 	f := &Flows{run: r, spec: spec, drawn: map[pair]flowID{}}
-	f.ledger = ledger{failures: map[verbs.Status]int{}, breaches: map[invariant]string{}}
+	f.ledger = newLedger()
 	f.carrier = f.newCarrier()
 	f.addSenders()
 	f.total = len(f.senders) * spec.Messages
@@ -127,8 +127,8 @@ func (f *Flows) post(index uint32) bool {
 		return false
 	}
 	w := &f.flows[s.next]
-	if !f.carrier.send(s.next, w.pair, f.message(s.next, w.posted)) {
-		return false // the peer is backing off, so a completion is still to come
+	if !f.carrier.send(s.next, w.pair, f.message(idOf(s.next, w.posted))) {
+		return false // the carrier will say when to try again
 	}
 	w.posted++
 	s.unposted, s.open = s.unposted-1, s.open+1
@@ -138,32 +138,38 @@ func (f *Flows) post(index uint32) bool {
 	return true
 }
 
-func (f *Flows) complete(c verbs.Completion) {
-	id, number := flowID(c.ID>>32), uint32(c.ID)
-	if c.Op == verbs.Recv {
-		f.auditDelivery(id, number, &c)
-		return
-	}
-	f.auditSend(id, number, c.Status)
-	if c.Status != verbs.Success {
-		f.carrier.failed(id)
-	}
-	index := f.flows[id].sender
-	f.senders[index].open--
-	f.completed++
+// fill posts all that a sender may.
+func (f *Flows) fill(index uint32) {
 	for more := true; more; {
 		more = f.post(index)
+	}
+}
+
+func (f *Flows) complete(c verbs.Completion) {
+	m := messageID(c.ID)
+	if c.Op == verbs.Recv {
+		if c.Status == verbs.Success {
+			f.auditDelivery(m, &c)
+		}
+	} else if f.auditSend(m, c.Status) {
+		if c.Status != verbs.Success {
+			f.carrier.failed(m.flow())
+		}
+		index := f.flows[m.flow()].sender
+		f.senders[index].open--
+		f.completed++
+		f.fill(index)
 	}
 	f.reviewEnd()
 }
 
 func (f *Flows) reviewEnd() {
-	if f.completed == f.total && f.travelling == 0 {
+	if f.completed == f.total && f.travelling == 0 && len(f.owed) == 0 {
 		f.done.Finish()
 	}
 }
 
-// Wait waits until every send has completed, and every datagram has arrived or been lost.
+// Wait waits until every send has completed, and every one that succeeded has arrived or, over UD, been lost.
 func (f *Flows) Wait() { f.run.Await(f.done) }
 
 // Done reports whether Wait would return at once.
