@@ -21,6 +21,7 @@ type channel struct {
 	queued   uint16 // a bit for each lane that holds packets
 	offered  uint8  // a bit for each lane on which the endpoint has more
 	lastLane uint8  // the data lane served last
+	lmc      uint8
 	peerNum  wire.PortNum
 	toSwitch bool
 	gated    bool  // packets must pass the gate: see admit
@@ -30,6 +31,9 @@ type channel struct {
 
 	sent, received traffic
 }
+
+// answersTo ignores the low bits of a LID, which only choose among the paths to a port.
+func (c *channel) answersTo(lid wire.LID) bool { return (lid^c.lid)>>(c.lmc&wire.MaxLMC) == 0 }
 
 type traffic struct{ packets, words uint64 }
 
@@ -198,7 +202,7 @@ func (n *Network) transmit(out PortID, id packetID) {
 	c.freeAt = now + vtime.Time(c.byteTime.Of(int(t.bytes)))
 	if t.holding != noPort {
 		n.vacate(t, c.freeAt)
-	} else if t.dlid == c.lid && c.lid != 0 {
+	} else if c.answersTo(t.dlid) && c.lid != 0 {
 		// A host's packet to itself takes the port's time, but crosses no link.
 		n.engine.Schedule(c.freeAt, n.onArrival, pack(out, id))
 		return
@@ -231,7 +235,7 @@ func (n *Network) packetArrives(arg uint64) {
 		}
 		n.vacate(t, n.engine.Now())
 	}
-	if t.dlid != n.channels[at].lid && t.dlid != wire.PermissiveLID {
+	if !n.channels[at].answersTo(t.dlid) && t.dlid != wire.PermissiveLID {
 		n.discard(at, id, WrongLID)
 		return
 	}

@@ -146,11 +146,17 @@ func (n *Network) SetState(id PortID, state wire.PortState) {
 	n.reviewGate(id)
 }
 
-// LID returns an end port's LID, or 0.
+// LID returns an end port's base LID, or 0.
 func (n *Network) LID(id PortID) wire.LID { return n.channels[id].lid }
 
 // SetLID sets an end port's LID.
 func (n *Network) SetLID(id PortID, lid wire.LID) { n.channels[id].lid = lid }
+
+// LMC returns an end port's LID mask control: it answers to 2^LMC LIDs.
+func (n *Network) LMC(id PortID) uint8 { return n.channels[id].lmc }
+
+// SetLMC sets an end port's LID mask control, at most wire.MaxLMC.
+func (n *Network) SetLMC(id PortID, lmc uint8) { n.channels[id].lmc = lmc }
 
 // Send hands a packet to a port, ahead of all that the port has yet to pull.
 // A switch's port 0 sends by the forwarding table. The payload changes hands.

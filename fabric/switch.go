@@ -97,7 +97,7 @@ func (n *Network) readyToLeave(arg uint64) { n.submit(unpack(arg)) }
 func (n *Network) originate(port0 PortID, id packetID) {
 	dlid := n.packets.transits[id].dlid
 	switch egress := n.Egress(n.ports[port0].topo.Node, dlid); {
-	case egress == 0 || dlid == n.channels[port0].lid:
+	case egress == 0 || n.channels[port0].answersTo(dlid):
 		n.engine.Schedule(n.engine.Now(), n.onArrival, pack(port0, id))
 	case egress == wire.NoPort:
 		n.discard(port0, id, NoRoute)

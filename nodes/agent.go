@@ -89,6 +89,7 @@ func (d *Device) servePortInfo(in wire.PortNum, m *mad.MAD) (status mad.Status) 
 	}
 	if end := s.devices[p]; end != nil {
 		info.LID, info.SMLID, info.GIDPrefix, info.IsSM = end.LID(), end.smLID, end.gidPrefix, end.manager != nil
+		info.LMC = end.LMC()
 	}
 	m.SetPortInfo(info)
 	return status
@@ -121,6 +122,7 @@ func (s *Subnet) setPortInfo(p *topo.Port, want mad.PortInfo) mad.Status {
 	}
 	if end != nil {
 		s.network.SetLID(end.id, want.LID)
+		s.network.SetLMC(end.id, want.LMC)
 		end.smLID, end.gidPrefix = want.SMLID, want.GIDPrefix
 	}
 	return mad.OK

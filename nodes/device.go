@@ -62,8 +62,11 @@ func (t *turn) take() {
 
 func (t *turn) address() wire.Address { return wire.Address{LID: t.device.LID(), QPN: t.qpn} }
 
-// LID returns the port's LID, or 0.
+// LID returns the port's base LID, or 0. All its packets have that as their source.
 func (d *Device) LID() wire.LID { return d.subnet.network.LID(d.id) }
+
+// LMC returns the LID mask control: the port answers to 2^LMC LIDs, from LID on.
+func (d *Device) LMC() uint8 { return d.subnet.network.LMC(d.id) }
 
 // Memory returns the regions that the device's endpoints share.
 func (d *Device) Memory() *verbs.Memory { return &d.memory }

@@ -10,6 +10,7 @@ import (
 type PortInfo struct {
 	GIDPrefix  uint64
 	LID, SMLID wire.LID
+	LMC        uint8
 	IsSM       bool
 	LocalPort  wire.PortNum   // where the request came in
 	State      wire.PortState // in a Set, zero means no change
@@ -49,6 +50,7 @@ func (m *MAD) PortInfo() PortInfo {
 	p := PortInfo{
 		GIDPrefix: be.Uint64(d[8:]), LID: wire.LID(be.Uint16(d[16:])), SMLID: wire.LID(be.Uint16(d[18:])),
 		IsSM: capabilities&capIsSM != 0, LocalPort: wire.PortNum(d[28]), State: wire.PortState(d[32] & 0xF),
+		LMC: d[34] & wire.MaxLMC,
 	}
 	for bit, width := range widthByBit {
 		if d[31] == 1<<bit {
@@ -75,7 +77,7 @@ func (m *MAD) SetPortInfo(p PortInfo) {
 	be.PutUint64(d[8:], p.GIDPrefix)
 	be.PutUint16(d[16:], uint16(p.LID))
 	be.PutUint16(d[18:], uint16(p.SMLID))
-	d[28], d[32] = byte(p.LocalPort), byte(p.State)
+	d[28], d[32], d[34] = byte(p.LocalPort), byte(p.State), p.LMC&wire.MaxLMC
 	d[36], d[37], d[41], d[43] = mtu4096<<4, eightVLs<<4, mtu4096, eightVLs<<4
 	var capabilities uint32
 	if p.IsSM {

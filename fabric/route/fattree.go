@@ -12,7 +12,7 @@ import (
 // FatTree is destination-mod-k routing. Hosts are numbered leaf by leaf, in the
 // order of the leaves' GUIDs. A leaf sends host d up its link d mod k, the next
 // level up its link (d/k) mod k, and so on. On a full tree no two flows of a shift
-// pattern then share a link.
+// pattern then share a link. A port's further LIDs climb as hosts d+1, d+2 and so on do.
 //
 // It needs a tree in which every shortest path between leaves climbs and then only
 // descends, which also rules out credit loops among hosts.
@@ -36,7 +36,10 @@ func FatTree(t *topo.Topology) (Tables, error) {
 				if len(choices) > 0 {
 					// Going down parallel cables, take the twin of the one that leads up.
 					stride := tree.stride[min(tree.level[from], tree.level[choices[0].to])]
-					table.set(end, choices[hosts/stride%len(choices)].port)
+					entries := table.entries(end)
+					for offset := range entries {
+						entries[offset] = choices[(hosts+offset)/stride%len(choices)].port
+					}
 				}
 				if end.IsHost() {
 					hosts++

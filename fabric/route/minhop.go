@@ -10,6 +10,7 @@ import (
 
 // MinHop gives the tables of OpenSM's first sweep. Each switch works alone: it sends
 // a destination down the shortest path whose port has the fewest destinations yet.
+// It routes all base LIDs, then all second LIDs, and so on.
 func MinHop(t *topo.Topology) (Tables, error) {
 	g := newGraph(t, CompareGUIDs)
 	busiestFirst := make([]int, len(g.switches))
@@ -25,17 +26,21 @@ func MinHop(t *topo.Topology) (Tables, error) {
 	for from, v := range g.switches {
 		table := tables[v.node.Index]
 		var load portLoad
-		for _, to := range busiestFirst {
-			if len(g.switches[to].ends) == 0 {
-				break
-			}
-			if choices = g.shortest(choices[:0], from, to); len(choices) == 0 {
-				continue
-			}
-			for _, end := range g.switches[to].ends {
-				port := load.least(choices)
-				table.set(end, port)
-				load[port]++
+		peers := newNeighbours(&v)
+		for offset := range 1 << g.topLMC {
+			for _, to := range busiestFirst {
+				if len(g.switches[to].ends) == 0 {
+					break
+				}
+				if choices = g.shortest(choices[:0], from, to); len(choices) == 0 {
+					continue
+				}
+				for _, end := range g.switches[to].ends {
+					if entries := table.entries(end); offset < len(entries) {
+						entries[offset] = load.apart(choices, entries[:offset], peers)
+						load[entries[offset]]++
+					}
+				}
 			}
 		}
 		// Routes to switches come last and add no load.
@@ -60,4 +65,37 @@ func (load *portLoad) least(choices []link) wire.PortNum {
 		}
 	}
 	return best
+}
+
+// neighbours names the system and the node behind each port of a switch, by the lowest port that leads there.
+type neighbours struct{ system, node [256]wire.PortNum }
+
+func newNeighbours(v *vertex) *neighbours {
+	n := new(neighbours)
+	peer := func(l link) *topo.Node { return v.node.Ports[l.port].Peer.Node }
+	for _, l := range v.links {
+		system := slices.IndexFunc(v.links, func(o link) bool { return peer(o).SystemGUID == peer(l).SystemGUID })
+		node := slices.IndexFunc(v.links, func(o link) bool { return o.to == l.to })
+		n.system[l.port], n.node[l.port] = v.links[system].port, v.links[node].port
+	}
+	return n
+}
+
+// apart routes one more LID of a port whose earlier LIDs left by taken. It prefers a system
+// that they did not go to, then such a node, then a low load, then the node they used least.
+// Ties go to the next port after the last one taken.
+func (load *portLoad) apart(choices []link, taken Table, peers *neighbours) wire.PortNum {
+	if len(taken) == 0 {
+		return load.least(choices)
+	}
+	var toSystem, toNode [256]uint8
+	for _, port := range taken {
+		toSystem[peers.system[port]] = 1
+		toNode[peers.node[port]]++
+	}
+	cost := func(port wire.PortNum) []int32 {
+		uses, distance := int32(toNode[peers.node[port]]), port-taken[len(taken)-1]-1
+		return []int32{int32(toSystem[peers.system[port]]), min(uses, 1), load[port], uses, int32(distance)}
+	}
+	return slices.MinFunc(choices, func(a, b link) int { return slices.Compare(cost(a.port), cost(b.port)) }).port
 }

@@ -35,6 +35,7 @@ type graph struct {
 	topology *topo.Topology
 	switches []vertex
 	topLID   wire.LID
+	topLMC   uint8
 }
 
 type vertex struct {
@@ -55,7 +56,7 @@ const unreachable = 0xFF
 func newGraph(t *topo.Topology, order func(a, b wire.GUID) int) *graph {
 	g := &graph{topology: t}
 	for _, p := range t.Ports((*topo.Port).IsEndPort) {
-		g.topLID = max(g.topLID, p.LID)
+		g.topLID, g.topLMC = max(g.topLID, p.LID+wire.LID(lids(p)-1)), max(g.topLMC, p.LMC)
 		if p.Node.Type == wire.Switch {
 			g.switches = append(g.switches, vertex{node: p.Node})
 		}
@@ -124,8 +125,20 @@ func (g *graph) localTables() Tables {
 	return tables
 }
 
+func lids(p *topo.Port) int { return 1 << p.LMC }
+
+// entries returns the part of the table that is for a port's LIDs.
+func (t Table) entries(destination *topo.Port) Table {
+	if destination.LID == 0 {
+		return nil
+	}
+	return t[destination.LID:][:lids(destination)]
+}
+
+// set sends all of a port's LIDs the same way.
 func (t Table) set(destination *topo.Port, out wire.PortNum) {
-	if destination.LID != 0 {
-		t[destination.LID] = out
+	entries := t.entries(destination)
+	for offset := range entries {
+		entries[offset] = out
 	}
 }

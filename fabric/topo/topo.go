@@ -40,6 +40,7 @@ type Port struct {
 	Num  wire.PortNum
 	GUID wire.GUID
 	LID  wire.LID // what the port holds before any SM runs; 0 for none
+	LMC  uint8    // routing engines route 2^LMC LIDs from LID on; a run starts with 0
 	Peer *Port    // nil without a cable
 	Rate wire.Rate
 }

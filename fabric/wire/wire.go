@@ -16,6 +16,9 @@ const (
 	PermissiveLID LID = 0xFFFF // addresses whoever is at the other end of the cable
 )
 
+// MaxLMC is the highest LID mask control. A port has 2^LMC LIDs, from an aligned base LID on.
+const MaxLMC = 7
+
 // IsUnicast reports whether a port can have this LID.
 func (l LID) IsUnicast() bool { return l != 0 && l <= MaxUnicastLID }
 

@@ -20,7 +20,8 @@ type Config struct {
 	Sweep       vtime.Duration // between sweeps; 0 means only the first
 	Timeout     vtime.Duration // for the answer to an SMP
 	Retries     int
-	Outstanding int // SMPs on the wire at once
+	Outstanding int   // SMPs on the wire at once
+	LMC         uint8 // each port but a switch's gets 2^LMC LIDs; at most wire.MaxLMC
 }
 
 // DefaultConfig returns OpenSM's defaults.
@@ -49,13 +50,13 @@ type Manager struct {
 	needHeavy bool
 
 	view   *view
-	lids   map[wire.GUID]wire.LID   // by port; an absent port keeps its LID
+	lids   map[wire.GUID]lidRange   // by port; an absent port keeps its LID
 	tables map[wire.GUID]*heldTable // by switch
 }
 
 // New returns an SM whose first sweep is due at once.
 func New(now vtime.Time, config Config) *Manager {
-	return &Manager{config: config, nextSweep: now, needHeavy: true, lids: map[wire.GUID]wire.LID{}, tables: map[wire.GUID]*heldTable{}}
+	return &Manager{config: config, nextSweep: now, needHeavy: true, lids: map[wire.GUID]lidRange{}, tables: map[wire.GUID]*heldTable{}}
 }
 
 // Stats returns the counts so far.

@@ -22,7 +22,7 @@ func (m *Manager) topology() *topo.Topology {
 	}
 	for _, n := range m.view.nodes {
 		for i, p := range n.ports {
-			twin := topo.Port{Node: twins[n], Num: p.num, GUID: p.guid, LID: m.lidOf(&p), Rate: p.info.Rate}
+			twin := topo.Port{Node: twins[n], Num: p.num, GUID: p.guid, LID: m.lidsOf(&p).base, LMC: m.lidsOf(&p).lmc, Rate: p.info.Rate}
 			if p.peer != nil {
 				twin.Peer = &twins[p.peer.node].Ports[p.peer.num]
 			}

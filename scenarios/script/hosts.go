@@ -49,7 +49,7 @@ func (r *Run) HostLIDs() []wire.LID {
 
 // HostByLID returns the host that has a LID.
 func (r *Run) HostByLID(lid wire.LID) *Host {
-	i := slices.IndexFunc(r.hosts, func(h *Host) bool { return h.State() == wire.Active && h.LID() == lid })
+	i := slices.IndexFunc(r.hosts, func(h *Host) bool { return h.State() == wire.Active && h.LID()>>h.LMC() == lid>>h.LMC() })
 	if i < 0 {
 		stopf("no host that takes part has the LID %d", lid)
 	}

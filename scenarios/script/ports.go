@@ -153,13 +153,16 @@ func (p Port) id() fabric.PortID { return p.run.network.ID(p.port) }
 // State returns the port's logical state.
 func (p Port) State() wire.PortState { return p.run.network.State(p.id()) }
 
-// LID returns the port's LID or, for a switch's port, the switch's; 0 if it has none yet.
+// LID returns the port's base LID or, for a switch's port, the switch's; 0 if it has none yet.
 func (p Port) LID() wire.LID {
 	if p.Node().IsSwitch() {
 		p.port = &p.port.Node.Ports[0]
 	}
 	return p.run.network.LID(p.id())
 }
+
+// LMC returns the LID mask control: the port answers to 2^LMC LIDs, from LID on.
+func (p Port) LMC() uint8 { return p.run.network.LMC(p.id()) }
 
 // SetErrProfile decides from now on which of the packets that leave this port are lost.
 // It replaces the last one set; nil clears it. A run file's faults act beside it.

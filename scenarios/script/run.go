@@ -107,7 +107,10 @@ func (r *Run) noteSubnetUp() {
 	if r.up.Done() || len(r.portsNotUp()) > 0 {
 		return
 	}
-	r.upAt, r.upLIDs = r.Now(), len(topo.Reachable(r.smPort))
+	r.upAt = r.Now()
+	for _, end := range topo.Reachable(r.smPort) {
+		r.upLIDs += 1 << r.subnet.Device(end).LMC()
+	}
 	r.startFaultsAfterUp()
 	r.up.Finish()
 }

@@ -1,6 +1,8 @@
 package script
 
 import (
+	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/nodes/sm"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -12,6 +14,7 @@ func smParams() []Param {
 
 		Text("sm", "auto", "the node that runs the SM; auto is the first host"),
 		Choice("routing", []string{"auto", "minhop", "ftree"}, "the SM's engine; auto is ftree on generated trees, else minhop"),
+		Int("lmc", int(manager.LMC), 0, wire.MaxLMC, "each host gets 2^lmc LIDs, routed over different paths"),
 		Duration("sm_start", 0, "when the SM starts"),
 		zeroOr(within(Duration("sm_sweep", manager.Sweep, "between sweeps; 0 for the first only"), vtime.Millisecond, vtime.MaxDuration)),
 		within(Duration("sm_timeout", manager.Timeout, "for the answer to an SMP"), vtime.Microsecond, vtime.Hour),
@@ -21,8 +24,10 @@ func smParams() []Param {
 }
 
 func (r *Run) smConfig() sm.Config {
+	lmc := uint8(r.Int("lmc"))
+	r.Refuse("lmc", sm.CheckLIDs(topo.Reachable(r.smPort), lmc))
 	return sm.Config{
 		Routing: r.routing(), Sweep: r.Duration("sm_sweep"), Timeout: r.Duration("sm_timeout"),
-		Retries: r.Int("sm_retries"), Outstanding: r.Int("sm_outstanding"),
+		Retries: r.Int("sm_retries"), Outstanding: r.Int("sm_outstanding"), LMC: lmc,
 	}
 }

@@ -26,12 +26,14 @@ func (r *Rig) CheckUp() {
 	}
 	owners := map[wire.LID]*topo.Port{}
 	for _, end := range topo.Reachable(r.SMPort) {
-		lid := r.Device(end).LID()
-		if !lid.IsUnicast() || owners[lid] != nil {
-			r.t.Fatalf("%v has LID %d, which is no unicast LID or is that of %v", end, lid, owners[lid])
+		d := r.Device(end)
+		for lid := d.LID(); lid < d.LID()+1<<d.LMC(); lid++ {
+			if !lid.IsUnicast() || owners[lid] != nil {
+				r.t.Fatalf("%v has LID %d, which is no unicast LID or is that of %v", end, lid, owners[lid])
+			}
+			owners[lid] = end
+			r.checkRoutesTo(end, lid)
 		}
-		owners[lid] = end
-		r.checkRoutesTo(end, lid)
 	}
 }
 

@@ -1,0 +1,118 @@
+package sm
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ibsim/ibsim/fabric/route"
+	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/fabric/wire"
+)
+
+// lidRange is the 2^lmc LIDs of a port. The zero value is none.
+type lidRange struct {
+	base wire.LID
+	lmc  uint8
+}
+
+func (r lidRange) size() int { return 1 << r.lmc }
+
+func (p *port) held() lidRange { return lidRange{p.info.LID, p.info.LMC} }
+
+// lidSpace marks the LIDs that are taken.
+type lidSpace [wire.MaxUnicastLID + 1]bool
+
+// take reports whether the range was unicast, aligned and free.
+func (s *lidSpace) take(r lidRange) bool {
+	if !r.base.IsUnicast() || int(r.base)%r.size() != 0 || slices.Contains(s[r.base:][:r.size()], true) {
+		return false
+	}
+	for offset := range r.size() {
+		s[int(r.base)+offset] = true
+	}
+	return true
+}
+
+// CheckLIDs refuses end ports that need more LIDs than a subnet has, at that LMC.
+func CheckLIDs(ends []*topo.Port, lmc uint8) error {
+	need := 0
+	for _, p := range ends {
+		need += 1 << lmcFor(p.Node.Type, lmc)
+	}
+	// Alignment wastes no more than the rest of the last range, since switches fill the gaps.
+	if need > int(wire.MaxUnicastLID) {
+		return fmt.Errorf("the fabric then needs %d LIDs, more than 49,151, the limit of one subnet", need)
+	}
+	return nil
+}
+
+func lmcFor(nodeType wire.NodeType, lmc uint8) uint8 {
+	if nodeType == wire.Switch {
+		return 0
+	}
+	return lmc
+}
+
+// endPorts returns the ports that take a LID, in the order that OpenSM serves them.
+func (v *view) endPorts() []*port {
+	var ends []*port
+	for _, n := range v.nodes {
+		for i := range n.ports {
+			if p := &n.ports[i]; p != v.own && p.end && p.info.State != 0 {
+				ends = append(ends, p)
+			}
+		}
+	}
+	slices.SortFunc(ends, func(a, b *port) int { return route.CompareGUIDs(a.guid, b.guid) })
+	return slices.Insert(ends, 0, v.own)
+}
+
+// lidsOf returns the LIDs that a port has from this SM.
+func (m *Manager) lidsOf(p *port) lidRange {
+	if !p.end {
+		return lidRange{}
+	}
+	return m.lids[p.guid]
+}
+
+func (m *Manager) assignLIDs() {
+	ends := m.view.endPorts()
+	if !m.chooseLIDs(ends, true) {
+		// Scattered old LIDs can leave too few aligned ranges.
+		clear(m.lids)
+		m.needHeavy = !m.chooseLIDs(ends, false) || m.needHeavy
+	}
+	smLID := m.lidsOf(m.view.own).base
+	for _, p := range ends {
+		if p.held() != m.lidsOf(p) || p.info.SMLID != smLID {
+			m.setPort(p, m.lidsOf(p), smLID, 0)
+		}
+	}
+}
+
+// chooseLIDs gives each port the LIDs that it had from this SM, else those from the one that
+// it holds, if keep allows, else the lowest free. It reports whether there were enough.
+func (m *Manager) chooseLIDs(ends []*port, keep bool) bool {
+	var space lidSpace
+	for _, lids := range m.lids {
+		space.take(lids)
+	}
+	for _, p := range ends {
+		held := lidRange{p.info.LID, lmcFor(p.node.info.Type, m.config.LMC)}
+		if keep && m.lids[p.guid].base == 0 && space.take(held) {
+			m.lids[p.guid] = held
+		}
+	}
+	var tried [wire.MaxLMC + 1]wire.LID // for each size of range
+	for _, p := range ends {
+		for lmc := lmcFor(p.node.info.Type, m.config.LMC); m.lids[p.guid].base == 0; {
+			if tried[lmc] += 1 << lmc; tried[lmc] > wire.MaxUnicastLID {
+				return false
+			}
+			if lids := (lidRange{tried[lmc], lmc}); space.take(lids) {
+				m.lids[p.guid] = lids
+			}
+		}
+	}
+	return true
+}
