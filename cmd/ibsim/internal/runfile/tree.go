@@ -1,0 +1,74 @@
+package runfile
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+func scalar(line int, text string) *yaml.Node {
+	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Line: line, Value: text}
+}
+
+func null(line int) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null", Line: line} }
+
+func isNull(n *yaml.Node) bool { return n.Tag == "!!null" }
+
+// resolve follows a YAML alias.
+func resolve(n *yaml.Node) *yaml.Node { return cmp.Or(n.Alias, n) }
+
+// Fold returns the one spelling of a key, in which neither case nor - against _ counts.
+func Fold(key string) string {
+	return strings.ReplaceAll(strings.ToLower(strings.TrimSpace(key)), "-", "_")
+}
+
+// field is a key, as written, with its value.
+type field struct {
+	key   string
+	line  int
+	value *yaml.Node
+}
+
+// fields returns those of a table in the file's order. No two may have the same key.
+func fields(what string, table *yaml.Node) ([]field, error) {
+	if table = resolve(table); table.Kind != yaml.MappingNode && !isNull(table) {
+		return nil, mistakef(table.Line, "%s must be keys with values", what)
+	}
+	var all []field
+	seen := map[string]field{}
+	for pair := range slices.Chunk(table.Content, 2) {
+		f := field{resolve(pair[0]).Value, pair[0].Line, resolve(pair[len(pair)-1])}
+		if first, twice := seen[Fold(f.key)]; twice {
+			return nil, f.repeats(first)
+		}
+		seen[Fold(f.key)], all = f, append(all, f)
+	}
+	return all, nil
+}
+
+func (f field) repeats(first field) error {
+	return mistakef(f.line, "the key %q repeats %q of line %d", f.key, first.key, first.line)
+}
+
+// text returns the value as it would be typed after --set.
+func (f field) text() (string, error) {
+	items := []*yaml.Node{f.value}
+	if f.value.Kind == yaml.SequenceNode {
+		items = f.value.Content
+	}
+	words := make([]string, len(items))
+	for i, item := range items {
+		switch item = resolve(item); {
+		case item.Kind != yaml.ScalarNode:
+			return "", mistakef(f.line, "%s must be a value or a list of values", f.key)
+		case isNull(item):
+			return "", mistakef(f.line, "%s has no value", f.key)
+		case !strings.HasPrefix(item.Tag, "!!"):
+			return "", mistakef(f.line, "%s starts with the YAML tag %s: put the value in quotes", f.key, item.Tag)
+		}
+		words[i] = item.Value
+	}
+	return strings.Join(words, ","), nil
+}
