@@ -20,6 +20,7 @@ func FaultyLinks() script.Scenario {
 			script.Text("ports", "H-3/U1:1=0.05,H-23/U1:1=0.02,SL2-2/U1:4=0.01,SL1-4/U1:1=0.05", "the bad ports, each with its drop rate"),
 			script.Float("burst", 4, 0, errprofile.MaxBurst, "ibmgtsim's -drop-rate-var, a run length"),
 			script.Duration("duration", 600*vtime.Second, "how long to send, one MAD a millisecond"),
+			script.Duration("up_limit", 600*vtime.Second, "virtual time after which bring-up counts as stuck"),
 		},
 		Defaults: map[string]string{"limit": "100d"},
 		Play:     playFaultyLinks,
@@ -27,10 +28,11 @@ func FaultyLinks() script.Scenario {
 }
 
 func playFaultyLinks(r *script.Run) {
-	for _, bad := range portRates(r, "ports") {
+	spoiled := portRates(r, "ports")
+	for _, bad := range spoiled {
 		bad.port.SetErrProfile(errprofile.Drop{Rate: bad.rate, Burst: r.Float("burst")})
 	}
-	r.AwaitSubnetUp()
+	r.AwaitSubnetUpWithin(r.Duration("up_limit"))
 
 	// No HCA runs an SA, so each request comes back with an error status.
 	hosts, lids := r.Hosts(), r.HostLIDs()
@@ -38,6 +40,11 @@ func playFaultyLinks(r *script.Run) {
 	r.Every(vtime.Millisecond, func() { script.Pick(r, hosts).SendMAD(script.Pick(r, lids), request) })
 	r.Sleep(r.Duration("duration"))
 
+	for _, bad := range spoiled {
+		if bad.rate > 0 && bad.port.Dropped() == 0 {
+			r.Warnf("the bad port %v dropped none of its %d packets, so no counter can name it: raise duration", bad.port, bad.port.Counters().PortXmitPkts)
+		}
+	}
 	var accused, guilty []script.Port
 	for _, port := range r.Ports() {
 		if discards := port.Counters().PortXmitDiscards; discards > 0 && port.Remote().Counters().PortRcvErrors > 0 {

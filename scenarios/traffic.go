@@ -23,7 +23,7 @@ func Traffic() script.Scenario {
 			script.Probability("drop", 0, "share of the packets that are lost on leaving a port"),
 			script.Float("burst", 0, 0, errprofile.MaxBurst, "ibmgtsim's -drop-rate-var, a run length; 0 for independent losses"),
 			script.Text("drop_ports", "all", "where: all, switches, hosts, a random share such as 10%, or names such as H0,leaf1:3"),
-			script.PacketKinds("drop_on", "what is dropped"),
+			script.PacketKinds("drop_on", "what is dropped (ack includes NAKs)"),
 			script.Int("recv_buffers", 0, 0, 1<<30, "buffers that a slow receiver keeps posted; 0 if it keeps up"),
 			script.Duration("recv_gap", 0, "its time to repost one buffer"),
 		},
@@ -42,6 +42,8 @@ func playTraffic(r *script.Run) {
 		for _, port := range lossy {
 			port.SetErrProfile(errprofile.Only(r.PacketKinds("drop_on"), errprofile.Drop{Rate: drop, Burst: r.Float("burst")}))
 		}
+	} else if r.Float("burst") > 0 {
+		r.Warnf("burst had no effect: drop is 0")
 	}
 	traffic.Start(r, traffic.Spec{
 		Transport: traffic.Transport(r.Text("transport")), Pattern: traffic.Pattern(r.Text("pattern")),

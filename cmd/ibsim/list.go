@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -11,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/job"
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/runfile"
 	"github.com/ibsim/ibsim/scenarios"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
@@ -21,44 +21,65 @@ func listCommand() *cobra.Command {
 		Short:   "Show scenarios, with their parameters and defaults",
 		Example: "  ibsim list\n  ibsim list my.go",
 		RunE: func(_ *cobra.Command, names []string) error {
-			var listed []script.Scenario
+			if len(names) == 0 {
+				for _, s := range scenarios.All() {
+					names = append(names, s.Name)
+				}
+			}
+			var out strings.Builder
 			for _, name := range names {
 				j, err := job.Open(name, os.Stderr)
 				if err != nil {
 					return err
 				}
 				j.Close()
-				listed = append(listed, j.Scenario)
+				out.WriteString(listing(j) + "\n")
 			}
-			if len(names) == 0 {
-				listed = scenarios.All()
+			out.WriteString("Every scenario also takes (* marks a default that is our assumption):\n")
+			for _, p := range script.CommonParams() {
+				out.WriteString(row(p.Name+"="+p.Default, p.Help))
 			}
-			_, err := fmt.Print(listing(listed))
+			_, err := fmt.Print(out.String())
 			return err
 		},
 	}
 }
 
-func listing(listed []script.Scenario) string {
-	var out strings.Builder
-	for _, s := range listed {
-		fmt.Fprintln(&out, strings.TrimSuffix(s.Name+": "+s.About, ": "))
-		if s.Topology != "" {
-			out.WriteString(row("--topo "+s.Topology, ""))
-		}
-		for _, p := range s.Params {
-			out.WriteString(row(p.Name+"="+cmp.Or(s.Defaults[p.Name], p.Default), p.Help))
-		}
-		for _, key := range slices.Sorted(maps.Keys(s.Defaults)) {
-			if !slices.ContainsFunc(s.Params, func(p script.Param) bool { return p.Name == key }) {
-				out.WriteString(row(key+"="+s.Defaults[key], "in place of the default below"))
-			}
-		}
-		out.WriteString("\n")
+// listing shows what a job would run with: a run file's values stand in place of the defaults.
+func listing(j *job.Job) string {
+	s, values := j.Scenario, map[string]string{}
+	maps.Copy(values, s.Defaults)
+	for _, set := range j.Options.Set {
+		values[runfile.Fold(set.Key)] = set.Value
 	}
-	out.WriteString("Every scenario also takes (* marks a default that is our assumption):\n")
-	for _, p := range script.CommonParams() {
-		out.WriteString(row(p.Name+"="+p.Default, p.Help))
+	var out strings.Builder
+	fmt.Fprintln(&out, strings.TrimSuffix(s.Name+": "+s.About, ": "))
+	if j.Options.TopologyName != "" {
+		out.WriteString(row("--topo "+j.Options.TopologyName, ""))
+	}
+	if j.Options.Seed != job.DefaultSeed {
+		out.WriteString(row(fmt.Sprint("--seed ", j.Options.Seed), ""))
+	}
+	for _, p := range s.Params {
+		value, set := values[p.Name]
+		if delete(values, p.Name); !set {
+			value = p.Default
+		}
+		out.WriteString(row(p.Name+"="+value, p.Help))
+	}
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		note := "in place of the default below"
+		if !slices.ContainsFunc(script.CommonParams(), func(p script.Param) bool { return p.Name == key }) {
+			note = "there is no such key"
+		}
+		out.WriteString(row(key+"="+values[key], note))
+	}
+	for _, fault := range j.Options.Faults {
+		line := "fault:"
+		for _, set := range fault.Settings {
+			line += " " + set.Key + "=" + set.Value
+		}
+		out.WriteString(row(line, ""))
 	}
 	return out.String()
 }

@@ -96,7 +96,7 @@ func (f *runFlags) run(name string) error {
 	}
 	defer j.Close()
 	if f.topology != "" {
-		j.Topology = script.Setting{Value: f.topology}
+		j.SetTopology(f.topology)
 	}
 	if f.seed != nil {
 		j.Options.Seed = *f.seed

@@ -45,6 +45,7 @@ func faultParams() []Param {
 
 type timedFault struct {
 	layer        int
+	values       *values
 	ports        []Port
 	profile      errprofile.Profile
 	afterUp      bool
@@ -57,7 +58,7 @@ func (r *Run) schedule(layer int, fault Fault) {
 	v, err := newValues(faultParams())
 	must(err)
 	must(v.set(fault.Settings))
-	f := &timedFault{layer: layer, afterUp: v.isSet("after_up"), delay: v.duration("at") + v.duration("after_up"), lasts: v.duration("for")}
+	f := &timedFault{layer: layer, values: v, afterUp: v.isSet("after_up"), delay: v.duration("at") + v.duration("after_up"), lasts: v.duration("for")}
 	f.ports, err = r.SelectPorts(v.text("ports"))
 	v.must("ports", err)
 	if f.profile, err = faultProfile(v); err != nil && fault.Origin != "" {

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -135,10 +136,7 @@ func (r *Run) matchHosts(all []*Host, pattern string) ([]*Host, error) {
 // switches' tables have it, or says where the way ends.
 func (h *Host) PathTo(to *Host) ([]Port, error) {
 	path, err := h.run.subnet.Trace(nil, h.port, to.port)
-	if err == nil {
-		err = to.checkActive()
-	}
-	return h.run.wrap(path), err
+	return h.run.wrap(path), cmp.Or(h.checkActive(), to.checkActive(), err)
 }
 
 // Memory returns the host's registered memory, which all its endpoints share.

@@ -16,6 +16,7 @@ import (
 func (r *Result) WriteJSON(w io.Writer) error {
 	full := *r
 	full.Ports, full.Log, full.Warnings = append([]PortErrors{}, r.Ports...), append([]string{}, r.Log...), append([]string{}, r.Warnings...)
+	full.Faults = append([]map[string]Value{}, r.Faults...)
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(full)
@@ -67,7 +68,7 @@ func (r *Result) checkLines() string {
 
 func (r *Result) metricRows() []string {
 	left := maps.Clone(r.Metrics)
-	var rows []string
+	rows := []string{"topology\t" + r.Topo.String()}
 	row := func(show bool, format string, names ...string) {
 		var args []any
 		for _, name := range names {

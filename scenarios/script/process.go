@@ -23,6 +23,7 @@ type process struct {
 	awaits   string
 	progress func() float64 // of that wait; may be nil
 	woken    bool
+	started  bool
 }
 
 type scheduler struct {
@@ -58,7 +59,7 @@ func (r *Run) play(play func(*Run)) {
 			return
 		}
 		if atLimit {
-			r.failure = r.stuckReport(limit)
+			r.failure = r.stuckReport(fmt.Sprintf("stuck at the limit of %v of virtual time", limit))
 			return
 		}
 		budget := eventsPerReport
@@ -120,7 +121,7 @@ func (r *Run) start(name string, program func()) *process {
 	p := &process{name: name, task: r.NewTask(name+" to end", nil)}
 	p.alarm = r.engine.NewTimer(func() { r.wake(p) })
 	p.resume, p.stop = iter.Pull(func(yield func(struct{}) bool) {
-		p.yield = yield
+		p.yield, p.started = yield, true
 		r.guard(program)
 		r.live--
 		p.task.Finish()

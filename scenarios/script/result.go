@@ -16,7 +16,9 @@ type Result struct {
 	Seed     uint64             `json:"seed"`
 	Passed   bool               `json:"passed"`
 	Digest   string             `json:"digest"`
+	Topo     TopoSummary        `json:"topo"`
 	Params   map[string]Value   `json:"params"`
+	Faults   []map[string]Value `json:"faults"`
 	Checks   []Check            `json:"checks"`
 	Metrics  map[string]float64 `json:"metrics"`
 	Ports    []PortErrors       `json:"ports"`
@@ -95,11 +97,12 @@ func (r *Run) standardMetrics() map[string]float64 {
 	}
 }
 
-func (r *Run) result(scenario string, seed uint64) *Result {
+func (r *Run) result(scenario string, o Options) *Result {
 	result := &Result{
-		Scenario: scenario, Seed: seed, Digest: r.engine.Digest().String(), Params: r.params.export(),
+		Scenario: scenario, Seed: o.Seed, Digest: r.engine.Digest().String(), Params: r.params.export(),
+		Topo: summarize(o.TopologyName, r.topology), Faults: r.faultsUsed(),
 		Checks:  append(r.checks, Check{"the run got to its end", r.failure == "", r.failure}),
-		Metrics: r.standardMetrics(), Log: r.log, Warnings: append(r.idleSettings(), r.idleFaults()...),
+		Metrics: r.standardMetrics(), Log: r.log, Warnings: slices.Concat(r.idleSettings(), r.idleFaults(), r.warnings, r.leftUndone()),
 	}
 	result.Passed = !slices.ContainsFunc(result.Checks, func(c Check) bool { return !c.Passed })
 	for name, value := range r.metrics {

@@ -3,6 +3,7 @@ package script
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/mad"
@@ -47,6 +48,7 @@ type Run struct {
 	metrics  map[string]float64
 	log      []string
 	unlogged int
+	warnings []string
 	badInput error
 	failure  string // why the run did not get to its end
 }
@@ -71,7 +73,7 @@ func (r *Run) powerOn(seed uint64) {
 func (r *Run) placeSM(hosts []*Host) {
 	name := r.Text("sm")
 	switch ends := r.topology.Ports((*topo.Port).IsEndPort); {
-	case name != "auto":
+	case !strings.EqualFold(name, "auto"):
 		var err error
 		r.smPort, err = r.findEndPort(name)
 		r.Refuse("sm", err)
@@ -138,6 +140,16 @@ func (r *Run) portsNotUp() []string {
 // AwaitSubnetUp waits until the SM has configured every port that is cabled to it.
 func (r *Run) AwaitSubnetUp() { r.Await(r.up) }
 
+// AwaitSubnetUpWithin is AwaitSubnetUp with a limit of its own, after which the run counts
+// as stuck. It suits a scenario whose own limit is long, since an SM that cannot finish never rests.
+func (r *Run) AwaitSubnetUpWithin(limit vtime.Duration) {
+	defer r.After(limit, func() {
+		r.failure = r.stuckReport(fmt.Sprintf("stuck: the subnet did not come up within %v of virtual time", limit))
+		r.engine.Stop()
+	}).Stop()
+	r.AwaitSubnetUp()
+}
+
 // Now returns the virtual time.
 func (r *Run) Now() vtime.Time { return r.engine.Now() }
 
@@ -162,9 +174,9 @@ func Pick[T any](r *Run, choices []T) T {
 func (r *Run) Observe(what fabric.Happening, fn func(fabric.Event)) { r.network.Observe(what, fn) }
 
 // stuckReport says who waits for what.
-func (r *Run) stuckReport(limit vtime.Duration) string {
+func (r *Run) stuckReport(headline string) string {
 	const most = 8
-	report := fmt.Sprintf("stuck at the limit of %v of virtual time", limit)
+	report := headline
 	add := func(lines []string) {
 		for _, line := range lines[:min(len(lines), most)] {
 			report += "\n" + line

@@ -30,15 +30,17 @@ type Scenario struct {
 	Params []Param
 	// Defaults changes the defaults of CommonParams, as in {"limit": "24h"}.
 	Defaults map[string]string
-	Play     func(*Run)
+	// Play is the story. The run ends when it returns, whatever is still under way.
+	Play func(*Run)
 }
 
 // Options is what varies from run to run of a scenario.
 type Options struct {
-	Seed     uint64
-	Topology *topo.Topology // nil for the scenario's own
-	Set      []Setting      // a later one overrides an earlier one
-	Faults   []Fault
+	Seed         uint64
+	Topology     *topo.Topology // nil for the scenario's own
+	TopologyName string         // what the result calls that Topology
+	Set          []Setting      // a later one overrides an earlier one
+	Faults       []Fault
 	// Progress, if set, is called every few milliseconds of work.
 	Progress func(Progress)
 }
@@ -67,7 +69,7 @@ func Execute(s Scenario, o Options) (*Result, error) {
 		return nil, err
 	}
 	if o.Topology == nil {
-		if o.Topology, err = s.fabric(); err != nil {
+		if o.Topology, o.TopologyName, err = s.fabric(); err != nil {
 			return nil, err
 		}
 	}
@@ -85,21 +87,23 @@ func Execute(s Scenario, o Options) (*Result, error) {
 	if r.badInput != nil {
 		return nil, r.badInput
 	}
-	return r.result(s.Name, o.Seed), nil
+	return r.result(s.Name, o), nil
 }
 
-func (s Scenario) fabric() (*topo.Topology, error) {
+func (s Scenario) fabric() (t *topo.Topology, name string, err error) {
 	if s.Build == nil {
-		return topo.Generate(cmp.Or(s.Topology, "star:hosts=2"))
+		name = cmp.Or(s.Topology, "star:hosts=2")
+		t, err = topo.Generate(name)
+		return t, name, err
 	}
 	if s.Topology != "" {
-		return nil, fmt.Errorf("scenario %q has both a Topology and a Build", s.Name)
+		return nil, "", fmt.Errorf("scenario %q has both a Topology and a Build", s.Name)
 	}
-	t, err := s.Build()
+	t, err = s.Build()
 	if err == nil && t == nil {
 		err = errors.New("the scenario's Build returned no fabric")
 	}
-	return t, err
+	return t, "", err
 }
 
 func (s Scenario) resolve(settings []Setting) (*values, error) {

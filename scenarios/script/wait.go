@@ -54,7 +54,7 @@ func (r *Run) WaitUntil(what string, holds func() bool) {
 }
 
 // Go starts a program beside the others. It first runs when the caller waits, and
-// is ended, with its deferred calls, when Play returns.
+// is ended, with its deferred calls, when Play returns: Await its task to let it finish.
 func (r *Run) Go(name string, program func()) *Task { return r.start(name, program).task }
 
 // Task is something that finishes once. Waiting for one costs nothing, unlike WaitUntil.

@@ -18,19 +18,22 @@ import (
 	"github.com/ibsim/ibsim/scenarios/script"
 )
 
+// DefaultSeed is that of a job which states none.
+const DefaultSeed = 1
+
 // Job is a scenario with its inputs, which flags may still change.
 type Job struct {
 	Scenario script.Scenario
-	Options  script.Options // but for the topology
-	Topology script.Setting // a generator or a file; empty if the scenario builds its own
+	Options  script.Options // of the topology, only its name
 
-	worker *gofile.Worker // nil for a built-in scenario
-	stderr io.Writer
+	topology script.Setting // a generator or a file's path; empty if the scenario builds its own
+	worker   *gofile.Worker // nil for a built-in scenario
+	stderr   io.Writer
 }
 
 // Open finds or compiles a scenario. Warnings, and what a .go scenario prints, go to stderr.
 func Open(name string, stderr io.Writer) (*Job, error) {
-	j := &Job{Options: script.Options{Seed: 1}, stderr: stderr}
+	j := &Job{Options: script.Options{Seed: DefaultSeed}, stderr: stderr}
 	if !runfile.Is(name) {
 		return j, j.openScenario(name)
 	}
@@ -52,8 +55,7 @@ func Open(name string, stderr io.Writer) (*Job, error) {
 		return nil, from(file.Scenario, err)
 	}
 	if file.Topology.Origin != "" {
-		j.Topology = file.Topology
-		j.Topology.Value = topologyBeside(name, file.Topology.Value)
+		j.nameTopology(file.Topology, name)
 	}
 	return j, nil
 }
@@ -75,13 +77,14 @@ func (j *Job) openScenario(name string) (err error) {
 			return err
 		}
 		j.Scenario = j.worker.Scenario
-		j.Topology = script.Setting{Value: topologyBeside(name, j.Scenario.Topology), Origin: name}
+		j.nameTopology(script.Setting{Value: j.Scenario.Topology, Origin: name}, name)
 		return nil
 	}
 	var names []string
 	for _, s := range scenarios.All() {
 		if strings.EqualFold(s.Name, strings.TrimSpace(name)) {
-			j.Scenario, j.Topology.Value = s, s.Topology
+			j.Scenario = s
+			j.SetTopology(s.Topology)
 			return nil
 		}
 		names = append(names, s.Name)
@@ -97,11 +100,18 @@ func beside(file, path string) string {
 	return filepath.Join(filepath.Dir(file), path)
 }
 
-func topologyBeside(file, spec string) string {
-	if spec == "" || topo.IsGenerator(spec) {
-		return spec
+// SetTopology names the fabric: a generator, or a file as seen from the current folder.
+func (j *Job) SetTopology(spec string) {
+	j.topology, j.Options.TopologyName = script.Setting{Value: spec}, spec
+}
+
+// nameTopology is SetTopology for a name in a file. The result shows it as
+// written, so that it does not depend on the current folder.
+func (j *Job) nameTopology(s script.Setting, file string) {
+	j.topology, j.Options.TopologyName = s, s.Value
+	if s.Value != "" && !topo.IsGenerator(s.Value) {
+		j.topology.Value = beside(file, s.Value)
 	}
-	return beside(file, spec)
 }
 
 // from names where a setting was made, before what is wrong with it.
@@ -124,9 +134,9 @@ func LoadTopology(spec string, stderr io.Writer) (*topo.Topology, error) {
 // Run plays the scenario once.
 func (j *Job) Run() (result *script.Result, err error) {
 	options := j.Options
-	if j.Topology.Value != "" {
-		if options.Topology, err = LoadTopology(j.Topology.Value, j.stderr); err != nil {
-			return nil, from(j.Topology, err)
+	if j.topology.Value != "" {
+		if options.Topology, err = LoadTopology(j.topology.Value, j.stderr); err != nil {
+			return nil, from(j.topology, err)
 		}
 	}
 	if j.worker != nil {
