@@ -13,8 +13,9 @@ import (
 // RC is a set of reliable connections that share their settings, receive buffers and completions.
 type RC struct {
 	endpoint
-	config rc.Config
-	qps    []*QP
+	config  rc.Config
+	qps     []*QP
+	onEvent map[wire.QPN]func(rc.Event) // here, since few queue pairs have one
 }
 
 // OpenRC returns an endpoint on a host that hands its completions to complete.
@@ -22,7 +23,7 @@ func (d *Device) OpenRC(config rc.Config, complete func(verbs.Completion)) (*RC,
 	if err := config.Validate(); err != nil {
 		return nil, err
 	}
-	e := &RC{config: config}
+	e := &RC{config: config, onEvent: map[wire.QPN]func(rc.Event){}}
 	e.open(d, config.Receiver, complete)
 	d.subnet.endpoints = append(d.subnet.endpoints, e)
 	return e, nil
@@ -33,7 +34,6 @@ type QP struct {
 	owner   *RC
 	turn    turn
 	timer   *sim.Timer
-	onEvent func(rc.Event)
 	machine rc.QP
 }
 
@@ -88,8 +88,17 @@ func (q *QP) ToInit(access verbs.Access) error { return q.machine.ToInit(access)
 // ToRTR takes this end from Init to RTR.
 func (q *QP) ToRTR(a rc.Receiving) error { return q.machine.ToRTR(a) }
 
-// ToRTS takes this end from RTR to RTS.
-func (q *QP) ToRTS(a rc.Sending) error { return q.machine.ToRTS(a) }
+// ToRTS takes this end from RTR to RTS, or back there from SQD once it has drained.
+func (q *QP) ToRTS(a rc.Sending) error {
+	defer q.review()
+	return q.machine.ToRTS(a)
+}
+
+// ToSQD takes this end from RTS to SQD.
+func (q *QP) ToSQD() error {
+	q.reportLater()
+	return q.machine.ToSQD()
+}
 
 // ToReset takes this end from any state to Reset, for another use. What is still posted
 // vanishes with no completion: Close first to have it flushed.
@@ -98,44 +107,32 @@ func (q *QP) ToReset() {
 	q.review()
 }
 
-// OnEvent hands all further events to fn. Established comes before the completions of its packet.
-func (q *QP) OnEvent(fn func(rc.Event)) { q.onEvent = fn }
-
-// report hands the program what the network or a timer has brought about.
-func (q *QP) report() {
-	q.review()
-	for e := q.machine.NextEvent(); e != 0; e = q.machine.NextEvent() {
-		if q.onEvent != nil {
-			q.onEvent(e)
-		}
-	}
-	q.owner.flush()
-}
-
-// Send posts a message. On a failed queue pair it completes as flushed.
-func (q *QP) Send(m verbs.Message) error {
-	posted, err := verbs.Post(q.owner.engine.Now(), m)
-	if err != nil {
-		return err
-	}
-	if err := q.machine.Post(posted); err != nil {
-		return err
-	}
-	q.owner.countPost(posted.At)
-	q.review()
-	q.owner.flushLater()
-	return nil
-}
-
-// Close puts this end in the error state. The peer is not told.
+// Close takes this end from any state to Error, which flushes what is posted. The peer is not told.
 func (q *QP) Close() {
 	q.machine.Close(q.owner.engine.Now())
 	q.review()
 	q.owner.flushLater()
 }
 
-// Failed reports whether this end is in the error state.
+// Failed reports whether this end is in Error.
 func (q *QP) Failed() bool { return q.machine.Failed() }
+
+// OnEvent hands all further events to fn. Each comes before the completions that have the same cause.
+func (q *QP) OnEvent(fn func(rc.Event)) { q.owner.onEvent[q.turn.qpn] = fn }
+
+// report hands the program what the network or a timer has brought about.
+func (q *QP) report() {
+	q.review()
+	for e := q.machine.NextEvent(); e != 0; e = q.machine.NextEvent() {
+		if fn := q.owner.onEvent[q.turn.qpn]; fn != nil {
+			fn(e)
+		}
+	}
+	q.owner.flush()
+}
+
+// reportLater is report for when the program or the network is in the middle of a call.
+func (q *QP) reportLater() { q.owner.engine.NewTimer(q.report).Set(q.owner.engine.Now()) }
 
 func (q *QP) review() {
 	if q.machine.HasPacket() {
@@ -150,7 +147,11 @@ func (q *QP) expire() {
 }
 
 func (q *QP) pull(p *wire.Packet) (filled, more bool) {
+	hadFailed := q.machine.Failed()
 	filled = q.machine.NextPacket(q.owner.engine.Now(), p)
+	if q.machine.Failed() != hadFailed {
+		q.reportLater()
+	}
 	q.timer.Set(q.machine.Deadline())
 	return filled, q.machine.HasPacket()
 }

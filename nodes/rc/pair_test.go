@@ -22,7 +22,7 @@ const (
 type machine struct{ *rc.QP }
 
 func (m machine) Post(_ wire.Address, posted verbs.Posted) error {
-	return m.QP.Post(posted)
+	return m.Send(posted)
 }
 
 type end struct {

@@ -58,14 +58,14 @@ func (c *Config) Validate() error {
 	return errors.Join(c.Receiving(wire.Address{}, 0).validate(), c.Sending().validate(), c.SL.Check(), c.Receiver.Validate())
 }
 
-// QP is one end of a connection.
+// QP is one end of a connection. A run may have a million, so it is kept small.
 type QP struct {
 	config  *Config
 	context *verbs.Context
 	attributes
 	state  State
 	events uint8 // a bit for each Event not yet fetched
-	heard  bool  // from the peer
+	heard  bool  // a request has come in sequence
 	requester
 	responder
 }
@@ -81,40 +81,51 @@ func (q *QP) Peer() wire.Address { return q.peer }
 // Failed reports whether the queue pair is in the error state.
 func (q *QP) Failed() bool { return q.state == Error }
 
-// HandlePacket takes a packet from the peer. If it calls for an answer, that is written to the zeroed reply.
+// HasPacket reports whether NextPacket has something to do.
+func (q *QP) HasPacket() bool { return q.owesReply() || q.mayRequest() }
+
+// NextPacket fills in the zeroed p, if there is something to send. Replies go before
+// requests. It may find memory gone, and put the queue pair in Error.
+func (q *QP) NextPacket(now vtime.Time, p *wire.Packet) bool {
+	return q.owesReply() && q.nextReply(now, p) || q.mayRequest() && q.nextRequest(now, p)
+}
+
+// HandlePacket takes a packet from the peer. If it calls for an answer at once, that is written to the zeroed reply.
 func (q *QP) HandlePacket(now vtime.Time, p, reply *wire.Packet) (replied bool) {
-	if q.state == RTR && !q.heard {
-		q.heard = true
-		q.raise(Established)
-	}
 	switch {
 	case q.state < RTR || q.state == Error:
 		return false
-	case p.Opcode == wire.RCAck:
-		q.handleAnswer(now, p.PSN, p.Syndrome)
+	case p.Opcode >= wire.RCReadResponseFirst && p.Opcode <= wire.RCAtomicAck:
+		q.handleResponse(now, p)
 		return false
 	default:
-		return q.handleSend(now, p, reply)
+		return q.handleRequest(now, p, reply)
 	}
 }
 
-// fail gives the oldest send the real status and flushes the others.
-func (q *QP) fail(now vtime.Time, status verbs.Status) {
-	if status != verbs.Flushed {
+// fail is flush for an error that the program has not asked for.
+func (q *QP) fail(now vtime.Time, oldest verbs.Status) {
+	if q.state != Error {
 		q.raise(Failed)
 	}
-	q.state, q.deadline = Error, vtime.Never
-	for ; q.sends.Len() > 0; status = verbs.Flushed {
-		q.completeOldest(now, status)
-	}
-	q.dropIncoming(now)
+	q.flush(now, oldest)
 }
 
-func (q *QP) dropIncoming(now vtime.Time) {
-	if q.incoming.Started() {
-		q.incoming = verbs.Assembly{}
-		q.context.Buffers.Release(now)
+// flush enters Error. The oldest request gets a status of its own; the others, and the receives, are flushed.
+func (q *QP) flush(now vtime.Time, oldest verbs.Status) {
+	q.state, q.deadline = Error, vtime.Never
+	for status := oldest; q.requests.Len() > 0; status = verbs.Flushed {
+		q.completeOldest(now, status)
 	}
+	q.abandonIncoming(now, verbs.Flushed)
+	q.flushReceives(now)
 }
 
 func (q *QP) address(p *wire.Packet) { p.DLID, p.DestQP, p.SL = q.peer.LID, q.peer.QPN, q.config.SL }
+
+func (q *QP) countData(resent bool) {
+	q.context.Stats.DataPackets++
+	if resent {
+		q.context.Stats.Retransmits++
+	}
+}

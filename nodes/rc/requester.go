@@ -5,6 +5,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/ring"
+	"github.com/ibsim/ibsim/nodes/iov"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -12,69 +13,76 @@ import (
 // serial numbers a queue pair's packets from 0. It is a PSN that does not wrap.
 type serial int64
 
-// maxUnacked keeps all packets in flight within the half of the PSN space that compares as ahead.
-const maxUnacked = 1<<23 - 1
+// maxUnacked keeps all packets in flight within the half of the PSN space that compares
+// as ahead. It is also the packets of the longest read at the smallest MTU.
+const maxUnacked = 1 << 23
 
-// send is a message and its packets, first up to but not including end.
-type send struct {
+// request is a posted operation and its PSNs. Those of a read belong to its responses.
+type request struct {
 	verbs.Posted
-	first, end serial
+	first   serial
+	packets uint32
+	op      verbs.Op
+	fenced  bool
 }
 
-// requester is the sending half. Always: unacked <= next <= fresh <= posted.
+func (r *request) end() serial { return r.first + serial(r.packets) }
+
+// fetches reports whether it is a read or an atomic, which only its own response can acknowledge.
+func (r *request) fetches() bool { return r.op != verbs.Send && r.op != verbs.Write }
+
+// requester is the sending half. Always: unacked <= next <= fresh.
 type requester struct {
-	sends   ring.Queue[send]
-	current int // the index of the send that holds next
+	requests ring.Queue[request]
 
 	unacked serial // the oldest packet not acknowledged
 	next    serial // the one to go next; going back N lowers it
 	fresh   serial // the first one never sent
-	posted  serial // one past the last
-	asked   serial // one past the last that asked for an ACK
+	asked   serial // one past the last that asked for an answer
 
-	deadline            vtime.Time // of the ACK timer or, if paused, of the RNR pause
-	paused              bool
+	deadline vtime.Time // of the ACK timer or, if paused, of the RNR pause
+	current  int32      // the index of the request that holds next
+
 	retries, rnrRetries uint8 // left
+	fetching            uint8 // reads and atomics sent and not completed
+	paused              bool
+	halted              bool // at a faulty request, until those before it have completed
+	missed              bool // a response, and has asked again; more signs of the same gap mean nothing
+	fence               bool // for the next request posted
 }
 
-// Post queues a message. On a failed queue pair it completes at once, flushed.
-func (q *QP) Post(m verbs.Posted) error {
-	if q.state < RTS {
-		return fmt.Errorf("a queue pair in %v takes no request: it must reach RTS first", q.state)
-	}
-	first := q.posted
-	q.posted += serial(m.Packets(max(int(q.mtu), 1)))
-	q.sends.Push(send{m, first, q.posted})
-	if q.Failed() {
-		q.completeOldest(m.At, verbs.Flushed)
-	}
-	return nil
-}
-
-// HasPacket reports whether NextPacket has something to send.
-func (q *QP) HasPacket() bool {
-	return q.next < q.posted && !q.paused && !q.Failed() && q.next-q.unacked < maxUnacked
-}
-
-// NextPacket fills in the zeroed p, if there is something to send.
-func (q *QP) NextPacket(now vtime.Time, p *wire.Packet) bool {
-	if !q.HasPacket() {
+func (q *QP) mayRequest() bool {
+	if int(q.current) == q.requests.Len() || q.paused || q.halted {
 		return false
 	}
-	s := q.sends.At(q.current)
-	index, last := int(q.next-s.first), q.next+1 == s.end
-	s.Fill(p, index, int(q.mtu))
-	q.address(p)
-	p.Opcode, p.PSN = sendOpcode(index == 0, last), q.psn(q.next)
-	p.AckReq = last || uint32(index+1)%uint32(q.config.AckEvery) == 0
-
-	q.context.Stats.DataPackets++
-	if q.next < q.fresh {
-		q.context.Stats.Retransmits++
+	r := q.requests.At(int(q.current))
+	switch {
+	case q.next != r.first || q.next < q.fresh: // it has begun
+	case q.state == SQD || r.fenced && q.fetching > 0:
+		return false
+	case r.fetches(): // with a depth of 0 it goes ahead, to fail
+		return q.fetching < max(q.depth, 1) && r.end()-q.unacked <= maxUnacked
 	}
-	q.next++
+	return q.next-q.unacked < maxUnacked
+}
+
+func (q *QP) nextRequest(now vtime.Time, p *wire.Packet) bool {
+	r := q.requests.At(int(q.current))
+	if status := q.check(r); status != verbs.Success {
+		if q.halted = true; q.current == 0 {
+			q.fail(now, status)
+		}
+		return false
+	}
+	q.address(p)
+	p.PSN = q.psn(q.next)
+	if r.fetches() {
+		q.fillFetch(r, p)
+	} else {
+		q.fillSegment(r, p)
+	}
 	q.fresh = max(q.fresh, q.next)
-	if last {
+	if q.next == r.end() {
 		q.current++
 	}
 	if p.AckReq {
@@ -85,122 +93,67 @@ func (q *QP) NextPacket(now vtime.Time, p *wire.Packet) bool {
 	return true
 }
 
-func sendOpcode(first, last bool) wire.Opcode {
+// check finds the faults that lie at this end. Memory can be deregistered at any time.
+func (q *QP) check(r *request) verbs.Status {
 	switch {
-	case first && last:
-		return wire.RCSendOnly
-	case first:
-		return wire.RCSendFirst
-	case last:
-		return wire.RCSendLast
-	default:
-		return wire.RCSendMiddle
+	case r.fetches() && q.depth == 0:
+		return verbs.LocalOperationError
+	case r.Vector != nil && !q.context.Memory.Holds(r.Vector):
+		return verbs.LocalProtectionError
 	}
+	return verbs.Success
+}
+
+func (q *QP) fillSegment(r *request, p *wire.Packet) {
+	index, last := int(q.next-r.first), q.next+1 == r.end()
+	r.Fill(p, index, int(q.mtu))
+	immediate := last && r.Operands != nil && r.Operands.HasImmediate
+	p.Opcode = segment{r.op == verbs.Write, index == 0, last, immediate}.opcode()
+	p.AckReq = last || uint32(index+1)%uint32(q.config.AckEvery) == 0
+	q.countData(q.next < q.fresh)
+	q.next++
+}
+
+// fillFetch asks for an atomic, or for as much of a read as is still missing.
+func (q *QP) fillFetch(r *request, p *wire.Packet) {
+	arrived := int(q.next-r.first) * int(q.mtu)
+	r.FillRange(p, arrived, 0)
+	if arrived > 0 {
+		tail, _ := iov.Remotes{iov.Remote(r.Operands.Remote[0])}.Consume(arrived) // some is missing, so some is left
+		p.Operands = &wire.Operands{Remote: []wire.Span{wire.Span(tail[0])}}
+	}
+	switch p.AckReq = true; r.op {
+	case verbs.CompareSwap:
+		p.Opcode = wire.RCCompareSwap
+	case verbs.FetchAdd:
+		p.Opcode = wire.RCFetchAdd
+	default:
+		p.Opcode = wire.RCReadRequest
+	}
+	if q.next == q.fresh {
+		q.fetching++
+	}
+	q.next = r.end()
 }
 
 func (q *QP) psn(s serial) wire.PSN { return q.firstPSN.Add(int(s)) }
 
-// restartTimer runs the ACK timer if an ACK is due, and stops it otherwise.
-func (q *QP) restartTimer(now vtime.Time) {
-	q.deadline = vtime.Never
-	if q.asked > q.unacked && q.timeout != 0 {
-		q.deadline = now.Add(q.timeout.Duration())
-	}
-}
-
-func (q *QP) handleAnswer(now vtime.Time, psn wire.PSN, syndrome wire.Syndrome) {
-	named := q.unacked + serial(psn.Since(q.psn(q.unacked)))
-	if named < q.unacked || named >= q.fresh {
-		return // a late answer for finished work must neither cost nor refill a retry
-	}
-	if syndrome.IsAck() {
-		q.retireBefore(now, named+1)
-		q.refill()
-		q.paused = false // the refused packet got through after all
-		q.restartTimer(now)
-		return
-	}
-	progress := named > q.unacked
-	q.retireBefore(now, named) // a NAK acknowledges what came before it
-	switch {
-	case syndrome.IsRNRNak():
-		q.handleRNRNak(now, syndrome.Pause(), progress)
-	case q.retries == 0:
-		q.fail(now, verbs.RetryExceeded)
-	default:
-		q.refill()
-		q.goBack()
-	}
-}
-
-func (q *QP) handleRNRNak(now vtime.Time, pause wire.RNRTimer, progress bool) {
-	if progress {
-		q.refill()
-	} else if q.paused {
-		return // the answer to an earlier copy
-	}
-	if q.rnrRetries == 0 {
-		q.fail(now, verbs.RNRRetryExceeded)
-		return
-	}
-	if q.rnrRetry != forEver {
-		q.rnrRetries--
-	}
-	q.goBack()
-	q.paused, q.deadline = true, now.Add(pause.Duration())
-}
-
-// Deadline says when HandleTimeout is due, or vtime.Never.
-func (q *QP) Deadline() vtime.Time { return q.deadline }
-
-// HandleTimeout ends an RNR pause, or resends what was not acknowledged in time.
-func (q *QP) HandleTimeout(now vtime.Time) {
-	if now < q.deadline {
-		return
-	}
-	if !q.paused {
-		q.context.Stats.Timeouts++
-		if q.retries == 0 {
-			q.fail(now, verbs.RetryExceeded)
-			return
-		}
-		q.retries--
-	}
-	q.goBack()
-}
-
-// goBack sends again from the oldest packet not acknowledged. The timer starts anew with the resends.
-func (q *QP) goBack() {
-	q.next, q.asked, q.current = q.unacked, q.unacked, 0
-	q.paused, q.deadline = false, vtime.Never
-}
-
-func (q *QP) refill() { q.retries, q.rnrRetries = q.retry, q.rnrRetry }
-
-func (q *QP) retireBefore(now vtime.Time, end serial) {
-	q.unacked, q.next = end, max(q.next, end)
-	for q.sends.Len() > 0 && q.sends.At(0).end <= end {
-		q.completeOldest(now, verbs.Success)
-	}
-}
-
-func (q *QP) completeOldest(now vtime.Time, status verbs.Status) {
-	s := q.sends.Pop()
-	q.current = max(q.current-1, 0)
-	q.context.Completions.Push(s.Complete(now, verbs.Send, status, q.peer))
-}
-
-// Waiting describes what the oldest send waits for, or is empty.
+// Waiting describes what the oldest request waits for, or is empty.
 func (q *QP) Waiting() string {
-	if q.sends.Len() == 0 {
+	if q.requests.Len() == 0 {
 		return ""
 	}
-	cause := "an ACK"
-	if q.paused {
+	r, cause := q.requests.At(0), "an ACK"
+	switch {
+	case q.paused:
 		cause = "a receive buffer (RNR)"
-	} else if q.HasPacket() {
+	case q.state == SQD && q.drained():
+		cause = "its queue pair to leave SQD"
+	case q.HasPacket():
 		cause = "its port"
+	case r.fetches():
+		cause = "its response"
 	}
-	return fmt.Sprintf("RC send %d (PSN %d, the first of %d) to %v waits for %s",
-		q.sends.At(0).ID, q.psn(q.unacked), q.sends.Len(), q.peer, cause)
+	return fmt.Sprintf("RC %v %d (PSN %d, the first of %d) to %v waits for %s",
+		r.op, r.ID, q.psn(q.unacked), q.requests.Len(), q.peer, cause)
 }

@@ -36,7 +36,7 @@ type Event uint8
 
 // The events.
 const (
-	Established Event = iota + 1 // the first packet has come while in RTR
+	Established Event = iota + 1 // the first request has come, in sequence, while in RTR
 	Drained                      // in SQD, all requests that had begun have completed
 	Failed                       // it has entered Error by itself
 )
@@ -114,7 +114,7 @@ func (q *QP) State() State { return q.state }
 
 func (q *QP) checkStep(to State, from ...State) error {
 	if !slices.Contains(from, q.state) {
-		return fmt.Errorf("a queue pair in %v cannot go to %v: it must be in one of %v", q.state, to, from)
+		return fmt.Errorf("a queue pair in %v cannot go to %v, which is reached from %v", q.state, to, from)
 	}
 	return nil
 }
@@ -141,24 +141,48 @@ func (q *QP) ToRTR(a Receiving) error {
 	return nil
 }
 
-// ToRTS takes the queue pair from RTR to RTS.
+// ToRTS takes the queue pair from RTR to RTS, or back there from SQD once it has
+// drained. Its PSNs then carry on, whatever the attributes say.
 func (q *QP) ToRTS(a Sending) error {
-	if err := errors.Join(q.checkStep(RTS, RTR), a.validate()); err != nil {
+	switch err := errors.Join(q.checkStep(RTS, RTR, SQD), a.validate()); {
+	case err != nil:
 		return err
+	case q.state == RTR:
+		q.firstPSN = a.PSN
+	case !q.drained():
+		return errors.New("a queue pair in SQD cannot go to RTS before it has drained")
 	}
-	q.state, q.firstPSN, q.timeout = RTS, a.PSN, a.Timeout
+	q.state, q.timeout = RTS, a.Timeout
 	q.retry, q.rnrRetry, q.depth = uint8(a.Retry), uint8(a.RNRRetry), uint8(a.InitiatorDepth)
 	q.refill()
 	return nil
 }
 
-// Close takes the queue pair from any state to Error, which flushes its requests and receives.
-func (q *QP) Close(now vtime.Time) { q.fail(now, verbs.Flushed) }
+// ToSQD takes the queue pair from RTS to SQD.
+func (q *QP) ToSQD() error {
+	if err := q.checkStep(SQD, RTS); err != nil {
+		return err
+	}
+	if q.state = SQD; q.drained() {
+		q.raise(Drained)
+	}
+	return nil
+}
 
-// ToReset takes the queue pair from any state to Reset. As in the verbs, what is still
-// posted vanishes with no completion: Close first to have it flushed.
+func (q *QP) drained() bool { return q.requests.Len() == 0 || q.requests.At(0).first >= q.fresh }
+
+// Close takes the queue pair from any state to Error, which flushes its requests and receives.
+func (q *QP) Close(now vtime.Time) {
+	q.flush(now, verbs.Flushed)
+	q.replies = nil
+}
+
+// ToReset takes the queue pair from any state to Reset, as new. As in the verbs, what is
+// still posted vanishes with no completion: Close first to have it flushed.
 func (q *QP) ToReset(now vtime.Time) {
-	q.dropIncoming(now)
+	if q.holdsCounted {
+		q.context.Buffers.Release(now)
+	}
 	*q = New(q.config, q.context)
 }
 

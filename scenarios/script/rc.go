@@ -3,6 +3,7 @@ package script
 import (
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/nodes"
+	"github.com/ibsim/ibsim/nodes/iov"
 	"github.com/ibsim/ibsim/nodes/rc"
 	"github.com/ibsim/ibsim/nodes/verbs"
 )
@@ -53,8 +54,11 @@ func (q QP) ToInit(access verbs.Access) { must(q.qp.ToInit(access)) }
 // ToRTR takes this end from Init to RTR, where it answers its peer.
 func (q QP) ToRTR(a rc.Receiving) { must(q.qp.ToRTR(a)) }
 
-// ToRTS takes this end from RTR to RTS, where it takes requests.
+// ToRTS takes this end from RTR to RTS, where it takes requests; or back there from SQD, once drained.
 func (q QP) ToRTS(a rc.Sending) { must(q.qp.ToRTS(a)) }
+
+// ToSQD takes this end from RTS to SQD, where it finishes the requests that it has begun and holds the others.
+func (q QP) ToSQD() { must(q.qp.ToSQD()) }
 
 // ToReset takes this end from any state to Reset. What is still posted vanishes with no completion.
 func (q QP) ToReset() { q.qp.ToReset() }
@@ -62,11 +66,44 @@ func (q QP) ToReset() { q.qp.ToReset() }
 // OnEvent hands all further events to fn, which must not wait.
 func (q QP) OnEvent(fn func(rc.Event)) { q.qp.OnEvent(fn) }
 
-// Send posts a message. After an error on this end, it completes as flushed.
-func (q QP) Send(m verbs.Message) { must(q.qp.Send(m)) }
-
-// Close flushes this end's sends and frees its receive buffer. The peer is not told.
+// Close takes this end from any state to Error, which flushes what is posted. The peer is not told.
 func (q QP) Close() { q.qp.Close() }
 
-// Failed reports whether this end has had an error or been closed.
+// Failed reports whether this end is in Error: it has had one, or been closed.
 func (q QP) Failed() bool { return q.qp.Failed() }
+
+// Send posts a message. In Error, it and all other requests complete as flushed.
+func (q QP) Send(m verbs.Message) { must(q.qp.Send(m)) }
+
+// Write posts an RDMA write. With an immediate, it takes a receive at the peer and completes there too.
+func (q QP) Write(m verbs.Message, to iov.Remote) { must(q.qp.Write(m, to)) }
+
+// Read posts an RDMA read that fills a buffer.
+func (q QP) Read(into verbs.Buffer, from iov.Remote) { must(q.qp.Read(into, from)) }
+
+// CompareSwap posts an atomic that stores Value if it finds Compare.
+func (q QP) CompareSwap(a rc.Atomic) { must(q.qp.CompareSwap(a)) }
+
+// FetchAdd posts an atomic that adds Value.
+func (q QP) FetchAdd(a rc.Atomic) { must(q.qp.FetchAdd(a)) }
+
+// Fence has the next request wait until the reads and atomics before it have completed.
+func (q QP) Fence() { q.qp.Fence() }
+
+// Recv posts a buffer to this end's own queue. From then on it no longer uses the endpoint's counted buffers.
+func (q QP) Recv(b verbs.Buffer) { must(q.qp.Recv(b)) }
+
+// SRQ is a shared receive queue.
+type SRQ struct{ srq *nodes.SRQ }
+
+// NewSRQ returns an empty shared receive queue, for any queue pairs of the host.
+func (e *RC) NewSRQ() SRQ { return SRQ{e.rc.NewSRQ()} }
+
+// UseSRQ has this end take its receives only from a shared queue, until it is reset.
+func (q QP) UseSRQ(s SRQ) { must(q.qp.UseSRQ(s.srq)) }
+
+// Recv posts a buffer. It completes on the endpoint of the queue pair that takes it.
+func (s SRQ) Recv(b verbs.Buffer) { must(s.srq.Recv(b)) }
+
+// Len returns how many buffers no message has taken yet.
+func (s SRQ) Len() int { return s.srq.Len() }
