@@ -1,0 +1,145 @@
+package main
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/ibsim/ibsim/errprofile"
+	"github.com/ibsim/ibsim/nodes/verbs"
+	"github.com/ibsim/ibsim/scenarios/script"
+	"github.com/ibsim/ibsim/sim"
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+// nakPackets is N: the packet times from the start of a lost packet to the start of its resend.
+// The next packet must arrive whole, its NAK come back, and the port finish the packet that it is on.
+func nakPackets(link vtime.Duration) int {
+	return int(math.Ceil(float64(2*rcPacketTime+2*flight(link)+rcAckTime) / float64(rcPacketTime)))
+}
+
+func goBackNFormula(p float64, n int) float64 { return (1 - p) / (1 - p + float64(n)*p) }
+
+// streamRC keeps so many one-packet sends posted, and records the packet times for each delivery.
+func streamRC(r *script.Run, size, posted int) {
+	from, to, m := r.Host("H0").OpenRC(), r.Host("H1").OpenRC(), newMeter(r, size)
+	qp, _ := from.Connect(to)
+	to.OnCompletion(func(verbs.Completion) { m.deliver() })
+	from.OnCompletion(func(c verbs.Completion) {
+		if c.Status != verbs.Success {
+			r.Stopf("a send failed: %v", c.Status)
+		}
+		qp.Send(verbs.Message{Len: payloadBytes})
+	})
+	for range posted {
+		qp.Send(verbs.Message{Len: payloadBytes})
+	}
+	r.Metric("packet_times", m.each()/float64(rcPacketTime))
+}
+
+// loseApart loses data packets with probability p, but never the one that would reveal a loss.
+func loseApart(p float64) errprofile.Profile {
+	reveals := -1 // the PSN after a packet just lost
+	return errprofile.Only(errprofile.Data, errprofile.Func(func(packet errprofile.Packet, random *sim.Stream) errprofile.Verdict {
+		spared := int(packet.PSN) == reveals
+		if reveals = -1; spared || random.Float64() >= p {
+			return errprofile.Pass
+		}
+		reveals = int(packet.PSN+1) % (1 << 24)
+		return errprofile.Lose
+	}))
+}
+
+func goBackN(b *bench) table {
+	t := newTable("`timeout`", "`link_delay`", "N", "p")
+	for _, c := range []struct {
+		timeout int
+		link    vtime.Duration // at which a NAK takes as many packet times as the timer
+		losses  []float64
+	}{
+		{1, 1800 * vtime.Nanosecond, []float64{0.001, 0.01, 0.05}},
+		{3, 8000 * vtime.Nanosecond, []float64{0.001, 0.01}},
+	} {
+		for _, p := range c.losses {
+			n := nakPackets(c.link)
+			formula := goBackNFormula(p, n)
+			all := b.repeat(experiment{
+				settings: fmt.Sprintf("timeout=%d link_delay=%v buffer=1MiB", c.timeout, c.link), size: 60_000,
+				play: func(r *script.Run, size int) {
+					r.Check("the timer takes N packet times", math.Ceil(float64(ackTimeout(c.timeout))/float64(rcPacketTime)) == float64(n), "")
+					r.Host("H0").SetErrProfile(loseApart(p))
+					streamRC(r, size, 2*n)
+				},
+			})
+			t.add(all.mean("packet_times").inverse(), formula, c.timeout, c.link, n, p)
+		}
+	}
+	return t
+}
+
+func realRC(b *bench) table {
+	t := newTable("`timeout`", "p", "a", "Go-back-N", "First order")
+	for _, c := range []struct {
+		timeout int
+		p, a    float64
+		size    int
+	}{
+		{14, 0.005, 0, 400_000}, {14, 0.01, 0, 300_000}, {14, 0.01, 0.01, 200_000},
+		{14, 0.05, 0, 100_000}, {14, 0.05, 0.05, 60_000}, {8, 0.01, 0, 200_000}, {8, 0.05, 0.05, 60_000},
+	} {
+		all := b.repeat(experiment{
+			settings: fmt.Sprint("timeout=", c.timeout), size: c.size,
+			play: func(r *script.Run, size int) {
+				lose(r.Host("H0"), errprofile.Data, c.p)
+				lose(r.Host("H1"), errprofile.Answers, c.a)
+				streamRC(r, size, 32)
+			},
+		})
+		n, timer := nakPackets(linkDelay), float64(ackTimeout(c.timeout))/float64(rcPacketTime)
+		again := c.p / (1 - c.p) // further losses in a row
+		formula := 1 / (1 + c.p*(float64(n)+again+(c.a+again)*timer))
+		firstOrder := 1 / (1 + c.p*(float64(n)+(c.a+c.p)*timer))
+		t.add(all.mean("packet_times").inverse(), formula, c.timeout, c.p, c.a, figure(goBackNFormula(c.p, n)), figure(firstOrder))
+	}
+	return t
+}
+
+func rcRetries(b *bench) table {
+	t := newTable("`retry`", "p", "a", "Share of sends")
+	for _, c := range []struct {
+		retry int
+		p, a  float64
+	}{{0, 0.1, 0.1}, {1, 0.3, 0.1}, {3, 0.3, 0.3}, {7, 0.5, 0.5}} {
+		all := b.repeat(experiment{
+			settings: fmt.Sprint("retry=", c.retry), size: 15_000,
+			play: func(r *script.Run, size int) {
+				lose(r.Host("H0"), errprofile.Data, c.p)
+				lose(r.Host("H1"), errprofile.Answers, c.a)
+				sendOnFreshConnections(r, size)
+			},
+		})
+		tries := float64(c.retry + 1)
+		fails := math.Pow(1-(1-c.p)*(1-c.a), tries)
+		t.add(all.share("messages_failed", "messages_posted"), fails, c.retry, c.p, c.a, "failed")
+		t.add(all.share("failed_but_delivered", "messages_posted"), fails-math.Pow(c.p, tries), c.retry, c.p, c.a, "failed, yet delivered")
+	}
+	return t
+}
+
+func sendOnFreshConnections(r *script.Run, trials int) {
+	from, to := r.Host("H0").OpenRC(), r.Host("H1").OpenRC()
+	patience, failedButDelivered := vtime.Duration(r.Int("retry")+1)*ackTimeout(r.Int("timeout")), 0
+	for range trials {
+		qp, _ := from.Connect(to)
+		start := r.Now()
+		qp.Send(verbs.Message{Len: payloadBytes})
+		status := from.Wait().Status
+		if _, delivered := to.Poll(); status != verbs.Success {
+			took := r.Now().Sub(start)
+			r.Check("a send fails after retry + 1 timeouts", status == verbs.RetryExceeded && took == patience, "%v after %v", status, took)
+			if delivered {
+				failedButDelivered++
+			}
+		}
+	}
+	r.Metric("failed_but_delivered", float64(failedButDelivered))
+}
