@@ -1,0 +1,112 @@
+package cm
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/ibsim/ibsim/fabric/mad"
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+func (e *Endpoint) mustBe(verb string, states ...State) error {
+	if !slices.Contains(states, e.state) {
+		return fmt.Errorf("cannot %s %v, which is in state %v", verb, e, e.state)
+	}
+	return nil
+}
+
+// Reject refuses a REQ or a REP. The REJ is sent once.
+func (m *Manager) Reject(e *Endpoint, reason mad.Reason, private []byte) error {
+	if err := errors.Join(e.mustBe("reject", RequestReceived, ReplyReceived), checkPrivate(private, "REJ", mad.REJPrivateBytes)); err != nil {
+		return err
+	}
+	of := mad.OfREQ
+	if e.state == ReplyReceived {
+		of = mad.OfREP
+	}
+	m.send(e, mad.REJ{CommIDs: e.ids, Of: of, Reason: reason, Private: private})
+	e.reason = reason
+	m.fail(e, Rejected)
+	return nil
+}
+
+func (m *Manager) reject(now vtime.Time, e *Endpoint, of mad.Subject, reason mad.Reason) {
+	m.sendSpare(e.envelope(now), e.sl, mad.REJ{CommIDs: e.ids, Of: of, Reason: reason})
+}
+
+// handleREJ leaves alone a request that the program has yet to answer, as Intel's CM does.
+// If it is accepted later, its REP draws another REJ.
+func (m *Manager) handleREJ(in arrival, rej mad.REJ) {
+	switch e := m.find(in, rej.CommIDs); {
+	case e == nil:
+	case e.awaitsAnswerTo(rej.Of):
+		e.reason, e.private = rej.Reason, rej.Private
+		m.settle(e, Rejected)
+		if rej.Reason == mad.RejectStale {
+			m.enterTimeWait(in.now, e)
+		} else {
+			m.release(e)
+		}
+	case e.state == Established && rej.Of == mad.OfREQ:
+		m.disconnected(in.now, e, PeerGaveUp)
+	}
+}
+
+// Disconnect sends a DREQ. It does nothing once either end has begun to close, or the connect has failed.
+func (m *Manager) Disconnect(now vtime.Time, e *Endpoint) error {
+	if e.outcome == Pending {
+		return e.mustBe("disconnect", Established)
+	}
+	if e.state == Established {
+		m.reuseQPs(e)
+		m.ask(now, e, Disconnecting, mad.DREQ{CommIDs: e.ids, RemoteQPN: e.peer.QPN})
+	}
+	return nil
+}
+
+func (m *Manager) handleDREQ(in arrival, dreq mad.DREQ) {
+	switch e := m.find(in, dreq.CommIDs); {
+	case e == nil || dreq.RemoteQPN != e.qpn:
+	case e.state == Established || e.state == Disconnecting:
+		m.post(in.from, e.sl, in.tid, mad.DREP{CommIDs: e.ids})
+		m.disconnected(in.now, e, ByPeer)
+	case e.state == TimeWait:
+		if e.closure == ByPeer {
+			m.stats.Duplicates++
+		}
+		m.post(in.from, e.sl, in.tid, mad.DREP{CommIDs: e.ids})
+	}
+}
+
+func (m *Manager) disconnected(now vtime.Time, e *Endpoint, closure Closure) {
+	e.closure = closure
+	m.tell(e, Disconnected)
+	m.enterTimeWait(now, e)
+}
+
+func (m *Manager) enterTimeWait(now vtime.Time, e *Endpoint) {
+	m.reuseQPs(e)
+	e.state = TimeWait
+	m.arm(now, e, e.timeWait)
+}
+
+func (m *Manager) reuseQPs(e *Endpoint) {
+	if m.config.ReuseQP {
+		m.forgetQPs(e)
+	}
+}
+
+// Abandon forgets an endpoint at once and tells the peer nothing, as a crash would.
+func (m *Manager) Abandon(e *Endpoint) {
+	switch {
+	case e.state == Idle:
+		return
+	case e.outcome == Pending:
+		m.settle(e, Cancelled)
+	case e.state != TimeWait:
+		e.closure = Abandoned
+		m.tell(e, Disconnected)
+	}
+	m.release(e)
+}
