@@ -25,6 +25,7 @@ type Device struct {
 	smLID     wire.LID
 	gidPrefix uint64
 	manager   *Manager
+	cm        *CM
 	onMAD     func(from wire.LID, m *mad.MAD) (handled bool)
 }
 

@@ -23,7 +23,7 @@ func (d *Device) SendMAD(to wire.LID, m *mad.MAD) {
 }
 
 // OnMAD shows fn the MADs that reach this port, but for the answers to its SM.
-// The agent takes those that fn does not handle.
+// The CM or the agent takes those that fn does not handle.
 func (d *Device) OnMAD(fn func(from wire.LID, m *mad.MAD) (handled bool)) { d.onMAD = fn }
 
 func (d *Device) after(delay vtime.Duration, fn func()) {
@@ -65,7 +65,7 @@ func (d *Device) receiveMAD(in wire.PortNum, p *wire.Packet) {
 	d.dispatch(in, p.SLID, m)
 }
 
-// dispatch hands a MAD that has reached its target to the SM, the program or the agent.
+// dispatch hands a MAD that has reached its target to the SM, the program, the CM or the agent.
 func (d *Device) dispatch(in wire.PortNum, from wire.LID, m *mad.MAD) {
 	s := d.subnet
 	s.engine.Record(uint64(d.id)<<32|uint64(m.Modifier()), uint64(m.Attribute())<<32|uint64(m.Status())<<8|uint64(m.Method()))
@@ -73,6 +73,8 @@ func (d *Device) dispatch(in wire.PortNum, from wire.LID, m *mad.MAD) {
 	switch {
 	case response && d.manager != nil && d.manager.handle(m):
 	case d.onMAD != nil && d.onMAD(from, m):
+	case m.Class() == mad.Connection && m.Method() == mad.Send && d.port.IsHost():
+		d.handleCM(from, m)
 	case response, m.Method() == mad.Send && !m.Class().IsSMP(): // neither is ever answered
 	case s.agentDelay == 0:
 		d.answer(in, from, m)

@@ -98,7 +98,7 @@ func TestTraceIsTheWayThatPacketsGo(t *testing.T) {
 	for _, from := range hosts {
 		for _, to := range hosts {
 			taken = nil
-			r.Device(from).SendMAD(r.Device(to).LID(), mad.New(mad.Connection, mad.Send, 0x10, 0))
+			r.Device(from).SendMAD(r.Device(to).LID(), mad.NewCM(0, mad.RTU{}))
 			r.Run(ms)
 			path, err := r.Trace(nil, from, to)
 			rig.Must(t, err)

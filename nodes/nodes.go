@@ -24,6 +24,7 @@ type Subnet struct {
 	stateChanged []bool // by node: a switch's PortStateChange bit
 	endpoints    []interface{ waiting() []string }
 	totals       Totals
+	byLID        map[wire.LID]*Device // a cache
 }
 
 // Totals is what all transport endpoints have done.

@@ -124,6 +124,9 @@ func (q *QP) OnEvent(fn func(rc.Event)) { q.owner.onEvent[q.turn.qpn] = fn }
 func (q *QP) report() {
 	q.review()
 	for e := q.machine.NextEvent(); e != 0; e = q.machine.NextEvent() {
+		if manager := q.owner.device.cm; manager != nil && e == rc.Established {
+			manager.handleData(q)
+		}
 		if fn := q.owner.onEvent[q.turn.qpn]; fn != nil {
 			fn(e)
 		}

@@ -19,6 +19,8 @@ type Request struct {
 	Private []byte
 	// Turnaround, if set, replaces the CM's average for this connection.
 	Turnaround vtime.Duration
+	// ByHand has the program confirm or reject the REP. Otherwise the RTU leaves at once.
+	ByHand bool
 }
 
 func (r *Request) check(message string, privateBytes int) error {
@@ -39,7 +41,7 @@ func checkService(service mad.ServiceID, turnaround vtime.Duration) error {
 }
 
 func (m *Manager) asker(r Request) *Endpoint {
-	return &Endpoint{service: r.Service, peerLID: r.To.LID, turnaround: r.Turnaround, maxResends: m.config.RequestRetries}
+	return &Endpoint{service: r.Service, peerLID: r.To.LID, turnaround: r.Turnaround, byHand: r.ByHand, maxResends: m.config.RequestRetries}
 }
 
 // start admits an endpoint that is about to ask, or ends it.
@@ -73,7 +75,7 @@ func (m *Manager) Connect(now vtime.Time, r Request, offer Offer) (*Endpoint, er
 	e.timeWait = timer(max(offer.Timeout, encode(m.roundTrip())))
 	m.ask(now, e, RequestSent, mad.REQ{
 		LocalID: e.ids.Local, Service: r.Service, CA: m.self.GID.GUID, QPN: offer.QPN, StartPSN: offer.StartPSN,
-		ResponderResources: uint8(offer.Reads), InitiatorDepth: uint8(offer.Reads),
+		ResponderResources: uint8(offer.ResponderResources), InitiatorDepth: uint8(offer.InitiatorDepth),
 		RemoteCMTimeout: e.peerPatience, LocalCMTimeout: local, MaxCMRetries: uint8(e.maxResends),
 		Retry: uint8(offer.Retry), RNRRetry: uint8(offer.RNRRetry), AckTimeout: offer.Timeout,
 		PKey: cmp.Or(r.PKey, mad.DefaultPKey), MTU: offer.MTU, SL: offer.SL,
@@ -111,8 +113,13 @@ func (m *Manager) takeREP(in arrival, e *Endpoint, rep mad.REP) {
 	m.byPeer[key] = e
 	e.state, e.arrived, e.due, e.acknowledged = ReplyReceived, in.now, vtime.Never, false
 	e.ids.Remote, e.peerCA, e.private = rep.Local, rep.CA, rep.Private
-	e.peer.QPN, e.peer.StartPSN, e.peer.RNRRetry, e.peer.Reads = rep.QPN, rep.StartPSN, int(rep.RNRRetry), int(rep.ResponderResources)
-	m.tell(e, Replied)
+	e.peer.QPN, e.peer.StartPSN, e.peer.RNRRetry = rep.QPN, rep.StartPSN, int(rep.RNRRetry)
+	e.peer.InitiatorDepth, e.peer.ResponderResources = int(rep.InitiatorDepth), int(rep.ResponderResources)
+	if e.byHand {
+		m.tell(e, Replied)
+	} else {
+		m.confirm(in.now, e, nil)
+	}
 }
 
 func (m *Manager) refuseREP(in arrival, sl wire.SL, rep mad.REP, reason mad.Reason) {
@@ -124,9 +131,13 @@ func (m *Manager) Confirm(now vtime.Time, e *Endpoint, private []byte) error {
 	if err := errors.Join(e.mustBe("confirm", ReplyReceived), checkPrivate(private, "RTU", mad.RTUPrivateBytes)); err != nil {
 		return err
 	}
+	m.confirm(now, e, private)
+	return nil
+}
+
+func (m *Manager) confirm(now vtime.Time, e *Endpoint, private []byte) {
 	m.sample(now.Sub(e.arrived))
 	e.last = mad.RTU{CommIDs: e.ids, Private: bytes.Clone(private)}
 	m.send(e, e.last)
 	m.establish(e)
-	return nil
 }

@@ -15,7 +15,9 @@ type Offer struct {
 	QPN      wire.QPN
 	StartPSN wire.PSN // where the other end's packets are to start
 	RNRRetry int      // for the other end
-	Reads    int      // reads and atomics that may be under way each way
+
+	// Reads and atomics that the queue pair would keep in flight, and that it can remember.
+	InitiatorDepth, ResponderResources int
 
 	// The connecting end decides these for both.
 	MTU     int
@@ -44,7 +46,8 @@ type Endpoint struct {
 	private  []byte
 
 	last                mad.CMMessage // what a timeout or a duplicate has it send again
-	acknowledged        bool          // an MRA has been sent or received in this state
+	byHand              bool
+	acknowledged        bool // an MRA has been sent or received in this state
 	resends, maxResends int
 	arrived, due        vtime.Time
 	turnaround          vtime.Duration // its own, or 0

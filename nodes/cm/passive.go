@@ -112,7 +112,8 @@ func (m *Manager) takeREQ(in arrival, req mad.REQ) mad.Reason {
 		ids: mad.CommIDs{Remote: req.LocalID}, tid: in.tid, service: req.Service, listener: l,
 		sl: req.SL, peerLID: in.from, peerCA: req.CA, private: req.Private,
 		peer: Offer{
-			QPN: req.QPN, StartPSN: req.StartPSN, RNRRetry: int(req.RNRRetry), Reads: int(req.ResponderResources),
+			QPN: req.QPN, StartPSN: req.StartPSN, RNRRetry: int(req.RNRRetry),
+			InitiatorDepth: int(req.InitiatorDepth), ResponderResources: int(req.ResponderResources),
 			MTU: req.MTU, SL: req.SL, Timeout: req.AckTimeout, Retry: int(req.Retry),
 		},
 		maxResends: min(m.config.ReplyRetries, int(req.MaxCMRetries)), arrived: in.now,
@@ -170,11 +171,11 @@ func (m *Manager) Accept(now vtime.Time, e *Endpoint, offer Offer, private []byt
 	m.sample(now.Sub(e.arrived))
 	m.leaveBacklog(e)
 	e.qpn, m.byQPN[offer.QPN] = offer.QPN, e
-	reads := uint8(min(offer.Reads, e.peer.Reads))
 	m.ask(now, e, ReplySent, mad.REP{
 		CommIDs: e.ids, CA: m.self.GID.GUID, QPN: offer.QPN, StartPSN: offer.StartPSN,
-		ResponderResources: reads, InitiatorDepth: reads, TargetAckDelay: m.config.AckDelay,
-		RNRRetry: uint8(offer.RNRRetry), Private: bytes.Clone(private),
+		ResponderResources: uint8(min(offer.ResponderResources, e.peer.InitiatorDepth)),
+		InitiatorDepth:     uint8(min(offer.InitiatorDepth, e.peer.ResponderResources)),
+		TargetAckDelay:     m.config.AckDelay, RNRRetry: uint8(offer.RNRRetry), Private: bytes.Clone(private),
 	})
 	return nil
 }

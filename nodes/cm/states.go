@@ -67,7 +67,7 @@ type EventKind uint8
 // The kinds, in the order in which they can come. Every endpoint is Settled once, and Released last.
 const (
 	Requested    EventKind = iota + 1 // a listener has a new request: accept or reject it
-	Replied                           // a REP has come: accept or reject it
+	Replied                           // a REP has come, for a request made ByHand: confirm or reject it
 	Settled                           // the Outcome is known
 	Disconnected                      // the Closure is known
 	Released                          // it is Idle

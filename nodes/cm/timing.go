@@ -48,7 +48,12 @@ func (m *Manager) noteImpatience(now vtime.Time, e *Endpoint) {
 }
 
 // serviceTimeout returns the longest that the program should need to answer.
-func (m *Manager) serviceTimeout(e *Endpoint) wire.Timeout { return encode(8 * m.turnaround(e)) }
+func (m *Manager) serviceTimeout(e *Endpoint) wire.Timeout {
+	if e.turnaround > 0 {
+		return encode(m.turnaround(e)) // it has said so itself
+	}
+	return encode(8 * m.stats.Turnaround)
+}
 
 func (m *Manager) sendMRA(now vtime.Time, e *Endpoint, of mad.Subject) {
 	e.acknowledged = true

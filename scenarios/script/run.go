@@ -26,7 +26,7 @@ type Run struct {
 	topology  *topo.Topology
 	progress  func(Progress)
 
-	usedRC, usedRDM bool
+	usedRC, usedRDM, usedCM bool
 
 	engine  *sim.Engine
 	network *fabric.Network

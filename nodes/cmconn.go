@@ -1,0 +1,151 @@
+package nodes
+
+import (
+	"fmt"
+
+	"github.com/ibsim/ibsim/fabric/mad"
+	"github.com/ibsim/ibsim/nodes/cm"
+	"github.com/ibsim/ibsim/nodes/rc"
+	"github.com/ibsim/ibsim/nodes/verbs"
+)
+
+// Conn is one end of a connection that a CM manages, or of a look-up.
+type Conn struct {
+	*cm.Endpoint
+	owner *CM
+	qp    *QP // nil unless the queue pair is in its hands
+}
+
+func (q *QP) offer() cm.Offer {
+	c := &q.owner.config
+	return cm.Offer{
+		QPN: q.turn.qpn, StartPSN: c.FirstPSN, RNRRetry: c.RNRRetry,
+		InitiatorDepth: c.InitiatorDepth, ResponderResources: c.ResponderResources,
+		MTU: c.MTU, SL: c.SL, Timeout: c.Timeout, Retry: c.Retry,
+	}
+}
+
+// checkQP leaves it to the machine to refuse a queue pair that another of its connections has.
+func (c *CM) checkQP(q *QP) error {
+	switch {
+	case q == nil:
+		return fmt.Errorf("a connection on %v needs a queue pair", c.device.port)
+	case q.owner.device != c.device:
+		return fmt.Errorf("the CM of %v cannot connect a queue pair of %v", c.device.port, q.owner.device.port)
+	case c.holders[q] == nil && q.State() > rc.Init && !q.Failed():
+		return fmt.Errorf("the queue pair at %v is already connected to %v", q.Address(), q.Peer())
+	}
+	return nil
+}
+
+// take brings a queue pair to Init, also one that has been used before.
+func (c *Conn) take(q *QP) {
+	c.qp, c.owner.holders[q] = q, c
+	if q.Failed() {
+		q.ToReset()
+	}
+	if q.State() == rc.Reset {
+		c.step(q.ToInit(verbs.AllowAll))
+	}
+}
+
+// step fails a queue pair that cannot take a step: the program has closed it, or the peer has talked nonsense.
+func (c *Conn) step(err error) {
+	if err != nil {
+		c.qp.Close()
+	}
+}
+
+func (c *Conn) toRTR() {
+	peer := c.PeerOffer()
+	own := &c.qp.owner.config
+	receiving := own.Receiving(c.Peer(), own.FirstPSN)
+	receiving.MTU = peer.MTU
+	c.step(c.qp.ToRTR(receiving))
+}
+
+func (c *Conn) toRTS() {
+	peer := c.PeerOffer()
+	c.step(c.qp.ToRTS(rc.Sending{
+		PSN: peer.StartPSN, Timeout: peer.Timeout, Retry: peer.Retry, RNRRetry: peer.RNRRetry,
+		InitiatorDepth: min(c.qp.owner.config.InitiatorDepth, peer.ResponderResources),
+	}))
+}
+
+// drop flushes the queue pair and lets go of it.
+func (c *Conn) drop() {
+	if c.qp != nil {
+		c.qp.Close()
+		delete(c.owner.holders, c.qp)
+		c.qp = nil
+	}
+}
+
+func (c *Conn) follow(kind cm.EventKind) {
+	switch {
+	case c.qp == nil:
+	case kind == cm.Settled && c.Outcome() == cm.Connected:
+		if c.qp.State() == rc.Init { // the accepting side is further on
+			c.toRTR()
+		}
+		c.toRTS()
+	case kind == cm.Settled, kind == cm.Disconnected:
+		c.drop()
+	}
+}
+
+// handleData is told of the first packet on a queue pair in RTR.
+func (c *CM) handleData(q *QP) {
+	if conn := c.holders[q]; conn != nil {
+		c.machine.HandleData(conn.Endpoint)
+		c.report()
+	}
+}
+
+// Accept answers a REQ with a REP. The queue pair can receive at once, and send once the connection is established.
+func (c *Conn) Accept(q *QP, private []byte) error {
+	if err := c.owner.checkQP(q); err != nil {
+		return err
+	}
+	if err := c.owner.machine.Accept(c.owner.now(), c.Endpoint, q.offer(), private); err != nil {
+		return err
+	}
+	c.take(q)
+	c.toRTR()
+	c.owner.drive()
+	return nil
+}
+
+// Confirm answers a REP with an RTU.
+func (c *Conn) Confirm(private []byte) error {
+	defer c.owner.drive()
+	return c.owner.machine.Confirm(c.owner.now(), c.Endpoint, private)
+}
+
+// Reject refuses a REQ or a REP, as its consumer.
+func (c *Conn) Reject(private []byte) error {
+	defer c.owner.drive()
+	return c.owner.machine.Reject(c.Endpoint, mad.RejectConsumer, private)
+}
+
+// Answer grants or refuses a look-up.
+func (c *Conn) Answer(grant bool, private []byte) error {
+	defer c.owner.drive()
+	return c.owner.machine.Answer(c.Endpoint, grant, private)
+}
+
+// Disconnect flushes the queue pair and sends a DREQ.
+func (c *Conn) Disconnect() error {
+	if err := c.owner.machine.Disconnect(c.owner.now(), c.Endpoint); err != nil {
+		return err
+	}
+	c.drop()
+	c.owner.drive()
+	return nil
+}
+
+// Abandon flushes the queue pair and forgets this end, without a word to the peer.
+func (c *Conn) Abandon() {
+	c.owner.machine.Abandon(c.Endpoint)
+	c.owner.drive()
+}

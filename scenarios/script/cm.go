@@ -1,0 +1,158 @@
+package script
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ibsim/ibsim/fabric/mad"
+	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/ring"
+	"github.com/ibsim/ibsim/nodes"
+	"github.com/ibsim/ibsim/nodes/cm"
+)
+
+// CM is a host's connection manager.
+type CM struct {
+	host      *Host
+	cm        *nodes.CM
+	maxWait   int
+	listeners map[mad.ServiceID]*Listener
+	conns     map[*nodes.Conn]*Conn
+}
+
+// OpenCM starts the host's one CM with the run's parameters, as changed by the functions given.
+func (h *Host) OpenCM(changes ...func(*cm.Config)) *CM {
+	config := configure(h, h.run.cmConfig(), changes)
+	c := &CM{host: h, maxWait: config.MaxWait, listeners: map[mad.ServiceID]*Listener{}, conns: map[*nodes.Conn]*Conn{}}
+	h.run.usedCM = true
+	var err error
+	c.cm, err = h.device.OpenCM(config, c.notify)
+	must(err)
+	return c
+}
+
+// Stats returns the figures as they are now.
+func (c *CM) Stats() cm.Stats { return c.cm.Stats() }
+
+func (c *CM) request(to wire.LID, service mad.ServiceID, changes []func(*cm.Request)) cm.Request {
+	return configure(c.host, cm.Request{To: c.host.run.subnet.PortAt(to), Service: service}, changes)
+}
+
+// Connect starts to connect a queue pair to a service, and returns at once. The queue pair is
+// a new one, or one whose last connection is over. It can send once the outcome is Connected.
+func (c *CM) Connect(qp QP, to wire.LID, service mad.ServiceID, changes ...func(*cm.Request)) *Conn {
+	started, err := c.cm.Connect(qp.qp, c.request(to, service, changes))
+	must(err)
+	conn := c.track(started)
+	conn.QP = qp
+	return conn
+}
+
+// Lookup starts to ask, by SIDR, which UD endpoint serves a service. If the outcome is Resolved, it is the Peer.
+func (c *CM) Lookup(to wire.LID, service mad.ServiceID, changes ...func(*cm.Request)) *Conn {
+	started, err := c.cm.Lookup(c.request(to, service, changes))
+	must(err)
+	return c.track(started)
+}
+
+func (c *CM) track(conn *nodes.Conn) *Conn {
+	c.conns[conn] = &Conn{Endpoint: conn.Endpoint, run: c.host.run, conn: conn}
+	return c.conns[conn]
+}
+
+func (c *CM) notify(about *nodes.Conn, kind cm.EventKind) {
+	c.host.run.countTurn()
+	if kind == cm.Requested {
+		conn := c.track(about)
+		if conn.latest = kind; about.Outcome() == cm.Pending { // or else its listener has closed
+			c.listeners[about.Service()].take(conn)
+		}
+		return
+	}
+	c.conns[about].notify(kind)
+	if kind == cm.Released {
+		delete(c.conns, about)
+	}
+}
+
+// WaitAny waits until one of the connections has an event that no WaitAny has returned and
+// no OnEvent has taken. The first that has one wins. It takes at most cm_max_wait of them.
+func (c *CM) WaitAny(conns ...*Conn) (*Conn, cm.EventKind) {
+	if len(conns) == 0 || len(conns) > c.maxWait {
+		stopf("WaitAny got %d connections, but takes from 1 to cm_max_wait (%d)", len(conns), c.maxWait)
+	}
+	for r := c.host.run; ; {
+		if i := slices.IndexFunc(conns, func(conn *Conn) bool { return len(conn.unread) > 0 }); i >= 0 {
+			kind := conns[i].unread[0]
+			conns[i].unread = conns[i].unread[1:]
+			return conns[i], kind
+		}
+		r.awaitNews(fmt.Sprintf("an event on any of %d connections of %v", len(conns), c.host), conns...)
+	}
+}
+
+// Listener takes the requests for a service.
+type Listener struct {
+	owner    *CM
+	service  mad.ServiceID
+	listener *cm.Listener
+	closed   bool
+	queue    ring.Queue[*Conn]
+	callback func(*Conn)
+	waiters  ring.Queue[*process]
+}
+
+// Listen starts to take the connects to a service.
+func (c *CM) Listen(service mad.ServiceID, changes ...func(*cm.Service)) *Listener {
+	s := configure(c.host, cm.Service{ID: service}, changes)
+	listener, err := c.cm.Listen(s)
+	must(err)
+	c.listeners[s.ID] = &Listener{owner: c, service: s.ID, listener: listener}
+	return c.listeners[s.ID]
+}
+
+// Publish has look-ups of a service find a UD endpoint of this host. Only if the service
+// is ByHand do they reach the listener, to be answered.
+func (c *CM) Publish(service mad.ServiceID, ud *UD, changes ...func(*cm.Service)) *Listener {
+	if ud.host != c.host {
+		stopf("the CM of %v cannot publish an endpoint of %v", c.host, ud.host)
+	}
+	return c.Listen(service, append(slices.Clip(changes), func(s *cm.Service) { s.Datagrams = ud.Address().QPN })...)
+}
+
+func (l *Listener) take(request *Conn) {
+	if l.callback != nil {
+		l.callback(request)
+		return
+	}
+	l.queue.Push(request)
+	if l.waiters.Len() > 0 {
+		l.owner.host.run.wake(l.waiters.Pop())
+	}
+}
+
+// OnRequest hands all further requests to fn, in place of Wait. fn must not wait, but may answer later.
+func (l *Listener) OnRequest(fn func(*Conn)) { l.callback = fn }
+
+// Wait returns the oldest request that it has not returned, once there is one, or nil once the listener is closed.
+func (l *Listener) Wait() *Conn {
+	for r := l.owner.host.run; !l.closed; {
+		if l.queue.Len() > 0 {
+			return l.queue.Pop()
+		}
+		l.waiters.Push(r.self())
+		r.block(fmt.Sprintf("a request for %v on %v", l.service, l.owner.host), nil)
+	}
+	return nil
+}
+
+// Backlog returns how many requests have been neither accepted nor rejected.
+func (l *Listener) Backlog() int { return l.listener.Backlog() }
+
+// Close stops listening, and cancels the backlog without a word to the peers.
+func (l *Listener) Close() {
+	l.owner.cm.Unlisten(l.listener)
+	for l.closed = true; l.waiters.Len() > 0; {
+		l.owner.host.run.wake(l.waiters.Pop())
+	}
+}
