@@ -20,6 +20,8 @@ type runFlags struct {
 	seed     *uint64
 	set      []script.Setting
 	json     bool
+
+	outputs []string // the files that the runs so far have written
 }
 
 func runCommand() *cobra.Command {
@@ -102,6 +104,9 @@ func (f *runFlags) run(name string) error {
 		j.Options.Seed = *f.seed
 	}
 	j.Options.Set = append(j.Options.Set, f.set...)
+	if f.outputs, err = j.ClaimOutputs(f.outputs); err != nil {
+		return err
+	}
 
 	start := time.Now()
 	meter := newMeter(os.Stderr, start)

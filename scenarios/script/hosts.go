@@ -29,12 +29,18 @@ func (r *Run) Hosts() []*Host { return slices.Clone(r.hosts) }
 
 // Host returns the host on a node's first cabled port, or on the port written "node:2".
 func (r *Run) Host(name string) *Host {
-	p, err := r.findEndPort(name)
+	h, err := r.FindHost(name)
 	must(err)
-	if r.hostAt[p] == nil {
-		stopf("%q is not a host", name)
+	return h
+}
+
+// FindHost is Host, but returns an error where that would stop the run.
+func (r *Run) FindHost(name string) (*Host, error) {
+	p, err := r.findEndPort(name)
+	if err == nil && r.hostAt[p] == nil {
+		err = fmt.Errorf("%q is not a host", name)
 	}
-	return r.hostAt[p]
+	return r.hostAt[p], err
 }
 
 // HostLIDs returns the LIDs of those of Hosts that can be addressed now.
@@ -113,11 +119,8 @@ func (r *Run) selectHosts(all []*Host) []*Host {
 
 func (r *Run) matchHosts(all []*Host, pattern string) ([]*Host, error) {
 	if !strings.ContainsAny(pattern, "*?") {
-		p, err := r.findEndPort(pattern)
-		if err == nil && r.hostAt[p] == nil {
-			err = fmt.Errorf("%q is not a host", pattern)
-		}
-		return []*Host{r.hostAt[p]}, err
+		h, err := r.FindHost(pattern)
+		return []*Host{h}, err
 	}
 	glob, err := regexp.Compile("^" + strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(pattern)) + "$")
 	if err != nil {

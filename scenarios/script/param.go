@@ -17,21 +17,27 @@ import (
 type Param struct {
 	Name, Help string
 	Default    string // as it would be typed
+	Kind       Kind
 
-	kind kind
 	// tidy checks a typed value, and returns it in its one standard spelling.
 	tidy func(text string) (string, error)
 }
 
-// kind is the method of Run that reads a parameter.
-type kind string
+// Kind is the method of Run that reads a parameter.
+type Kind string
+
+// The kinds that name files, which a program that runs scenarios may look after.
+const (
+	InputFileKind  Kind = "ReadFile"
+	OutputFileKind Kind = "WriteFile"
+)
 
 const (
-	intKind      kind = "Int"
-	floatKind    kind = "Float"
-	durationKind kind = "Duration"
-	boolKind     kind = "Bool"
-	textKind     kind = "Text"
+	intKind      Kind = "Int"
+	floatKind    Kind = "Float"
+	durationKind Kind = "Duration"
+	boolKind     Kind = "Bool"
+	textKind     Kind = "Text"
 )
 
 // Int declares a whole number from least to most. Run.Int reads it.
@@ -46,13 +52,26 @@ var sizeUnit = regexp.MustCompile(`(?i)\s*([kmg]i?)?b?$`)
 // Bytes declares a size, such as 4096 or 4KiB, from least to most. Run.Int reads it.
 func Bytes(name string, value, least, most int, help string) Param {
 	return Param{name, help, strconv.Itoa(value), intKind, func(text string) (string, error) {
-		m := sizeUnit.FindStringSubmatch(text)
-		unit, known := map[string]int64{"": 1, "ki": 1 << 10, "mi": 1 << 20, "gi": 1 << 30}[strings.ToLower(m[1])]
-		if !known {
-			return "", errors.New("that could count in 1000s or in 1024s: write the bytes out, or use KiB, MiB or GiB")
-		}
-		return tidyWhole(strings.TrimSuffix(text, m[0]), unit, least, most)
+		return tidyBytes(text, least, most)
 	}}
+}
+
+// ParseBytes reads "4096" or "4KiB", up to most.
+func ParseBytes(text string, most int) (int, error) {
+	digits, err := tidyBytes(strings.TrimSpace(text), 0, most)
+	if err != nil {
+		return 0, err
+	}
+	return strconv.Atoi(digits)
+}
+
+func tidyBytes(text string, least, most int) (string, error) {
+	m := sizeUnit.FindStringSubmatch(text)
+	unit, known := map[string]int64{"": 1, "ki": 1 << 10, "mi": 1 << 20, "gi": 1 << 30}[strings.ToLower(m[1])]
+	if !known {
+		return "", errors.New("that could count in 1000s or in 1024s: write the bytes out, or use KiB, MiB or GiB")
+	}
+	return tidyWhole(strings.TrimSuffix(text, m[0]), unit, least, most)
 }
 
 var decimal = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?$`)

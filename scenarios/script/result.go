@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/topo"
@@ -52,10 +53,11 @@ func (r *Run) Check(name string, holds bool, detail string, args ...any) bool {
 	return holds
 }
 
-// Metric sets a figure of the scenario's own in the result.
+// Metric sets a figure of the scenario's own in the result. Of the standard ones it may
+// replace only the latencies, since a scenario may make messages wait before it posts them.
 func (r *Run) Metric(name string, value float64) {
 	if _, known := r.metrics[name]; !known {
-		if _, standard := r.standardMetrics()[name]; standard || !paramName.MatchString(name) {
+		if _, standard := r.standardMetrics()[name]; standard && !strings.HasPrefix(name, "latency_") || !paramName.MatchString(name) {
 			stopf("the metric name %q must be of lower-case letters, digits and _, and not a standard one", name)
 		}
 	}

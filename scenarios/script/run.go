@@ -25,6 +25,8 @@ type Run struct {
 	rdmConfig rdm.Config
 	topology  *topo.Topology
 	progress  func(Progress)
+	inputs    map[string]string  // by path
+	outputs   map[string]*output // by parameter
 
 	usedRC, usedRDM, usedCM bool
 

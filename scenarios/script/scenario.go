@@ -41,6 +41,8 @@ type Options struct {
 	TopologyName string         // what the result calls that Topology
 	Set          []Setting      // a later one overrides an earlier one
 	Faults       []Fault
+	// Files has the text of input files, by path. Any other is read from the disk, as UTF-8.
+	Files map[string]string
 	// Progress, if set, is called every few milliseconds of work.
 	Progress func(Progress)
 }
@@ -49,6 +51,7 @@ type Options struct {
 type Setting struct {
 	Key, Value string
 	Origin     string // such as "run.yaml:7", for messages; may be empty
+	Dir        string // where a relative path counts from; the current folder if empty
 }
 
 // Progress is how far a run has come.
@@ -76,15 +79,16 @@ func Execute(s Scenario, o Options) (*Result, error) {
 	if err := o.Topology.Validate(); err != nil {
 		return nil, err
 	}
-	r := &Run{params: params, topology: o.Topology, progress: o.Progress, metrics: map[string]float64{}}
+	r := &Run{params: params, topology: o.Topology, progress: o.Progress, inputs: o.Files, metrics: map[string]float64{}}
 	r.guard(func() {
+		r.openOutputs()
 		r.powerOn(o.Seed)
 		for i, fault := range o.Faults {
 			r.schedule(1+i, fault)
 		}
 		r.play(s.Play)
 	})
-	if r.badInput != nil {
+	if r.closeOutputs(); r.badInput != nil {
 		return nil, r.badInput
 	}
 	return r.result(s.Name, o), nil
@@ -113,7 +117,7 @@ func (s Scenario) resolve(settings []Setting) (*values, error) {
 	}
 	var defaults []Setting
 	for _, key := range sortedKeys(s.Defaults) {
-		defaults = append(defaults, Setting{key, s.Defaults[key], "the scenario's Defaults"})
+		defaults = append(defaults, Setting{Key: key, Value: s.Defaults[key], Origin: "the scenario's Defaults"})
 	}
 	return v, v.set(append(defaults, settings...))
 }

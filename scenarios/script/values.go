@@ -108,10 +108,10 @@ func (v *values) lookUp(name string) *value {
 	return p
 }
 
-func (v *values) read(name string, want kind) string {
+func (v *values) read(name string, want Kind) string {
 	p := v.lookUp(name)
-	if p.kind != want {
-		stopf("parameter %q is read with %s, not %s", name, p.kind, want)
+	if p.Kind != want {
+		stopf("parameter %q is read with %s, not %s", name, p.Kind, want)
 	}
 	return p.text
 }
@@ -138,7 +138,7 @@ func (v *values) text(name string) string { return v.read(name, textKind) }
 func (v *values) export() map[string]Value {
 	all := map[string]Value{}
 	for name, p := range v.byName {
-		all[name] = Value{p.text, p.kind != durationKind && p.kind != textKind}
+		all[name] = Value{p.text, p.Kind == intKind || p.Kind == floatKind || p.Kind == boolKind}
 	}
 	return all
 }
@@ -157,6 +157,9 @@ func (r *Run) Bool(name string) bool { return r.params.read(name, boolKind) == "
 
 // Text returns a parameter declared by Text or Choice.
 func (r *Run) Text(name string) string { return r.params.text(name) }
+
+// IsSet reports whether a parameter was given a value, even if that is its default.
+func (r *Run) IsSet(name string) bool { return r.params.lookUp(name).given != nil }
 
 // Refuse stops the run as bad input if cause is not nil. The message names the
 // parameter, its value and where that was set.

@@ -28,6 +28,7 @@ type Job struct {
 
 	topology script.Setting // a generator or a file's path; empty if the scenario builds its own
 	worker   *gofile.Worker // nil for a built-in scenario
+	sources  []string       // the run file and the .go file
 	stderr   io.Writer
 }
 
@@ -42,6 +43,10 @@ func Open(name string, stderr io.Writer) (*Job, error) {
 		return nil, err
 	}
 	j.Options.Set, j.Options.Faults = file.Params, file.Faults
+	for i := range j.Options.Set {
+		j.Options.Set[i].Dir = filepath.Dir(name)
+	}
+	j.sources = append(j.sources, name)
 	if file.Seed.Origin != "" {
 		if j.Options.Seed, err = ParseSeed(file.Seed.Value); err != nil {
 			return nil, from(file.Seed, err)
@@ -76,7 +81,7 @@ func (j *Job) openScenario(name string) (err error) {
 		if j.worker, err = gofile.Start(name, j.stderr); err != nil {
 			return err
 		}
-		j.Scenario = j.worker.Scenario
+		j.Scenario, j.sources = j.worker.Scenario, append(j.sources, name)
 		j.nameTopology(script.Setting{Value: j.Scenario.Topology, Origin: name}, name)
 		return nil
 	}
@@ -134,6 +139,9 @@ func LoadTopology(spec string, stderr io.Writer) (*topo.Topology, error) {
 // Run plays the scenario once.
 func (j *Job) Run() (result *script.Result, err error) {
 	options := j.Options
+	if options.Files, err = j.readInputs(); err != nil {
+		return nil, err
+	}
 	if j.topology.Value != "" {
 		if options.Topology, err = LoadTopology(j.topology.Value, j.stderr); err != nil {
 			return nil, from(j.topology, err)

@@ -1,0 +1,118 @@
+package script
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// InputFile declares the path of a text file to read; empty for none. Run.ReadFile reads the file.
+func InputFile(name, help string) Param {
+	p := Text(name, "", help)
+	p.Kind = InputFileKind
+	return p
+}
+
+// OutputFile declares the path of a file to write; empty for none. Run.WriteFile writes the file.
+// A path that cannot be written is refused before the run.
+func OutputFile(name, help string) Param {
+	p := Text(name, "", help)
+	p.Kind = OutputFileKind
+	return p
+}
+
+// Path returns the file that the setting of a file parameter names, or "" for none.
+func (s Setting) Path() string {
+	path := strings.TrimSpace(s.Value)
+	if path == "" || s.Dir == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(s.Dir, path)
+}
+
+func (v *values) path(name string, want Kind) string {
+	if v.read(name, want) == "" {
+		return ""
+	}
+	return cmp.Or(v.byName[name].given, &Setting{Value: v.byName[name].text}).Path()
+}
+
+// ReadFile returns the path and the text of a parameter declared by InputFile, or "" twice if it names none.
+func (r *Run) ReadFile(param string) (path, text string) {
+	path = r.params.path(param, InputFileKind)
+	text, given := r.inputs[path]
+	if !given && path != "" {
+		raw, err := os.ReadFile(path)
+		r.Refuse(param, err)
+		text = strings.TrimPrefix(string(raw), "\ufeff")
+	}
+	return path, text
+}
+
+// output is a file that is held open, but left as it was until the scenario writes it.
+type output struct {
+	*os.File
+	info         fs.FileInfo
+	new, written bool
+}
+
+func (r *Run) openOutputs() {
+	paths := map[string]string{}
+	for name, p := range r.params.byName {
+		if (p.Kind == InputFileKind || p.Kind == OutputFileKind) && p.text != "" {
+			paths[name] = r.params.path(name, p.Kind)
+		}
+	}
+	r.outputs = map[string]*output{}
+	for _, name := range sortedKeys(paths) {
+		if r.params.byName[name].Kind != OutputFileKind {
+			continue
+		}
+		_, before := os.Lstat(paths[name])
+		file, err := os.OpenFile(paths[name], os.O_WRONLY|os.O_CREATE, 0o666)
+		r.Refuse(name, err)
+		out := &output{File: file, new: errors.Is(before, fs.ErrNotExist)}
+		r.outputs[name] = out
+		out.info, err = file.Stat()
+		r.Refuse(name, err)
+		for _, other := range sortedKeys(paths) {
+			if info, err := os.Stat(paths[other]); err == nil && other != name && info.Mode().IsRegular() && os.SameFile(info, out.info) {
+				r.Refuse(name, fmt.Errorf("that would overwrite the file of %s", other))
+			}
+		}
+	}
+}
+
+// WriteFile has write fill the file of a parameter declared by OutputFile, unless it names none.
+// Further calls add to the file. Defer the call to have the file from a run that gets stuck, too.
+func (r *Run) WriteFile(param string, write func(io.Writer) error) {
+	if r.params.path(param, OutputFileKind) == "" {
+		return
+	}
+	out := r.outputs[param]
+	if !out.written && out.info.Mode().IsRegular() {
+		r.noteWriteError(out.Truncate(0))
+	}
+	out.written = true
+	r.noteWriteError(write(out.File))
+}
+
+// noteWriteError does not stop the run, which may have ended already.
+func (r *Run) noteWriteError(err error) { r.badInput = cmp.Or(r.badInput, err) }
+
+func (r *Run) closeOutputs() {
+	for _, name := range sortedKeys(r.outputs) {
+		out := r.outputs[name]
+		if r.noteWriteError(out.Close()); out.written {
+			continue
+		}
+		if r.Warnf("%s was not written: the run did not get that far", name); out.new {
+			r.noteWriteError(os.Remove(out.Name()))
+		}
+	}
+}
