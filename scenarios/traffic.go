@@ -1,7 +1,10 @@
 package scenarios
 
 import (
-	"github.com/ibsim/ibsim/errprofile"
+	"errors"
+	"slices"
+
+	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/scenarios/script"
 	"github.com/ibsim/ibsim/scenarios/traffic"
@@ -11,43 +14,62 @@ import (
 func Traffic() script.Scenario {
 	return script.Scenario{
 		Name:     "traffic",
-		About:    "send in a pattern over lossy links, and check what arrives",
+		About:    "send in a pattern or from a list over lossy links, and check what arrives",
 		Topology: "fattree:k=4",
-		Params: []script.Param{
+		Params: slices.Concat([]script.Param{
 			script.Choice("transport", []string{"rdm", "rc", "ud"}, "what carries the messages"),
 			script.Choice("pattern", []string{"alltoall", "shift", "incast", "pair", "uniform"}, "who sends to whom"),
 			script.Int("messages", 10, 0, traffic.MaxMessages, "for each sender-receiver pair; under uniform, for each sender"),
 			script.Bytes("bytes", 4096, 0, verbs.MaxMessageBytes, "in a message"),
-			script.Int("window", traffic.DefaultWindow, 1, traffic.MaxMessages, "sends that each pair keeps posted*"),
+			script.Probability("load", 0, "share of each sender's line rate that arrives as payload, in a Poisson process; 0 to send flat out"),
+			script.Int("window", traffic.DefaultWindow, 1, traffic.MaxMessages, "sends that each pair keeps posted; under uniform or load, each sender*"),
+			script.InputFile("flows", "a CSV file or an htsim connection matrix, to send in place of a pattern"),
+			script.OutputFile("flows_out", "a CSV file to write, with the completion time of each flow or pair"),
+			slParam(),
 			script.Bool("payload", false, "send real bytes and compare them; the times stay the same"),
-			script.Probability("drop", 0, "share of the packets that are lost on leaving a port"),
-			script.Float("burst", 0, 0, errprofile.MaxBurst, "ibmgtsim's -drop-rate-var, a run length; 0 for independent losses"),
-			script.Text("drop_ports", "all", "where: all, switches, hosts, a random share such as 10%, or names such as H0,leaf1:3"),
-			script.PacketKinds("drop_on", "what is dropped (ack includes NAKs)"),
+		}, lossParams(), []script.Param{
 			script.Int("recv_buffers", 0, 0, 1<<30, "buffers that a slow receiver keeps posted; 0 if it keeps up"),
 			script.Duration("recv_gap", 0, "its time to repost one buffer"),
-		},
+		}),
 		Play: playTraffic,
 	}
 }
 
-func playTraffic(r *script.Run) {
-	lossy, err := r.SelectPorts(r.Text("drop_ports"))
-	r.Refuse("drop_ports", err)
-	receiver := verbs.Receiver{Buffers: r.Int("recv_buffers"), Gap: r.Duration("recv_gap")}
-	r.Refuse("recv_gap", receiver.Validate())
+func slParam() script.Param { return script.Int("sl", 0, 0, 15, "the service level of the messages") }
 
-	r.AwaitSubnetUp()
-	if drop := r.Float("drop"); drop > 0 {
-		for _, port := range lossy {
-			port.SetErrProfile(errprofile.Only(r.PacketKinds("drop_on"), errprofile.Drop{Rate: drop, Burst: r.Float("burst")}))
-		}
-	} else if r.Float("burst") > 0 {
-		r.Warnf("burst had no effect: drop is 0")
+func playTraffic(r *script.Run) {
+	spec := traffic.Spec{
+		Transport: traffic.Transport(r.Text("transport")), SL: wire.SL(r.Int("sl")),
+		Receiver: verbs.Receiver{Buffers: r.Int("recv_buffers"), Gap: r.Duration("recv_gap")},
+		Payload:  r.Bool("payload"), KeepTimes: r.IsSet("flows_out"),
 	}
-	traffic.Start(r, traffic.Spec{
-		Transport: traffic.Transport(r.Text("transport")), Pattern: traffic.Pattern(r.Text("pattern")),
-		Messages: r.Int("messages"), Bytes: r.Int("bytes"), Window: r.Int("window"),
-		Receiver: receiver, Payload: r.Bool("payload"),
-	}).Check()
+	r.Refuse("recv_gap", spec.Receiver.Validate())
+	if spec.List = readFlows(r); spec.List == nil {
+		spec.Pattern, spec.Load = traffic.Pattern(r.Text("pattern")), r.Float("load")
+		spec.Messages, spec.Bytes, spec.Window = r.Int("messages"), r.Int("bytes"), r.Int("window")
+	}
+
+	awaitLossySubnet(r)
+	flows := traffic.Start(r, spec)
+	defer r.WriteFile("flows_out", flows.WriteCSV) // also when the run is stuck
+	defer flows.Report()
+	flows.Check()
+}
+
+// readFlows returns nil if the traffic is to follow a pattern.
+func readFlows(r *script.Run) []traffic.Flow {
+	path, text := r.ReadFile("flows")
+	if path == "" {
+		return nil
+	}
+	for _, name := range []string{"pattern", "messages", "bytes", "load", "window"} {
+		if r.IsSet(name) {
+			r.Refuse(name, errors.New("it cannot apply beside flows, whose file says what is sent, and when"))
+		}
+	}
+	list, err := traffic.ReadList(r, path, text)
+	if err != nil {
+		r.Stopf("%w", err)
+	}
+	return list
 }

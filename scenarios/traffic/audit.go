@@ -49,19 +49,25 @@ func (f *Flows) breach(of invariant, m messageID) {
 
 // message gives each message its own ID and, if it has any, its own bytes.
 func (f *Flows) message(id messageID) verbs.Message {
-	m := verbs.Message{Len: f.spec.Bytes, ID: uint64(id)}
+	m := verbs.Message{Len: f.lengthOf(id), ID: uint64(id)}
 	if f.spec.Payload {
-		var seed [32]byte
-		binary.BigEndian.PutUint64(seed[:], m.ID)
-		m.Data = make([]byte, m.Len)
-		_, _ = rand.NewChaCha8(seed).Read(m.Data) // it never fails
+		m.Data = noise(m.ID, m.Len)
 	}
 	return m
 }
 
+// noise returns bytes that depend only on the key.
+func noise(key uint64, size int) []byte {
+	var seed [32]byte
+	binary.BigEndian.PutUint64(seed[:], key)
+	data := make([]byte, size)
+	_, _ = rand.NewChaCha8(seed).Read(data) // it never fails
+	return data
+}
+
 func (f *Flows) auditDelivery(m messageID, c *verbs.Completion) {
 	f.delivered++
-	if c.Len != f.spec.Bytes || m.number() >= f.flows[m.flow()].posted || !bytes.Equal(c.Data, f.message(m).Data) {
+	if c.Len != f.lengthOf(m) || m.number() >= f.flows[m.flow()].posted || !bytes.Equal(c.Data, f.message(m).Data) {
 		f.breach(intact, m)
 	}
 	if f.spec.Transport != UD {

@@ -77,7 +77,7 @@ func TestAuditsCatchABrokenTransport(t *testing.T) {
 // startMuted starts traffic over RDM whose real completions go nowhere.
 func startMuted(r *script.Run, spec Spec) *Flows {
 	f := Start(r, spec)
-	for _, e := range f.carrier.(rdmCarrier).byHost {
+	for _, e := range f.carrier.(*rdmCarrier).byHost {
 		if e != nil {
 			e.OnCompletion(func(verbs.Completion) {})
 		}

@@ -43,25 +43,38 @@ func (e endpoints[E]) connect(ends pair) {
 
 func (endpoints[E]) failed(flowID) {}
 
+// user is what a carrier knows of the traffic that it carries.
+type user struct {
+	hosts    []*script.Host
+	sl       wire.SL
+	receiver verbs.Receiver
+	complete func(verbs.Completion)
+	retry    func(flowID) // after a send that was not accepted
+}
+
 func (f *Flows) newCarrier() carrier {
-	hosts, receiver := f.spec.Hosts, f.spec.Receiver
-	switch f.spec.Transport {
-	case RC:
-		return &rcCarrier{endpoints: endpoints[script.RC]{make([]*script.RC, len(hosts)), func(i hostIndex) *script.RC {
-			e := hosts[i].OpenRC(func(c *rc.Config) { c.Receiver = receiver })
-			e.OnCompletion(f.complete)
-			return e
-		}}}
-	case UD:
+	if f.spec.Transport == UD {
 		return f.newUDCarrier()
-	default:
-		return f.newRDMCarrier()
 	}
+	retry := func(id flowID) { f.fill(f.flows[id].sender) }
+	return user{f.spec.Hosts, f.spec.SL, f.spec.Receiver, f.complete, retry}.reliableCarrier(f.spec.Transport)
+}
+
+func (u user) reliableCarrier(t Transport) carrier {
+	if t == RDM {
+		return u.newRDMCarrier()
+	}
+	return &rcCarrier{endpoints: endpoints[script.RC]{make([]*script.RC, len(u.hosts)), func(i hostIndex) *script.RC {
+		e := u.hosts[i].OpenRC(func(c *rc.Config) { c.Receiver, c.SL = u.receiver, u.sl })
+		e.OnCompletion(u.complete)
+		return e
+	}}}
 }
 
 type rdmCarrier struct {
 	endpoints[script.RDM]
-	refused map[route]flowID
+	waiting map[route][]flowID // in the order of their first refusal
+	refused map[flowID]bool    // of those, whether each has been refused since it was last retried
 }
 
 type route struct {
@@ -69,28 +82,44 @@ type route struct {
 	to   wire.Address
 }
 
-func (f *Flows) newRDMCarrier() carrier {
-	refused := map[route]flowID{}
-	return rdmCarrier{refused: refused, endpoints: endpoints[script.RDM]{make([]*script.RDM, len(f.spec.Hosts)), func(i hostIndex) *script.RDM {
-		e := f.spec.Hosts[i].OpenRDM(func(c *rdm.Config) { c.Receiver = f.spec.Receiver })
-		e.OnCompletion(f.complete)
-		e.OnReady(func(peer wire.Address) {
-			if id, waits := refused[route{i, peer}]; waits {
-				delete(refused, route{i, peer})
-				f.fill(f.flows[id].sender)
+func (u user) newRDMCarrier() carrier {
+	c := &rdmCarrier{waiting: map[route][]flowID{}, refused: map[flowID]bool{}}
+	c.endpoints = endpoints[script.RDM]{make([]*script.RDM, len(u.hosts)), func(i hostIndex) *script.RDM {
+		e := u.hosts[i].OpenRDM(func(c *rdm.Config) { c.Receiver, c.SL = u.receiver, u.sl })
+		e.OnReady(func(peer wire.Address) { c.resume(route{i, peer}, u.retry) })
+		e.OnCompletion(func(done verbs.Completion) {
+			if u.complete(done); done.Op == verbs.Send && len(c.waiting) > 0 {
+				c.resume(route{i, done.Peer}, u.retry)
 			}
 		})
 		return e
-	}}}
+	}}
+	return c
 }
 
-func (c rdmCarrier) send(id flowID, ends pair, m verbs.Message) bool {
-	to := c.byHost[ends.to].Address()
-	accepted := c.byHost[ends.from].TrySend(to, m)
-	if !accepted {
-		c.refused[route{ends.from, to}] = id
+func (c *rdmCarrier) send(id flowID, ends pair, m verbs.Message) bool {
+	way := route{ends.from, c.byHost[ends.to].Address()}
+	if c.byHost[ends.from].TrySend(way.to, m) {
+		return true
 	}
-	return accepted
+	if _, waits := c.refused[id]; !waits {
+		c.waiting[way] = append(c.waiting[way], id)
+	}
+	c.refused[id] = true
+	return false
+}
+
+// resume retries the flows that wait for a peer, until one is refused again.
+func (c *rdmCarrier) resume(way route, retry func(flowID)) {
+	for ; len(c.waiting[way]) > 0; c.waiting[way] = c.waiting[way][1:] {
+		id := c.waiting[way][0]
+		c.refused[id] = false
+		if retry(id); c.refused[id] {
+			return
+		}
+		delete(c.refused, id)
+	}
+	delete(c.waiting, way)
 }
 
 type rcCarrier struct {
@@ -126,11 +155,12 @@ func (f *Flows) newUDCarrier() carrier {
 	}
 	f.run.Observe(fabric.Dropped, func(e fabric.Event) {
 		if ours[e.Packet.Source()] {
+			f.timeLoss(messageID(e.Packet.Part.ID))
 			land()
 		}
 	})
 	return udCarrier{flows: f, endpoints: endpoints[script.UD]{make([]*script.UD, len(f.spec.Hosts)), func(i hostIndex) *script.UD {
-		e := f.spec.Hosts[i].OpenUD(func(c *nodes.UDConfig) { c.Receiver = f.spec.Receiver })
+		e := f.spec.Hosts[i].OpenUD(func(c *nodes.UDConfig) { c.Receiver, c.SL = f.spec.Receiver, f.spec.SL })
 		e.OnCompletion(func(c verbs.Completion) {
 			if f.complete(c); c.Op == verbs.Recv {
 				land()

@@ -17,49 +17,77 @@ type hostIndex uint32
 
 type pair struct{ from, to hostIndex }
 
-func (p Pattern) senders(hosts int) (count int, known bool) {
+// pairs counts, under Uniform, the hosts.
+func (p Pattern) pairs(hosts int) (count int, known bool) {
 	count, known = map[Pattern]int{AllToAll: hosts * (hosts - 1), Shift: hosts, Incast: hosts - 1, Pair: 1, Uniform: hosts}[p]
 	return count, known
 }
 
-// pair returns the ends of a sender's flow, under any pattern but Uniform.
-func (p Pattern) pair(sender, hosts int) pair {
+// pair returns the ends of a flow, under any pattern but Uniform.
+func (p Pattern) pair(flow, hosts int) pair {
 	from, to := 0, hosts-1
 	switch p {
 	case AllToAll:
 		// Each host starts with its neighbour, or all would fall on host 0 at once.
-		from = sender / (hosts - 1)
-		to = from + 1 + sender%(hosts-1)
+		from = flow / (hosts - 1)
+		to = from + 1 + flow%(hosts-1)
 	case Shift:
-		from, to = sender, sender+hosts/2
+		from, to = flow, flow+hosts/2
 	case Incast:
-		from, to = sender+1, 0
+		from, to = flow+1, 0
 	}
 	return pair{hostIndex(from), hostIndex(to % hosts)}
 }
 
-func (f *Flows) addSenders() {
-	hosts, pattern := len(f.spec.Hosts), f.spec.Pattern
-	count, _ := pattern.senders(hosts)
-	f.senders, f.flows = make([]sender, count), make([]flow, 0, count)
-	for i := range f.senders {
-		s := &f.senders[i]
-		if s.unposted = int32(f.spec.Messages); pattern == Uniform {
-			s.next = f.drawFlow(uint32(i))
+// pairsPerSender is above 1 where a host's arrivals are dealt to its peers in turn.
+func (s *Spec) pairsPerSender() int {
+	if s.Load > 0 && s.Pattern == AllToAll {
+		return len(s.Hosts) - 1
+	}
+	return 1
+}
+
+func (f *Flows) startPattern() {
+	hosts, pattern, each := len(f.spec.Hosts), f.spec.Pattern, f.spec.pairsPerSender()
+	pairs, _ := pattern.pairs(hosts)
+	f.senders, f.flows, f.total = make([]sender, pairs/each), make([]flow, 0, pairs), pairs*f.spec.Messages
+	for i := range pairs {
+		if pattern == Uniform {
+			f.drawFlow(senderID(i))
 		} else {
-			s.next = f.addFlow(uint32(i), pattern.pair(i, hosts))
+			f.addFlow(senderID(i/each), pattern.pair(i, hosts))
+		}
+	}
+	for i := range f.senders {
+		f.senders[i] = sender{next: flowID(i * each), unposted: each * f.spec.Messages}
+	}
+	if f.spec.Load > 0 {
+		f.startLoad()
+	}
+	// Round by round, so that a host's port serves all its peers from the start.
+	for more := true; more; {
+		more = false
+		for i := range f.senders {
+			more = f.post(senderID(i)) || more
 		}
 	}
 }
 
-func (f *Flows) addFlow(sender uint32, ends pair) flowID {
-	f.flows = append(f.flows, flow{pair: ends, sender: sender})
-	f.carrier.connect(ends)
-	return flowID(len(f.flows) - 1)
+// advance settles where and when a sender's next message goes.
+func (f *Flows) advance(index senderID) {
+	s := &f.senders[index]
+	if f.spec.Pattern == Uniform {
+		s.next = f.drawFlow(index)
+	} else if each := flowID(f.spec.pairsPerSender()); each > 1 {
+		s.next = flowID(index)*each + (s.next+1)%each
+	}
+	if f.arrivals != nil {
+		f.drawArrival(index)
+	}
 }
 
 // drawFlow gives each sender its own stream, so that its destinations do not depend on losses.
-func (f *Flows) drawFlow(sender uint32) flowID {
+func (f *Flows) drawFlow(sender senderID) flowID {
 	hosts := f.spec.Hosts
 	if int(sender) == len(f.streams) {
 		f.streams = append(f.streams, f.run.Random("destinations of "+hosts[sender].String()))

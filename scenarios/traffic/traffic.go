@@ -1,32 +1,11 @@
-// Package traffic sends messages among hosts in a pattern, and checks what arrives.
+// Package traffic sends messages among hosts, in a pattern, from a list or as an all-reduce, and checks what arrives.
 package traffic
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
-
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/scenarios/script"
 	"github.com/ibsim/ibsim/sim"
-)
-
-// Spec describes some traffic.
-type Spec struct {
-	Transport Transport      // RDM if empty
-	Pattern   Pattern        // AllToAll if empty
-	Hosts     []*script.Host // the run's if nil
-	Messages  int            // for each pair; under Uniform, for each sender
-	Bytes     int            // in a message
-	Window    int            // sends that each of those keeps posted; DefaultWindow if 0
-	Receiver  verbs.Receiver
-	Payload   bool // send real bytes and compare them, which changes no time
-}
-
-// Bounds and defaults of a Spec.
-const (
-	MaxMessages   = 1_000_000_000
-	DefaultWindow = 128 // twice RDM's own, so that the transport sets the pace
+	"github.com/ibsim/ibsim/sim/vtime"
 )
 
 // Flows is traffic under way.
@@ -36,110 +15,90 @@ type Flows struct {
 	carrier carrier
 	done    *script.Task
 
-	flows   []flow
-	senders []sender
-	drawn   map[pair]flowID // the flows that Uniform has come upon
-	streams []*sim.Stream   // by sender: where it draws them
+	flows    []flow
+	senders  []sender
+	drawn    map[pair]flowID // the flows that Uniform has come upon
+	streams  []*sim.Stream   // by sender: where it draws them
+	due      []vtime.Time    // by sender: when its next message arrives; nil if all are there from the start
+	arrivals []poisson       // by sender, under Load
 
 	total, completed int
 	travelling       int // datagrams that are neither delivered nor lost
 	ledger
+	clocks
 }
 
-type flowID uint32
+type (
+	flowID   uint32
+	senderID uint32
+)
 
 // flow is the messages from one host to another, which are numbered from 0.
 type flow struct {
 	pair
-	sender, posted            uint32
+	sender                    senderID
+	posted                    uint32
 	nextToComplete, nextToGet uint32    // one past the highest so far
 	lastMatched               matchRank // of the message before nextToGet
 }
 
-// sender feeds one window: of a flow or, under Uniform, of all flows from a host.
+// sender feeds one window: of a flow or, under Uniform or Load, of all flows from a host.
 type sender struct {
-	next           flowID
-	unposted, open int32
+	next     flowID
+	open     int32
+	unposted int
 }
 
 // Start begins to send, on a subnet that is up. A Spec that makes no sense stops the run.
 func Start(r *script.Run, spec Spec) *Flows {
-	spec.Transport, spec.Pattern = cmp.Or(spec.Transport, RDM), cmp.Or(spec.Pattern, AllToAll)
-	spec.Window = cmp.Or(spec.Window, DefaultWindow)
-	if spec.Hosts == nil {
-		spec.Hosts = r.Hosts()
-	}
-	if err := spec.validate(r.Int("mtu")); err != nil {
+	if err := spec.settle(r); err != nil {
 		r.Stopf("%w", err)
 	}
-	f := &Flows{run: r, spec: spec, drawn: map[pair]flowID{}}
-	f.ledger = newLedger()
+	f := &Flows{run: r, spec: spec, drawn: map[pair]flowID{}, ledger: newLedger()}
+	f.clocks = clocks{began: r.Now(), waited: map[messageID]vtime.Duration{}}
 	f.carrier = f.newCarrier()
-	f.addSenders()
-	f.total = len(f.senders) * spec.Messages
 	f.done = r.NewTask("the traffic to end", func() float64 { return float64(f.completed) / float64(max(f.total, 1)) })
-	// Round by round, so that a host's port serves all its peers from the start.
-	for range min(spec.Messages, spec.Window) {
-		for i := range f.senders {
-			f.post(uint32(i))
-		}
+	if spec.List != nil {
+		f.startList()
+	} else {
+		f.startPattern()
 	}
 	f.reviewEnd()
 	return f
 }
 
-// maxMemory refuses what would only end in the kernel killing the process.
-const maxMemory = 16 << 30
-
-func (s *Spec) validate(mtu int) error {
-	senders, known := s.Pattern.senders(len(s.Hosts))
-	switch {
-	case !known:
-		return fmt.Errorf("there is no pattern %q", s.Pattern)
-	case s.Transport != RDM && s.Transport != RC && s.Transport != UD:
-		return fmt.Errorf("there is no transport %q", s.Transport)
-	case len(s.Hosts) < 2:
-		return fmt.Errorf("traffic needs two hosts or more, but has %d", len(s.Hosts))
-	case s.Messages < 0 || s.Messages > MaxMessages || s.Window < 0:
-		return fmt.Errorf("messages (%d) must be from 0 to %d, and window (%d) positive", s.Messages, MaxMessages, s.Window)
-	case s.Bytes < 0 || s.Bytes > verbs.MaxMessageBytes:
-		return fmt.Errorf("bytes is %d, but must be from 0 to 2GiB", s.Bytes)
-	case s.Transport == UD && s.Bytes > mtu:
-		return fmt.Errorf("a UD message must fit one packet, but bytes is %d and mtu %d", s.Bytes, mtu)
-	case s.Receiver.ByHand:
-		return errors.New("traffic reposts its own buffers: its Receiver cannot be ByHand")
+func (f *Flows) addFlow(sender senderID, ends pair) flowID {
+	if f.flows = append(f.flows, flow{pair: ends, sender: sender}); f.spec.KeepTimes {
+		f.records = append(f.records, record{})
 	}
-	const pairBytes, sendBytes = 1000, 100 // roughly
-	eachSend := float64(sendBytes)
-	if s.Payload {
-		eachSend += 2 * float64(s.Bytes)
-	}
-	if need := float64(senders) * (pairBytes + eachSend*float64(min(s.Messages, s.Window))); need > maxMemory {
-		return fmt.Errorf("this traffic needs about %.0f GiB of memory, over the limit of 16: lower hosts, messages or window", need/(1<<30))
-	}
-	return s.Receiver.Validate()
+	f.carrier.connect(ends)
+	return flowID(len(f.flows) - 1)
 }
 
 // post sends a sender's next message, and reports whether it could.
-func (f *Flows) post(index uint32) bool {
-	s := &f.senders[index]
-	if s.unposted == 0 || int(s.open) == f.spec.Window {
+func (f *Flows) post(index senderID) bool {
+	s, arrived := &f.senders[index], f.run.Now()
+	if f.due != nil {
+		arrived = f.due[index]
+	}
+	if s.unposted == 0 || int(s.open) == f.spec.Window || arrived > f.run.Now() {
 		return false
 	}
 	w := &f.flows[s.next]
-	if !f.carrier.send(s.next, w.pair, f.message(idOf(s.next, w.posted))) {
+	m := idOf(s.next, w.posted)
+	if !f.carrier.send(s.next, w.pair, f.message(m)) {
 		return false // the carrier will say when to try again
 	}
+	f.timePost(m, arrived)
 	w.posted++
-	s.unposted, s.open = s.unposted-1, s.open+1
-	if f.spec.Pattern == Uniform && s.unposted > 0 {
-		s.next = f.drawFlow(index)
+	if s.unposted, s.open = s.unposted-1, s.open+1; s.unposted > 0 {
+		f.advance(index)
 	}
 	return true
 }
 
 // fill posts all that a sender may.
-func (f *Flows) fill(index uint32) {
+func (f *Flows) fill(index senderID) {
 	for more := true; more; {
 		more = f.post(index)
 	}
@@ -150,8 +109,10 @@ func (f *Flows) complete(c verbs.Completion) {
 	if c.Op == verbs.Recv {
 		if c.Status == verbs.Success {
 			f.auditDelivery(m, &c)
+			f.timeDelivery(m, &c)
 		}
 	} else if f.auditSend(m, c.Status) {
+		f.timeSend(m, &c)
 		if c.Status != verbs.Success {
 			f.carrier.failed(m.flow())
 		}

@@ -1,0 +1,236 @@
+package traffic
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/ring"
+	"github.com/ibsim/ibsim/nodes/verbs"
+	"github.com/ibsim/ibsim/scenarios/script"
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+// AllReduceSpec describes a sum of vectors of 32-bit integers, one from each host, that all hosts get.
+type AllReduceSpec struct {
+	Transport  Transport      // RDM if empty, or RC
+	Hosts      []*script.Host // in the order of the ring; the run's if nil
+	Bytes      int            // in each host's vector: a multiple of 4
+	Iterations int            // 1 if 0
+	Chunk      int            // the most bytes in a message: a multiple of 4, or 0 for as many as may be
+	SL         wire.SL
+	Payload    bool // really sum, and compare the result, which changes no time
+}
+
+// MaxAllReduceBytes bounds a host's vector.
+const MaxAllReduceBytes = 1 << 40
+
+const (
+	elementBytes = 4
+	maxChunks    = 1 << 24
+)
+
+// AllReduce is a ring all-reduce under way.
+//
+// The vector has a segment for each host, cut into equal chunks. A chunk sets out from its
+// segment's host and makes 2(n-1) hops round the ring: the first n-1 gather its sum, and the
+// rest hand that out. An iteration starts when the one before has ended on all hosts.
+type AllReduce struct {
+	run     *script.Run
+	spec    AllReduceSpec
+	carrier carrier
+	done    *script.Task
+	ranks   []rank
+	hops    []uint32 // by chunk: how many it has made in this iteration
+	vectors *vectors // nil without Payload
+
+	hopsLeft, openSends int
+	iterations          int // that have ended
+	began, lastEnd      vtime.Time
+	err                 error
+}
+
+// rank is a host's sending side. Its flow, which has the same number, goes to the next host.
+type rank struct {
+	ready ring.Queue[uint32] // chunks
+	open  int
+}
+
+// StartAllReduce begins the first iteration, on a subnet that is up. A spec that makes no sense stops the run.
+func StartAllReduce(r *script.Run, spec AllReduceSpec) *AllReduce {
+	if err := spec.settle(r); err != nil {
+		r.Stopf("%w", err)
+	}
+	n := len(spec.Hosts)
+	a := &AllReduce{run: r, spec: spec, ranks: make([]rank, n), hops: make([]uint32, spec.chunks()), began: r.Now(), lastEnd: r.Now()}
+	a.carrier = user{hosts: spec.Hosts, sl: spec.SL, complete: a.complete, retry: a.send}.reliableCarrier(spec.Transport)
+	for id := range flowID(n) {
+		a.carrier.connect(a.ends(id))
+	}
+	a.done = r.NewTask("the all-reduce to end", func() float64 {
+		return min(1, (float64(a.iterations+1)-float64(a.hopsLeft)/float64(len(a.hops)*a.steps()))/float64(spec.Iterations))
+	})
+	a.iterate()
+	return a
+}
+
+func (s *AllReduceSpec) settle(r *script.Run) error {
+	s.Transport, s.Iterations, s.Chunk = cmp.Or(s.Transport, RDM), cmp.Or(s.Iterations, 1), cmp.Or(s.Chunk, verbs.MaxMessageBytes)
+	if s.Hosts == nil {
+		s.Hosts = r.Hosts()
+	}
+	switch {
+	case s.Transport != RDM && s.Transport != RC:
+		return fmt.Errorf("an all-reduce runs over rdm or rc, not %q", s.Transport)
+	case len(s.Hosts) < 2:
+		return fmt.Errorf("an all-reduce needs two hosts or more, but has %d", len(s.Hosts))
+	case s.Iterations < 0:
+		return fmt.Errorf("iterations is %d, but must be positive", s.Iterations)
+	case s.Bytes < 0 || s.Bytes > MaxAllReduceBytes || s.Bytes%elementBytes != 0:
+		return fmt.Errorf("bytes is %d, but must be a multiple of 4, from 0 to 1024GiB", s.Bytes)
+	case s.Chunk < 0 || s.Chunk > verbs.MaxMessageBytes || s.Chunk%elementBytes != 0:
+		return fmt.Errorf("chunk is %d, but must be a multiple of 4, from 0 to 2GiB", s.Chunk)
+	case s.chunks() > maxChunks:
+		return fmt.Errorf("that makes %d chunks, over the limit of %d: raise chunk", s.chunks(), maxChunks)
+	case s.Payload:
+		return checkMemory(float64(len(s.Hosts)+4)*float64(s.Bytes), "lower hosts or bytes, or send no payload")
+	}
+	return nil
+}
+
+func (s *AllReduceSpec) chunks() int {
+	round := len(s.Hosts) * s.Chunk
+	return len(s.Hosts) * max(1, (s.Bytes+round-1)/round)
+}
+
+func (a *AllReduce) steps() int { return 2 * (len(a.ranks) - 1) }
+
+func (a *AllReduce) ends(id flowID) pair {
+	return pair{hostIndex(id), hostIndex((int(id) + 1) % len(a.ranks))}
+}
+
+// holder returns the rank that a chunk is at after some hops.
+func (a *AllReduce) holder(chunk, hops uint32) flowID {
+	return flowID((int(chunk)/(len(a.hops)/len(a.ranks)) + int(hops)) % len(a.ranks))
+}
+
+// span returns a chunk's place in the vector, in bytes.
+func (a *AllReduce) span(chunk uint32) (from, to int) {
+	elements := a.spec.Bytes / elementBytes
+	return int(chunk) * elements / len(a.hops) * elementBytes, (int(chunk) + 1) * elements / len(a.hops) * elementBytes
+}
+
+func (a *AllReduce) iterate() {
+	if a.spec.Payload {
+		a.vectors = newVectors(len(a.ranks), a.spec.Bytes, a.iterations)
+	}
+	clear(a.hops)
+	a.hopsLeft = len(a.hops) * a.steps()
+	for chunk := range uint32(len(a.hops)) {
+		a.ranks[a.holder(chunk, 0)].ready.Push(chunk)
+	}
+	for id := range flowID(len(a.ranks)) {
+		a.send(id)
+	}
+}
+
+// mark is the ID of a chunk's next message: the chunk, the iteration's low byte and the hop.
+func (a *AllReduce) mark(chunk uint32) uint64 {
+	return uint64(chunk)<<40 | uint64(uint8(a.iterations))<<32 | uint64(a.hops[chunk])
+}
+
+func (a *AllReduce) send(id flowID) {
+	for r := &a.ranks[id]; r.ready.Len() > 0 && r.open < DefaultWindow && a.err == nil; r.ready.Pop() {
+		chunk := *r.ready.At(0)
+		from, to := a.span(chunk)
+		m := verbs.Message{Len: to - from, ID: a.mark(chunk)}
+		if a.vectors != nil {
+			m.Data = a.vectors.held[id][from:to]
+		}
+		if !a.carrier.send(id, a.ends(id), m) {
+			return
+		}
+		r.open, a.openSends = r.open+1, a.openSends+1
+	}
+}
+
+func (a *AllReduce) complete(c verbs.Completion) {
+	chunk, hop := uint32(c.ID>>40), uint32(c.ID)
+	switch id := a.holder(chunk, hop); {
+	case a.err != nil:
+	case c.Op == verbs.Recv:
+		if c.Status == verbs.Success { // or else its sender tells why
+			a.receive(chunk, &c)
+		}
+	case c.Status != verbs.Success:
+		a.failf("the send from %v to %v in step %d of %d failed: %v", a.spec.Hosts[id], a.spec.Hosts[a.ends(id).to], hop+1, a.steps(), c.Status)
+	default:
+		a.ranks[id].open--
+		a.openSends--
+		a.send(id)
+	}
+	if a.err != nil || a.iterations == a.spec.Iterations && a.openSends == 0 {
+		a.done.Finish()
+	}
+}
+
+func (a *AllReduce) receive(chunk uint32, c *verbs.Completion) {
+	from, to := a.span(chunk)
+	if c.ID != a.mark(chunk) || c.Len != to-from || a.vectors != nil && len(c.Data) != c.Len {
+		a.failf("chunk %d was delivered twice, or not intact", chunk)
+		return
+	}
+	a.hops[chunk]++
+	hops, id := int(a.hops[chunk]), a.holder(chunk, a.hops[chunk])
+	if a.vectors != nil && hops < len(a.ranks) {
+		addInto(a.vectors.held[id][from:to], c.Data)
+	} else if a.vectors != nil {
+		copy(a.vectors.held[id][from:to], c.Data)
+	}
+	if hops < a.steps() {
+		a.ranks[id].ready.Push(chunk)
+		a.send(id)
+	}
+	if a.hopsLeft--; a.hopsLeft == 0 {
+		a.endIteration()
+	}
+}
+
+func (a *AllReduce) endIteration() {
+	if a.vectors != nil {
+		if wrong := a.vectors.firstWrong(); wrong >= 0 {
+			a.failf("%v holds a wrong sum", a.spec.Hosts[wrong])
+			return
+		}
+	}
+	if a.iterations, a.lastEnd = a.iterations+1, a.run.Now(); a.iterations < a.spec.Iterations {
+		a.iterate()
+	}
+}
+
+func (a *AllReduce) failf(format string, args ...any) {
+	a.err = fmt.Errorf("after %d of %d iterations, %s", a.iterations, a.spec.Iterations, fmt.Sprintf(format, args...))
+}
+
+// Wait waits for the last iteration to end, or returns what cut the all-reduce short: a failed send or a wrong sum.
+func (a *AllReduce) Wait() error {
+	a.run.Await(a.done)
+	return a.err
+}
+
+// Iterations returns how many have ended so far.
+func (a *AllReduce) Iterations() int { return a.iterations }
+
+// Time returns the mean time of those iterations, or 0 with none.
+func (a *AllReduce) Time() vtime.Duration {
+	return a.lastEnd.Sub(a.began) / vtime.Duration(max(a.iterations, 1))
+}
+
+// Gbps returns the algorithm bandwidth, which is the vector's size over Time, and the bus
+// bandwidth: that times 2(n-1)/n, which is the payload rate on each host's link.
+func (a *AllReduce) Gbps() (algorithm, bus float64) {
+	if a.Time() > 0 {
+		algorithm = 8000 * float64(a.spec.Bytes) / float64(a.Time())
+	}
+	return algorithm, algorithm * float64(a.steps()) / float64(len(a.ranks))
+}

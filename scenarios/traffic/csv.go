@@ -1,0 +1,100 @@
+package traffic
+
+import (
+	"cmp"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+
+	"github.com/ibsim/ibsim/scenarios/script"
+	"github.com/ibsim/ibsim/scenarios/traffic/internal/flowfile"
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+type flowStatus string
+
+const (
+	delivered  flowStatus = "delivered"
+	failed     flowStatus = "failed"
+	lost       flowStatus = "lost" // some of its datagrams
+	unfinished flowStatus = "unfinished"
+	notStarted flowStatus = "not started"
+)
+
+func (f *Flows) statusOf(id flowID) flowStatus {
+	w, r := &f.flows[id], &f.records[id]
+	mayGrow := f.spec.Pattern == Uniform && f.senders[w.sender].unposted > 0
+	switch {
+	case r.failed > 0:
+		return failed
+	case r.lost > 0:
+		return lost
+	case w.posted == 0 && (f.spec.List == nil || f.due[id] > f.run.Now()):
+		return notStarted
+	case int(r.delivered) < f.messagesOf(id) || mayGrow:
+		return unfinished
+	}
+	return delivered
+}
+
+// WriteCSV writes a row for each flow of the List, or each pair of the pattern, as it stands now.
+func (f *Flows) WriteCSV(w io.Writer) error {
+	if !f.spec.KeepTimes {
+		return errors.New("the traffic kept no times: set KeepTimes in its Spec")
+	}
+	names := make([]string, len(f.spec.Hosts))
+	for i, h := range f.spec.Hosts {
+		names[i] = flowfile.AsText(shortName(f.run, h))
+	}
+	out := csv.NewWriter(w)
+	_ = out.Write([]string{ // Error tells of any failure
+		"flow", "source", "destination", "bytes", "start_us", "end_us", "fct_us", "sender_end_us",
+		"status", "reason", "messages", "messages_delivered", "messages_failed",
+	})
+	for id := range flowID(len(f.flows)) {
+		_ = out.Write(f.row(id, names))
+	}
+	out.Flush()
+	return out.Error()
+}
+
+func (f *Flows) row(id flowID, names []string) []string {
+	w, r, status := &f.flows[id], &f.records[id], f.statusOf(id)
+	var name, start, end, took, senderEnd, reason string
+	if f.spec.List != nil {
+		name, start = f.spec.List[id].Name, microseconds(f.spec.List[id].Start)
+	} else if status != notStarted {
+		start = microseconds(r.start.Sub(f.began))
+	}
+	if _, err := strconv.ParseUint(name, 10, 32); err != nil { // a flow's number may stay one
+		name = flowfile.AsText(name)
+	}
+	if status == delivered {
+		end, took = microseconds(r.lastDelivery.Sub(f.began)), microseconds(r.lastDelivery.Sub(r.start))
+	}
+	if status == failed {
+		reason = r.firstFailure.String()
+	}
+	if r.sent > 0 && int(r.sent) == f.messagesOf(id) {
+		senderEnd = microseconds(r.lastSend.Sub(f.began))
+	}
+	return []string{
+		cmp.Or(name, fmt.Sprint(id+1)), names[w.from], names[w.to], fmt.Sprint(f.bytesOf(id)), start, end, took, senderEnd,
+		string(status), reason, fmt.Sprint(f.messagesOf(id)), fmt.Sprint(r.delivered), fmt.Sprint(r.failed),
+	}
+}
+
+// microseconds is exact.
+func microseconds(d vtime.Duration) string {
+	return fmt.Sprintf("%d.%06d", int64(d/vtime.Microsecond), int64(d%vtime.Microsecond))
+}
+
+// shortName leaves out the port where the node's name means the same host.
+func shortName(r *script.Run, h *script.Host) string {
+	if first, _ := r.FindHost(h.Node().String()); first == h {
+		return h.Node().String()
+	}
+	return h.String()
+}

@@ -1,0 +1,136 @@
+package flowfile
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode"
+)
+
+type field string
+
+const (
+	source      field = "source"
+	destination field = "destination"
+	size        field = "bytes"
+	start       field = "start"
+	label       field = "flow"
+)
+
+// headings has them in lower case, and with only their letters.
+var headings = map[field]*regexp.Regexp{
+	source:      regexp.MustCompile(`^(?:source|src|from|sender)(?:host|node)?$`),
+	destination: regexp.MustCompile(`^(?:destination|dest|dst|to|receiver)(?:host|node)?$`),
+	size:        regexp.MustCompile(`^(?:flow)?(?:bytes|size)(?:in)?(?:bytes|b|([kmg]i?b))?$`),
+	start:       regexp.MustCompile(`^(?:start|starttime|time)(?:in)?([pnuµμm]?s)?$`),
+	label:       regexp.MustCompile(`^(?:flow|id|name|flowid|flowname)$`),
+}
+
+// readHeading returns "" for one that it does not know.
+func readHeading(cell string) (f field, unit string) {
+	letters := strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, cell)
+	for f, heading := range headings { // at most one fits
+		if m := heading.FindStringSubmatch(letters); m != nil && letters != "starts" && letters != "times" {
+			return f, strings.Join(m[1:], "")
+		}
+	}
+	return "", ""
+}
+
+// isHeader wants two known headings, since a host may be called "source".
+func isHeader(cells []string) bool {
+	known := map[field]bool{}
+	for _, cell := range cells {
+		if f, _ := readHeading(cell); f != "" {
+			known[f] = true
+		}
+	}
+	return len(known) > 2 || len(known) == 2 && !isFlow(cells)
+}
+
+type column struct {
+	index int
+	unit  string // of a number without its own
+}
+
+// layout says where a row has what.
+type layout struct {
+	columns   map[field]column
+	width     int
+	separator rune
+	ignored   []string
+}
+
+func fixedLayout(width int, separator rune) *layout {
+	l := &layout{columns: map[field]column{}, width: width, separator: separator}
+	for i, f := range []field{source, destination, size, start}[:width] {
+		l.columns[f] = column{index: i}
+	}
+	return l
+}
+
+func readHeader(cells []string, separator rune) (*layout, error) {
+	l := &layout{columns: map[field]column{}, width: len(cells), separator: separator}
+	for i, cell := range cells {
+		f, unit := readHeading(cell)
+		switch earlier, twice := l.columns[f]; {
+		case cell == "":
+		case f == "" || f == label && twice:
+			l.ignored = append(l.ignored, fmt.Sprintf("%q", cell))
+		case twice:
+			return nil, fmt.Errorf("both %q and %q could be the column %s", cells[earlier.index], cell, f)
+		default:
+			l.columns[f] = column{i, unit}
+		}
+	}
+	for _, f := range []field{source, destination, size} {
+		if _, found := l.columns[f]; !found {
+			return nil, fmt.Errorf("the header has no column %s", f)
+		}
+	}
+	if _, found := l.columns[start]; !found && len(l.ignored) > 0 {
+		return nil, fmt.Errorf("the header has no column start, which %s may be meant for: rename that, or add one", strings.Join(l.ignored, " or "))
+	}
+	return l, nil
+}
+
+func (l *layout) cell(r record, f field) string {
+	if c, found := l.columns[f]; found && c.index < len(r.cells) {
+		return r.cells[c.index]
+	}
+	return ""
+}
+
+func (l *layout) host(r record, f field) Host {
+	if name, isText := strings.CutPrefix(l.cell(r, f), textMark); isText {
+		return Host{name, Name}
+	}
+	return Host{Text: l.cell(r, f)}
+}
+
+func (file *File) add(l *layout, r record) error {
+	if len(r.cells) > l.width {
+		return fmt.Errorf("the row has %d cells, but the first has %d", len(r.cells), l.width)
+	}
+	for _, f := range []field{source, destination, size, start} {
+		if _, needed := l.columns[f]; needed && l.cell(r, f) == "" {
+			return fmt.Errorf("the row has no %s", f)
+		}
+	}
+	row := Row{Line: r.line, Name: strings.TrimPrefix(l.cell(r, label), textMark), From: l.host(r, source), To: l.host(r, destination)}
+	var err error
+	if row.Bytes, err = l.readSize(l.cell(r, size)); err != nil {
+		return fmt.Errorf("bytes is %q: %w", l.cell(r, size), err)
+	}
+	if row.Start, err = l.readStart(cmp.Or(l.cell(r, start), "0")); err != nil {
+		return fmt.Errorf("start is %q: %w", l.cell(r, start), err)
+	}
+	file.Rows = append(file.Rows, row)
+	return nil
+}

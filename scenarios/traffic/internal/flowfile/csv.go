@@ -1,0 +1,137 @@
+package flowfile
+
+import (
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// record is a row that is neither blank nor a comment, less the empty cells at its end.
+type record struct {
+	line  int
+	cells []string
+}
+
+var (
+	// Excel reads a first line such as "sep=;". The rows show as much.
+	separatorLine = regexp.MustCompile(`(?i)^"?sep=.`)
+	commentLine   = regexp.MustCompile(`(?m)^[ \t]*#.*`)
+	cellError     = regexp.MustCompile(`^#(?:N/?[AV]|[A-Z/0]+[!?])[,;\t|]`)
+)
+
+// maxTitleRows is how far down a header or a first flow is looked for.
+const maxTitleRows = 20
+
+func parseCSV(text string) (*File, error) {
+	text = commentLine.ReplaceAllStringFunc(separatorLine.ReplaceAllString(text, ""), uncomment)
+	separator := findSeparator(text)
+	next := records(text, separator)
+	file, columns := new(File), (*layout)(nil)
+	var titles []record
+	for {
+		r, err := next()
+		switch {
+		case errors.Is(err, io.EOF) && columns == nil && len(titles) > 0, len(titles) > maxTitleRows:
+			return nil, explainFirstRow(titles, separator)
+		case errors.Is(err, io.EOF):
+			return file, nil
+		case err != nil:
+			return nil, err
+		case columns != nil && file.add(columns, r) == nil:
+		case isHeader(r.cells): // perhaps a further one, where files were joined
+			columns, err = readHeader(r.cells, separator)
+			if err == nil && len(columns.ignored) > 0 {
+				file.Notes = append(file.Notes, "these columns had no effect: "+strings.Join(columns.ignored, ", "))
+			}
+			for _, title := range titles {
+				file.Notes = append(file.Notes, fmt.Sprintf("line %d was taken for a title", title.line))
+			}
+		case columns != nil:
+			err = file.add(columns, r) // for its error
+		case len(titles) == 0 && isFlow(r.cells):
+			columns = fixedLayout(len(r.cells), separator)
+			err = file.add(columns, r)
+		default:
+			titles = append(titles, r)
+		}
+		if err != nil {
+			return nil, lineError{r.line, err}
+		}
+	}
+}
+
+// uncomment keeps a header that is written as a comment, as numpy does, and a row that starts with a spreadsheet's error.
+func uncomment(line string) string {
+	line = strings.TrimLeft(line, " \t")
+	cells := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(separators, r) })
+	if _, err := readHeader(cells, ','); err == nil || cellError.MatchString(line) {
+		return line
+	}
+	return ""
+}
+
+const separators = ",;\t|"
+
+// findSeparator returns the one that makes a header or, failing that, a first row of 3 or 4 cells.
+func findSeparator(text string) rune {
+	best, bestScore := ',', 0
+	for _, separator := range separators {
+		next := records(text, separator)
+		for i := range maxTitleRows {
+			r, err := next()
+			if err != nil {
+				break
+			}
+			if isHeader(r.cells) {
+				return separator
+			}
+			// A tie goes to the later one, since commas may also be inside numbers.
+			if score := min(len(r.cells), 3); i == 0 && score > 1 && score >= bestScore {
+				best, bestScore = separator, score
+			}
+		}
+	}
+	return best
+}
+
+// records returns a function that gives one after another, and then io.EOF.
+func records(text string, separator rune) func() (record, error) {
+	reader := csv.NewReader(strings.NewReader(text))
+	reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = separator, -1, separator != '\t'
+	return func() (record, error) {
+		for {
+			cells, err := reader.Read()
+			if bad, ok := errors.AsType[*csv.ParseError](err); ok {
+				return record{}, lineError{bad.StartLine, bad.Err}
+			} else if err != nil {
+				return record{}, err
+			}
+			end := 0
+			for i := range cells {
+				if cells[i] = strings.TrimSpace(cells[i]); cells[i] != "" {
+					end = i + 1
+				}
+			}
+			if end > 0 {
+				line, _ := reader.FieldPos(0)
+				return record{line, cells[:end]}, nil
+			}
+		}
+	}
+}
+
+// isFlow tells the first row of a file without a header from a title.
+func isFlow(cells []string) bool {
+	return (len(cells) == 3 || len(cells) == 4) && strings.IndexAny(cells[2], "0123456789+-.") == 0
+}
+
+// explainFirstRow is for a file that starts with neither a header nor a flow.
+func explainFirstRow(rows []record, separator rune) error {
+	r := rows[max(0, slices.IndexFunc(rows, func(r record) bool { return len(r.cells) >= 3 && !isFlow(r.cells) }))]
+	return lineError{r.line, fmt.Errorf("expected a header that names source, destination, bytes and start, or just those values in that order, but found %.80q",
+		strings.Join(r.cells, string(separator)))}
+}

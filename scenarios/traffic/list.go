@@ -1,0 +1,105 @@
+package traffic
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/ibsim/ibsim/nodes/verbs"
+	"github.com/ibsim/ibsim/scenarios/script"
+	"github.com/ibsim/ibsim/sim"
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+// Flow is some bytes for one host to send to another. They go as one message or,
+// where the transport has none so long, as several. Over RC each has its own connection.
+type Flow struct {
+	Name     string // for WriteCSV; its place in the list, from 1, if empty
+	From, To *script.Host
+	Bytes    int
+	Start    vtime.Duration // after the start of the traffic
+}
+
+// listWindow keeps the port busy, yet lets a host's flows take turns message by message.
+const listWindow = 2
+
+// settleList leaves the longest message in Bytes.
+func (s *Spec) settleList(mtu int) error {
+	if s.Pattern != "" || s.Messages != 0 || s.Bytes != 0 || s.Load != 0 || s.Window != 0 {
+		return errors.New("traffic with a List can have no Pattern, Messages, Bytes, Load or Window")
+	}
+	if s.Window, s.Bytes, s.KeepTimes = listWindow, verbs.MaxMessageBytes, true; s.Transport == UD {
+		s.Bytes = mtu
+	}
+	places, need := placesOf(s.Hosts), 0.0
+	for i, flow := range s.List {
+		_, hasFrom := places[flow.From]
+		switch _, hasTo := places[flow.To]; {
+		case !hasFrom || !hasTo || flow.From == flow.To:
+			return fmt.Errorf("flow %d must go from one of the hosts that take part to another", i+1)
+		case flow.Bytes < 0 || flow.Bytes > MaxMessages*s.Bytes:
+			return fmt.Errorf("flow %d has %d bytes, but must have from 0 to %d", i+1, flow.Bytes, MaxMessages*s.Bytes)
+		case flow.Start < 0:
+			return fmt.Errorf("flow %d has the negative start %v", i+1, flow.Start)
+		}
+		need += pairBytes + s.sendMemory(min(flow.Bytes, listWindow*s.Bytes))
+	}
+	return checkMemory(need, "list fewer flows, or send no payload")
+}
+
+func placesOf(hosts []*script.Host) map[*script.Host]hostIndex {
+	places := make(map[*script.Host]hostIndex, len(hosts))
+	for i, h := range hosts {
+		places[h] = hostIndex(i)
+	}
+	return places
+}
+
+// startList gives each flow a sender of the same number.
+func (f *Flows) startList() {
+	places := placesOf(f.spec.Hosts)
+	var waiting []senderID
+	for i, flow := range f.spec.List {
+		id := f.addFlow(senderID(i), pair{places[flow.From], places[flow.To]})
+		messages := f.messagesOf(id)
+		f.senders, f.total = append(f.senders, sender{next: id, unposted: messages}), f.total+messages
+		f.due, waiting = append(f.due, f.began.Add(flow.Start)), append(waiting, senderID(i))
+	}
+	slices.SortStableFunc(waiting, func(a, b senderID) int { return cmp.Compare(f.due[a], f.due[b]) })
+	var timer *sim.Timer
+	timer = f.run.After(0, func() {
+		for ; len(waiting) > 0; waiting = waiting[1:] {
+			if due := f.due[waiting[0]]; due > f.run.Now() {
+				timer.Set(due)
+				return
+			}
+			f.fill(waiting[0])
+		}
+	})
+}
+
+// messagesOf returns how many messages a flow has or, under Uniform, has had so far.
+func (f *Flows) messagesOf(id flowID) int {
+	switch {
+	case f.spec.List != nil:
+		return max(1, (f.spec.List[id].Bytes+f.spec.Bytes-1)/f.spec.Bytes)
+	case f.spec.Pattern == Uniform:
+		return int(f.flows[id].posted)
+	}
+	return f.spec.Messages
+}
+
+func (f *Flows) bytesOf(id flowID) int {
+	if f.spec.List != nil {
+		return f.spec.List[id].Bytes
+	}
+	return f.messagesOf(id) * f.spec.Bytes
+}
+
+func (f *Flows) lengthOf(m messageID) int {
+	if f.spec.List != nil {
+		return max(0, min(f.spec.Bytes, f.bytesOf(m.flow())-int(m.number())*f.spec.Bytes))
+	}
+	return f.spec.Bytes
+}

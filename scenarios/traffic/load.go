@@ -1,0 +1,42 @@
+package traffic
+
+import (
+	"math"
+
+	"github.com/ibsim/ibsim/sim"
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+// poisson draws a sender's arrivals. It draws one only when the one before has been
+// posted, so a backlog takes no memory; the times are the same whenever they are drawn.
+type poisson struct {
+	meanGap float64 // picoseconds
+	stream  *sim.Stream
+	timer   *sim.Timer
+}
+
+func (f *Flows) startLoad() {
+	f.due, f.arrivals = make([]vtime.Time, len(f.senders)), make([]poisson, len(f.senders))
+	for i, s := range f.senders {
+		index, host := senderID(i), f.spec.Hosts[f.flows[s.next].from]
+		gbps := f.spec.Load * host.Rate().Gbps()
+		f.offeredGbps += gbps
+		f.due[i], f.arrivals[i] = f.run.Now(), poisson{
+			meanGap: 8000 * float64(f.spec.Bytes) / gbps,
+			stream:  f.run.Random("arrivals at " + host.String()),
+			timer:   f.run.After(0, func() { f.fill(index) }),
+		}
+		f.drawArrival(index)
+	}
+}
+
+func (f *Flows) drawArrival(index senderID) {
+	p := &f.arrivals[index]
+	gap := vtime.MaxDuration
+	if drawn := -math.Log(1-p.stream.Float64()) * p.meanGap; drawn < float64(gap) {
+		gap = vtime.Duration(math.Round(drawn))
+	}
+	if f.due[index] = f.due[index].Add(gap); f.due[index] > f.run.Now() {
+		p.timer.Set(f.due[index])
+	}
+}

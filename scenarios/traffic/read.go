@@ -1,0 +1,91 @@
+package traffic
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/ibsim/ibsim/scenarios/script"
+	"github.com/ibsim/ibsim/scenarios/traffic/internal/flowfile"
+)
+
+// ReadList reads the text of a CSV file or an htsim connection matrix. A host is a name,
+// or a place among the run's hosts, from 0. path is for messages.
+func ReadList(r *script.Run, path, text string) ([]Flow, error) {
+	file, err := flowfile.Parse(path, text)
+	if err != nil {
+		return nil, err
+	}
+	hosts := newDirectory(r)
+	if file.Nodes > len(hosts.all) {
+		return nil, fmt.Errorf("%s: the matrix is for %d nodes, but %d hosts take part", path, file.Nodes, len(hosts.all))
+	}
+	for _, note := range file.Notes {
+		r.Warnf("%s", note)
+	}
+	list := make([]Flow, len(file.Rows))
+	for i, row := range file.Rows {
+		from, fromErr := hosts.find(row.From)
+		to, toErr := hosts.find(row.To)
+		if err = cmp.Or(fromErr, toErr); err == nil && from == to {
+			err = fmt.Errorf("the flow goes from %s to itself", shortName(r, from))
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s:%d: %w", path, row.Line, err)
+		}
+		list[i] = Flow{Name: row.Name, From: from, To: to, Bytes: row.Bytes, Start: row.Start}
+	}
+	return list, nil
+}
+
+// directory finds the hosts that a file names.
+type directory struct {
+	run    *script.Run
+	all    []*script.Host
+	places map[*script.Host]hostIndex
+	called map[string]*script.Host // by id or description, to tell when a number is also a name
+	found  map[flowfile.Host]*script.Host
+}
+
+func newDirectory(r *script.Run) *directory {
+	d := &directory{run: r, all: r.Hosts(), called: map[string]*script.Host{}, found: map[flowfile.Host]*script.Host{}}
+	d.places = placesOf(d.all)
+	for _, h := range d.all {
+		for _, name := range []string{h.Node().String(), strings.TrimSpace(h.Node().Description())} {
+			d.called[name] = cmp.Or(d.called[name], h)
+		}
+	}
+	return d
+}
+
+func (d *directory) find(written flowfile.Host) (h *script.Host, err error) {
+	if h = d.found[written]; h == nil {
+		h, err = d.lookUp(written)
+		d.found[written] = h
+	}
+	return h, err
+}
+
+// A spreadsheet may write 3 as 3.0. More digits are a GUID.
+var indexText = regexp.MustCompile(`^(\d{1,9})(?:[.,]0{1,2})?$`)
+
+func (d *directory) lookUp(written flowfile.Host) (*script.Host, error) {
+	m := indexText.FindStringSubmatch(written.Text)
+	if m == nil || written.As == flowfile.Name {
+		h, err := d.run.FindHost(written.Text)
+		if _, takesPart := d.places[h]; err == nil && !takesPart {
+			return nil, fmt.Errorf("the parameter hosts leaves out %q", written.Text)
+		}
+		return h, err
+	}
+	index, _ := strconv.Atoi(m[1])
+	if named := d.called[written.Text]; named != nil && written.As != flowfile.Index && int(d.places[named]) != index {
+		return nil, fmt.Errorf("%s could be an index, or the name of host %d: write '%[1]s for the name, or use names throughout", written.Text, d.places[named])
+	}
+	if index >= len(d.all) {
+		return nil, fmt.Errorf("there is no host %d: those that take part count from 0 to %d", index, len(d.all)-1)
+	}
+	return d.all[index], nil
+}

@@ -1,0 +1,97 @@
+package traffic
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/nodes/verbs"
+	"github.com/ibsim/ibsim/scenarios/script"
+)
+
+// Spec describes some traffic.
+type Spec struct {
+	Transport Transport      // RDM if empty
+	Pattern   Pattern        // AllToAll if empty
+	Hosts     []*script.Host // the run's if nil
+	Messages  int            // for each pair; under Uniform, for each sender
+	Bytes     int            // in a message
+	// Load makes messages arrive at each sending host as a Poisson process, whose payload
+	// is this share of the host's line rate. At 0 they are sent as fast as the window allows.
+	Load float64
+	// List is flows to send in place of Pattern, Messages, Bytes, Load and Window.
+	List []Flow
+	// Window is the sends that a pair keeps posted or, under Uniform or Load, a host. DefaultWindow if 0.
+	Window   int
+	SL       wire.SL
+	Receiver verbs.Receiver
+	Payload  bool // send real bytes and compare them, which changes no time
+	// KeepTimes remembers each pair's times for WriteCSV. Those of a List are always kept.
+	KeepTimes bool
+}
+
+// Bounds and defaults of a Spec.
+const (
+	MaxMessages   = 1_000_000_000
+	DefaultWindow = 128 // twice RDM's own, so that the transport sets the pace
+)
+
+const (
+	maxMemory            = 16 << 30  // more would only end in the kernel killing the process
+	pairBytes, sendBytes = 1000, 100 // roughly
+)
+
+// settle fills in the defaults, and says what makes no sense.
+func (s *Spec) settle(r *script.Run) error {
+	if s.Transport = cmp.Or(s.Transport, RDM); s.Hosts == nil {
+		s.Hosts = r.Hosts()
+	}
+	switch {
+	case s.Transport != RDM && s.Transport != RC && s.Transport != UD:
+		return fmt.Errorf("there is no transport %q", s.Transport)
+	case len(s.Hosts) < 2:
+		return fmt.Errorf("traffic needs two hosts or more, but has %d", len(s.Hosts))
+	case s.Receiver.ByHand:
+		return errors.New("traffic reposts its own buffers: its Receiver cannot be ByHand")
+	case s.List != nil:
+		return cmp.Or(s.settleList(r.Int("mtu")), s.Receiver.Validate())
+	}
+	return cmp.Or(s.settlePattern(r.Int("mtu")), s.Receiver.Validate())
+}
+
+func (s *Spec) settlePattern(mtu int) error {
+	s.Pattern, s.Window = cmp.Or(s.Pattern, AllToAll), cmp.Or(s.Window, DefaultWindow)
+	pairs, known := s.Pattern.pairs(len(s.Hosts))
+	switch {
+	case !known:
+		return fmt.Errorf("there is no pattern %q", s.Pattern)
+	case s.Messages < 0 || s.Messages > MaxMessages || s.Window < 0:
+		return fmt.Errorf("messages (%d) must be from 0 to %d, and window (%d) positive", s.Messages, MaxMessages, s.Window)
+	case s.Bytes < 0 || s.Bytes > verbs.MaxMessageBytes:
+		return fmt.Errorf("bytes is %d, but must be from 0 to 2GiB", s.Bytes)
+	case s.Transport == UD && s.Bytes > mtu:
+		return fmt.Errorf("a UD message must fit one packet, but bytes is %d and mtu %d", s.Bytes, mtu)
+	case !(s.Load >= 0 && s.Load <= 1):
+		return fmt.Errorf("load is %v, but must be from 0 to 1", s.Load)
+	case s.Load > 0 && s.Bytes == 0:
+		return errors.New("load counts payload, so bytes cannot be 0")
+	}
+	each := s.pairsPerSender()
+	posted := float64(pairs/each) * float64(min(each*s.Messages, s.Window))
+	return checkMemory(float64(pairs)*pairBytes+posted*s.sendMemory(s.Bytes), "lower hosts, messages or window")
+}
+
+func (s *Spec) sendMemory(bytes int) float64 {
+	if s.Payload {
+		return sendBytes + 2*float64(bytes)
+	}
+	return sendBytes
+}
+
+func checkMemory(need float64, remedy string) error {
+	if need > maxMemory {
+		return fmt.Errorf("this traffic needs about %.0f GiB of memory, over the limit of 16: %s", need/(1<<30), remedy)
+	}
+	return nil
+}
