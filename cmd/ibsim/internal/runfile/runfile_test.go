@@ -59,7 +59,8 @@ var samples = []struct{ format, text, want string }{
 
 func TestAFileMeansWhatItSaysOrIsRefused(t *testing.T) {
 	for _, s := range samples {
-		if got := summary(s.format, s.text); !strings.Contains(got, s.want) {
+		// A Setting ends with its Dir, which is empty here.
+		if got := strings.ReplaceAll(summary(s.format, s.text), " }", "}"); !strings.Contains(got, s.want) {
 			t.Errorf("%s:\n%s\ngot  %s\nwant %s", s.format, s.text, got, s.want)
 		}
 	}
