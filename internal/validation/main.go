@@ -26,6 +26,7 @@ var studies = []study{
 	{"goBackN", goBackN},
 	{"realRC", realRC},
 	{"rcRetries", rcRetries},
+	{"cmRetries", cmRetries},
 	{"queueing", queueing},
 	{"dropProfile", dropProfile},
 }
