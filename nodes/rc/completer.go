@@ -104,7 +104,7 @@ func (q *QP) handleRNRNak(now vtime.Time, pause wire.RNRTimer) {
 // restartTimer runs the ACK timer if an answer is due, and stops it otherwise.
 func (q *QP) restartTimer(now vtime.Time) {
 	q.deadline = vtime.Never
-	if q.asked > q.unacked && q.timeout != 0 {
+	if q.due > 0 && q.timeout != 0 {
 		q.deadline = now.Add(q.timeout.Duration())
 	}
 }
@@ -135,7 +135,7 @@ func (q *QP) spendRetry(now vtime.Time) {
 
 // goBack sends again from the oldest packet not acknowledged. The timer starts anew with the resends.
 func (q *QP) goBack() {
-	q.next, q.asked, q.current = q.unacked, q.unacked, 0
+	q.next, q.due, q.current = q.unacked, 0, 0
 	q.paused, q.halted, q.deadline = false, false, vtime.Never
 }
 
@@ -143,6 +143,7 @@ func (q *QP) refill() { q.retries, q.rnrRetries = q.retry, q.rnrRetry }
 
 // advance notes progress within the oldest request, which ends all that a lack of it began.
 func (q *QP) advance(now vtime.Time, to serial) {
+	q.due = max(q.due-int32(to-q.unacked), 0)
 	q.unacked, q.next = to, max(q.next, to)
 	q.paused, q.halted, q.missed = false, false, false
 	q.refill()

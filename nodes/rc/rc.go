@@ -63,9 +63,6 @@ type QP struct {
 	config  *Config
 	context *verbs.Context
 	attributes
-	state  State
-	events uint8 // a bit for each Event not yet fetched
-	heard  bool  // a request has come in sequence
 	requester
 	responder
 }

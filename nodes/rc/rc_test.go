@@ -76,6 +76,17 @@ func TestCloseFlushesSendsAndFreesTheBuffer(t *testing.T) {
 	toywire.Equal(t, "buffers held", p.b.HeldBuffers(), 0)
 }
 
+func TestResetFreesTheBufferAndCompletesNothing(t *testing.T) {
+	p := newPair(t, func(c *rc.Config) { c.Buffers = 1 })
+	p.send(100 * mtu)
+	p.Run(roundTrip)
+	toywire.Equal(t, "buffers held in mid-message", p.b.HeldBuffers(), 1)
+	p.a.qp.ToReset(p.Now)
+	p.b.qp.ToReset(p.Now)
+	p.Run(2 * timeout)
+	toywire.Want(t, "completions and buffers held", []int{len(p.a.Sends), len(p.b.Recvs), p.b.HeldBuffers()}, 0, 0, 0)
+}
+
 func TestWaitingNamesTheCause(t *testing.T) {
 	p := newPair(t, noBuffers)
 	p.send(1, 1)
@@ -88,15 +99,17 @@ func TestWaitingNamesTheCause(t *testing.T) {
 
 func TestValidateNamesTheSetting(t *testing.T) {
 	for want, spoil := range map[string]func(*rc.Config){
-		"retry (8)":      func(c *rc.Config) { c.Retry = 8 },
-		"rnr_retry (-1)": func(c *rc.Config) { c.RNRRetry = -1 },
-		"timeout (32)":   func(c *rc.Config) { c.Timeout = 32 },
-		"rnr_timer (32)": func(c *rc.Config) { c.RNRTimer = 32 },
-		"ack_every is 0": func(c *rc.Config) { c.AckEvery = 0 },
-		"first PSN":      func(c *rc.Config) { c.FirstPSN = 1 << 24 },
-		"mtu is 1500":    func(c *rc.Config) { c.MTU = 1500 },
-		"SL is 16":       func(c *rc.Config) { c.SL = 16 },
-		"recv_buffers":   func(c *rc.Config) { c.Buffers = -1 },
+		"retry (8)":               func(c *rc.Config) { c.Retry = 8 },
+		"rnr_retry (-1)":          func(c *rc.Config) { c.RNRRetry = -1 },
+		"timeout (32)":            func(c *rc.Config) { c.Timeout = 32 },
+		"rnr_timer (32)":          func(c *rc.Config) { c.RNRTimer = 32 },
+		"ack_every is 0":          func(c *rc.Config) { c.AckEvery = 0 },
+		"first PSN":               func(c *rc.Config) { c.FirstPSN = 1 << 24 },
+		"max_rd_atomic (256)":     func(c *rc.Config) { c.InitiatorDepth = 256 },
+		"max_dest_rd_atomic (-1)": func(c *rc.Config) { c.ResponderResources = -1 },
+		"mtu is 1500":             func(c *rc.Config) { c.MTU = 1500 },
+		"SL is 16":                func(c *rc.Config) { c.SL = 16 },
+		"recv_buffers":            func(c *rc.Config) { c.Buffers = -1 },
 	} {
 		config := rc.DefaultConfig()
 		spoil(&config)

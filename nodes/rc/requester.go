@@ -38,10 +38,10 @@ type requester struct {
 	unacked serial // the oldest packet not acknowledged
 	next    serial // the one to go next; going back N lowers it
 	fresh   serial // the first one never sent
-	asked   serial // one past the last that asked for an answer
 
 	deadline vtime.Time // of the ACK timer or, if paused, of the RNR pause
 	current  int32      // the index of the request that holds next
+	due      int32      // the packets from unacked up to the last that asked for an answer
 
 	retries, rnrRetries uint8 // left
 	fetching            uint8 // reads and atomics sent and not completed
@@ -86,7 +86,7 @@ func (q *QP) nextRequest(now vtime.Time, p *wire.Packet) bool {
 		q.current++
 	}
 	if p.AckReq {
-		if q.asked = q.next; q.deadline == vtime.Never {
+		if q.due = int32(q.next - q.unacked); q.deadline == vtime.Never {
 			q.restartTimer(now)
 		}
 	}

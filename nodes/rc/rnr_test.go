@@ -3,6 +3,7 @@ package rc_test
 import (
 	"testing"
 
+	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/nodes/internal/toywire"
 	"github.com/ibsim/ibsim/nodes/rc"
 	"github.com/ibsim/ibsim/nodes/verbs"
@@ -78,4 +79,16 @@ func TestRepeatedRNRNakCostsOneRetry(t *testing.T) {
 	p.send(1)
 	p.Settle()
 	toywire.Want(t, "time to the resend", p.Gaps(toywire.Data), roundTrip+rnrPause)
+}
+
+func TestEveryRNRTimerCodeSetsThePause(t *testing.T) {
+	for code, micros := range [32]vtime.Duration{ // from Linux's ib_verbs.h
+		655360, 10, 20, 30, 40, 60, 80, 120, 160, 240, 320, 480, 640, 960, 1280, 1920,
+		2560, 3840, 5120, 7680, 10240, 15360, 20480, 30720, 40960, 61440, 81920, 122880, 163840, 245760, 327680, 491520,
+	} {
+		p := newPair(t, noBuffers, func(c *rc.Config) { c.RNRTimer, c.RNRRetry = wire.RNRTimer(code), 1 })
+		p.send(1)
+		p.Settle()
+		toywire.Want(t, "time to the resend", p.Gaps(toywire.Data), roundTrip+micros*vtime.Microsecond)
+	}
 }

@@ -97,7 +97,7 @@ func (a Sending) validate() error {
 	return checkPSN(a.PSN)
 }
 
-// attributes is what the steps have set, packed small.
+// attributes is the state and what the steps to it have set, packed small.
 type attributes struct {
 	peer             wire.Address
 	firstPSN         wire.PSN
@@ -107,6 +107,10 @@ type attributes struct {
 	rnrTimer         wire.RNRTimer
 	retry, rnrRetry  uint8
 	depth, resources uint8
+
+	state  State
+	events uint8 // a bit for each Event not yet fetched
+	heard  bool  // a request has come in sequence
 }
 
 // State returns the state.
@@ -114,7 +118,7 @@ func (q *QP) State() State { return q.state }
 
 func (q *QP) checkStep(to State, from ...State) error {
 	if !slices.Contains(from, q.state) {
-		return fmt.Errorf("a queue pair in %v cannot go to %v, which is reached from %v", q.state, to, from)
+		return fmt.Errorf("a queue pair in %v cannot go to %v: it must reach %v first", q.state, to, from[0])
 	}
 	return nil
 }
