@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/ibsim/ibsim/fabric/mad"
@@ -51,22 +52,28 @@ func (d *Device) cmPort() cm.Port {
 // PortAt stands in for a path query: it returns the base LID and the GID of the port that
 // answers to a LID. If there is none, the GID is zero.
 func (s *Subnet) PortAt(lid wire.LID) cm.Port {
-	answers := func(d *Device) bool { return d != nil && d.LID()>>d.LMC() == lid>>d.LMC() }
-	if !answers(s.byLID[lid]) {
-		s.byLID = map[wire.LID]*Device{}
-		for _, d := range s.devices {
-			for i := range wire.LID(1) << d.LMC() {
-				// A port that the SM cannot reach may hold a LID that is in use.
-				if other := s.byLID[d.LID()+i]; s.network.State(d.id) == wire.Active && (other == nil || d.id < other.id) {
-					s.byLID[d.LID()+i] = d
-				}
-			}
-		}
+	if d := s.byLID[lid]; d == nil || d.LID()>>d.LMC() != lid>>d.LMC() {
+		s.indexLIDs()
 	}
 	if d := s.byLID[lid]; d != nil {
 		return d.cmPort()
 	}
 	return cm.Port{LID: lid}
+}
+
+func (s *Subnet) indexLIDs() {
+	s.byLID = map[wire.LID]*Device{}
+	// A port that the SM has not reached may hold a LID that is in use.
+	before := func(a, b *Device) bool {
+		return cmp.Or(cmp.Compare(s.network.State(b.id), s.network.State(a.id)), cmp.Compare(a.id, b.id)) < 0
+	}
+	for _, d := range s.devices {
+		for offset := range wire.LID(1) << d.LMC() {
+			if lid := d.LID() + offset; d.LID() != 0 && (s.byLID[lid] == nil || before(d, s.byLID[lid])) {
+				s.byLID[lid] = d
+			}
+		}
+	}
 }
 
 func (d *Device) handleCM(from wire.LID, m *mad.MAD) {

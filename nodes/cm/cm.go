@@ -32,6 +32,7 @@ type Stats struct {
 	Endpoints   int // that are not Idle
 	PeakBacklog int // of any one listener
 	Pool        int // datagrams, in use or free
+	PoolFree    int
 	PoolGrowths int
 	PoolEmpty   int // times that a datagram was needed, and none was free
 	Turnaround  vtime.Duration
@@ -82,7 +83,7 @@ func New(config Config, self Port) *Manager {
 // Stats returns the figures as they are now.
 func (m *Manager) Stats() Stats {
 	stats := m.stats
-	stats.Endpoints = len(m.byID)
+	stats.Endpoints, stats.PoolFree = len(m.byID), m.pool.free
 	return stats
 }
 

@@ -35,7 +35,11 @@ func (h *Host) OpenCM(changes ...func(*cm.Config)) *CM {
 func (c *CM) Stats() cm.Stats { return c.cm.Stats() }
 
 func (c *CM) request(to wire.LID, service mad.ServiceID, changes []func(*cm.Request)) cm.Request {
-	return configure(c.host, cm.Request{To: c.host.run.subnet.PortAt(to), Service: service}, changes)
+	request := cm.Request{To: c.host.run.subnet.PortAt(to), Service: service}
+	for _, change := range changes { // not by configure: on a port that has gone down, a connect times out
+		change(&request)
+	}
+	return request
 }
 
 // Connect starts to connect a queue pair to a service, and returns at once. The queue pair is
