@@ -53,7 +53,7 @@ func Only(kinds Kind, profile Profile) Profile {
 	if kinds == All && profile != nil {
 		return profile
 	}
-	f := filter{match: func(p Packet) bool { return p.Kind&kinds != 0 }, profile: profile}
+	f := filter{match: func(p Packet) bool { return p.Kind&kinds != 0 }, profile: profile, spares: ^kinds}
 	if kinds&All == 0 {
 		f.err = errNoKind
 	}
@@ -78,6 +78,7 @@ func Where(match func(Packet) bool, profile Profile) Profile {
 type filter struct {
 	match   func(Packet) bool
 	profile Profile
+	spares  Kind // never match
 	err     error
 }
 
@@ -108,7 +109,7 @@ func (f filter) Start(random *sim.Stream) (Judge, error) {
 	}, nil
 }
 
-// Any shows each packet to all of its profiles, and loses it if any of them does.
+// Any shows each packet to all of its profiles, and joins their verdicts.
 type Any []Profile
 
 // Start implements Profile.
@@ -126,8 +127,28 @@ func (profiles Any) Start(random *sim.Stream) (Judge, error) {
 	return func(p Packet) Verdict {
 		verdict := Pass
 		for _, judge := range judges {
-			verdict = max(verdict, judge(p))
+			verdict = verdict.And(judge(p))
 		}
 		return verdict
 	}, nil
+}
+
+// Aim returns the kinds of packet that a profile can touch, as far as Only, Nth and EveryNth tell.
+func Aim(profile Profile) (kinds Kind) {
+	switch p := profile.(type) {
+	case Nth:
+		return cmp.Or(p.Of, All)
+	case EveryNth:
+		return cmp.Or(p.Of, All)
+	case filter:
+		return Aim(p.profile) &^ p.spares
+	case instead:
+		return Aim(p.profile)
+	case Any:
+		for _, part := range p {
+			kinds |= Aim(part)
+		}
+		return kinds
+	}
+	return All
 }

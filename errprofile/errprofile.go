@@ -5,7 +5,9 @@
 package errprofile
 
 import (
+	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/ibsim/ibsim/sim"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -28,6 +30,17 @@ const (
 	All     = Data | Answers | MAD
 )
 
+// String lists the kinds, as in "SMP, GMP".
+func (k Kind) String() string {
+	var names []string
+	for bit, name := range []string{"data", "ACK", "NAK", "RNR NAK", "SMP", "GMP"} {
+		if k&(1<<bit) != 0 {
+			names = append(names, name)
+		}
+	}
+	return cmp.Or(strings.Join(names, ", "), "none")
+}
+
 // Packet is what a profile sees of a packet.
 type Packet struct {
 	Time      vtime.Time // when it starts to leave the port
@@ -36,15 +49,6 @@ type Packet struct {
 	PSN       uint32 // its sequence number; 0 for a MAD
 	Attribute uint16 // a MAD's attribute ID; else 0
 }
-
-// Verdict is the fate of one packet.
-type Verdict uint8
-
-// The verdicts.
-const (
-	Pass Verdict = iota
-	Lose
-)
 
 // Judge gives the verdict on each packet that leaves one port, in order.
 type Judge func(Packet) Verdict

@@ -20,7 +20,8 @@ type channel struct {
 	lid      wire.LID
 	queued   uint16 // a bit for each lane that holds packets
 	offered  uint8  // a bit for each lane on which the endpoint has more
-	lastLane uint8  // the data lane served last
+	waiting  uint8  // a bit for each lane whose first packet could not go when the port was free
+	sole     uint8  // the bit of the only data lane used so far; all bits once the port arbitrates
 	lmc      uint8
 	peerNum  wire.PortNum
 	toSwitch bool
@@ -58,13 +59,13 @@ func (n *Network) lane(port PortID, vl uint8) *lane {
 // submit transmits a packet now if nothing is in its way, and queues it otherwise.
 func (n *Network) submit(out PortID, id packetID) {
 	c, t := &n.channels[out], &n.packets.transits[id]
-	if c.queued == 0 && !c.waking && c.freeAt <= n.engine.Now() && n.hasRoom(out, t) {
+	if c.queued == 0 && c.sole == 1<<t.lane && !c.waking && c.freeAt <= n.engine.Now() && n.hasRoom(out, t) {
 		n.transmit(out, id)
 		return
 	}
 	if t.lane == managementLane {
 		l := n.lane(out, t.lane)
-		if l.credits == 0 {
+		if l.credits <= 0 {
 			n.discard(out, id, VL15Full)
 			return
 		}
@@ -76,50 +77,6 @@ func (n *Network) submit(out PortID, id packetID) {
 
 func (n *Network) hasRoom(out PortID, t *transit) bool {
 	return t.lane == managementLane || n.lane(out, t.lane).credits >= blocks(t.bytes)
-}
-
-func (n *Network) enqueue(out PortID, id packetID) {
-	c, t := &n.channels[out], &n.packets.transits[id]
-	l := n.lane(out, t.lane)
-	if l.tails == 0 {
-		l.tails = uint32(len(n.tails))
-		n.tails = append(n.tails, make([]packetID, len(n.ports[out].topo.Node.Ports))...)
-	}
-	t.behind = 0
-	tail := &n.tails[l.tails+uint32(t.input)]
-	if *tail == 0 {
-		n.awaitTurn(l, id)
-	} else {
-		n.packets.transits[*tail].behind = id
-	}
-	*tail = id
-	c.queued |= 1 << t.lane
-}
-
-// awaitTurn puts the queue that id leads behind all others.
-func (n *Network) awaitTurn(l *lane, id packetID) {
-	n.packets.transits[id].turn = 0
-	if l.first == 0 {
-		l.first = id
-	} else {
-		n.packets.transits[l.last].turn = id
-	}
-	l.last = id
-}
-
-func (n *Network) dequeue(c *channel, l *lane) packetID {
-	id := l.first
-	t := &n.packets.transits[id]
-	l.first = t.turn
-	if t.behind != 0 {
-		n.awaitTurn(l, t.behind)
-		return id
-	}
-	n.tails[l.tails+uint32(t.input)] = 0
-	if l.first == 0 {
-		c.queued &^= 1 << t.lane
-	}
-	return id
 }
 
 // rouse sees to it that a port with work looks at it as soon as it is free.
@@ -139,7 +96,7 @@ func (n *Network) portFrees(arg uint64) {
 	n.serve(PortID(arg))
 }
 
-// serve starts the next packet on a free port: VL15 first, then the data lanes in turn.
+// serve starts the next packet on a free port: VL15 first, then the data lanes by arbitration.
 func (n *Network) serve(out PortID) {
 	c := &n.channels[out]
 	var id packetID
@@ -147,13 +104,11 @@ func (n *Network) serve(out PortID) {
 		l := n.lane(out, managementLane)
 		id = n.dequeue(c, l)
 		l.credits++
-	}
-	start := c.lastLane + 1
-	for lanes := bits.RotateLeft8(uint8(c.queued)|c.offered, -int(start)); lanes != 0 && id == 0; lanes &= lanes - 1 {
-		vl := (start + uint8(bits.TrailingZeros8(lanes))) % wire.DataVLs
-		if id = n.nextOnLane(out, vl); id != 0 {
-			c.lastLane = vl
-		}
+	} else if lanes := uint8(c.queued) | c.offered; several(lanes | c.sole) {
+		id = n.arbitrate(out, lanes)
+	} else if lanes != 0 {
+		c.sole = lanes
+		id = n.nextOnLane(out, uint8(bits.TrailingZeros8(lanes)))
 	}
 	if stalled := id == 0 && c.queued != 0; stalled != c.stalled {
 		n.noteStall(out, stalled)
@@ -162,7 +117,7 @@ func (n *Network) serve(out PortID) {
 		return
 	}
 	n.transmit(out, id)
-	if c.queued != 0 || c.offered != 0 {
+	if (c.queued != 0 || c.offered != 0) && !c.waking {
 		c.waking = true
 		n.engine.Schedule(c.freeAt, n.onFree, uint64(out))
 	}
@@ -173,10 +128,13 @@ func (n *Network) nextOnLane(out PortID, vl uint8) packetID {
 	c := &n.channels[out]
 	l := n.lane(out, vl)
 	if l.first != 0 {
-		if !n.hasRoom(out, &n.packets.transits[l.first]) {
-			return 0
+		if n.hasRoom(out, &n.packets.transits[l.first]) {
+			return n.dequeue(c, l)
 		}
-		return n.dequeue(c, l)
+		if c.waiting&(1<<vl) == 0 {
+			n.startWaiting(out, vl)
+		}
+		return 0
 	}
 	id := n.packets.take()
 	filled, more := n.ports[out].endpoint.Pull(wire.VL(vl), &n.packets.bodies[id])
@@ -187,9 +145,10 @@ func (n *Network) nextOnLane(out PortID, vl uint8) packetID {
 		n.packets.release(id)
 		return 0
 	}
-	n.packets.launch(id)
+	n.launch(out, id, vl)
 	if !n.hasRoom(out, &n.packets.transits[id]) {
 		n.enqueue(out, id)
+		n.startWaiting(out, vl)
 		return 0
 	}
 	return id
@@ -198,8 +157,11 @@ func (n *Network) nextOnLane(out PortID, vl uint8) packetID {
 // transmit puts a packet on the wire of a free port that has the credits for it.
 func (n *Network) transmit(out PortID, id packetID) {
 	c, t := &n.channels[out], &n.packets.transits[id]
-	now := n.engine.Now()
-	c.freeAt = now + vtime.Time(c.byteTime.Of(int(t.bytes)))
+	if t.marks&corrupt != 0 && n.failsCRC(out, id) {
+		return
+	}
+	now, bytes := n.engine.Now(), t.bytes
+	c.freeAt = now + vtime.Time(c.byteTime.Of(int(bytes)))
 	if t.holding != noPort {
 		n.vacate(t, c.freeAt)
 	} else if c.answersTo(t.dlid) && c.lid != 0 {
@@ -208,19 +170,26 @@ func (n *Network) transmit(out PortID, id packetID) {
 		return
 	}
 	if t.lane != managementLane {
-		n.lane(out, t.lane).credits -= blocks(t.bytes)
+		n.lane(out, t.lane).credits -= blocks(bytes)
 	}
-	t.holding = out
-	if c.quiet > 0 {
+	t.holding, t.heldLane = out, t.lane
+	flight := n.config.LinkDelay
+	switch {
+	case !c.gated && t.marks == 0:
+	case c.quiet > 0 && t.marks == 0:
 		c.quiet--
-	} else if c.gated && !n.admit(out, id) {
-		return
+	default:
+		late, crosses := n.admit(out, id)
+		if !crosses {
+			return
+		}
+		flight += late
 	}
-	c.sent.count(t.bytes)
+	c.sent.count(bytes)
 	if c.toSwitch {
-		n.engine.Schedule(now+vtime.Time(n.config.LinkDelay+n.config.SwitchDelay), n.onHead, pack(out, id))
+		n.engine.Schedule(now+vtime.Time(flight+n.config.SwitchDelay), n.onHead, pack(out, id))
 	} else {
-		n.engine.Schedule(c.freeAt+vtime.Time(n.config.LinkDelay), n.onArrival, pack(c.peer, id))
+		n.engine.Schedule(c.freeAt+vtime.Time(flight), n.onArrival, pack(c.peer, id))
 	}
 }
 
@@ -234,6 +203,10 @@ func (n *Network) packetArrives(arg uint64) {
 			t.input = c.peerNum
 		}
 		n.vacate(t, n.engine.Now())
+	}
+	if t.marks&corrupt != 0 {
+		n.discard(at, id, Corrupted)
+		return
 	}
 	if !n.channels[at].answersTo(t.dlid) && t.dlid != wire.PermissiveLID {
 		n.discard(at, id, WrongLID)

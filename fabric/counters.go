@@ -1,14 +1,16 @@
 package fabric
 
+import "github.com/ibsim/ibsim/fabric/wire"
+
 // errorCounts is the packets that were lost at a port, by cause.
-type errorCounts [NoReceiver + 1]uint64
+type errorCounts [Expired + 1]uint64
 
 // Counters are a port's standard counters. They are 64 bits wide and do not saturate.
 type Counters struct {
-	PortXmitDiscards            uint64 // lost to this port's error profile, or because it was not Active
-	PortRcvErrors               uint64 // lost to the peer's error profile
-	PortRcvRemotePhysicalErrors uint64 // the same: ibmgtsim raises both
-	PortRcvSwitchRelayErrors    uint64 // no route
+	PortXmitDiscards            uint64 // lost to this port's error profile or lifetime, or because it was not Active
+	PortRcvErrors               uint64 // lost to the peer's error profile, or corrupted by it
+	PortRcvRemotePhysicalErrors uint64 // lost to it too, as in ibmgtsim; or marked as corrupt by a switch
+	PortRcvSwitchRelayErrors    uint64 // no route, or no lane
 	VL15Dropped                 uint64
 	PortXmitPkts, PortRcvPkts   uint64
 	PortXmitData, PortRcvData   uint64 // in words of 4 bytes
@@ -25,11 +27,16 @@ func (n *Network) Counters(id PortID) Counters {
 	p, out := &n.ports[id], &n.channels[id]
 	in, lostByPeer := &n.channels[out.peer], n.ports[out.peer].errors[Injected]
 	c := Counters{
-		PortXmitDiscards: p.errors[Injected] + p.errors[PortNotActive],
-		PortRcvErrors:    lostByPeer, PortRcvRemotePhysicalErrors: lostByPeer,
+		PortXmitDiscards: p.errors[Injected] + p.errors[PortNotActive] + p.errors[Expired],
+		PortRcvErrors:    lostByPeer + p.badCRCs, PortRcvRemotePhysicalErrors: lostByPeer + p.markedBad,
 		PortRcvSwitchRelayErrors: p.errors[NoRoute], VL15Dropped: p.errors[VL15Full],
 		PortXmitPkts: out.sent.packets, PortXmitData: out.sent.words,
 		PortRcvPkts: in.received.packets, PortRcvData: in.received.words,
+	}
+	if p.topo != nil && p.topo.Node.Type == wire.Switch {
+		c.PortRcvSwitchRelayErrors += p.errors[NoLane]
+	} else {
+		c.PortXmitDiscards += p.errors[NoLane]
 	}
 	stalled := p.stalled
 	if out.stalled {
@@ -43,6 +50,9 @@ func (n *Network) Counters(id PortID) Counters {
 
 // Lost returns how many packets were lost at a port for one cause.
 func (n *Network) Lost(id PortID, cause Cause) uint64 { return n.ports[id].errors[cause] }
+
+// Disturbed returns how many packets error profiles have corrupted, duplicated or held back, once for each link.
+func (n *Network) Disturbed() uint64 { return n.disturbed }
 
 // Drops returns how many packets were lost, anywhere and for any cause.
 func (n *Network) Drops() uint64 { return n.dropped }

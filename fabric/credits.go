@@ -1,8 +1,6 @@
 package fabric
 
 import (
-	"fmt"
-
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -12,6 +10,10 @@ const (
 	blockBytes = 64
 	maxBlocks  = (wire.MaxPacketBytes + blockBytes - 1) / blockBytes
 )
+
+// withheld is taken off a lane's credits for each reason that it must not send,
+// so that a sending port has only one thing to check. It exceeds any buffer.
+const withheld = 1 << 28
 
 func blocks(bytes uint16) int32 { return (int32(bytes) + blockBytes - 1) / blockBytes }
 
@@ -23,18 +25,18 @@ func blocks(bytes uint16) int32 { return (int32(bytes) + blockBytes - 1) / block
 func (n *Network) vacate(t *transit, at vtime.Time) {
 	from := t.holding
 	t.holding = noPort
-	if t.lane == managementLane {
+	if t.heldLane == managementLane {
 		return
 	}
 	c := &n.channels[from]
-	l := n.lane(from, t.lane)
+	l := n.lane(from, t.heldLane)
 	due := at + vtime.Time(n.config.LinkDelay)
 	if spare := int(l.credits) - maxBlocks; spare > 0 && !n.creditEvents &&
 		c.byteTime.Of(spare*wire.MinPacketBytes) > due.Sub(n.engine.Now()) {
 		l.credits += blocks(t.bytes)
 		return
 	}
-	n.engine.Schedule(due, n.onCredit, uint64(blocks(t.bytes))<<(portBits+8)|uint64(t.lane)<<portBits|uint64(from))
+	n.engine.Schedule(due, n.onCredit, uint64(blocks(t.bytes))<<(portBits+8)|uint64(t.heldLane)<<portBits|uint64(from))
 }
 
 func (n *Network) creditArrives(arg uint64) {
@@ -52,15 +54,4 @@ func (n *Network) noteStall(id PortID, stalled bool) {
 	} else {
 		p.stalled += n.engine.Now().Sub(p.stalledAt)
 	}
-}
-
-// Stalls describes each port that has packets, but no credits for them.
-func (n *Network) Stalls() []string {
-	var stalls []string
-	for id := range n.channels {
-		if p := &n.ports[id]; n.channels[id].stalled {
-			stalls = append(stalls, fmt.Sprintf("%v waits for credits from %v since %v", p.topo, p.topo.Peer, p.stalledAt))
-		}
-	}
-	return stalls
 }

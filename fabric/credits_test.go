@@ -32,13 +32,13 @@ func TestALongCableCarriesOneBufferEachRoundTrip(t *testing.T) {
 
 func TestACreditLoopDeadlocksItsOwnLaneOnly(t *testing.T) {
 	config := DefaultConfig()
-	config.BufferBytes = MinBufferBytes
+	config.BufferBytes, config.QoS.Lifetime = MinBufferBytes, NoLifetime
 	r := newRig(t, 3, config, edr)
 	for i, h := range r.hosts {
 		h.send(r.hosts[(i+2*hostsPerSwitch)%len(r.hosts)].lid, 0, 50, 4096)
 	}
 	r.run()
-	stalls := strings.Join(r.Stalls(), "\n")
+	stalls := strings.Join(r.Stalls(0), "\n")
 	for _, sw := range r.switches {
 		if !strings.Contains(stalls, sw.Ports[clockwise].String()+" waits for credits") {
 			t.Fatalf("%s is not among the stalls:\n%s", sw.ID, stalls)

@@ -19,14 +19,23 @@ type Config struct {
 	SwitchDelay vtime.Duration // from a packet's first bit in to its first bit out, at the least
 	BufferBytes int            // of input, for each port and data VL
 	VL15Packets int            // SMPs that may wait at a switch's port
+
+	// QoS is what each port starts with. Only a switch's ports have a lifetime,
+	// and those that lead to no switch have the leaf values.
+	QoS            QoS
+	LeafLifetime   wire.Timeout
+	LeafStallCount uint8
 }
 
 // MinBufferBytes holds the largest packet.
 const MinBufferBytes = maxBlocks * blockBytes
 
-// DefaultConfig returns our assumptions; they are no device's published figures.
+// DefaultConfig returns OpenSM's QoS. The rest is our assumptions, and no device's published figures.
 func DefaultConfig() Config {
-	return Config{LinkDelay: 50 * vtime.Nanosecond, SwitchDelay: 100 * vtime.Nanosecond, BufferBytes: 128 << 10, VL15Packets: 8}
+	return Config{
+		LinkDelay: 50 * vtime.Nanosecond, SwitchDelay: 100 * vtime.Nanosecond, BufferBytes: 128 << 10, VL15Packets: 8,
+		QoS: defaultQoS(), LeafLifetime: 16, LeafStallCount: MaxStallCount,
+	}
 }
 
 // Endpoint is what sits behind an end port: a host, or a switch's own processor.
@@ -64,11 +73,17 @@ type Network struct {
 	observers []observer
 	observed  Happening
 	dropped   uint64
+	disturbed uint64
 	lostHops  uint64 // crossings of packets that were lost on the wire
+
+	remaps    bool // ports differ in their SL-to-VL maps, or drop an SL
+	watchdog  *sim.Timer
+	checkedAt map[packetID]vtime.Time // when a corrupt packet's tail reaches the next port
+	aims      map[Aim]bool            // whether a packet of its kinds has come
 
 	creditEvents bool // for tests: return every credit by an event
 
-	onHead, onReady, onArrival, onFree, onCredit sim.Handler
+	onHead, onReady, onArrival, onFree, onCredit, onExpiry, onReopen sim.Handler
 }
 
 // port is the part of a port's state that few packets touch.
@@ -81,15 +96,25 @@ type port struct {
 	errors    errorCounts
 	stalledAt vtime.Time
 	stalled   vtime.Duration // in all, waiting for credits
+
+	backlog            vtime.Time // until when delayed packets fill the link; 0 if none do
+	badCRCs, markedBad uint64
+
+	policy   *policy
+	arbiter  arbiter
+	heads    *[wire.DataVLs]head
+	expiring uint8 // a bit for each lane that has discarded a packet for its age, and sent none since
 }
 
 // New returns the fabric just after power-on: cabled ports are in Init, and no switch has a route.
-// The topology must be valid, the delays at most a second, and the buffers from MinBufferBytes to 1 GiB.
+// The topology and the QoS must be valid, the delays at most a second, and the buffers from MinBufferBytes to 1 GiB.
 func New(engine *sim.Engine, t *topo.Topology, config Config) *Network {
 	n := &Network{engine: engine, config: config, tables: make([]table, len(t.Nodes)), tails: make([]packetID, 1)}
 	n.onHead, n.onReady = engine.Register(n.headArrives), engine.Register(n.readyToLeave)
 	n.onArrival, n.onFree = engine.Register(n.packetArrives), engine.Register(n.portFrees)
-	n.onCredit = engine.Register(n.creditArrives)
+	n.onCredit, n.watchdog = engine.Register(n.creditArrives), engine.NewTimer(n.watchAll)
+	n.onExpiry, n.onReopen = engine.Register(n.lifetimeEnds), engine.Register(n.laneReopens)
+	n.checkedAt, n.aims = map[packetID]vtime.Time{}, map[Aim]bool{}
 
 	next := noPort + 1
 	for _, node := range t.Nodes {
@@ -101,8 +126,18 @@ func New(engine *sim.Engine, t *topo.Topology, config Config) *Network {
 	}
 	n.channels, n.ports = make([]channel, next), make([]port, next)
 	n.lanes = make([]lane, next*(managementLane+1))
+	trunk, leaf, host := newPolicy(config.QoS), newPolicy(config.QoS), newPolicy(config.QoS)
+	leaf.Lifetime, leaf.StallCount, host.Lifetime = config.LeafLifetime, config.LeafStallCount, NoLifetime
 	for _, p := range t.Ports(func(p *topo.Port) bool { return p.Num > 0 || p.IsEndPort() }) {
 		n.powerOn(p)
+		switch id := n.ID(p); {
+		case p.Node.Type != wire.Switch:
+			n.setPolicy(id, host)
+		case n.channels[id].toSwitch:
+			n.setPolicy(id, trunk)
+		default:
+			n.setPolicy(id, leaf)
+		}
 	}
 	return n
 }
@@ -163,7 +198,7 @@ func (n *Network) SetLMC(id PortID, lmc uint8) { n.channels[id].lmc = lmc }
 func (n *Network) Send(from PortID, p *wire.Packet) {
 	id := n.packets.take()
 	n.packets.bodies[id] = *p
-	n.packets.launch(id)
+	n.launch(from, id, uint8(n.Lane(from, p.SL)))
 	c := &n.channels[from]
 	switch {
 	case c.peer == noPort && n.ports[from].topo.Num == 0:
@@ -175,7 +210,7 @@ func (n *Network) Send(from PortID, p *wire.Packet) {
 	}
 }
 
-// Offer tells a cabled port that its endpoint has packets to be pulled on a data lane.
+// Offer tells a cabled port that its endpoint has packets to be pulled on a data lane: see Lane.
 func (n *Network) Offer(id PortID, vl wire.VL) {
 	n.channels[id].offered |= 1 << vl
 	n.rouse(id)

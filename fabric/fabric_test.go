@@ -24,6 +24,23 @@ func TestCutThroughPaysForTheSlowestLinkOnce(t *testing.T) {
 	}
 }
 
+// An idle path takes the last link's time, plus the difference at each step from a slow link to a faster one.
+func TestEachStepToAFasterLinkAddsTheDifference(t *testing.T) {
+	sdr, qdr := wire.Rate{Width: 4, Speed: wire.SDR}, wire.Rate{Width: 4, Speed: wire.QDR}
+	const slow, medium = fullBytes * vtime.Nanosecond, fullBytes * 250 * vtime.Picosecond
+	for path, want := range map[[3]wire.Rate]vtime.Duration{
+		{sdr, edr, sdr}: slow + (slow - fullTime), {sdr, edr, qdr}: medium + (slow - fullTime),
+		{edr, sdr, edr}: slow, {edr, qdr, sdr}: slow, {sdr, qdr, edr}: slow,
+	} {
+		r := newRig(t, 2, DefaultConfig(), path[0], edr, edr, path[2], edr, edr, path[1], edr)
+		r.hosts[0].send(4, 0, 1, 4096)
+		r.run()
+		if want += oneSwitch + reachesHead; r.hosts[3].last() != want {
+			t.Errorf("over %v: %v, want %v", path, r.hosts[3].last(), want)
+		}
+	}
+}
+
 func TestInputsAndLanesTakeTurns(t *testing.T) {
 	r := newRig(t, 1, DefaultConfig(), edr)
 	r.hosts[1].send(1, 0, 100, 4096)

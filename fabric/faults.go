@@ -1,19 +1,21 @@
 package fabric
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/ibsim/ibsim/errprofile"
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/sim"
-	"github.com/ibsim/ibsim/sim/vtime"
 )
 
 // fault is one layer of a port's error profile.
 type fault struct {
 	judge  errprofile.Judge
-	random *sim.Stream // goes on across changes of profile, so that a repeated one draws anew
+	random *sim.Stream     // goes on across changes of profile, so that a repeated one draws anew
+	awaits errprofile.Kind // what it aims at, until such a packet has come
 
 	// A judge that ignores the packets is asked ahead of them, many verdicts at a time.
 	// Most packets of a lossy fabric then touch none of its state.
@@ -72,59 +74,35 @@ func (n *Network) SetProfile(id PortID, layer int, profile errprofile.Profile) e
 		}
 	}
 	*f = fault{judge: judge, random: f.random, blind: isBlind(profile)}
+	if profile != nil {
+		f.awaits = errprofile.Aim(profile)
+		if aim := (Aim{layer, f.awaits}); !n.aims[aim] {
+			n.aims[aim] = false
+		}
+	}
 	return nil
 }
 
-// reviewGate lets the packets of a healthy, unwatched port skip admit.
-func (n *Network) reviewGate(id PortID) {
-	n.closeGate(id)
-	p, obstacles := &n.ports[id], 0
-	if p.state != wire.Active || n.observed&Sent != 0 {
-		obstacles++
-	}
-	for i := range p.faults {
-		if p.faults[i].judge != nil {
-			p.sole = &p.faults[i]
-			obstacles++
+// Aim stands for the profiles of one layer, on any ports, that aim at the same kinds of packet.
+type Aim struct {
+	Layer int
+	Kinds errprofile.Kind
+}
+
+// IdleAims returns those whose profiles have never been shown a packet of their kinds.
+func (n *Network) IdleAims() []Aim {
+	var idle []Aim
+	for aim, met := range n.aims {
+		if !met {
+			idle = append(idle, aim)
 		}
 	}
-	if n.channels[id].gated = obstacles > 0; obstacles > 1 {
-		p.sole = nil
-	}
+	slices.SortFunc(idle, func(a, b Aim) int { return cmp.Or(a.Layer-b.Layer, cmp.Compare(a.Kinds, b.Kinds)) })
+	return idle
 }
 
-// closeGate takes back the verdicts that admit has lent to the channel.
-func (n *Network) closeGate(id PortID) {
-	if p, c := &n.ports[id], &n.channels[id]; p.sole != nil {
-		p.sole.passes += c.quiet
-		p.sole, c.quiet = nil, 0
-	}
-}
-
-// admit is the one place where a leaving packet's fate is decided. A lost packet
-// has used the wire all the same, and its credits come back.
-func (n *Network) admit(out PortID, id packetID) bool {
-	p, body := &n.ports[out], &n.packets.bodies[id]
-	var cause Cause
-	if p.state != wire.Active && !body.IsSMP() {
-		cause = PortNotActive
-	} else {
-		n.report(Sent, out, body, 0)
-		if n.judge(p, body) == errprofile.Pass {
-			if p.sole != nil {
-				n.channels[out].quiet, p.sole.passes = p.sole.passes, 0
-			}
-			return true
-		}
-		cause = Injected
-		n.lostHops++
-	}
-	n.vacate(&n.packets.transits[id], n.channels[out].freeAt+vtime.Time(n.config.LinkDelay))
-	n.discard(out, id, cause)
-	return false
-}
-
-func (n *Network) judge(p *port, body *wire.Packet) errprofile.Verdict {
+// judge asks all layers of a port, and lends the channel the verdicts that are known to follow.
+func (n *Network) judge(p *port, c *channel, body *wire.Packet) errprofile.Verdict {
 	if len(p.faults) == 0 {
 		return errprofile.Pass
 	}
@@ -132,11 +110,20 @@ func (n *Network) judge(p *port, body *wire.Packet) errprofile.Verdict {
 	if body.IsMAD() {
 		view.Attribute = uint16((*mad.MAD)(body.Payload).Attribute())
 	}
+	if p.sole != nil {
+		p.sole.passes += c.quiet
+	}
 	verdict := errprofile.Pass
 	for i := range p.faults {
 		if f := &p.faults[i]; f.judge != nil {
-			verdict = max(verdict, f.verdict(view))
+			verdict = verdict.And(f.verdict(view))
+			if view.Kind&f.awaits != 0 {
+				n.aims[Aim{i, f.awaits}], f.awaits = true, 0
+			}
 		}
+	}
+	if p.sole != nil {
+		c.quiet, p.sole.passes = p.sole.passes, 0
 	}
 	return verdict
 }

@@ -11,9 +11,10 @@ type Happening uint8
 
 // The happenings.
 const (
-	Sent      Happening = 1 << iota // it starts onto a link
-	Delivered                       // it has reached an end port, whole
-	Dropped                         // it is lost, perhaps just after Sent or Delivered
+	Sent       Happening = 1 << iota // it starts onto a link
+	Delivered                        // it has reached an end port, whole
+	Dropped                          // it is lost, perhaps just after Sent or Delivered
+	Duplicated                       // a port has made a copy of it, which will be delivered or dropped too
 )
 
 // Cause is why a packet was lost.
@@ -27,6 +28,9 @@ const (
 	VL15Full                       // an SMP found no place to wait
 	WrongLID                       // it reached an end port with another LID
 	NoReceiver                     // the host had no such queue pair, or no buffer for a datagram
+	NoLane                         // its service level maps to VL15
+	Corrupted                      // it failed a CRC check
+	Expired                        // it outlived the head-of-queue lifetime, or met a lane that had stalled over such packets
 )
 
 // Event is one happening. Its packet is only lent, and must not be changed.

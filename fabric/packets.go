@@ -8,14 +8,25 @@ type packetID uint32
 // transit is all that a switch needs of a packet. It is kept apart from the
 // body, so that the packets in flight fit the processor's cache.
 type transit struct {
-	behind  packetID // next in its virtual output queue, or in the free list
-	turn    packetID // on a queue's first packet: the first of the queue served next
-	holding PortID   // the channel whose credits it holds
-	dlid    wire.LID
-	bytes   uint16
-	lane    uint8
-	input   wire.PortNum // the port on which it entered this switch
+	behind   packetID // next in its virtual output queue, or in the free list
+	turn     packetID // on a queue's first packet: the first of the queue served next
+	holding  PortID   // the channel whose credits it holds
+	dlid     wire.LID
+	bytes    uint16
+	lane     uint8        // on which it leaves next
+	heldLane uint8        // of the credits that it holds
+	input    wire.PortNum // the port on which it entered this switch
+	marks    marks
 }
+
+// marks are the rare things about a packet. With any, it must pass the gate.
+type marks uint8
+
+const (
+	corrupt  marks = 1 << iota
+	copied         // at this port, which does not judge it again
+	unmapped       // its first port has no lane for it
+)
 
 // packetPool reuses packets. Pointers into it hold until the next take.
 type packetPool struct {
@@ -37,14 +48,16 @@ func (pool *packetPool) take() packetID {
 	return packetID(id)
 }
 
-// launch readies a packet whose body has been filled in.
-func (pool *packetPool) launch(id packetID) {
-	p := &pool.bodies[id]
-	lane := uint8(p.SL.VL())
+// launch readies a packet whose body has been filled in, to leave a port on a lane.
+func (n *Network) launch(from PortID, id packetID, lane uint8) {
+	p := &n.packets.bodies[id]
+	t := transit{dlid: p.DLID, bytes: uint16(p.Bytes()), lane: lane}
 	if p.IsSMP() {
-		lane = managementLane
+		t.lane = managementLane
+	} else if n.remaps && n.ports[from].policy.SLToVL[p.SL%16] == wire.VL15 {
+		t.marks = unmapped
 	}
-	pool.transits[id] = transit{dlid: p.DLID, bytes: uint16(p.Bytes()), lane: lane}
+	n.packets.transits[id] = t
 }
 
 func (pool *packetPool) release(id packetID) {

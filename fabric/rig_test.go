@@ -86,12 +86,16 @@ func (r *rig) run() { r.engine.Run(r.engine.Now().Add(vtime.Second), math.MaxInt
 // checkAtRest wants every packet gone and every credit home.
 func (r *rig) checkAtRest() {
 	r.t.Helper()
-	if r.InFlight() != 0 || len(r.Stalls()) != 0 {
-		r.t.Errorf("%d packets in flight; %v", r.InFlight(), r.Stalls())
+	if r.InFlight() != 0 || len(r.Stalls(0)) != 0 {
+		r.t.Errorf("%d packets in flight; %v", r.InFlight(), r.Stalls(0))
 	}
 	for id, c := range r.channels {
 		for vl := uint8(0); vl < wire.DataVLs && c.peer != noPort; vl++ {
-			if want := int32(r.config.BufferBytes / 64); r.lane(PortID(id), vl).credits != want {
+			want := int32(r.config.BufferBytes / 64)
+			if r.ports[id].policy.served&(1<<vl) == 0 {
+				want -= withheld
+			}
+			if r.lane(PortID(id), vl).credits != want {
 				r.t.Errorf("%v has %d of %d credits on VL%d", r.ports[id].topo, r.lane(PortID(id), vl).credits, want, vl)
 			}
 		}
@@ -122,11 +126,12 @@ func (h *toyHost) Pull(vl wire.VL, p *wire.Packet) (filled, more bool) {
 }
 
 func (h *toyHost) send(to wire.LID, sl wire.SL, count int, bytes uint16) {
+	vl := h.rig.Lane(h.id, sl)
 	for i := range count {
 		p := wire.Packet{DLID: to, SLID: h.lid, Opcode: wire.UDSend, DestQP: 2, SL: sl, PSN: wire.PSN(i), Len: bytes}
-		h.waiting[sl.VL()] = append(h.waiting[sl.VL()], p)
+		h.waiting[vl] = append(h.waiting[vl], p)
 	}
-	h.rig.Offer(h.id, sl.VL())
+	h.rig.Offer(h.id, vl)
 }
 
 func (h *toyHost) sendSMP(to wire.LID) {

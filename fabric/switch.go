@@ -74,6 +74,11 @@ func (n *Network) headArrives(arg uint64) {
 		return
 	}
 	out := port0 + PortID(egress)
+	if n.remaps && !n.remap(out, id) {
+		n.vacate(t, n.tailDue(in, t))
+		n.discard(in.peer, id, NoLane)
+		return
+	}
 	switch c := &n.channels[out]; {
 	case c.byteTime >= in.byteTime:
 		n.submit(out, id)
@@ -103,7 +108,10 @@ func (n *Network) originate(port0 PortID, id packetID) {
 		n.discard(port0, id, NoRoute)
 	case n.channels[port0+PortID(egress)].peer == noPort:
 		n.discard(port0+PortID(egress), id, PortNotActive)
+	case !n.remap(port0+PortID(egress), id):
+		n.discard(port0, id, NoLane)
 	default:
+		n.packets.transits[id].marks = 0 // only the map of the port that it leaves by counts
 		n.submit(port0+PortID(egress), id)
 	}
 }

@@ -43,22 +43,49 @@ type turn struct {
 	device *Device
 	qp     queuePair
 	qpn    wire.QPN
-	vl     wire.VL
+	sl     wire.SL
 	taken  bool
 }
 
 func (d *Device) addQP(qp queuePair, sl wire.SL) turn {
 	d.qps = append(d.qps, qp)
-	return turn{device: d, qp: qp, qpn: firstQPN + wire.QPN(len(d.qps)-1), vl: sl.VL()}
+	return turn{device: d, qp: qp, qpn: firstQPN + wire.QPN(len(d.qps)-1), sl: sl}
 }
 
 // take joins the senders, which may have the port pull at once.
 func (t *turn) take() {
 	if !t.taken {
 		t.taken = true
-		t.device.senders[t.vl].Push(t)
-		t.device.subnet.network.Offer(t.device.id, t.vl)
+		t.device.subnet.network.Offer(t.device.id, t.file())
 	}
+}
+
+// file puts the turn behind the other senders of its lane, and returns that.
+func (t *turn) file() wire.VL {
+	vl := t.device.subnet.network.Lane(t.device.id, t.sl)
+	t.device.senders[vl].Push(t)
+	return vl
+}
+
+// SetQoS changes the settings of a cabled port, of a switch or a host.
+func (s *Subnet) SetQoS(p *topo.Port, q fabric.QoS) error {
+	d := s.devices[p]
+	if err := s.network.SetQoS(s.network.ID(p), q); err != nil || d == nil {
+		return err
+	}
+	old := d.senders
+	clear(d.senders[:])
+	for vl := range old {
+		for old[vl].Len() > 0 {
+			old[vl].Pop().file()
+		}
+	}
+	for vl := range d.senders {
+		if d.senders[vl].Len() > 0 {
+			s.network.Offer(d.id, wire.VL(vl))
+		}
+	}
+	return nil
 }
 
 func (t *turn) address() wire.Address { return wire.Address{LID: t.device.LID(), QPN: t.qpn} }

@@ -3,6 +3,7 @@ package scenarios
 import (
 	"github.com/ibsim/ibsim/errprofile"
 	"github.com/ibsim/ibsim/scenarios/script"
+	"github.com/ibsim/ibsim/sim/vtime"
 )
 
 // lossParams are those of a scenario that calls awaitLossySubnet.
@@ -10,8 +11,14 @@ func lossParams() []script.Param {
 	return []script.Param{
 		script.Probability("drop", 0, "share of the packets that are lost on leaving a port"),
 		script.Float("burst", 0, 0, errprofile.MaxBurst, "ibmgtsim's -drop-rate-var, a run length; 0 for independent losses"),
-		script.Text("drop_ports", "all", "where: all, switches, hosts, a random share such as 10%, or names such as H0,leaf1:3"),
-		script.PacketKinds("drop_on", "what is dropped (ack includes NAKs)"),
+		script.Probability("corrupt", 0, "share that a CRC check will discard"),
+		script.Probability("duplicate", 0, "share that is sent twice"),
+		script.Probability("delay", 0, "share that arrives delay_by late, and holds up those behind it"),
+		script.Probability("reorder", 0, "share that arrives reorder_by late, and is overtaken"),
+		script.Duration("delay_by", 10*vtime.Microsecond, "see delay*"),
+		script.Duration("reorder_by", 10*vtime.Microsecond, "see reorder*"),
+		script.Text("drop_ports", "all", "where these faults act: all, switches, hosts, a random share such as 10%, or names such as H0,leaf1:3"),
+		script.PacketKinds("drop_on", "what they act on (ack includes NAKs)"),
 	}
 }
 
@@ -19,12 +26,43 @@ func lossParams() []script.Param {
 func awaitLossySubnet(r *script.Run) {
 	lossy, err := r.SelectPorts(r.Text("drop_ports"))
 	r.Refuse("drop_ports", err)
+	profile := lossProfile(r)
 	r.AwaitSubnetUp()
+	for _, port := range lossy {
+		port.SetErrProfile(profile)
+	}
+}
+
+// lossProfile returns the faults that the parameters ask for, or nil.
+func lossProfile(r *script.Run) errprofile.Profile {
+	var all errprofile.Any
 	if drop := r.Float("drop"); drop > 0 {
-		for _, port := range lossy {
-			port.SetErrProfile(errprofile.Only(r.PacketKinds("drop_on"), errprofile.Drop{Rate: drop, Burst: r.Float("burst")}))
-		}
+		all = append(all, errprofile.Drop{Rate: drop, Burst: r.Float("burst")})
 	} else if r.Float("burst") > 0 {
 		r.Warnf("burst had no effect: drop is 0")
 	}
+	add := func(name string, verdict errprofile.Verdict) {
+		if share := r.Float(name); share > 0 {
+			all = append(all, errprofile.Instead(verdict, errprofile.Drop{Rate: share}))
+		}
+	}
+	addLate := func(name string, late func(vtime.Duration) errprofile.Verdict) {
+		by := r.Duration(name + "_by")
+		_, err := late(by).Start(nil)
+		r.Refuse(name+"_by", err)
+		if add(name, late(by)); r.Float(name) == 0 && r.IsSet(name+"_by") {
+			r.Warnf("%s_by had no effect: %[1]s is 0", name)
+		}
+	}
+	add("corrupt", errprofile.Corrupt)
+	add("duplicate", errprofile.Duplicate)
+	addLate("delay", errprofile.Delay)
+	addLate("reorder", errprofile.Reorder)
+	switch len(all) {
+	case 0:
+		return nil
+	case 1:
+		return errprofile.Only(r.PacketKinds("drop_on"), all[0]) // a bare Drop is the fastest
+	}
+	return errprofile.Only(r.PacketKinds("drop_on"), all)
 }

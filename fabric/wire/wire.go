@@ -101,9 +101,6 @@ func (s SL) Check() error {
 	return nil
 }
 
-// VL returns the lane that carries the service level.
-func (s SL) VL() VL { return VL(s % DataVLs) }
-
 // PSN is a 24-bit packet sequence number. It wraps.
 type PSN uint32
 

@@ -47,15 +47,9 @@ func TestUnicastLIDs(t *testing.T) {
 	}
 }
 
-// OpenSM's default map, on a port with eight data VLs.
-func TestServiceLevelsFoldOntoTheDataVLs(t *testing.T) {
-	for sl, want := range map[SL]VL{0: 0, 7: 7, 8: 0, 14: 6, 15: 7} {
-		if sl.Check() != nil || sl.VL() != want {
-			t.Errorf("SL %d takes VL %d, %v; want %d", sl, sl.VL(), sl.Check(), want)
-		}
-	}
-	if SL(16).Check() == nil {
-		t.Error("SL 16 is accepted")
+func TestServiceLevelsHaveFourBits(t *testing.T) {
+	if SL(15).Check() != nil || SL(16).Check() == nil {
+		t.Error("want SL 15 accepted, and 16 refused")
 	}
 }
 

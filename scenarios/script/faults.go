@@ -4,13 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/ibsim/ibsim/errprofile"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
 // Fault is an error profile that is laid over any scenario for a time, as a run file does.
-// Its keys are at or after_up, for, ports, on, and one of drop (with burst), ber, every and nth.
+// Its keys are at or after_up, for, ports, on, and one of drop (with burst), corrupt, duplicate,
+// delay and reorder (with by), or of ber, every and nth (with as).
 type Fault struct {
 	Origin   string // for messages; may be empty
 	Settings []Setting
@@ -39,6 +41,9 @@ func faultParams() []Param {
 		Duration("at", 0, ""), Duration("after_up", 0, ""), Duration("for", vtime.MaxDuration, ""),
 		Text("ports", "all", ""), PacketKinds("on", ""),
 		Probability("drop", 0, ""), Float("burst", 0, 0, errprofile.MaxBurst, ""), Probability("ber", 0, ""),
+		Probability("corrupt", 0, ""), Probability("duplicate", 0, ""), Probability("delay", 0, ""), Probability("reorder", 0, ""),
+		Choice("as", []string{"drop", "corrupt", "duplicate", "delay", "reorder"}, ""),
+		within(Duration("by", 0, ""), 0, errprofile.MaxDelay),
 		Int("every", 1, 1, math.MaxInt, ""), Int("nth", 1, 1, math.MaxInt, ""),
 	}
 }
@@ -72,26 +77,41 @@ func (r *Run) schedule(layer int, fault Fault) {
 }
 
 func faultProfile(v *values) (errprofile.Profile, error) {
-	var given []errprofile.Profile
-	for key, profile := range map[string]errprofile.Profile{
-		"drop":  errprofile.Drop{Rate: v.float("drop"), Burst: v.float("burst")},
+	verdicts := map[string]errprofile.Verdict{
+		"drop": errprofile.Lose, "corrupt": errprofile.Corrupt, "duplicate": errprofile.Duplicate,
+		"delay": errprofile.Delay(v.duration("by")), "reorder": errprofile.Reorder(v.duration("by")),
+	}
+	choosers := map[string]errprofile.Profile{
 		"ber":   errprofile.BitErrors{Rate: v.float("ber")},
 		"every": errprofile.EveryNth{N: v.int("every")},
 		"nth":   errprofile.Nth{N: v.int("nth")},
-	} {
-		if v.isSet(key) {
-			given = append(given, profile)
-		}
 	}
-	switch {
-	case len(given) != 1:
-		return nil, errors.New("a fault needs exactly one of drop, ber, every and nth")
+	given := slices.DeleteFunc(append(sortedKeys(verdicts), sortedKeys(choosers)...), func(key string) bool { return !v.isSet(key) })
+	if len(given) != 1 {
+		return nil, errors.New("a fault needs exactly one of drop, corrupt, duplicate, delay, reorder, ber, every and nth")
+	}
+	effect, profile := v.text("as"), choosers[given[0]]
+	if profile == nil {
+		effect, profile = given[0], errprofile.Drop{Rate: v.float(given[0]), Burst: v.float("burst")}
+	}
+	switch late := effect == "delay" || effect == "reorder"; {
+	case v.isSet("as") && choosers[given[0]] == nil:
+		return nil, errors.New("as goes only with ber, every and nth")
 	case v.isSet("burst") && !v.isSet("drop"):
 		return nil, errors.New("burst goes only with drop")
+	case late && v.duration("by") == 0:
+		return nil, fmt.Errorf("%s needs by, a time above 0", effect)
+	case !late && v.isSet("by"):
+		return nil, errors.New("by goes only with delay and reorder")
 	case v.isSet("at") && v.isSet("after_up"):
 		return nil, errors.New("a fault starts either at a time or after_up, not both")
+	case v.duration("for") == 0:
+		return nil, errors.New("for must be above 0; leave it out for a fault that lasts to the end")
 	}
-	return errprofile.Only(v.packetKinds("on"), given[0]), nil
+	if effect != "drop" {
+		profile = errprofile.Instead(verdicts[effect], profile)
+	}
+	return errprofile.Only(v.packetKinds("on"), profile), nil
 }
 
 func (r *Run) startFaultsAfterUp() {
@@ -120,13 +140,23 @@ func (r *Run) arm(f *timedFault) {
 	}
 }
 
-// idleFaults tells of the faults that the run was too short for.
+// idleFaults tells of the faults that the run was too short for, and of those that met no packet to act on.
 func (r *Run) idleFaults() []string {
 	var notes []string
 	for _, f := range r.faults {
 		if !f.started {
 			notes = append(notes, fmt.Sprintf("fault %d never started: the run ended at %v", f.layer, r.Now()))
 		}
+	}
+	for _, aim := range r.network.IdleAims() {
+		who, kinds := "an error profile", ""
+		if aim.Layer > 0 {
+			who = fmt.Sprint("fault ", aim.Layer)
+		}
+		if aim.Kinds != errprofile.All {
+			kinds = fmt.Sprintf(" of its kinds (%v)", aim.Kinds)
+		}
+		notes = append(notes, fmt.Sprintf("%s had no effect: no packet%s left its ports while it was in place", who, kinds))
 	}
 	return notes
 }

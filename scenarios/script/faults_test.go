@@ -36,6 +36,10 @@ func TestTimedFaultsActBesideTheScenariosOwn(t *testing.T) {
 		{[]string{"after_up=2ms for=3ms drop=1"}, []uint64{0, 1, 5, 6, 7, 8}},
 		{[]string{"at=6.5ms ports=S0:2 ber=1"}, []uint64{0, 1, 2, 3, 4, 5, 6}},
 		{[]string{"ports=H0 on=data every=3", "after_up=0 ports=H0 nth=1"}, []uint64{1, 3, 4, 6, 7}},
+		{[]string{"after_up=2ms for=3ms corrupt=1"}, []uint64{0, 1, 5, 6, 7, 8}},
+		{[]string{"after_up=0 ports=S0:2 every=4 as=duplicate"}, []uint64{0, 1, 2, 3, 3, 4, 5, 6, 7, 7, 8}},
+		{[]string{"after_up=0 ports=H0 nth=2 as=reorder by=2.5ms"}, []uint64{0, 2, 3, 1, 4, 5, 6, 7, 8}},
+		{[]string{"after_up=6ms for=1ms ports=H0 delay=1 by=1s"}, []uint64{0, 1, 2, 3, 4, 5}},
 		{[]string{"on=ack drop=1", "after_up=0 ports=H1 drop=1"}, []uint64{0, 1, 2, 3, 4, 5, 6, 7, 8}},
 	} {
 		if got, _, err := survivors(c.faults...); err != nil || !slices.Equal(got, c.want) {
@@ -44,18 +48,20 @@ func TestTimedFaultsActBesideTheScenariosOwn(t *testing.T) {
 	}
 }
 
-func TestAFaultThatNeverStartedGivesAWarning(t *testing.T) {
-	_, result, err := survivors("at=1s drop=1")
+func TestAFaultThatNeverStartedOrMetNoPacketGivesAWarning(t *testing.T) {
+	_, result, err := survivors("at=1s drop=1", "on=ack drop=1")
 	if err != nil {
 		t.Fatal(err)
 	}
-	wantText(t, result.Warnings, "fault 1 never started")
+	wantText(t, result.Warnings, "fault 1 never started", "fault 2 had no effect: no packet of its kinds (ACK, NAK, RNR NAK)")
 }
 
 func TestABadFaultIsRefused(t *testing.T) {
 	for fault, want := range map[string]string{
 		"ports=H0": "run.yaml:9: a fault needs exactly one", "drop=1 nth=2": "exactly one", "nth=2 burst=4": "burst goes only with drop",
 		"at=1s after_up=1s drop=1": "not both", "ports=S0:3 drop=1": "no port 3", "ports=switches drop=1": "no such links", "rate=1": "no such key",
+		"for=0s drop=1": "for must be above 0", "ports=0% drop=1": "selects no port", "corrupt=1 as=delay": "as goes only with",
+		"delay=1": "delay needs by", "nth=1 as=reorder": "reorder needs by", "drop=1 by=1us": "by goes only with", "corrupt=1 duplicate=1": "exactly one",
 	} {
 		_, _, err := survivors(fault)
 		wantText(t, err, want)

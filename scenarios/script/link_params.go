@@ -1,23 +1,103 @@
 package script
 
 import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+
 	"github.com/ibsim/ibsim/fabric"
+	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
 func linkParams() []Param {
 	links := fabric.DefaultConfig()
+	qos := links.QoS
 	return []Param{
 		within(Duration("link_delay", links.LinkDelay, "propagation over a cable*"), 0, vtime.Second),
 		within(Duration("switch_delay", links.SwitchDelay, "first bit in to first bit out*"), 0, vtime.Second),
 		Bytes("buffer", links.BufferBytes, fabric.MinBufferBytes, 1<<30, "input buffer for each port and data VL*"),
 		Int("vl15_buffer", links.VL15Packets, 1, 1<<20, "SMPs that may wait at a switch port*"),
+
+		list("qos_sl2vl", qos.SLToVL[:], parseSLToVL, "the VL of each of the 16 SLs; 15 drops"),
+		list("qos_vlarb_high", qos.High, parseWeights, "high-priority arbitration table: VL:weight, in blocks of 64 bytes"),
+		list("qos_vlarb_low", qos.Low, parseWeights, "low-priority arbitration table"),
+		orHex(Int("qos_high_limit", int(qos.HighLimit), 0, 255, "times 4 KiB of high priority before a low packet; 0 is one packet, 255 no limit")),
+		orHex(Int("head_of_queue_lifetime", int(qos.Lifetime), 0, 31, "4.096 us × 2^code, between switches; 20 (0x14) and above is off")),
+		orHex(Int("leaf_head_of_queue_lifetime", int(links.LeafLifetime), 0, 31, "the same, on switch ports that lead to a host")),
+		orHex(Int("vl_stall_count", int(qos.StallCount), 0, fabric.MaxStallCount, "head-of-queue discards in a row that stall a VL; 0 for never")),
+		orHex(Int("leaf_vl_stall_count", int(links.LeafStallCount), 0, fabric.MaxStallCount, "the same, on switch ports that lead to a host")),
 	}
 }
 
 func (r *Run) fabricConfig() fabric.Config {
+	// The standard spellings always parse.
+	lanes, _ := parseSLToVL(r.Text("qos_sl2vl"))
+	high, _ := parseWeights(r.Text("qos_vlarb_high"))
+	low, _ := parseWeights(r.Text("qos_vlarb_low"))
 	return fabric.Config{
 		LinkDelay: r.Duration("link_delay"), SwitchDelay: r.Duration("switch_delay"),
 		BufferBytes: r.Int("buffer"), VL15Packets: r.Int("vl15_buffer"),
+		QoS: fabric.QoS{
+			SLToVL: [16]wire.VL(lanes), High: high, Low: low, HighLimit: uint8(r.Int("qos_high_limit")),
+			Lifetime: wire.Timeout(r.Int("head_of_queue_lifetime")), StallCount: uint8(r.Int("vl_stall_count")),
+		},
+		LeafLifetime: wire.Timeout(r.Int("leaf_head_of_queue_lifetime")), LeafStallCount: uint8(r.Int("leaf_vl_stall_count")),
 	}
+}
+
+// orHex lets a number be typed as opensm.conf has it, such as 0x12.
+func orHex(p Param) Param {
+	tidy := p.tidy
+	p.tidy = func(text string) (string, error) {
+		if n, err := strconv.ParseUint(text, 0, 32); err == nil && strings.HasPrefix(strings.ToLower(text), "0x") {
+			text = strconv.FormatUint(n, 10)
+		}
+		return tidy(text)
+	}
+	return p
+}
+
+// list declares items joined by commas. Run.Text reads it.
+func list[T any](name string, value []T, parse func(string) ([]T, error), help string) Param {
+	join := func(items []T) string { return strings.ReplaceAll(strings.Trim(fmt.Sprint(items), "[]"), " ", ",") }
+	p := Text(name, join(value), help)
+	p.tidy = func(text string) (string, error) {
+		items, err := parse(text)
+		return join(items), err
+	}
+	return p
+}
+
+func listItems(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+}
+
+func parseSLToVL(text string) (lanes []wire.VL, err error) {
+	for _, item := range listItems(text) {
+		vl, err := strconv.ParseUint(item, 10, 4)
+		if err != nil {
+			return nil, fmt.Errorf("%q is no VL from 0 to 15", item)
+		}
+		lanes = append(lanes, wire.VL(vl))
+	}
+	if len(lanes) != 16 {
+		return nil, fmt.Errorf("it needs a VL for each of the 16 SLs, but has %d", len(lanes))
+	}
+	return lanes, nil
+}
+
+func parseWeights(text string) (table []fabric.Weight, err error) {
+	for _, item := range listItems(text) {
+		first, second, _ := strings.Cut(item, ":")
+		vl, badVL := strconv.ParseUint(first, 10, 4)
+		blocks, badWeight := strconv.ParseUint(second, 10, 8)
+		if errors.Join(badVL, badWeight) != nil {
+			return nil, fmt.Errorf("%q is no VL:weight, with a VL from 0 to 14 and a weight from 0 to 255", item)
+		}
+		table = append(table, fabric.Weight{VL: wire.VL(vl), Blocks: uint8(blocks)})
+	}
+	return table, fabric.QoS{High: table}.Validate()
 }

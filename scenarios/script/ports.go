@@ -94,8 +94,11 @@ func (r *Run) SelectPorts(spec string) ([]Port, error) {
 		ports = slices.DeleteFunc(ports, func(p Port) bool { return !p.port.IsHost() && !p.port.Peer.IsHost() })
 	case strings.HasSuffix(word, "%") || strings.HasPrefix(word, "0.") && decimal.MatchString(word):
 		share, err := ParseProbability(word)
-		if err != nil || share == 0 {
+		if err != nil {
 			return nil, err
+		}
+		if share == 0 {
+			return nil, errors.New("that selects no port; for a run without faults, set their rate to 0")
 		}
 		ports = r.sample(ports, max(1, int(float64(share*float64(len(ports)))+0.5)))
 	default:
@@ -164,11 +167,17 @@ func (p Port) LID() wire.LID {
 // LMC returns the LID mask control: the port answers to 2^LMC LIDs, from LID on.
 func (p Port) LMC() uint8 { return p.run.network.LMC(p.id()) }
 
-// SetErrProfile decides from now on which of the packets that leave this port are lost.
+// SetErrProfile decides from now on the fate of the packets that leave this port.
 // It replaces the last one set; nil clears it. A run file's faults act beside it.
 func (p Port) SetErrProfile(profile errprofile.Profile) {
 	must(p.run.network.SetProfile(p.id(), 0, profile))
 }
+
+// QoS returns the port's SL-to-VL map, arbitration tables and head-of-queue lifetime.
+func (p Port) QoS() fabric.QoS { return p.run.network.QoS(p.id()) }
+
+// SetQoS changes them at once, for the packets that leave this port. Start from what QoS returns.
+func (p Port) SetQoS(q fabric.QoS) { must(p.run.subnet.SetQoS(p.port, q)) }
 
 // Counters returns what a management tool could read from the port.
 func (p Port) Counters() fabric.Counters { return p.run.network.Counters(p.id()) }

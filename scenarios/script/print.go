@@ -87,6 +87,7 @@ func (r *Result) metricRows() []string {
 	row(sent, "goodput\t%s Gb/s over %s", "goodput_gbps", "traffic_time_us")
 	row(delivered, "latency\t%s median, %s at the 99th percentile", "latency_p50_us", "latency_p99_us")
 	row(true, "fabric\t%s link crossings and %s drops in %s", "packet_hops", "drops", "virtual_time_us")
+	row(left["packets_disturbed"] > 0, "faults\t%s packets corrupted, duplicated or held back", "packets_disturbed")
 	for _, name := range sortedKeys(left) {
 		rows = append(rows, strings.TrimSuffix(name, "_us")+"\t"+figure(name, left[name]))
 	}

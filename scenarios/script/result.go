@@ -89,7 +89,7 @@ func (r *Run) standardMetrics() map[string]float64 {
 		"messages_posted": float64(totals.Posted), "messages_delivered": float64(totals.Delivered), "messages_failed": float64(totals.Failed),
 		"data_packets": float64(totals.DataPackets), "retransmits": float64(totals.Retransmits),
 		"timeouts": float64(totals.Timeouts), "rnr_naks": float64(totals.RNRNaks),
-		"drops": float64(r.network.Drops()), "packet_hops": float64(r.network.Hops()),
+		"drops": float64(r.network.Drops()), "packet_hops": float64(r.network.Hops()), "packets_disturbed": float64(r.network.Disturbed()),
 		"goodput_gbps": goodput, "traffic_time_us": span.Microseconds(),
 		"latency_p50_us": totals.Latency(50).Microseconds(), "latency_p99_us": totals.Latency(99).Microseconds(),
 		"subnet_up_us": vtime.Duration(r.upAt).Microseconds(), "lids_assigned": float64(r.upLIDs),
@@ -104,7 +104,7 @@ func (r *Run) result(scenario string, o Options) *Result {
 		Scenario: scenario, Seed: o.Seed, Digest: r.engine.Digest().String(), Params: r.params.export(),
 		Topo: summarize(o.TopologyName, r.topology), Faults: r.faultsUsed(),
 		Checks:  append(r.checks, Check{"the run got to its end", r.failure == "", r.failure}),
-		Metrics: r.standardMetrics(), Log: r.log, Warnings: slices.Concat(r.idleSettings(), r.idleFaults(), r.warnings, r.leftUndone()),
+		Metrics: r.standardMetrics(), Log: r.log, Warnings: slices.Concat(r.idleSettings(), r.idleFaults(), r.linkWarnings(), r.warnings, r.leftUndone()),
 	}
 	result.Passed = !slices.ContainsFunc(result.Checks, func(c Check) bool { return !c.Passed })
 	for name, value := range r.metrics {

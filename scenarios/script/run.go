@@ -194,6 +194,6 @@ func (r *Run) stuckReport(headline string) string {
 			stats.HeavySweeps, stats.Failures, suggest.List(ports))})
 	}
 	add(r.subnet.Waiting())
-	add(r.network.Stalls())
+	add(r.network.Stalls(0))
 	return report
 }

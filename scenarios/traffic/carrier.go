@@ -148,21 +148,32 @@ type udCarrier struct {
 
 // newUDCarrier follows each datagram to its delivery or its loss, since no sender hears of either.
 func (f *Flows) newUDCarrier() carrier {
-	ours := map[wire.Address]bool{}
+	ours, doubled := map[wire.Address]bool{}, duplicates{}
 	land := func() {
 		f.travelling--
 		f.reviewEnd()
 	}
 	f.run.Observe(fabric.Dropped, func(e fabric.Event) {
 		if ours[e.Packet.Source()] {
-			f.timeLoss(messageID(e.Packet.Part.ID))
+			if m := messageID(e.Packet.Part.ID); doubled.settles(m, false) {
+				f.timeLoss(m)
+			}
 			land()
+		}
+	})
+	f.run.Observe(fabric.Duplicated, func(e fabric.Event) {
+		if ours[e.Packet.Source()] {
+			f.travelling++
+			doubled.add(messageID(e.Packet.Part.ID))
 		}
 	})
 	return udCarrier{flows: f, endpoints: endpoints[script.UD]{make([]*script.UD, len(f.spec.Hosts)), func(i hostIndex) *script.UD {
 		e := f.spec.Hosts[i].OpenUD(func(c *nodes.UDConfig) { c.Receiver, c.SL = f.spec.Receiver, f.spec.SL })
 		e.OnCompletion(func(c verbs.Completion) {
-			if f.complete(c); c.Op == verbs.Recv {
+			if c.Op != verbs.Recv || doubled.settles(messageID(c.ID), true) {
+				f.complete(c)
+			}
+			if c.Op == verbs.Recv {
 				land()
 			}
 		})
