@@ -68,19 +68,19 @@ func (d *directory) find(written flowfile.Host) (h *script.Host, err error) {
 	return h, err
 }
 
-// A spreadsheet may write 3 as 3.0. More digits are a GUID.
-var indexText = regexp.MustCompile(`^(\d{1,9})(?:[.,]0{1,2})?$`)
+// A spreadsheet may write 3 as 3.0, and numpy as 3.000e+00. More digits are a GUID.
+var indexText = regexp.MustCompile(`^(?:\d{1,9}(?:[.,]0{1,2})?|\d(?:\.\d+)?[eE]\+0[0-8])$`)
 
 func (d *directory) lookUp(written flowfile.Host) (*script.Host, error) {
-	m := indexText.FindStringSubmatch(written.Text)
-	if m == nil || written.As == flowfile.Name {
+	number, _ := strconv.ParseFloat(strings.Replace(written.Text, ",", ".", 1), 64)
+	index := int(number)
+	if !indexText.MatchString(written.Text) || float64(index) != number || written.As == flowfile.Name {
 		h, err := d.run.FindHost(written.Text)
 		if _, takesPart := d.places[h]; err == nil && !takesPart {
 			return nil, fmt.Errorf("the parameter hosts leaves out %q", written.Text)
 		}
 		return h, err
 	}
-	index, _ := strconv.Atoi(m[1])
 	if named := d.called[written.Text]; named != nil && written.As != flowfile.Index && int(d.places[named]) != index {
 		return nil, fmt.Errorf("%s could be an index, or the name of host %d: write '%[1]s for the name, or use names throughout", written.Text, d.places[named])
 	}

@@ -43,6 +43,9 @@ func (f *Flows) timePost(m messageID, arrived vtime.Time) {
 }
 
 func (f *Flows) timeSend(m messageID, c *verbs.Completion) {
+	if c.Status != verbs.Success && f.spec.Transport == RC { // over RDM, it may yet arrive
+		delete(f.waited, m)
+	}
 	if !f.spec.KeepTimes {
 		return
 	}

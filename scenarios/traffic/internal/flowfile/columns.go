@@ -29,6 +29,9 @@ var headings = map[field]*regexp.Regexp{
 
 // readHeading returns "" for one that it does not know.
 func readHeading(cell string) (f field, unit string) {
+	if plural := strings.ToLower(cell); plural == "starts" || plural == "times" { // whose s is no unit
+		return start, ""
+	}
 	letters := strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) {
 			return unicode.ToLower(r)
@@ -36,7 +39,7 @@ func readHeading(cell string) (f field, unit string) {
 		return -1
 	}, cell)
 	for f, heading := range headings { // at most one fits
-		if m := heading.FindStringSubmatch(letters); m != nil && letters != "starts" && letters != "times" {
+		if m := heading.FindStringSubmatch(letters); m != nil {
 			return f, strings.Join(m[1:], "")
 		}
 	}

@@ -35,7 +35,8 @@ func parseCSV(text string) (*File, error) {
 	for {
 		r, err := next()
 		switch {
-		case errors.Is(err, io.EOF) && columns == nil && len(titles) > 0, len(titles) > maxTitleRows:
+		case errors.Is(err, io.EOF) && columns == nil && len(titles) > 0, len(titles) > maxTitleRows,
+			len(titles) > 1 && isFlow(titles[len(titles)-1].cells):
 			return nil, explainFirstRow(titles, separator)
 		case errors.Is(err, io.EOF):
 			return file, nil

@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	quantity = regexp.MustCompile(`^\+?(.*?)[\s\pZ]*(\pL*)$`)
+	quantity = regexp.MustCompile(`^\+?(-?[.,]?\d[\d.,'’_\pZ]*?(?:[eE][-+]?\d+)?)\pZ*(\pL*)$`)
 	// One comma or point before three digits groups thousands in some countries, and starts a fraction in others.
 	twoFaced = regexp.MustCompile(`^[1-9]\d{0,2}[.,]\d{3}$`)
 	grouped  = []*regexp.Regexp{
@@ -27,19 +27,21 @@ var (
 // split returns a cell's number, with a decimal point and no grouping, and its unit.
 func (l *layout) split(cell string, f field) (number, unit string, err error) {
 	m := quantity.FindStringSubmatch(cell)
-	if m == nil || m[1] == "" {
-		return "", "", errors.New("expected a number")
+	if m == nil {
+		return "", "", errors.New("expected a number, perhaps with a unit")
 	}
 	number, unit = m[1], cmp.Or(m[2], l.columns[f].unit)
 	if l.separator == ',' && thousands.MatchString(cell) {
 		return "", "", errors.New("that looks like the end of a number with a comma in it: leave such commas out")
 	}
 	if twoFaced.MatchString(number) {
-		// Where commas part the cells, a point is a decimal point. But no size has a fraction of a byte.
-		if l.separator == ',' && strings.Contains(number, ".") && (f == start || unit != "") {
+		point, wholeBytes := strings.Contains(number, "."), f == size && unit == ""
+		switch {
+		case l.separator == ',' && point && !wholeBytes: // where commas part the cells, a point is a decimal point
 			return number, unit, nil
+		case l.separator == ',' && point, !wholeBytes, strings.HasSuffix(number, "000"): // or else it has thousands, as no byte has parts
+			return "", "", errors.New("that could have thousands or a fraction: leave out the separator, or add a digit to the fraction")
 		}
-		return "", "", errors.New("that could have thousands or a fraction: leave out the separator, or add a digit to the fraction")
 	}
 	for _, grouping := range grouped {
 		if m := grouping.FindStringSubmatch(number); m != nil {
