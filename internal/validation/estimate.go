@@ -26,7 +26,8 @@ func (all *runs) sum(metric string) (sum float64) {
 func (all *runs) mean(metric string) estimate {
 	mean, squares := all.sum(metric)/seeds, 0.0
 	for _, metrics := range all {
-		squares += math.Pow(metrics[metric]-mean, 2)
+		off := metrics[metric] - mean
+		squares += off * off
 	}
 	half := student99 * math.Sqrt(squares/(seeds-1)/seeds)
 	return estimate{mean, mean - half, mean + half}

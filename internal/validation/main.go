@@ -27,6 +27,7 @@ var studies = []study{
 	{"realRC", realRC},
 	{"rcRetries", rcRetries},
 	{"cmRetries", cmRetries},
+	{"cmDefaultLifetime", cmDefaultLifetime},
 	{"queueing", queueing},
 	{"dropProfile", dropProfile},
 }
