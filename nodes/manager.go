@@ -29,6 +29,13 @@ func (d *Device) StartSM(at vtime.Time, config sm.Config, onUp func()) *Manager 
 	return m
 }
 
+// Kill ends the SM, as its process would end. Its device goes on.
+func (m *Manager) Kill() {
+	if m.timer.Stop(); m.device.manager == m {
+		m.device.manager = nil
+	}
+}
+
 // Stats returns the SM's counts so far.
 func (m *Manager) Stats() sm.Stats { return m.machine.Stats() }
 

@@ -22,6 +22,8 @@ type Config struct {
 	Retries     int
 	Outstanding int   // SMPs on the wire at once
 	LMC         uint8 // each port but a switch's gets 2^LMC LIDs; at most wire.MaxLMC
+
+	Log func(Event) // may be nil
 }
 
 // DefaultConfig returns OpenSM's defaults.
@@ -43,6 +45,7 @@ type Stats struct {
 type Manager struct {
 	config Config
 	stats  Stats
+	now    vtime.Time // of the input at hand
 	requests
 
 	steps     []func() // what is left of the sweep; each starts when no request is open
@@ -74,6 +77,7 @@ func (m *Manager) sweeping() bool { return len(m.steps) > 0 || m.busy() }
 
 // HandleTimeout resends or gives up overdue requests, or starts a sweep.
 func (m *Manager) HandleTimeout(now vtime.Time) {
+	m.now = now
 	m.expireRequests(now)
 	if m.sweeping() || now < m.nextSweep {
 		return
@@ -92,6 +96,7 @@ func (m *Manager) HandleTimeout(now vtime.Time) {
 
 // NextSMP returns the next request to send, or nil.
 func (m *Manager) NextSMP(now vtime.Time) *mad.MAD {
+	m.now = now
 	for !m.busy() && len(m.steps) > 0 {
 		step := m.steps[0]
 		m.steps = m.steps[1:]
