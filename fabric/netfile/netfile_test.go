@@ -129,7 +129,7 @@ func TestHowAFileWasSavedMakesNoDifference(t *testing.T) {
 
 func TestLoadNamesTheGeneratorsForAMissingFile(t *testing.T) {
 	_, _, err := Load("fatree:k=4")
-	checkError(t, err, `topology "fatree:k=4"`, "neither a file nor one of the generators fattree")
+	checkError(t, err, `topology "fatree:k=4"`, "neither a file nor one of the generators dragonfly")
 }
 
 func TestOtherFormatsAreRefusedByName(t *testing.T) {

@@ -1,6 +1,8 @@
 package topo
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,6 +15,7 @@ import (
 // generator is a family of fabrics.
 type generator struct {
 	sizes   map[string]int // its parameters, with their defaults
+	dims    []int          // the default of the parameter dims; nil if it has none
 	speed   wire.Speed
 	routing string
 	build   func(b *builder, size map[string]int)
@@ -20,10 +23,15 @@ type generator struct {
 
 func generators() map[string]generator {
 	return map[string]generator{
-		"star":      {map[string]int{"hosts": 2}, wire.EDR, "", star},
-		"fattree":   {map[string]int{"k": 4}, wire.EDR, "ftree", fatTree},
-		"leafspine": {map[string]int{"leaves": 4, "spines": 2, "hosts_per_leaf": 4, "links": 1}, wire.EDR, "ftree", leafSpine},
-		"ibdm-demo": {map[string]int{}, wire.DDR, "", ibdmDemo},
+		"star":    {sizes: map[string]int{"hosts": 2}, build: star},
+		"fattree": {sizes: map[string]int{"k": 4}, routing: "ftree", build: fatTree},
+		"leafspine": {
+			sizes:   map[string]int{"leaves": 4, "spines": 2, "hosts_per_leaf": 4, "links": 1},
+			routing: "ftree", build: leafSpine,
+		},
+		"torus":     {sizes: map[string]int{"hosts": 1, "links": 1}, dims: []int{4, 4}, build: torus},
+		"dragonfly": {sizes: map[string]int{"a": 4, "p": 2, "h": 2, "g": 0}, build: dragonfly},
+		"ibdm-demo": {speed: wire.DDR, build: ibdmDemo},
 	}
 }
 
@@ -46,8 +54,8 @@ func Generate(spec string) (*Topology, error) {
 	if !known {
 		return nil, fmt.Errorf("there is no generator %q; there are %s", name, strings.Join(Generators(), ", "))
 	}
-	b := &builder{topology: &Topology{Routing: g.routing}, rate: wire.Rate{Width: 4, Speed: g.speed}}
-	if b.err = g.configure(settings, &b.rate); b.err == nil {
+	b := &builder{topology: &Topology{Routing: g.routing}, rate: wire.Rate{Width: 4, Speed: cmp.Or(g.speed, wire.EDR)}, dims: g.dims}
+	if b.err = g.configure(settings, b); b.err == nil {
 		g.build(b, g.sizes)
 	}
 	if b.err != nil {
@@ -56,7 +64,7 @@ func Generate(spec string) (*Topology, error) {
 	return b.topology, nil
 }
 
-func (g generator) configure(settings string, rate *wire.Rate) (err error) {
+func (g generator) configure(settings string, b *builder) (err error) {
 	seen := map[string]bool{}
 	for setting := range strings.SplitSeq(settings, ",") {
 		key, value, _ := strings.Cut(setting, "=")
@@ -68,15 +76,20 @@ func (g generator) configure(settings string, rate *wire.Rate) (err error) {
 		case seen[key]:
 			err = fmt.Errorf("%s is set twice", key)
 		case key == "speed":
-			rate.Speed, err = wire.ParseSpeed(value)
+			b.rate.Speed, err = wire.ParseSpeed(value)
 		case key == "width":
-			rate.Width, err = wire.ParseWidth(value)
+			b.rate.Width, err = wire.ParseWidth(value)
+		case key == "dims" && g.dims != nil:
+			b.dims, err = parseDims(value)
 		case isSize:
-			if g.sizes[key], err = strconv.Atoi(value); err != nil || g.sizes[key] < 1 || g.sizes[key] > wire.MaxPorts {
-				err = fmt.Errorf("%s is %q, but must be from 1 to %d, the limit of ports on a node", key, value, wire.MaxPorts)
-			}
+			g.sizes[key], err = parseSize(key, value)
+		case g.dims != nil && value == "" && strings.Trim(key, "0123456789") == "":
+			err = errors.New("put an x between the sides, as in dims=4x4")
 		default:
 			keys := append(slices.Sorted(maps.Keys(g.sizes)), "speed", "width")
+			if g.dims != nil {
+				keys = slices.Insert(keys, 0, "dims")
+			}
 			err = fmt.Errorf("unknown key %q; the keys are %s", key, strings.Join(keys, ", "))
 		}
 		if err != nil {
@@ -87,20 +100,40 @@ func (g generator) configure(settings string, rate *wire.Rate) (err error) {
 	return nil
 }
 
+func parseSize(key, value string) (int, error) {
+	limit, what := wire.MaxPorts, "ports on a node"
+	if key == "g" { // the only size that takes no port of its own
+		limit, what = int(wire.MaxUnicastLID), "LIDs"
+	}
+	size, err := strconv.Atoi(value)
+	if err != nil || size < 1 || size > limit {
+		return 0, fmt.Errorf("%s is %q, but must be from 1 to %d, the limit of %s", key, value, limit, what)
+	}
+	return size, nil
+}
+
 // builder keeps the first error and does nothing after it.
 type builder struct {
 	topology *Topology
 	rate     wire.Rate
+	dims     []int
 	err      error
 }
 
 // nodes adds count nodes, named by format and their number.
 func (b *builder) nodes(nodeType wire.NodeType, format string, first, count, ports int) []*Node {
 	nodes := make([]*Node, count)
-	for i := 0; i < count && b.err == nil; i++ {
-		nodes[i], b.err = b.topology.Add(nodeType, fmt.Sprintf(format, first+i), ports)
+	for i := range nodes {
+		nodes[i] = b.node(nodeType, fmt.Sprintf(format, first+i), ports)
 	}
 	return nodes
+}
+
+func (b *builder) node(nodeType wire.NodeType, id string, ports int) (n *Node) {
+	if b.err == nil {
+		n, b.err = b.topology.Add(nodeType, id, ports)
+	}
+	return n
 }
 
 func (b *builder) cable(from *Node, fromPort int, to *Node, toPort int) {

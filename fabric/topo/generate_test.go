@@ -34,7 +34,14 @@ func TestGeneratedShapes(t *testing.T) {
 		"fattree:k=16":                          {320, 1024, 3072, "4xEDR", "ftree"},
 		"leafspine":                             {6, 16, 24, "4xEDR", "ftree"},
 		"leafspine:leaves=5,spines=3,hosts_per_leaf=7,links=2": {8, 35, 35 + 5*3*2, "4xEDR", "ftree"},
-		"ibdm-demo": {17, 128, 256, "4xDDR", ""},
+		"torus":                         {16, 16, 16 + 2*16, "4xEDR", ""},
+		"torus:dims=6,hosts=2":          {6, 12, 12 + 6, "4xEDR", ""},
+		"torus:dims=3 X 4x5,links=2":    {60, 60, 60 + 2*3*60, "4xEDR", ""},
+		"torus:dims=2x2x2":              {8, 8, 8 + 12, "4xEDR", ""}, // a cube
+		"dragonfly":                     {36, 72, 72 + 9*6 + 9*8/2, "4xEDR", ""},
+		"dragonfly:a=16,p=1,h=16,g=257": {4112, 4112, 4112 + 257*120 + 257*256/2, "4xEDR", ""},
+		"dragonfly:g=4":                 {16, 32, 32 + 4*6 + 2*6, "4xEDR", ""},
+		"ibdm-demo":                     {17, 128, 256, "4xDDR", ""},
 	} {
 		fabric := generate(t, spec)
 		hosts, cabled := fabric.Ports((*Port).IsHost), fabric.Ports(func(p *Port) bool { return p.Peer != nil })
@@ -99,20 +106,26 @@ func TestTheLargestFatTreeFitsOneSubnet(t *testing.T) {
 
 func TestGenerateNamesTheCause(t *testing.T) {
 	for spec, want := range map[string]string{
-		"ring":                         "there are fattree, ibdm-demo, leafspine, star",
-		"star:k=4":                     `unknown key "k"; the keys are hosts, speed, width`,
-		"star:8":                       `unknown key "8"`,
-		"star:hosts":                   `hosts is ""`,
-		"star:hosts=0":                 "from 1 to 254",
-		"star:hosts=255":               "from 1 to 254",
-		"star:hosts=2.5":               `hosts is "2.5"`,
-		"star:hosts=2,hosts=3":         "hosts is set twice",
-		"star:speed=fast":              "unknown link speed",
-		"star:width=3x":                "unknown link width",
-		"fattree:k=5":                  "must be even",
-		"fattree:k=58":                 "49,151 LIDs",
-		"leafspine:leaves=200,links=2": "400 ports; the limit is 1 to 254",
-		"leafspine:spines=251":         "255 ports; the limit is 1 to 254",
+		"ring":                 "there are dragonfly, fattree, ibdm-demo, leafspine, star, torus",
+		"star:k=4":             `unknown key "k"; the keys are hosts, speed, width`,
+		"star:8":               `unknown key "8"`,
+		"star:hosts":           `hosts is ""`,
+		"star:hosts=0":         "from 1 to 254",
+		"star:hosts=255":       "from 1 to 254",
+		"star:hosts=2.5":       `hosts is "2.5"`,
+		"star:hosts=2,hosts=3": "hosts is set twice",
+		"star:speed=fast":      "unknown link speed",
+		"star:width=3x":        "unknown link width",
+		"torus:dims=4,4":       "as in dims=4x4",
+		"torus:dims=4x1":       "at least 2",
+		"torus:dims=9999x9999x9999x9999x9999x9999": "49,151 LIDs",
+		"torus:k=4":                               "the keys are dims, hosts, links, speed, width",
+		"dragonfly:g=10":                          "from 2 to 9",
+		"dragonfly:a=100,h=100":                   "49,151 LIDs",
+		"fattree:k=5":                             "must be even",
+		"fattree:k=58":                            "49,151 LIDs",
+		"leafspine:leaves=200,links=2":            "400 ports; the limit is 1 to 254",
+		"leafspine:spines=251":                    "255 ports; the limit is 1 to 254",
 		"leafspine:leaves=254,hosts_per_leaf=200": "49,151 LIDs",
 	} {
 		_, err := Generate(spec)
