@@ -16,7 +16,7 @@ import (
 //
 // It needs a tree in which every shortest path between leaves climbs and then only
 // descends, which also rules out credit loops among hosts.
-func FatTree(t *topo.Topology) (Tables, error) {
+func FatTree(t *topo.Topology, _ Tables) (Tables, error) {
 	g := newGraph(t, cmp.Compare[wire.GUID])
 	tree, err := rank(g)
 	if err != nil {

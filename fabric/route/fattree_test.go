@@ -84,7 +84,7 @@ func TestFatTreeRefusesWhatIsNoTree(t *testing.T) {
 		"joins two switches of one level":   load(t, "../../testdata/fabrics/classic.net"),
 		`goes down to "leaf1" and up again`: zigzag,
 	} {
-		_, err := FatTree(fabric)
+		_, err := FatTree(fabric, nil)
 		for _, err := range []error{err, CheckFatTree(fabric)} {
 			if err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("got %v, want an error with %q", err, want)

@@ -26,7 +26,7 @@ func TestAPortsLIDsTakeDifferentPaths(t *testing.T) {
 			for i, h := range hosts {
 				h.LID, h.LMC = wire.LID(128+i<<c.lmc), c.lmc
 			}
-			tables := compute(t, Named(c.engine), fabric)
+			tables := compute(t, named[c.engine], fabric)
 			for _, to := range hosts[len(hosts)/2:] {
 				base, tops := to.LID, map[*topo.Node]int{}
 				for ; to.LID < base+1<<c.lmc; to.LID++ {

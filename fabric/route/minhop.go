@@ -8,10 +8,10 @@ import (
 	"github.com/ibsim/ibsim/fabric/wire"
 )
 
-// MinHop gives the tables of OpenSM's first sweep. Each switch works alone: it sends
+// MinHop gives OpenSM's tables. Each switch works alone: it sends
 // a destination down the shortest path whose port has the fewest destinations yet.
-// It routes all base LIDs, then all second LIDs, and so on.
-func MinHop(t *topo.Topology) (Tables, error) {
+// It routes all base LIDs, then all second LIDs, and so on. A held entry stays while it is among the shortest.
+func MinHop(t *topo.Topology, held Tables) (Tables, error) {
 	g := newGraph(t, CompareGUIDs)
 	busiestFirst := make([]int, len(g.switches))
 	for i := range busiestFirst {
@@ -37,7 +37,11 @@ func MinHop(t *topo.Topology) (Tables, error) {
 				}
 				for _, end := range g.switches[to].ends {
 					if entries := table.entries(end); offset < len(entries) {
-						entries[offset] = load.apart(choices, entries[:offset], peers)
+						port, kept := held.among(choices, v.node, end.LID+wire.LID(offset))
+						if !kept {
+							port = load.apart(choices, entries[:offset], peers)
+						}
+						entries[offset] = port
 						load[entries[offset]]++
 					}
 				}
@@ -46,11 +50,22 @@ func MinHop(t *topo.Topology) (Tables, error) {
 		// Routes to switches come last and add no load.
 		for to := range g.switches {
 			if choices = g.shortest(choices[:0], from, to); len(choices) > 0 {
-				table.set(&g.switches[to].node.Ports[0], load.least(choices))
+				end := &g.switches[to].node.Ports[0]
+				port, kept := held.among(choices, v.node, end.LID)
+				if !kept {
+					port = load.least(choices)
+				}
+				table.set(end, port)
 			}
 		}
 	}
 	return tables, nil
+}
+
+// among returns a switch's entry for a LID, and whether that is one of the choices.
+func (t Tables) among(choices []link, sw *topo.Node, lid wire.LID) (wire.PortNum, bool) {
+	port := t.Egress(sw, lid)
+	return port, port != wire.NoPort && slices.ContainsFunc(choices, func(l link) bool { return l.port == port })
 }
 
 // portLoad counts the destinations routed through each port of a switch.

@@ -16,14 +16,6 @@ type Table []wire.PortNum
 // Tables has a Table for each switch, at its Node.Index.
 type Tables []Table
 
-// Engine routes a fabric, or says why the fabric does not suit it.
-type Engine func(*topo.Topology) (Tables, error)
-
-// Named returns the engine that OpenSM knows by that name, or nil.
-func Named(name string) Engine {
-	return map[string]Engine{"minhop": MinHop, "ftree": FatTree}[name]
-}
-
 // CompareGUIDs gives the order in which OpenSM, on a little-endian host, walks
 // its tables: by the GUID's lowest byte first.
 func CompareGUIDs(a, b wire.GUID) int {

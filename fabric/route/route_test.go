@@ -8,6 +8,8 @@ import (
 	"github.com/ibsim/ibsim/fabric/wire"
 )
 
+var named = map[string]Func{"minhop": MinHop, "ftree": FatTree}
+
 // load returns a fabric whose end ports have the LIDs 1, 2, 3 and so on.
 func load(t *testing.T, spec string) *topo.Topology {
 	t.Helper()
@@ -25,9 +27,9 @@ func number(fabric *topo.Topology) {
 	}
 }
 
-func compute(t *testing.T, engine Engine, fabric *topo.Topology) Tables {
+func compute(t *testing.T, engine Func, fabric *topo.Topology) Tables {
 	t.Helper()
-	tables, err := engine(fabric)
+	tables, err := engine(fabric, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -102,17 +104,14 @@ func TestEnginesTakeShortestPaths(t *testing.T) {
 		for _, spec := range []string{"star", "fattree:k=2", "fattree:k=6", "leafspine:spines=3,links=2", "ibdm-demo", "../../testdata/fabrics/ibdm.topo"} {
 			t.Run(name+" "+spec, func(t *testing.T) {
 				fabric := load(t, spec)
-				checkShortest(t, fabric, compute(t, Named(name), fabric))
+				checkShortest(t, fabric, compute(t, named[name], fabric))
 			})
 		}
-	}
-	if Named("shortest") != nil {
-		t.Error("an unknown name gives an engine")
 	}
 }
 
 func TestAPortWithoutALIDGetsNoRoute(t *testing.T) {
-	for _, engine := range []Engine{MinHop, FatTree} {
+	for _, engine := range []Func{MinHop, FatTree} {
 		fabric := load(t, "leafspine")
 		host := &fabric.ByID("H0").Ports[1]
 		freed := host.LID

@@ -206,7 +206,7 @@ func TestSetsComeInOpenSMsOrder(t *testing.T) {
 func TestMinHopStepsInForAnEngineThatRefuses(t *testing.T) {
 	asked := 0
 	r := start(t, rig.Parse(t, tangle), func(c *sm.Config) {
-		c.Routing = func(*topo.Topology) (route.Tables, error) {
+		c.Routing.Compute = func(*topo.Topology, route.Tables) (route.Tables, error) {
 			asked++
 			return nil, errors.New("no tree")
 		}

@@ -97,6 +97,9 @@ func (m *Manager) chooseLIDs(ends []*port, keep bool) bool {
 	for _, lids := range m.lids {
 		space.take(lids)
 	}
+	if keep {
+		m.takeListedLIDs(&space, ends)
+	}
 	for _, p := range ends {
 		held := lidRange{p.info.LID, lmcFor(p.node.info.Type, m.config.LMC)}
 		if keep && m.lids[p.guid].base == 0 && space.take(held) {

@@ -77,13 +77,13 @@ func TestFailedSetPutsSubnetUpOffToTheNextSweep(t *testing.T) {
 }
 
 // checkTables compares the switches' tables with what an engine gives for the true fabric.
-func checkTables(t *testing.T, r *rig.Rig, engine route.Engine) {
+func checkTables(t *testing.T, r *rig.Rig, engine route.Func) {
 	t.Helper()
 	ends := topo.Reachable(r.SMPort)
 	for _, p := range ends {
 		p.LID = r.Device(p).LID()
 	}
-	tables, err := engine(r.Topology)
+	tables, err := engine(r.Topology, nil)
 	rig.Must(t, err)
 	for _, sw := range ends {
 		if sw.Num != 0 {
@@ -108,7 +108,7 @@ func TestSubnetComesUpUnderRandomLoss(t *testing.T) {
 		loss := errprofile.Drop{Rate: toywire.Pick(t, 0.01, 0.03, 0.15), Burst: toywire.Pick(t, 0.0, 4)}
 		r.SetLoss(loss)
 		r.StartSM(toywire.Pick(t, topology.Ports((*topo.Port).IsEndPort)...), func(c *sm.Config) {
-			c.Routing, c.Outstanding = engine, toywire.Pick(t, 1, 4, 8)
+			c.Routing.Compute, c.Outstanding = engine, toywire.Pick(t, 1, 4, 8)
 		})
 
 		up := r.AwaitUp(60 * second)

@@ -28,7 +28,7 @@ type Config struct {
 
 // DefaultConfig returns OpenSM's defaults.
 func DefaultConfig() Config {
-	return Config{Routing: route.MinHop, Sweep: 10 * vtime.Second, Timeout: 200 * vtime.Millisecond, Retries: 3, Outstanding: 4}
+	return Config{Sweep: 10 * vtime.Second, Timeout: 200 * vtime.Millisecond, Retries: 3, Outstanding: 4}
 }
 
 // Stats counts what an SM did.

@@ -52,13 +52,28 @@ func blockOf(t route.Table, block int) route.Table {
 	return t[block*mad.BlockLIDs : min((block+1)*mad.BlockLIDs, len(t))]
 }
 
+// tablesToKeep returns what the switches were last given, node for node. As in OpenSM, it
+// returns none once a switch is new or a link has come up, so that new paths come into use.
+func (m *Manager) tablesToKeep() route.Tables {
+	tables := make(route.Tables, len(m.view.nodes))
+	for i, n := range m.view.nodes {
+		for p := range n.linkedPorts() {
+			if p.info.State == wire.Init {
+				return nil
+			}
+		}
+		if held := m.tables[n.info.NodeGUID]; held != nil {
+			tables[i] = held.table
+		} else if n.isSwitch() {
+			return nil
+		}
+	}
+	return tables
+}
+
 // programTables sets each switch's top LID, then block 0 on all switches, then block 1, and so on.
 func (m *Manager) programTables() {
-	t := m.topology()
-	tables, err := m.config.Routing(t)
-	if err != nil {
-		tables, _ = route.MinHop(t) // it suits any fabric
-	}
+	tables, _ := m.config.Routing.Route(m.topology(), m.tablesToKeep())
 	var switches []*node
 	blocks := 0
 	for i, n := range m.view.nodes {
@@ -70,7 +85,7 @@ func (m *Manager) programTables() {
 			m.tables[n.info.NodeGUID] = n.held
 		}
 		n.held.replace(tables[i])
-		switches, blocks = append(switches, n), len(n.held.confirmed)
+		switches, blocks = append(switches, n), max(blocks, len(n.held.confirmed))
 		if top := wire.LID(len(tables[i]) - 1); n.switchInfo.TableTop != top {
 			m.setSwitch(n, mad.SwitchInfo{TableTop: top})
 		}
@@ -81,7 +96,7 @@ func (m *Manager) programTables() {
 			return false
 		}
 		for _, n := range switches {
-			if !n.held.confirmed[block] {
+			if block < len(n.held.confirmed) && !n.held.confirmed[block] {
 				m.programBlock(n, block)
 			}
 		}
@@ -103,4 +118,17 @@ func (m *Manager) programBlock(n *node, block int) {
 		n.held.confirmed[block] = answer.Status() == mad.OK
 		return n.held.confirmed[block]
 	})
+}
+
+// takeListedLIDs serves the ports whose LIDs the routing engine dictates, and reserves those of absent ports.
+func (m *Manager) takeListedLIDs(space *lidSpace, ends []*port) {
+	listed := m.config.Routing.LIDs
+	for _, p := range ends {
+		if lids := (lidRange{listed[p.guid], lmcFor(p.node.info.Type, m.config.LMC)}); m.lids[p.guid].base == 0 && space.take(lids) {
+			m.lids[p.guid] = lids
+		}
+	}
+	for _, base := range listed {
+		space.take(lidRange{base: base}) // which also keeps any aligned range from covering it
+	}
 }

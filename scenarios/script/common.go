@@ -21,7 +21,7 @@ func CommonParams() []Param {
 			bytes, _ := strconv.Atoi(text)
 			return wire.CheckMTU(bytes)
 		}),
-	}, linkParams(), smParams(), rcParams(), rdmParams(), cmParams())
+	}, linkParams(), smParams(), routingParams(), rcParams(), rdmParams(), cmParams())
 }
 
 // checked adds a condition on a parameter's standard spelling.

@@ -1,13 +1,11 @@
 package script
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/mad"
-	"github.com/ibsim/ibsim/fabric/route"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/suggest"
@@ -24,6 +22,7 @@ type Run struct {
 	rcConfig  rc.Config
 	rdmConfig rdm.Config
 	topology  *topo.Topology
+	router    router
 	progress  func(Progress)
 	inputs    map[string]string  // by path
 	outputs   map[string]*output // by parameter
@@ -87,22 +86,6 @@ func (r *Run) placeSM(hosts []*Host) {
 		stopf("the fabric has no switch and no cabled port to run an SM on")
 	}
 	r.params.settle("sm", endPortName(r.smPort))
-}
-
-// routing refuses an engine that does not suit the fabric, where an SM would fall back to minhop unseen.
-func (r *Run) routing() route.Engine {
-	if r.Text("routing") == "auto" {
-		r.params.settle("routing", cmp.Or(r.topology.Routing, "minhop"))
-	}
-	name := r.Text("routing")
-	engine := route.Named(name)
-	if engine == nil {
-		stopf("the fabric asks for the unknown routing %q", name)
-	}
-	if name == "ftree" {
-		r.Refuse("routing", route.CheckFatTree(r.topology))
-	}
-	return engine
 }
 
 // noteSubnetUp counts a sweep only if it missed nothing. Under loss an SM also

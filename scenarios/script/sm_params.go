@@ -13,7 +13,6 @@ func smParams() []Param {
 		within(Duration("agent_delay", 0, "time for an agent to answer a MAD*"), 0, vtime.Hour),
 
 		Text("sm", "auto", "the node that runs the SM; auto is the first host"),
-		Choice("routing", []string{"auto", "minhop", "ftree"}, "the SM's engine; auto is ftree on generated trees, else minhop"),
 		Int("lmc", int(manager.LMC), 0, wire.MaxLMC, "each host gets 2^lmc LIDs, routed over different paths"),
 		Duration("sm_start", 0, "when the SM starts"),
 		zeroOr(within(Duration("sm_sweep", manager.Sweep, "between sweeps; 0 for the first only"), vtime.Millisecond, vtime.MaxDuration)),
