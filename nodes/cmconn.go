@@ -49,7 +49,8 @@ func (c *Conn) take(q *QP) {
 	}
 }
 
-// step fails a queue pair that cannot take a step: the program has closed it, or the peer has talked nonsense.
+// step fails a queue pair that cannot take a step: the program has closed it, its first packet
+// has failed it, or the peer has talked nonsense. The connection stands until an end closes it.
 func (c *Conn) step(err error) {
 	if err != nil {
 		c.qp.Close()

@@ -77,7 +77,7 @@ type SRQ struct {
 // NewSRQ returns an empty shared receive queue, for any queue pairs of the device.
 func (e *RC) NewSRQ() *SRQ { return &SRQ{device: e.device} }
 
-// UseSRQ has this end take its receives only from a shared queue, until it is reset.
+// UseSRQ has this end take its receives only from a shared queue, also after a reset.
 func (q *QP) UseSRQ(s *SRQ) error {
 	if s.device != q.owner.device {
 		return fmt.Errorf("a queue pair on %v cannot use a shared receive queue on %v", q.owner.device.port, s.device.port)

@@ -43,7 +43,7 @@ func (q *QP) Recv(buffer verbs.Posted) error {
 	return nil
 }
 
-// UseSRQ has the queue pair look for buffers only in a shared queue, until it is reset.
+// UseSRQ has the queue pair look for buffers only in a shared queue, also after a reset.
 func (q *QP) UseSRQ(s *SRQ) error {
 	if q.receives != nil {
 		return errors.New("the queue pair has a receive queue already")

@@ -182,12 +182,15 @@ func (q *QP) Close(now vtime.Time) {
 }
 
 // ToReset takes the queue pair from any state to Reset, as new. As in the verbs, what is
-// still posted vanishes with no completion: Close first to have it flushed.
+// still posted vanishes with no completion (Close first to have it flushed), and a shared receive queue stays.
 func (q *QP) ToReset(now vtime.Time) {
 	if q.holdsCounted {
 		q.context.Buffers.Release(now)
 	}
-	*q = New(q.config, q.context)
+	old := q.receives
+	if *q = New(q.config, q.context); old != nil && old.shared {
+		q.receives = &receives{queue: old.queue, shared: true}
+	}
 }
 
 // NextEvent returns an event that has happened since the last call, or 0.

@@ -177,6 +177,49 @@ func TestCMFirstDataPacketStandsInForTheRTU(t *testing.T) {
 	})
 }
 
+// The first packet may both stand in for the RTU and fail the queue pair, before its step to RTS.
+func TestCMFirstPacketThatFailsEndsAlikeWithOrWithoutTheRTU(t *testing.T) {
+	for lost, want := range [][]rc.Event{{rc.Failed}, {rc.Established, rc.Failed}} {
+		mustPlayCM(t, "", func(p *cmPair) {
+			p.client.lose(lost, mad.AttrRTU)
+			near := p.connect()
+			near.Wait()
+			p.Sleep(ms)
+			far := p.accepted[0]
+			var events []rc.Event
+			far.QP.OnEvent(func(e rc.Event) { events = append(events, e) })
+			far.QP.Recv(verbs.Buffer{Len: 8})
+			near.QP.Send(verbs.Message{Len: 9})
+			p.want("the completions", [2]verbs.Status{p.client.rc.Wait().Status, p.server.rc.Wait().Status},
+				[2]verbs.Status{verbs.RemoteInvalidRequest, verbs.LocalLengthError})
+			p.want("the events are as expected", slices.Equal(events, want), true)
+			p.want("the far end", [2]any{far.Wait(), far.QP.State()}, [2]any{cm.Connected, rc.Error})
+			far.Disconnect()
+			near.Await(cm.Released)
+			p.want("the closures", [2]cm.Closure{near.Closure(), far.Closure()}, [2]cm.Closure{cm.ByPeer, cm.Answered})
+			p.want("RTUs lost", int(p.client.Dropped()), lost)
+		})
+	}
+}
+
+func TestCMKeepsAQueuePairOnItsSharedReceiveQueue(t *testing.T) {
+	mustPlayCM(t, "", func(p *cmPair) {
+		qp, srq := p.server.rc.NewQP(), p.server.rc.NewSRQ()
+		qp.UseSRQ(srq)
+		p.listener.OnRequest(nil)
+		for use := range uint64(2) {
+			srq.Recv(verbs.Buffer{ID: 1 + use, Len: 64})
+			near, far := p.connect(), p.listener.Wait()
+			far.Accept(qp, nil)
+			near.Wait()
+			near.QP.Send(verbs.Message{Len: 64})
+			p.want("the buffer", p.server.rc.Wait().RecvID, 1+use)
+			near.Disconnect()
+			far.Await(cm.Released)
+		}
+	})
+}
+
 func TestCMStaleConnectionIsTornDown(t *testing.T) {
 	mustPlayCM(t, "", func(p *cmPair) {
 		near, far := p.establish()

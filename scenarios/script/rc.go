@@ -99,7 +99,7 @@ type SRQ struct{ srq *nodes.SRQ }
 // NewSRQ returns an empty shared receive queue, for any queue pairs of the host.
 func (e *RC) NewSRQ() SRQ { return SRQ{e.rc.NewSRQ()} }
 
-// UseSRQ has this end take its receives only from a shared queue, until it is reset.
+// UseSRQ has this end take its receives only from a shared queue, also after a reset.
 func (q QP) UseSRQ(s SRQ) { must(q.qp.UseSRQ(s.srq)) }
 
 // Recv posts a buffer. It completes on the endpoint of the queue pair that takes it.
