@@ -63,6 +63,10 @@ func (n *Network) submit(out PortID, id packetID) {
 		n.transmit(out, id)
 		return
 	}
+	if c.gated && n.refuses(out) {
+		n.abandon(out, id, PortNotActive)
+		return
+	}
 	if t.lane == managementLane {
 		l := n.lane(out, t.lane)
 		if l.credits <= 0 {

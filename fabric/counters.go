@@ -3,15 +3,16 @@ package fabric
 import "github.com/ibsim/ibsim/fabric/wire"
 
 // errorCounts is the packets that were lost at a port, by cause.
-type errorCounts [Expired + 1]uint64
+type errorCounts [Outage + 1]uint64
 
 // Counters are a port's standard counters. They are 64 bits wide and do not saturate.
 type Counters struct {
-	PortXmitDiscards            uint64 // lost to this port's error profile or lifetime, or because it was not Active
+	PortXmitDiscards            uint64 // lost to this port's error profile or lifetime, or because it went down or was not Active
 	PortRcvErrors               uint64 // lost to the peer's error profile, or corrupted by it
 	PortRcvRemotePhysicalErrors uint64 // lost to it too, as in ibmgtsim; or marked as corrupt by a switch
 	PortRcvSwitchRelayErrors    uint64 // no route, or no lane
 	VL15Dropped                 uint64
+	LinkDowned                  uint64
 	PortXmitPkts, PortRcvPkts   uint64
 	PortXmitData, PortRcvData   uint64 // in words of 4 bytes
 	PortXmitWait                uint64 // time without credits, in the byte times of one lane
@@ -19,7 +20,7 @@ type Counters struct {
 
 // HasErrors reports whether any error counter is above zero.
 func (c Counters) HasErrors() bool {
-	return c.PortXmitDiscards|c.PortRcvErrors|c.PortRcvRemotePhysicalErrors|c.PortRcvSwitchRelayErrors|c.VL15Dropped != 0
+	return c.LinkDowned|c.PortXmitDiscards|c.PortRcvErrors|c.PortRcvRemotePhysicalErrors|c.PortRcvSwitchRelayErrors|c.VL15Dropped != 0
 }
 
 // Counters reads a port's counters.
@@ -27,7 +28,8 @@ func (n *Network) Counters(id PortID) Counters {
 	p, out := &n.ports[id], &n.channels[id]
 	in, lostByPeer := &n.channels[out.peer], n.ports[out.peer].errors[Injected]
 	c := Counters{
-		PortXmitDiscards: p.errors[Injected] + p.errors[PortNotActive] + p.errors[Expired],
+		LinkDowned: p.downed, PortXmitWait: n.xmitWait(id),
+		PortXmitDiscards: p.errors[Injected] + p.errors[PortNotActive] + p.errors[Expired] + p.errors[Outage],
 		PortRcvErrors:    lostByPeer + p.badCRCs, PortRcvRemotePhysicalErrors: lostByPeer + p.markedBad,
 		PortRcvSwitchRelayErrors: p.errors[NoRoute], VL15Dropped: p.errors[VL15Full],
 		PortXmitPkts: out.sent.packets, PortXmitData: out.sent.words,
@@ -38,14 +40,19 @@ func (n *Network) Counters(id PortID) Counters {
 	} else {
 		c.PortXmitDiscards += p.errors[NoLane]
 	}
+	return c
+}
+
+func (n *Network) xmitWait(id PortID) uint64 {
+	p, out := &n.ports[id], &n.channels[id]
 	stalled := p.stalled
 	if out.stalled {
 		stalled += n.engine.Now().Sub(p.stalledAt)
 	}
-	if stalled > 0 {
-		c.PortXmitWait = uint64(stalled / out.byteTime.Of(int(p.topo.Rate.Width)))
+	if stalled == 0 {
+		return p.waited
 	}
-	return c
+	return p.waited + uint64(stalled/out.byteTime.Of(int(p.rate.Width)))
 }
 
 // Lost returns how many packets were lost at a port for one cause.

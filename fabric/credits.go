@@ -17,6 +17,16 @@ const withheld = 1 << 28
 
 func blocks(bytes uint16) int32 { return (int32(bytes) + blockBytes - 1) / blockBytes }
 
+func (n *Network) fillCredits(id PortID) {
+	for vl := range uint8(wire.DataVLs) {
+		n.lane(id, vl).credits = int32(n.config.BufferBytes / blockBytes)
+	}
+	n.lane(id, managementLane).credits = int32(n.config.VL15Packets)
+	if n.ports[id].topo.Node.Type != wire.Switch {
+		n.lane(id, managementLane).credits = 1 << 30 // a host's SMPs wait in its memory
+	}
+}
+
 // vacate frees a packet's place in an input buffer at a time to come. The credit
 // reaches the sender a link delay later.
 //

@@ -17,6 +17,7 @@ import (
 type Config struct {
 	LinkDelay   vtime.Duration // propagation, one way
 	SwitchDelay vtime.Duration // from a packet's first bit in to its first bit out, at the least
+	Training    vtime.Duration // from when a link could come up until it is in Init
 	BufferBytes int            // of input, for each port and data VL
 	VL15Packets int            // SMPs that may wait at a switch's port
 
@@ -34,7 +35,7 @@ const MinBufferBytes = maxBlocks * blockBytes
 func DefaultConfig() Config {
 	return Config{
 		LinkDelay: 50 * vtime.Nanosecond, SwitchDelay: 100 * vtime.Nanosecond, BufferBytes: 128 << 10, VL15Packets: 8,
-		QoS: defaultQoS(), LeafLifetime: 16, LeafStallCount: MaxStallCount,
+		Training: 100 * vtime.Millisecond, QoS: defaultQoS(), LeafLifetime: 16, LeafStallCount: MaxStallCount,
 	}
 }
 
@@ -91,11 +92,14 @@ type port struct {
 	topo      *topo.Port
 	endpoint  Endpoint
 	state     wire.PortState
+	rate      wire.Rate
+	downed    uint64
 	faults    []fault
 	sole      *fault // the only thing that can stop a packet here, if there is just one
 	errors    errorCounts
 	stalledAt vtime.Time
-	stalled   vtime.Duration // in all, waiting for credits
+	stalled   vtime.Duration // waiting for credits, at this rate
+	waited    uint64         // and at earlier ones, as PortXmitWait counts
 
 	backlog            vtime.Time // until when delayed packets fill the link; 0 if none do
 	badCRCs, markedBad uint64
@@ -145,7 +149,7 @@ func New(engine *sim.Engine, t *topo.Topology, config Config) *Network {
 func (n *Network) powerOn(p *topo.Port) {
 	id := n.ID(p)
 	c := &n.channels[id]
-	n.ports[id].topo, c.lid = p, p.LID
+	n.ports[id].topo, n.ports[id].rate, c.lid = p, p.Rate, p.LID
 	switch {
 	case p.Num == 0:
 		n.SetState(id, wire.Active)
@@ -156,13 +160,7 @@ func (n *Network) powerOn(p *topo.Port) {
 		c.peer, c.byteTime = n.ID(p.Peer), p.Rate.ByteTime()
 		c.peerNum, c.peerNode = p.Peer.Num, uint16(p.Peer.Node.Index)
 		c.toSwitch = p.Peer.Node.Type == wire.Switch
-		for vl := range uint8(wire.DataVLs) {
-			n.lane(id, vl).credits = int32(n.config.BufferBytes / blockBytes)
-		}
-		n.lane(id, managementLane).credits = int32(n.config.VL15Packets)
-		if p.Node.Type != wire.Switch {
-			n.lane(id, managementLane).credits = 1 << 30 // a host's SMPs wait in its memory
-		}
+		n.fillCredits(id)
 	}
 }
 
@@ -175,7 +173,7 @@ func (n *Network) Attach(id PortID, endpoint Endpoint) { n.ports[id].endpoint = 
 // State returns a port's logical state.
 func (n *Network) State(id PortID) wire.PortState { return n.ports[id].state }
 
-// SetState sets a port's logical state; the rules for that are its agent's.
+// SetState sets a port's logical state; the rules for that are its agent's. A link goes down by TakeDown.
 func (n *Network) SetState(id PortID, state wire.PortState) {
 	n.ports[id].state = state
 	n.reviewGate(id)

@@ -39,7 +39,7 @@ func (n *Network) closeGate(id PortID) {
 func (n *Network) admit(out PortID, id packetID) (late vtime.Duration, crosses bool) {
 	p, c, t, body := &n.ports[out], &n.channels[out], &n.packets.transits[id], &n.packets.bodies[id]
 	switch {
-	case p.state != wire.Active && !body.IsSMP():
+	case p.state == wire.Down, p.state != wire.Active && !body.IsSMP():
 		return 0, n.lose(out, id, PortNotActive)
 	case t.marks&unmapped != 0:
 		return 0, n.lose(out, id, NoLane)

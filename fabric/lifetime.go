@@ -92,11 +92,7 @@ func (n *Network) lifetimeEnds(arg uint64) {
 }
 
 func (n *Network) discardHead(out PortID, vl uint8) {
-	id := n.dequeue(&n.channels[out], n.lane(out, vl))
-	if t := &n.packets.transits[id]; t.holding != noPort {
-		n.vacate(t, n.engine.Now())
-	}
-	n.discard(out, id, Expired)
+	n.abandon(out, n.dequeue(&n.channels[out], n.lane(out, vl)), Expired)
 }
 
 func (n *Network) laneReopens(arg uint64) {

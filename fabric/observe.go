@@ -31,6 +31,7 @@ const (
 	NoLane                         // its service level maps to VL15
 	Corrupted                      // it failed a CRC check
 	Expired                        // it outlived the head-of-queue lifetime, or met a lane that had stalled over such packets
+	Outage                         // it was on a link that went down or waited for one, or was inside a node that died
 )
 
 // Event is one happening. Its packet is only lent, and must not be changed.

@@ -83,7 +83,7 @@ func (d *Device) servePortInfo(in wire.PortNum, m *mad.MAD) (status mad.Status) 
 	if m.Method() == mad.Set {
 		status = s.setPortInfo(p, m.PortInfo())
 	}
-	info := mad.PortInfo{LocalPort: in, State: s.state(p), Rate: p.Rate}
+	info := mad.PortInfo{LocalPort: in, State: s.state(p), Rate: s.network.Rate(s.network.ID(p))}
 	if !info.Rate.Valid() {
 		info.Rate = wire.Rate{Width: 4, Speed: wire.SDR} // without a cable, any value will do
 	}
@@ -110,13 +110,11 @@ func (s *Subnet) setPortInfo(p *topo.Port, want mad.PortInfo) mad.Status {
 			return mad.BadValue
 		}
 	case want.State == wire.Down:
-		// The link trains again at once.
-		for _, side := range []*topo.Port{p, p.Peer} {
-			s.network.SetState(s.network.ID(side), wire.Init)
-			s.stateChanged[side.Node.Index] = true
+		if state != wire.Down {
+			s.bounce(p)
 		}
-	case want.State == state+1 && want.State <= wire.Active && s.state(p.Peer) >= state:
-		s.network.SetState(s.network.ID(p), want.State)
+	case want.State == state+1 && state >= wire.Init && want.State <= wire.Active && s.state(p.Peer) >= state:
+		s.setState(want.State, p)
 	default:
 		return mad.BadValue
 	}

@@ -136,7 +136,8 @@ func TestPortsRiseOneStateAtATimeInStepWithThePeer(t *testing.T) {
 		{2, mad.PortInfo{LID: 5, State: wire.Active}, 0, wire.Active, wire.Armed, 5},
 		{2, mad.PortInfo{LID: 5, State: 5}, 0x001C, wire.Active, wire.Armed, 5},
 		{2, mad.PortInfo{LID: 0xBFFF}, 0, wire.Active, wire.Armed, 0xBFFF},
-		{3, mad.PortInfo{State: wire.Down}, 0, wire.Init, wire.Init, 0xBFFF},
+		{2, mad.PortInfo{LID: 5, State: wire.Down}, 0, wire.Down, wire.Down, 5},
+		{2, mad.PortInfo{LID: 6, State: wire.Init}, 0x001C, wire.Down, wire.Down, 5},
 	} {
 		request := mad.NewDirected(mad.Set, mad.AttrPortInfo, uint32(step.port), paths[step.port]...)
 		request.SetPortInfo(step.want)

@@ -21,6 +21,7 @@ type CM struct {
 	holders map[*QP]*Conn
 	notify  func(*Conn, cm.EventKind)
 	news    ring.Queue[cmNews] // what notify has yet to hear
+	dead    bool
 }
 
 type cmNews struct {
@@ -41,7 +42,8 @@ func (d *Device) OpenCM(config cm.Config, notify func(*Conn, cm.EventKind)) (*CM
 		c.machine.HandleTimeout(c.now())
 		c.report()
 	})
-	d.cm, d.subnet.endpoints = c, append(d.subnet.endpoints, c)
+	d.cm = c
+	d.adopt(c)
 	return c, nil
 }
 
@@ -100,6 +102,9 @@ func (c *CM) now() vtime.Time { return c.device.subnet.engine.Now() }
 
 // drive carries out what the machine has decided. The queue pairs follow at once, the program by the timer.
 func (c *CM) drive() {
+	if c.dead {
+		c.machine.Crash()
+	}
 	for event, ok := c.machine.NextEvent(); ok; event, ok = c.machine.NextEvent() {
 		conn := c.conn(event.Endpoint)
 		conn.follow(event.Kind)

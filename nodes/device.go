@@ -20,7 +20,9 @@ type Device struct {
 	// The queue pairs with packets take turns, a packet each.
 	senders [wire.DataVLs]ring.Queue[*turn]
 
-	memory verbs.Memory
+	memory    verbs.Memory
+	residents []resident
+	deaths    int
 
 	smLID     wire.LID
 	gidPrefix uint64
@@ -88,7 +90,12 @@ func (s *Subnet) SetQoS(p *topo.Port, q fabric.QoS) error {
 	return nil
 }
 
-func (t *turn) address() wire.Address { return wire.Address{LID: t.device.LID(), QPN: t.qpn} }
+func (t *turn) address() wire.Address {
+	if g, dead := t.device.qps[t.qpn-firstQPN].(grave); dead {
+		return wire.Address{LID: g.lid, QPN: t.qpn}
+	}
+	return wire.Address{LID: t.device.LID(), QPN: t.qpn}
+}
 
 // LID returns the port's base LID, or 0. All its packets have that as their source.
 func (d *Device) LID() wire.LID { return d.subnet.network.LID(d.id) }

@@ -14,12 +14,18 @@ type endpoint struct {
 	complete func(verbs.Completion)
 	later    *sim.Timer
 	flushing bool
+	abort    func() // nil while its host lives
 }
 
 func (e *endpoint) open(d *Device, receiver verbs.Receiver, complete func(verbs.Completion)) {
 	e.device, e.engine, e.complete = d, d.subnet.engine, complete
 	e.context = verbs.Context{Buffers: verbs.NewBuffers(receiver), Memory: &d.memory, Stats: &d.subnet.totals.Stats}
-	e.later = e.engine.NewTimer(e.flush)
+	e.later = e.engine.NewTimer(func() {
+		if e.abort != nil {
+			e.abort()
+		}
+		e.flush()
+	})
 }
 
 // PostRecv posts receive buffers.
@@ -29,6 +35,9 @@ func (e *endpoint) countPost(at vtime.Time) {
 	totals := &e.device.subnet.totals
 	if totals.Posted++; totals.Posted == 1 {
 		totals.FirstPost, totals.LastCompletion = at, at
+	}
+	if e.abort != nil {
+		e.later.Set(at)
 	}
 }
 
@@ -47,6 +56,9 @@ func (e *endpoint) flush() {
 	e.flushing = true
 	for e.context.Completions.Len() > 0 {
 		c := e.context.Completions.Pop()
+		if c.Status == verbs.Flushed && e.abort != nil {
+			c.Status = verbs.HostDown
+		}
 		e.count(&c)
 		e.complete(c)
 	}

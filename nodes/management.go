@@ -9,6 +9,9 @@ import (
 
 // SendMAD sends a MAD, which changes hands. A directed-route SMP follows its path and ignores to.
 func (d *Device) SendMAD(to wire.LID, m *mad.MAD) {
+	if !d.alive() {
+		return
+	}
 	if m.Class() != mad.DirectedRoute {
 		p := d.wrap(to, m)
 		d.push(p.DestQP, p)
@@ -26,8 +29,14 @@ func (d *Device) SendMAD(to wire.LID, m *mad.MAD) {
 // The CM or the agent takes those that fn does not handle.
 func (d *Device) OnMAD(fn func(from wire.LID, m *mad.MAD) (handled bool)) { d.onMAD = fn }
 
+// after calls fn later, unless the device dies first.
 func (d *Device) after(delay vtime.Duration, fn func()) {
-	d.subnet.engine.NewTimer(fn).Set(d.subnet.engine.Now().Add(delay))
+	deaths := d.deaths
+	d.subnet.engine.NewTimer(func() {
+		if d.deaths == deaths {
+			fn()
+		}
+	}).Set(d.subnet.engine.Now().Add(delay))
 }
 
 func (d *Device) wrap(to wire.LID, m *mad.MAD) *wire.Packet {

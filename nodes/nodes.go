@@ -22,7 +22,9 @@ type Subnet struct {
 
 	devices      map[*topo.Port]*Device
 	stateChanged []bool // by node: a switch's PortStateChange bit
-	endpoints    []interface{ waiting() []string }
+	dead         []bool // by node
+	links        map[*topo.Port]*link
+	endpoints    []resident
 	totals       Totals
 	byLID        map[wire.LID]*Device // a cache
 }
@@ -44,6 +46,7 @@ func New(engine *sim.Engine, network *fabric.Network, t *topo.Topology, agentDel
 	s := &Subnet{
 		engine: engine, network: network, agentDelay: agentDelay,
 		devices: map[*topo.Port]*Device{}, stateChanged: make([]bool, len(t.Nodes)),
+		dead: make([]bool, len(t.Nodes)), links: map[*topo.Port]*link{},
 	}
 	for _, p := range t.Ports((*topo.Port).IsEndPort) {
 		d := &Device{subnet: s, port: p, id: network.ID(p)}
@@ -72,6 +75,9 @@ func (s *Subnet) Waiting() []string {
 // go now, and appends the ports that it leaves by to path.
 func (s *Subnet) Trace(path []*topo.Port, from, to *topo.Port) ([]*topo.Port, error) {
 	lid := s.network.LID(s.network.ID(to))
+	if lid == 0 && from != to {
+		return path, fmt.Errorf("%v has no LID", to)
+	}
 	for out, hops := from, 0; from != to; hops++ {
 		if state := s.network.State(s.network.ID(out)); state != wire.Active {
 			return path, fmt.Errorf("%v is %v", out, state)

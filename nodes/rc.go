@@ -25,7 +25,7 @@ func (d *Device) OpenRC(config rc.Config, complete func(verbs.Completion)) (*RC,
 	}
 	e := &RC{config: config, onEvent: map[wire.QPN]func(rc.Event){}}
 	e.open(d, config.Receiver, complete)
-	d.subnet.endpoints = append(d.subnet.endpoints, e)
+	d.adopt(e)
 	return e, nil
 }
 
@@ -70,6 +70,9 @@ func (e *RC) NewQP() *QP {
 	q := &QP{owner: e, machine: rc.New(&e.config, &e.context)}
 	q.turn, q.timer = e.device.addQP(q, e.config.SL), e.engine.NewTimer(q.expire)
 	e.qps = append(e.qps, q)
+	if e.abort != nil {
+		q.turn.bury()
+	}
 	return q
 }
 

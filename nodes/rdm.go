@@ -28,7 +28,7 @@ func (d *Device) OpenRDM(config rdm.Config, complete func(verbs.Completion)) (*R
 	e.open(d, config.Receiver, complete)
 	e.turn, e.timer = d.addQP(e, config.SL), e.engine.NewTimer(e.expire)
 	e.machine = rdm.New(&e.config, &e.context, e.engine.Stream(fmt.Sprintf("rdm %d at %v", e.turn.qpn, d.port)))
-	d.subnet.endpoints = append(d.subnet.endpoints, e)
+	d.adopt(e)
 	return e, nil
 }
 

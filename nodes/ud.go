@@ -38,7 +38,7 @@ func (d *Device) OpenUD(config UDConfig, complete func(verbs.Completion)) (*UD, 
 	u := &UD{config: config}
 	u.open(d, config.Receiver, complete)
 	u.turn = d.addQP(u, config.SL)
-	d.subnet.endpoints = append(d.subnet.endpoints, u)
+	d.adopt(u)
 	return u, nil
 }
 

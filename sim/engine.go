@@ -17,6 +17,7 @@ type Engine struct {
 	seed     uint64
 	digest   Digest
 	handlers []func(arg uint64)
+	nothing  Handler // what a cancelled event calls
 	timers   timerTable
 	queue    queue
 }
@@ -24,7 +25,7 @@ type Engine struct {
 // New returns an engine at time zero whose random streams derive from seed.
 func New(seed uint64) *Engine {
 	e := &Engine{seed: seed}
-	e.timers.handler = e.Register(e.timerDue)
+	e.timers.handler, e.nothing = e.Register(e.timerDue), e.Register(func(uint64) {})
 	return e
 }
 
@@ -46,7 +47,7 @@ func (e *Engine) Register(fn func(arg uint64)) Handler {
 }
 
 // Schedule calls h with arg, which has 56 bits, at a time that is not past.
-// It allocates nothing and cannot be undone; a Timer can.
+// It allocates nothing. Undoing it is slow; a Timer is for that.
 func (e *Engine) Schedule(at vtime.Time, h Handler, arg uint64) {
 	if at < e.now {
 		e.refusePast(at)

@@ -106,7 +106,7 @@ func (q *queue) openNext(until vtime.Time) bool {
 	}
 	number := int64(q.others.Next()) >> bucketShift
 	if q.filled > 0 {
-		number = min(number, q.nextFilled())
+		number = min(number, q.filledAfter(q.open))
 	}
 	if number > int64(until)>>bucketShift {
 		return false
@@ -125,8 +125,8 @@ func (q *queue) openNext(until vtime.Time) bool {
 	return true
 }
 
-func (q *queue) nextFilled() int64 {
-	for number := q.open + 1; ; number = (number | 63) + 1 {
+func (q *queue) filledAfter(bucket int64) int64 {
+	for number := bucket + 1; ; number = (number | 63) + 1 {
 		i := number & (wheelSize - 1)
 		if word := q.occupied[i/64] >> (i % 64); word != 0 {
 			return number + int64(bits.TrailingZeros64(word))

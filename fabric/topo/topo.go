@@ -184,7 +184,10 @@ func (t *Topology) Ports(match func(*Port) bool) []*Port {
 
 // Reachable returns the end ports that an SM on the given one can discover.
 // Only switches pass packets on.
-func Reachable(from *Port) []*Port {
+func Reachable(from *Port) []*Port { return ReachableOver(from, func(*Port) bool { return true }) }
+
+// ReachableOver is Reachable over the cables of only some ports.
+func ReachableOver(from *Port, usable func(*Port) bool) []*Port {
 	found := []*Port{from}
 	seen := map[*Port]bool{from: true}
 	visit := func(p *Port) {
@@ -195,13 +198,15 @@ func Reachable(from *Port) []*Port {
 			seen[p], found = true, append(found, p)
 		}
 	}
-	if from.Peer != nil {
+	if from.Peer != nil && usable(from) {
 		visit(from.Peer)
 	}
 	for i := 0; i < len(found); i++ {
 		if n := found[i].Node; n.Type == wire.Switch {
 			for p := range n.Cabled() {
-				visit(p.Peer)
+				if usable(p) {
+					visit(p.Peer)
+				}
 			}
 		}
 	}

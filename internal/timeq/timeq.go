@@ -74,3 +74,10 @@ func (h *Heap[T]) Pop() (vtime.Time, T) {
 	h.entries = entries[:n]
 	return first.at, first.value
 }
+
+// Visit lets fn change each value, in no particular order.
+func (h *Heap[T]) Visit(fn func(at vtime.Time, value *T)) {
+	for i := range h.entries {
+		fn(h.entries[i].at, &h.entries[i].value)
+	}
+}

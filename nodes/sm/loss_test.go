@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"github.com/ibsim/ibsim/errprofile"
-	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/route"
 	"github.com/ibsim/ibsim/fabric/topo"
@@ -120,7 +119,7 @@ func TestSubnetComesUpUnderRandomLoss(t *testing.T) {
 		checkTables(t.T, r, engine)
 
 		stats := r.SM.Stats()
-		toywire.Equal(t, "timeouts", int(stats.Timeouts), r.Lost(fabric.Injected))
+		toywire.Equal(t, "timeouts", int(stats.Timeouts), int(r.Network.Drops())) // also on links that the SM took down
 		t.Note("a subnet up by resends alone", stats.Timeouts > 0 && stats.HeavySweeps == 1)
 		t.Note("a subnet up in part at first", r.Ups > 1)
 		t.Note("a failed sweep", stats.HeavySweeps > r.Ups)

@@ -16,7 +16,7 @@ func resetLink(t *testing.T, r *rig.Rig, host string) {
 	t.Helper()
 	request := mad.NewDirected(mad.Set, mad.AttrPortInfo, 0)
 	request.SetPortInfo(mad.PortInfo{State: wire.Down})
-	toywire.Equal(t, "state after the reset", r.Ask(host, 0, request).PortInfo().State, wire.Init)
+	toywire.Equal(t, "state after the reset", r.Ask(host, 0, request).PortInfo().State, wire.Down)
 }
 
 func TestLightSweepAsksEachSwitchEvery10s(t *testing.T) {

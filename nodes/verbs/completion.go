@@ -52,6 +52,7 @@ const (
 	RemoteInvalidRequest        // RC: the peer found the request malformed, or too long for its buffer
 	RemoteAccessError           // the key, the range or the region's rights do not allow it
 	RemoteOperationError        // RC: the peer failed through its own fault
+	HostDown                    // the endpoint's own host has died
 )
 
 var statusNames = []string{
@@ -61,6 +62,7 @@ var statusNames = []string{
 	LocalLengthError: "local length error", LocalOperationError: "local operation error", LocalProtectionError: "local protection error",
 	LocalAccessError: "local access error", BadResponse: "bad response", RemoteInvalidRequest: "remote invalid request",
 	RemoteAccessError: "remote access error", RemoteOperationError: "remote operation error",
+	HostDown: "own host died",
 }
 
 func (s Status) String() string { return nameOf(statusNames, "status", uint8(s)) }

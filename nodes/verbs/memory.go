@@ -53,6 +53,9 @@ func (m *Memory) RegisterLen(bytes int, access Access) *Region {
 // Deregister makes the region's key and descriptor invalid.
 func (r *Region) Deregister() { r.memory.regions[r.span.Key-1] = nil }
 
+// Forget deregisters all regions.
+func (m *Memory) Forget() { clear(m.regions) }
+
 // Remote returns what another host needs to name some of the region. It does not check the range: the target does.
 func (r *Region) Remote(offset, bytes int) iov.Remote {
 	return iov.Remote{Addr: r.span.Addr + wire.VirtAddr(offset), Len: bytes, Key: r.span.Key}

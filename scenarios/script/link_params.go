@@ -18,6 +18,7 @@ func linkParams() []Param {
 	return []Param{
 		within(Duration("link_delay", links.LinkDelay, "propagation over a cable*"), 0, vtime.Second),
 		within(Duration("switch_delay", links.SwitchDelay, "first bit in to first bit out*"), 0, vtime.Second),
+		within(Duration("link_training", links.Training, "from when a link could come up until it is in Init*"), 0, vtime.Hour),
 		Bytes("buffer", links.BufferBytes, fabric.MinBufferBytes, 1<<30, "input buffer for each port and data VL*"),
 		Int("vl15_buffer", links.VL15Packets, 1, 1<<20, "SMPs that may wait at a switch port*"),
 
@@ -39,7 +40,7 @@ func (r *Run) fabricConfig() fabric.Config {
 	low, _ := parseWeights(r.Text("qos_vlarb_low"))
 	return fabric.Config{
 		LinkDelay: r.Duration("link_delay"), SwitchDelay: r.Duration("switch_delay"),
-		BufferBytes: r.Int("buffer"), VL15Packets: r.Int("vl15_buffer"),
+		Training: r.Duration("link_training"), BufferBytes: r.Int("buffer"), VL15Packets: r.Int("vl15_buffer"),
 		QoS: fabric.QoS{
 			SLToVL: [16]wire.VL(lanes), High: high, Low: low, HighLimit: uint8(r.Int("qos_high_limit")),
 			Lifetime: wire.Timeout(r.Int("head_of_queue_lifetime")), StallCount: uint8(r.Int("vl_stall_count")),

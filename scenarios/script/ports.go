@@ -148,8 +148,8 @@ func (p Port) Num() int { return int(p.port.Num) }
 // Remote returns the port at the other end of the cable.
 func (p Port) Remote() Port { return Port{p.run, p.port.Peer} }
 
-// Rate returns the link's width and speed.
-func (p Port) Rate() wire.Rate { return p.port.Rate }
+// Rate returns the link's width and speed, as last trained.
+func (p Port) Rate() wire.Rate { return p.run.network.Rate(p.id()) }
 
 func (p Port) id() fabric.PortID { return p.run.network.ID(p.port) }
 

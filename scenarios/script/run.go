@@ -95,7 +95,7 @@ func (r *Run) noteSubnetUp() {
 		return
 	}
 	r.upAt = r.Now()
-	for _, end := range topo.Reachable(r.smPort) {
+	for _, end := range r.subnet.Reachable(r.smPort) {
 		r.upLIDs += 1 << r.subnet.Device(end).LMC()
 	}
 	r.startFaultsAfterUp()
@@ -106,11 +106,11 @@ func (r *Run) noteSubnetUp() {
 func (r *Run) portsNotUp() []string {
 	var names []string
 	check := func(p *topo.Port) {
-		if state := (Port{r, p}).State(); state != wire.Active {
+		if state := (Port{r, p}).State(); state != wire.Active && state != wire.Down {
 			names = append(names, fmt.Sprintf("%v (%v)", p, state))
 		}
 	}
-	for _, end := range topo.Reachable(r.smPort) {
+	for _, end := range r.subnet.Reachable(r.smPort) {
 		if end.Num != 0 {
 			check(end)
 			continue

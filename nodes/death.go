@@ -1,0 +1,93 @@
+package nodes
+
+import (
+	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/nodes/verbs"
+)
+
+// resident is an endpoint or a CM. One whose host has died stays dead, also after a boot.
+type resident interface {
+	waiting() []string
+	// die ends all its work, and has later work end at once. The program hears of that in a later event.
+	die()
+}
+
+func (d *Device) adopt(r resident) {
+	d.residents, d.subnet.endpoints = append(d.residents, r), append(d.subnet.endpoints, r)
+	if !d.alive() {
+		r.die()
+	}
+}
+
+func (d *Device) alive() bool { return d.subnet.Alive(d.port.Node) }
+
+// die is the one place where a device learns that its node has lost power. Its links are about to go down.
+// It keeps its LID until it boots, so that checks can tell whose packets were lost.
+func (d *Device) die() {
+	d.deaths++
+	if d.manager != nil {
+		d.manager.timer.Stop()
+		d.manager = nil
+	}
+	for _, r := range d.residents {
+		r.die()
+	}
+	d.residents = nil
+	clear(d.senders[:])
+	d.memory.Forget()
+}
+
+// boot is the one place where a device learns that its node has power again. Its links are about to train.
+func (d *Device) boot() {
+	network := d.subnet.network
+	network.SetLID(d.id, 0)
+	network.SetLMC(d.id, 0)
+	d.smLID, d.gidPrefix, d.cm = 0, 0, nil
+	d.subnet.stateChanged[d.port.Node.Index] = false
+}
+
+// grave takes the place of a dead queue pair. Its number is not used again.
+type grave struct{ lid wire.LID }
+
+func (grave) receive(*wire.Packet) bool             { return false }
+func (grave) pull(*wire.Packet) (filled, more bool) { return false, false }
+
+// bury cuts a queue pair off from its port, and fixes its address.
+func (t *turn) bury() {
+	t.device.qps[t.qpn-firstQPN], t.taken = grave{t.address().LID}, true
+}
+
+// perish has abort called again after each further post.
+func (e *endpoint) perish(abort func()) {
+	e.abort = abort
+	e.flushLater()
+}
+
+func (u *UD) die() {
+	u.turn.bury()
+	for u.sends.Len() > 0 {
+		send := u.sends.Pop()
+		u.context.Completions.Push(send.Complete(u.engine.Now(), verbs.Send, verbs.HostDown, send.to))
+	}
+	u.perish(u.die)
+}
+
+func (e *RC) die() {
+	for _, q := range e.qps {
+		q.turn.bury()
+		q.Close()
+	}
+	e.perish(e.die)
+}
+
+func (e *RDM) die() {
+	e.turn.bury()
+	e.machine.Restart(e.engine.Now())
+	e.review()
+	e.perish(e.die)
+}
+
+func (c *CM) die() {
+	c.dead = true
+	c.drive()
+}

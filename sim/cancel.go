@@ -1,0 +1,33 @@
+package sim
+
+import "github.com/ibsim/ibsim/sim/vtime"
+
+// Cancel undoes the events to come that doomed picks. It looks at all of them, in no
+// particular order, so it suits rare occasions. doomed must not call the Engine.
+func (e *Engine) Cancel(doomed func(at vtime.Time, h Handler, arg uint64) bool) {
+	e.queue.visit(func(at vtime.Time, call *uint64) {
+		if h := Handler(*call >> argBits); h != e.timers.handler && h != e.nothing && doomed(at, h, *call&(1<<argBits-1)) {
+			*call = uint64(e.nothing) << argBits
+		}
+	})
+}
+
+// visit lets fn change the call of each event to come.
+func (q *queue) visit(fn func(at vtime.Time, call *uint64)) {
+	for i := q.served; i < len(q.sorted); i++ {
+		fn(q.sorted[i].at, &q.sorted[i].call)
+	}
+	for left, number := q.filled, q.open; left > 0; left-- {
+		number = q.filledAfter(number)
+		b := q.buckets[number&(wheelSize-1)]
+		for i := b.head; i != b.tail; {
+			if i%chunkSize == chunkSize-1 {
+				i = uint32(q.chunks[i].call)
+				continue
+			}
+			fn(q.chunks[i].at, &q.chunks[i].call)
+			i++
+		}
+	}
+	q.others.Visit(fn)
+}
