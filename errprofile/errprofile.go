@@ -18,22 +18,23 @@ type Kind uint8
 
 // The kinds of packet.
 const (
-	Data   Kind = 1 << iota // payload of UD, RC or RDM
-	Ack                     // a positive acknowledgement
-	Nak                     // a sequence error
-	RNRNak                  // receiver not ready
-	SMP                     // subnet management, on QP0
-	GMP                     // any other MAD, on QP1
+	Data    Kind = 1 << iota // payload of UD, RC or RDM
+	Ack                      // a positive acknowledgement
+	Nak                      // a sequence error
+	RNRNak                   // receiver not ready
+	SMP                      // subnet management, on QP0
+	GMP                      // any other MAD, on QP1
+	Control                  // RDM's handshakes, grants, receipts and the like
 
 	Answers = Ack | Nak | RNRNak
 	MAD     = SMP | GMP
-	All     = Data | Answers | MAD
+	All     = Data | Control | Answers | MAD
 )
 
 // String lists the kinds, as in "SMP, GMP".
 func (k Kind) String() string {
 	var names []string
-	for bit, name := range []string{"data", "ACK", "NAK", "RNR NAK", "SMP", "GMP"} {
+	for bit, name := range []string{"data", "ACK", "NAK", "RNR NAK", "SMP", "GMP", "control"} {
 		if k&(1<<bit) != 0 {
 			names = append(names, name)
 		}

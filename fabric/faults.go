@@ -135,6 +135,8 @@ func KindOf(p *wire.Packet) errprofile.Kind {
 		return errprofile.SMP
 	case p.IsMAD():
 		return errprofile.GMP
+	case p.IsControl():
+		return errprofile.Control
 	case !p.IsAnswer():
 		return errprofile.Data
 	case p.Syndrome.IsAck():

@@ -82,8 +82,8 @@ func (e *RC) die() {
 
 func (e *RDM) die() {
 	e.turn.bury()
-	e.machine.Restart(e.engine.Now())
-	e.review()
+	e.machine.Flush(e.engine.Now())
+	e.reportSoon()
 	e.perish(e.die)
 }
 

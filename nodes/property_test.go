@@ -2,6 +2,7 @@ package nodes_test
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"slices"
 	"testing"
@@ -23,8 +24,9 @@ const flowMTU = 256
 // flow is one sender and one receiver. A message's ID is its place in posted.
 type flow struct {
 	program
-	send   func(verbs.Message) error
-	posted [][]byte
+	send      func(verbs.Message) error
+	posted    [][]byte
+	unordered bool // RDM matches in order, but a short message may complete before a long one
 }
 
 // newFlow joins two hosts, or one to itself, by RC or RDM on any lane.
@@ -42,7 +44,8 @@ func newFlow(t toywire.Trial, r *rig.Rig) *flow {
 	config := rdm.DefaultConfig()
 	config.MTU, config.SL, config.Receiver = flowMTU, sl, receiver
 	a, b := openRDM(t, from, config, f.complete), openRDM(t, to, config, f.complete)
-	f.send = func(m verbs.Message) error { return a.Send(b.Address(), m) }
+	f.unordered = true
+	f.send = func(m verbs.Message) error { return a.Send(b.Address(), m, rdm.Options{}) }
 	return f
 }
 
@@ -60,6 +63,10 @@ func (f *flow) post(t toywire.Trial) {
 func (f *flow) audit(t toywire.Trial) {
 	toywire.Equal(t, "completions", len(f.sends), len(f.posted))
 	recvs := f.recvs
+	if f.unordered {
+		slices.SortFunc(f.sends, func(a, b verbs.Completion) int { return cmp.Compare(a.ID, b.ID) })
+		slices.SortFunc(recvs, func(a, b verbs.Completion) int { return cmp.Compare(a.RecvID, b.RecvID) })
+	}
 	for id, c := range f.sends {
 		toywire.Equal(t, "completed", c.ID, uint64(id))
 		if len(recvs) > 0 && recvs[0].ID == c.ID {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/nodes/iov"
 	"github.com/ibsim/ibsim/nodes/rdm"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/sim"
@@ -15,8 +16,10 @@ type RDM struct {
 	endpoint
 	turn    turn
 	timer   *sim.Timer
+	soon    *sim.Timer // reports what a call by the program has caused, once that has returned
 	config  rdm.Config
 	machine *rdm.Endpoint
+	ready   func(wire.Address)
 }
 
 // OpenRDM returns an endpoint on a host that hands its completions to complete.
@@ -24,50 +27,107 @@ func (d *Device) OpenRDM(config rdm.Config, complete func(verbs.Completion)) (*R
 	if err := config.Validate(); err != nil {
 		return nil, err
 	}
-	e := &RDM{config: config}
+	e := &RDM{config: config, ready: func(wire.Address) {}}
 	e.open(d, config.Receiver, complete)
-	e.turn, e.timer = d.addQP(e, config.SL), e.engine.NewTimer(e.expire)
-	e.machine = rdm.New(&e.config, &e.context, e.engine.Stream(fmt.Sprintf("rdm %d at %v", e.turn.qpn, d.port)))
+	e.turn, e.timer, e.soon = d.addQP(e, config.SL), e.engine.NewTimer(e.expire), e.engine.NewTimer(e.report)
+	// An SM gives all hosts the same LMC, so ours tells how many LIDs a peer has.
+	e.machine = rdm.New(&e.config, &e.context, d.LMC(), e.engine.Stream(fmt.Sprintf("rdm %d at %v", e.turn.qpn, d.port)))
 	d.adopt(e)
 	return e, nil
 }
 
 // Address returns where peers send to.
-func (e *RDM) Address() wire.Address { return e.turn.address() }
+func (e *RDM) Address() wire.Address {
+	address := e.turn.address()
+	address.ConnID = e.machine.ConnID()
+	return address
+}
+
+// OnReady has fn called for a peer that rdm.ErrAgain was returned for, when it is worth trying again.
+func (e *RDM) OnReady(fn func(peer wire.Address)) { e.ready = fn }
 
 // Send posts a message, or returns rdm.ErrAgain.
-func (e *RDM) Send(to wire.Address, m verbs.Message) error {
+func (e *RDM) Send(to wire.Address, m verbs.Message, options rdm.Options) error {
 	posted, err := verbs.Post(e.engine.Now(), m)
-	if err = errors.Join(err, checkAddress(to)); err != nil {
+	return e.post(to, &rdm.Request{Posted: posted, Options: options, Verb: wire.RDMMessage}, err)
+}
+
+// Write posts a write to a peer's memory, or returns rdm.ErrAgain.
+func (e *RDM) Write(to wire.Address, m verbs.Message, at iov.Remotes, options rdm.Options) error {
+	posted, err := verbs.Post(e.engine.Now(), m)
+	return e.post(to, &rdm.Request{Posted: posted, Options: options, Verb: wire.RDMWrite, Remote: at}, err)
+}
+
+// Read posts a read of a peer's memory, or returns rdm.ErrAgain.
+func (e *RDM) Read(from wire.Address, into verbs.Buffer, at iov.Remotes) error {
+	posted, err := verbs.PostBuffer(e.engine.Now(), into)
+	return e.post(from, &rdm.Request{Posted: posted, Verb: wire.RDMRead, Remote: at}, err)
+}
+
+func (e *RDM) post(to wire.Address, r *rdm.Request, invalid error) error {
+	if err := errors.Join(invalid, checkAddress(to)); err != nil {
 		return err
 	}
-	if err := e.machine.Post(to, posted); err != nil {
+	if err := e.machine.Post(to, r); err != nil {
 		return err
 	}
-	e.countPost(posted.At)
+	e.countPost(r.At)
 	e.review()
 	return nil
+}
+
+// Recv posts a receive, or returns rdm.ErrAgain.
+func (e *RDM) Recv(b verbs.Buffer, match rdm.Match) error {
+	posted, err := verbs.PostBuffer(e.engine.Now(), b)
+	if err != nil {
+		return err
+	}
+	if e.abort != nil {
+		e.later.Set(posted.At)
+	}
+	defer e.reportSoon()
+	return e.machine.Recv(posted, match)
+}
+
+// Insert enters an address in the address vector.
+func (e *RDM) Insert(address wire.Address) (rdm.AddressIndex, error) {
+	if err := checkAddress(address); err != nil {
+		return 0, err
+	}
+	return e.machine.Insert(address), nil
+}
+
+// Lookup returns the address at an index of the address vector.
+func (e *RDM) Lookup(i rdm.AddressIndex) (wire.Address, error) { return e.machine.Lookup(i) }
+
+// Remove flushes all business with an address, and refuses its packets until it is inserted again.
+func (e *RDM) Remove(address wire.Address) error {
+	defer e.reportSoon()
+	return e.machine.Remove(e.engine.Now(), address)
+}
+
+// Restart flushes and forgets everything, and gives the endpoint a new address.
+func (e *RDM) Restart() {
+	e.machine.Restart(e.engine.Now())
+	e.reportSoon()
 }
 
 // ReadCompletions is the first half of a progress pass.
 func (e *RDM) ReadCompletions() {
 	e.machine.ReadCompletions(e.engine.Now())
 	e.review()
-	e.flush()
+	e.report()
 }
 
 // ResendQueued is the second half of a progress pass.
 func (e *RDM) ResendQueued() {
 	e.machine.ResendQueued(e.engine.Now())
 	e.review()
-	e.flush()
+	e.report()
 }
 
-// Queued returns how many packets wait in the software queue, for all peers.
-func (e *RDM) Queued() int { return e.machine.Queued() }
-
-// BackingOff reports whether Send would return rdm.ErrAgain.
-func (e *RDM) BackingOff(address wire.Address) bool { return e.machine.BackingOff(address) }
+// State returns what the provider holds for all peers together.
+func (e *RDM) State() rdm.State { return e.machine.State() }
 
 // Peer returns what the provider holds for a peer.
 func (e *RDM) Peer(address wire.Address) rdm.PeerState { return e.machine.Peer(address) }
@@ -79,10 +139,23 @@ func (e *RDM) review() {
 	e.timer.Set(e.machine.Deadline())
 }
 
+func (e *RDM) reportSoon() {
+	e.review()
+	e.soon.Set(e.engine.Now())
+}
+
+// report hands the program its completions, and then the peers that it may try again.
+func (e *RDM) report() {
+	e.flush()
+	for peer, found := e.machine.NextReady(); found; peer, found = e.machine.NextReady() {
+		e.ready(peer)
+	}
+}
+
 func (e *RDM) expire() {
 	e.machine.HandleTimeout(e.engine.Now())
 	e.review()
-	e.flush()
+	e.report()
 }
 
 func (e *RDM) pull(p *wire.Packet) (filled, more bool) {
@@ -92,14 +165,14 @@ func (e *RDM) pull(p *wire.Packet) (filled, more bool) {
 }
 
 func (e *RDM) receive(p *wire.Packet) bool {
-	if p.Opcode < wire.RDMWhole {
+	if !p.Opcode.IsRDM() {
 		return false
 	}
 	if reply := e.device.blank(); e.machine.HandlePacket(e.engine.Now(), p, reply) {
 		e.device.push(e.turn.qpn, reply)
 	}
 	e.review()
-	e.flush()
+	e.report()
 	return true
 }
 

@@ -140,10 +140,10 @@ func TestRDMQueueAndResendByHandOnAFabric(t *testing.T) {
 	wantQueue := func(count int, flag bool) {
 		t.Helper()
 		peer := a.Peer(b.Address())
-		toywire.Want(t, "counts", []int{a.Queued(), peer.Queued}, count, count)
-		toywire.Want(t, "packets", peer.Packets, rdm.PacketState{ID: 7, Retransmit: flag})
+		toywire.Want(t, "counts", []int{a.State().Queued, peer.Queued}, count, count)
+		toywire.Want(t, "packets", peer.Packets, rdm.PacketState{Kind: wire.RDMRequest, ID: 7, Retransmit: flag})
 	}
-	rig.Must(t, a.Send(b.Address(), verbs.Message{ID: 7, Len: 4096}))
+	rig.Must(t, a.Send(b.Address(), verbs.Message{ID: 7, Len: 4096}, rdm.Options{}))
 	r.Run(ms)
 	a.ReadCompletions()
 	wantQueue(1, true)
@@ -152,8 +152,8 @@ func TestRDMQueueAndResendByHandOnAFabric(t *testing.T) {
 
 	r.Run(ms)
 	a.ReadCompletions()
-	toywire.Equal(t, "backing off after the second RNR", a.BackingOff(b.Address()), true)
-	toywire.Equal(t, "a send refused", errors.Is(a.Send(b.Address(), verbs.Message{}), rdm.ErrAgain), true)
+	toywire.Equal(t, "backing off after the second RNR", a.Peer(b.Address()).BackingOff, true)
+	toywire.Equal(t, "a send refused", errors.Is(a.Send(b.Address(), verbs.Message{}, rdm.Options{}), rdm.ErrAgain), true)
 	b.PostRecv(1)
 	r.Run(120 * us)
 	a.ResendQueued()
@@ -170,7 +170,7 @@ func TestRDMGivesUpOnADeadFabric(t *testing.T) {
 	r, p := rig.Up(t, "star"), new(program)
 	r.SetLoss(errprofile.Drop{Rate: 1})
 	a := openRDM(t, r.Host("H0"), rdm.DefaultConfig(), p.complete)
-	rig.Must(t, a.Send(wire.Address{LID: r.Host("H1").LID(), QPN: 2}, verbs.Message{}))
+	rig.Must(t, a.Send(wire.Address{LID: r.Host("H1").LID(), QPN: 2}, verbs.Message{}, rdm.Options{}))
 	r.Run(vtime.Hour)
 
 	toywire.Want(t, "statuses", statuses(p.sends), verbs.Unreachable)

@@ -121,7 +121,7 @@ func TestPacketForAMissingOrForeignQPIsDropped(t *testing.T) {
 	rig.Must(t, err)
 	a.burst(t, foreign.Address(), 1, 1)
 	a.burst(t, wire.Address{LID: b.Address().LID, QPN: 99}, 2, 2)
-	rig.Must(t, foreign.Send(a.Address(), verbs.Message{}))
+	rig.Must(t, foreign.Send(a.Address(), verbs.Message{}, rdm.Options{}))
 	r.Run(100 * us)
 
 	toywire.Equal(t, "drops", r.Lost(fabric.NoReceiver), 3)

@@ -10,7 +10,14 @@ import (
 )
 
 // Bytes around a payload: LRH 8, BTH 12, ICRC 4 and VCRC 2, then each transport's own.
-var headerBytes = map[string]float64{"rc": 26, "ud": 26 + 8, "rdm": 26 + 8 + 8}
+var headerBytes = map[string]float64{"rc": 26, "ud": 26 + 8, "rdm": 26 + 8 + 8 + 4}
+
+// What RDM's headers have besides that of an eager message, whose last 4 bytes name the connection.
+const (
+	beforeHandshake = 40 - 4
+	mediumExtra     = 24 - 8
+	readExtra       = 16 - 8 - 4
+)
 
 func near(t *testing.T, what string, got, want, tolerance float64) {
 	t.Helper()
@@ -29,7 +36,11 @@ func TestIdleLatencyToThePicosecond(t *testing.T) {
 				for _, width := range []float64{1, 4, 12} {
 					spec := fmt.Sprintf("%s,speed=%s,width=%v", fabric, speed, width)
 					got := send(t, spec, "pattern=pair messages=1 bytes=1001 link_delay=1234ps switch_delay=77ns transport="+transport)
-					onWire := (1004 + header) * 8000 / (gbps * width) // padded to whole words
+					bytes := 1004 + header // padded to whole words
+					if transport == "rdm" {
+						bytes += beforeHandshake
+					}
+					onWire := bytes * 8000 / (gbps * width)
 					want := math.Ceil(onWire-1e-6) + links*1234 + (links-1)*77_000
 					near(t, transport+" latency in ps on "+spec, got["latency_p50_us"]*1e6, want, 1e-3)
 				}
@@ -45,14 +56,15 @@ func TestALoneFlowReachesTheLineRateLessHeaders(t *testing.T) {
 			near(t, fmt.Sprintf("%s goodput at mtu %v", transport, mtu), got["goodput_gbps"], 100*mtu/(mtu+header), 0.05)
 		}
 	}
-	const segmentHeader = 26 + 8 + 24
 	near(t, "goodput of a long RC message", send(t, "fattree:k=4", "pattern=pair messages=1 bytes=64MiB transport=rc")["goodput_gbps"], 100*4096/(4096+26.0), 0.05)
-	near(t, "goodput of a long RDM message", send(t, "fattree:k=4", "pattern=pair messages=1 bytes=64MiB")["goodput_gbps"], 100*4096.0/(4096+segmentHeader), 0.05)
+	// Hello, handshake, request, read, bytes and EOR each cross six links and five switches.
+	wantNs := 16384*(4096+headerBytes["rdm"]+readExtra)*0.08 + 6*(6*50+5*100)
+	near(t, "ns for a long RDM message", 1000*send(t, "fattree:k=4", "pattern=pair messages=1 bytes=64MiB")["traffic_time_us"], wantNs, 50)
 }
 
 func TestAWindowLimitsAFlowOnALongPath(t *testing.T) {
 	got := send(t, "star:hosts=2", "pattern=pair messages=8000 rdm_window=8 link_delay=2us")
-	const roundTripNs = 2*(2*2000+100) + (4096+42+34)*0.08
+	const roundTripNs = 2*(2*2000+100) + (4096+46+34)*0.08
 	near(t, "goodput", got["goodput_gbps"], 8*4096*8/roundTripNs, 0.05)
 }
 
@@ -65,8 +77,8 @@ func TestIncastLosesNothingAndFillsTheLastLink(t *testing.T) {
 					t.Errorf("%v", got)
 				}
 				header := headerBytes[transport]
-				if transport == "rdm" && strings.Contains(load, "bytes") {
-					header += 16
+				if transport == "rdm" {
+					header += map[string]float64{"messages=1 bytes=1MiB": readExtra, "messages=20 bytes=64KiB": mediumExtra}[load]
 				}
 				near(t, "goodput", got["goodput_gbps"], 100*4096/(4096+header), 0.2+100*mostResent)
 			})
@@ -113,9 +125,10 @@ func TestFatTreeRoutingLetsShiftRunAtLineRate(t *testing.T) {
 }
 
 func TestASlowReceiverSetsThePace(t *testing.T) {
-	for _, transport := range []string{"rc rnr_timer=1", "rdm rdm_rnr_retry=7"} {
+	// RDM's handshake takes a buffer too.
+	for transport, reposts := range map[string]float64{"rc rnr_timer=1": 200, "rdm rdm_rnr_retry=7": 201} {
 		got := send(t, "star:hosts=2", "pattern=pair messages=204 recv_buffers=4 recv_gap=100us transport="+transport)
-		near(t, transport+": traffic time", got["traffic_time_us"], 200*100, 100)
+		near(t, transport+": traffic time", got["traffic_time_us"], reposts*100, 50)
 		if got["rnr_naks"] < 200 {
 			t.Errorf("%s: only %v RNR NAKs", transport, got["rnr_naks"])
 		}

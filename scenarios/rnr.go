@@ -43,8 +43,8 @@ func stepThroughQueue(r *script.Run, from, to *script.Host) {
 	expect := func(step string, flag bool, count int) {
 		peer := sender.Peer(receiver.Address())
 		set := slices.ContainsFunc(peer.Packets, func(p rdm.PacketState) bool { return p.Retransmit })
-		r.Logf("%s: retransmit flag %t, %d queued at the endpoint, %d for the peer", step, set, sender.Queued(), peer.Queued)
-		r.Check("the flag and both counts follow the packet", set == flag && sender.Queued() == count && peer.Queued == count, "")
+		r.Logf("%s: retransmit flag %t, %d queued at the endpoint, %d for the peer", step, set, sender.State().Queued, peer.Queued)
+		r.Check("the flag and both counts follow the packet", set == flag && sender.State().Queued == count && peer.Queued == count, "")
 	}
 	var ended bool
 	sender.OnCompletion(func(verbs.Completion) { ended = true })
@@ -56,7 +56,7 @@ func stepThroughQueue(r *script.Run, from, to *script.Host) {
 
 	r.Logf("%v sends one packet to %v, which has posted no buffer", from, to)
 	sender.Send(receiver.Address(), verbs.Message{Len: min(r.Int("bytes"), r.Int("mtu"))})
-	readUntil(func() bool { return sender.Queued() > 0 || ended })
+	readUntil(func() bool { return sender.State().Queued > 0 || ended })
 	expect("the device gave it back", true, 1)
 	receiver.PostRecv(1)
 	sender.ResendQueued()
@@ -102,5 +102,5 @@ func outwaitSlowReceiver(r *script.Run, from, to *script.Host) {
 	}
 	r.Check("every message was delivered once, in order", len(order) == count && slices.IsSorted(order) && len(slices.Compact(order)) == count,
 		"%d of %d", len(order), count)
-	r.Check("nothing is left in the queue", sender.Queued() == 0, "")
+	r.Check("nothing is left in the queue", sender.State().Queued == 0, "")
 }

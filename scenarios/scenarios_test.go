@@ -83,7 +83,7 @@ func TestTrafficKeepsItsInvariantsUnderRandomSettings(t *testing.T) {
 			pick("pattern=alltoall", "pattern=shift", "pattern=incast", "pattern=pair", "pattern=uniform") +
 			pick("", "drop=0.01", "drop=0.1", "drop=0.4", "drop=0.05 burst=30") + pick("", "", "drop_on=data", "drop_on=ack") +
 			pick("", "recv_buffers=1 recv_gap=30us", "recv_buffers=3") + pick("", "retry=0", "rnr_retry=1", "ack_every=1", "rdm_window=2") +
-			pick("", "mtu=256", "buffer=4224") + pick("", "window=1") + pick("", "rdm_give_up=2ms") + "hosts=5 payload=true"
+			pick("", "mtu=256", "buffer=4352") + pick("", "window=1") + pick("", "rdm_give_up=2ms") + "hosts=5 payload=true"
 		fabric := pick("star:hosts=5", "leafspine:hosts_per_leaf=2", "fattree:k=4,speed=SDR")
 		for name, value := range play(t, scenarios.Traffic(), options(t, fabric, seed, settings)).Metrics {
 			totals[name] += value

@@ -9,26 +9,19 @@ import (
 // Opcode is the BTH's operation code.
 type Opcode uint8
 
-// The opcodes besides RC's. RDM's lie in the range left to manufacturers.
-const (
-	UDSend     Opcode = 0x64
-	RDMWhole   Opcode = 0xC0 // a message of one packet
-	RDMSegment Opcode = 0xC1 // a part of a longer one
-	RDMAck     Opcode = 0xC2
-)
+// UDSend is UD's one opcode.
+const UDSend Opcode = 0x64
 
 // Header sizes in bytes.
 const (
-	baseBytes       = 8 + 12 + 4 + 2 // LRH, BTH, ICRC, VCRC
-	aethBytes       = 4
-	dethBytes       = 8
-	rethBytes       = 16
-	immediateBytes  = 4
-	atomicBytes     = 28
-	atomicAckBytes  = 8
-	rdmDeviceBytes  = 8 // our assumption: as much as a DETH
-	rdmWholeBytes   = 8
-	rdmSegmentBytes = 24
+	baseBytes      = 8 + 12 + 4 + 2 // LRH, BTH, ICRC, VCRC
+	aethBytes      = 4
+	dethBytes      = 8
+	rethBytes      = 16
+	immediateBytes = 4
+	atomicBytes    = 28
+	atomicAckBytes = 8
+	rdmDeviceBytes = 8 // our assumption: as much as a DETH
 )
 
 var extensionBytes = [256]uint8{
@@ -37,14 +30,14 @@ var extensionBytes = [256]uint8{
 	RCReadRequest: rethBytes, RCReadResponseFirst: aethBytes, RCReadResponseLast: aethBytes, RCReadResponseOnly: aethBytes,
 	RCAtomicAck: aethBytes + atomicAckBytes, RCCompareSwap: atomicBytes, RCFetchAdd: atomicBytes,
 	RCAck: aethBytes, UDSend: dethBytes, RDMAck: rdmDeviceBytes,
-	RDMWhole: rdmDeviceBytes + rdmWholeBytes, RDMSegment: rdmDeviceBytes + rdmSegmentBytes,
+	RDMSend: rdmDeviceBytes, RDMDirect: rdmDeviceBytes,
 }
 
 // Bounds on sizes, in bytes.
 const (
 	MaxMTU         = 4096
 	MinPacketBytes = baseBytes
-	MaxPacketBytes = MaxMTU + baseBytes + rdmDeviceBytes + rdmSegmentBytes
+	MaxPacketBytes = MaxMTU + baseBytes + rdmDeviceBytes + maxRDMProviderBytes
 )
 
 // CheckMTU refuses a payload size that InfiniBand does not have.
@@ -95,14 +88,6 @@ type Packet struct {
 	Payload       []byte    // Len real bytes, or nil where only the length matters
 }
 
-// RDMHeader is what RDM adds to the BTH.
-type RDMHeader struct {
-	Attempt uint16 // counts this PSN's transmissions; the answer repeats it
-	Lag     uint16 // the device is done with all PSNs before PSN - Lag
-	Message uint32 // the message's place in the sender's order; it wraps
-	Settled uint32 // the sender has completed all messages before this one
-}
-
 // Part says which bytes of which message a packet carries. It stands in for the
 // contents, so that checks need no real bytes.
 type Part struct {
@@ -113,11 +98,11 @@ type Part struct {
 
 // Bytes returns the packet's size on the wire, from LRH to VCRC.
 func (p *Packet) Bytes() int {
-	return baseBytes + int(extensionBytes[p.Opcode]) + (int(p.Len)+3)&^3
+	return baseBytes + int(extensionBytes[p.Opcode]) + int(p.RDM.Bytes) + (int(p.Len)+3)&^3
 }
 
 // Source returns the sender's address.
-func (p *Packet) Source() Address { return Address{p.SLID, p.SrcQP} }
+func (p *Packet) Source() Address { return Address{LID: p.SLID, ConnID: p.RDM.From, QPN: p.SrcQP} }
 
 // IsMAD reports whether the packet is for QP0 or QP1.
 func (p *Packet) IsMAD() bool { return p.Opcode == UDSend && p.DestQP <= QP1 }

@@ -14,8 +14,7 @@ func TestPacketSizes(t *testing.T) {
 	}{
 		{RCSendFirst, 0, 4096, 4122}, {RCSendMiddle, 1, 256, 282}, {RCSendLast, 2, 1, 30}, {RCSendLast, 2, 5, 34}, {RCSendOnly, 4, 0, 26},
 		{RCAck, 17, 0, 30}, {UDSend, 0x64, 0, 34}, {UDSend, 0x64, 256, 290},
-		// A datagram's 34 bytes, and libfabric's eager or medium header.
-		{RDMAck, 0xC2, 0, 34}, {RDMWhole, 0xC0, 64, 34 + 8 + 64}, {RDMSegment, 0xC1, 4096, 34 + 24 + 4096},
+		{RDMAck, 0xC2, 0, 34}, {RDMSend, 0xC0, 64, 34 + 64}, {RDMDirect, 0xC1, 4096, 34 + 4096}, // without the provider's header
 	} {
 		p := Packet{Opcode: c.opcode, Len: c.payload}
 		if got := p.Bytes(); got != c.want || uint8(c.opcode) != c.code || got < MinPacketBytes || got > MaxPacketBytes {
@@ -57,7 +56,7 @@ func TestPacketKinds(t *testing.T) {
 		smp, mad, answer bool
 	}{
 		{UDSend, 0, true, true, false}, {UDSend, 1, false, true, false}, {UDSend, 2, false, false, false},
-		{RCSendFirst, 0, false, false, false}, {RCAck, 2, false, false, true}, {RDMAck, 2, false, false, true}, {RDMWhole, 2, false, false, false},
+		{RCSendFirst, 0, false, false, false}, {RCAck, 2, false, false, true}, {RDMAck, 2, false, false, true}, {RDMSend, 2, false, false, false},
 	} {
 		if p := (Packet{Opcode: c.opcode, DestQP: c.qp}); p.IsSMP() != c.smp || p.IsMAD() != c.mad || p.IsAnswer() != c.answer {
 			t.Errorf("%+v: got %v, %v, %v", c, p.IsSMP(), p.IsMAD(), p.IsAnswer())

@@ -75,11 +75,17 @@ const (
 
 // Address names a queue pair within a subnet.
 type Address struct {
-	LID LID
-	QPN QPN
+	LID    LID
+	ConnID ConnID // RDM only
+	QPN    QPN
 }
 
-func (a Address) String() string { return fmt.Sprintf("LID %d QP %d", a.LID, a.QPN) }
+func (a Address) String() string {
+	if a.ConnID != 0 {
+		return fmt.Sprintf("LID %d QP %d (restart %d)", a.LID, a.QPN, a.ConnID)
+	}
+	return fmt.Sprintf("LID %d QP %d", a.LID, a.QPN)
+}
 
 // SL is a service level, 0 to 15, which selects a packet's virtual lane.
 type SL uint8

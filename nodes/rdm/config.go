@@ -9,11 +9,11 @@ import (
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
-// Config is the settings of an endpoint.
+// Config is the settings of an endpoint. The names in brackets are libfabric's, less FI_EFA_.
 type Config struct {
-	verbs.Receiver
-	MTU int // payload bytes in a packet; the headers come on top
-	SL  wire.SL
+	verbs.Receiver     // the provider's own buffers, one for each packet
+	MTU            int // payload bytes in a packet; the headers come on top
+	SL             wire.SL
 
 	// The device. All but RNRRetry are our assumptions.
 	Window       int            // packets in flight to one peer
@@ -22,15 +22,49 @@ type Config struct {
 	GiveUp       vtime.Duration // how long a peer may stay silent
 	RNRRetry     int            // the device's own resends after an RNR NAK, 0 to 7; 7 is for ever
 	RNRDelay     vtime.Duration // its pause before each
+	RDMA         bool           // it can read remote memory
+	RDMAWrite    bool           // and write it, too
+	Spray        bool           // packets take a peer's LIDs in turn
+	// Where the numbers to each peer start. All endpoints must agree on them.
+	FirstPSN     wire.PSN
+	FirstMessage uint32
 
-	// The provider.
-	FirstBackoff vtime.Duration // 0 draws it from 40 to 119 µs, as libfabric does
-	MaxBackoff   vtime.Duration
+	// The choice of protocol, in bytes.
+	MaxMedium    int // (INTER_MAX_MEDIUM_MESSAGE_SIZE)
+	MinReadSend  int // (INTER_MIN_READ_MESSAGE_SIZE)
+	MinReadWrite int // (INTER_MIN_READ_WRITE_SIZE)
+	ReadSegment  int // in one read by the device (INTER_READ_SEGMENT_SIZE)
+	Credits      int // packets that a CTS grants (TX_MIN_CREDITS)
+	// DeliveryComplete has every send and write wait until its bytes are in the peer's buffer.
+	DeliveryComplete bool
+
+	// Queues.
+	TxSize         int  // request packets that peers have yet to take (TX_SIZE)
+	RxSize         int  // receives posted and not matched (RX_SIZE)
+	HandshakeWaits int  // operations that wait for a handshake
+	ReorderWindow  int  // messages held for a peer, before they overflow to a list (RECVWIN_SIZE)
+	LocalSegments  int  // in a vector
+	RemoteSegments int  // likewise
+	CopyUnexpected bool // or else such a message keeps its buffers (RX_COPY_UNEXP)
+	CopyOutOfOrder bool // likewise (RX_COPY_OOO)
+	// PostedReceives has a message wait for a matching Recv. Otherwise each is taken as it comes.
+	PostedReceives bool
+
+	// RNR.
+	ResourceManagement bool           // without it, an operation that meets RNR fails
+	ImmediateResend    bool           // never back off, as libfabric behaves from 1.19 on
+	FirstBackoff       vtime.Duration // 0 draws it from 40 to 119 µs (TIMEOUT_INTERVAL)
+	MaxBackoff         vtime.Duration // (MAX_TIMEOUT)
+	// OnRNR, if set, is told of each step of the provider's RNR path. It must only look.
+	OnRNR func(RNREvent)
+
 	// ManualProgress leaves the provider idle between the program's calls to
 	// Progress, as in libfabric. Otherwise it is polled without pause.
 	ManualProgress bool
-	// OnRNR, if set, is told of each step of the provider's RNR path. It must only look.
-	OnRNR func(RNREvent)
+	// PollEvery, if above 0, stands for a program that calls Progress at that interval.
+	PollEvery       vtime.Duration
+	ReadsPerPass    int // of the device's completions (EFA_CQ_READ_SIZE)
+	RefillThreshold int // used buffers that a pass waits for, to repost them (INTERNAL_RX_REFILL_THRESHOLD)
 }
 
 // DefaultConfig returns libfabric's defaults and our assumptions about the device.
@@ -38,30 +72,43 @@ func DefaultConfig() Config {
 	return Config{
 		MTU: wire.MaxMTU, Window: 64,
 		FirstTimeout: vtime.Millisecond, MinTimeout: 20 * vtime.Microsecond, GiveUp: 2 * vtime.Second,
-		RNRRetry: 3, RNRDelay: 10 * vtime.Microsecond, MaxBackoff: vtime.Second,
+		RNRRetry: 3, RNRDelay: 10 * vtime.Microsecond, RDMA: true, RDMAWrite: true, Spray: true,
+		MaxMedium: 64 << 10, MinReadSend: 1 << 20, MinReadWrite: 64 << 10, ReadSegment: 1 << 30, Credits: 32,
+		TxSize: 4096, RxSize: 8192, HandshakeWaits: 16, ReorderWindow: 16, LocalSegments: 4, RemoteSegments: 1,
+		CopyUnexpected: true, CopyOutOfOrder: true,
+		ResourceManagement: true, MaxBackoff: vtime.Second, ReadsPerPass: 50, RefillThreshold: 8,
 	}
 }
 
 // Bounds on the settings.
 const (
-	MaxWindow = 4096
-	MinTimer  = vtime.Nanosecond
-	MaxTimer  = vtime.Hour
+	MaxWindow         = 4096
+	MaxRemoteSegments = 4
+	MaxCount          = 1 << 30 // of anything else that is counted
+	MinTimer          = vtime.Nanosecond
+	MaxTimer          = vtime.Hour
 )
 
 const forEver = 7
 
 // Validate reports a value that an endpoint cannot take.
 func (c *Config) Validate() error {
-	shortest := min(c.FirstTimeout, c.MinTimeout, c.GiveUp, c.RNRDelay, c.MaxBackoff)
-	longest := max(c.FirstTimeout, c.MinTimeout, c.GiveUp, c.RNRDelay, c.MaxBackoff, c.FirstBackoff)
-	switch {
-	case c.Window < 1 || c.Window > MaxWindow:
-		return fmt.Errorf("rdm_window is %d, but must be from 1 to %d", c.Window, MaxWindow)
-	case c.RNRRetry < 0 || c.RNRRetry > forEver:
-		return fmt.Errorf("rdm_rnr_retry is %d, but must be from 0 to 7", c.RNRRetry)
-	case shortest < MinTimer || c.FirstBackoff < 0 || longest > MaxTimer:
-		return errors.New("rdm_first_timeout, rdm_min_timeout, rdm_give_up, rdm_rnr_delay and the back-offs must be from 1ns to 1h")
+	return errors.Join(wire.CheckMTU(c.MTU), c.SL.Check(), c.Receiver.Validate(),
+		within("Window", c.Window, 1, MaxWindow), within("RNRRetry", c.RNRRetry, 0, forEver), within("FirstPSN", c.FirstPSN, 0, wire.MaxPSN),
+		within("FirstTimeout", c.FirstTimeout, MinTimer, MaxTimer), within("MinTimeout", c.MinTimeout, MinTimer, MaxTimer),
+		within("GiveUp", c.GiveUp, MinTimer, MaxTimer), within("RNRDelay", c.RNRDelay, MinTimer, MaxTimer),
+		within("FirstBackoff", c.FirstBackoff, 0, MaxTimer), within("MaxBackoff", c.MaxBackoff, MinTimer, MaxTimer),
+		within("MaxMedium", c.MaxMedium, 0, verbs.MaxMessageBytes), within("ReadSegment", c.ReadSegment, 1, MaxCount),
+		within("MinReadSend", c.MinReadSend, 1, verbs.MaxMessageBytes), within("MinReadWrite", c.MinReadWrite, 1, verbs.MaxMessageBytes),
+		within("Credits", c.Credits, 1, MaxCount), within("TxSize", c.TxSize, 1, MaxCount), within("RxSize", c.RxSize, 1, MaxCount),
+		within("HandshakeWaits", c.HandshakeWaits, 1, MaxCount), within("ReorderWindow", c.ReorderWindow, 1, MaxCount),
+		within("LocalSegments", c.LocalSegments, 1, MaxCount), within("RemoteSegments", c.RemoteSegments, 1, MaxRemoteSegments),
+		within("PollEvery", c.PollEvery, 0, MaxTimer), within("ReadsPerPass", c.ReadsPerPass, 1, MaxCount), within("RefillThreshold", c.RefillThreshold, 1, MaxCount))
+}
+
+func within[T int | vtime.Duration | wire.PSN](name string, value, least, most T) error {
+	if value < least || value > most {
+		return fmt.Errorf("RDM's %s is %v, but must be from %v to %v", name, value, least, most)
 	}
-	return errors.Join(wire.CheckMTU(c.MTU), c.SL.Check(), c.Receiver.Validate())
+	return nil
 }

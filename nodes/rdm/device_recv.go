@@ -4,7 +4,12 @@ import (
 	"slices"
 
 	"github.com/ibsim/ibsim/fabric/wire"
-	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+// The device's NAKs, besides RNR and wire.RemoteAccessNak.
+const (
+	unknownPeerNak = wire.InvalidRequestNak  // the sender's address has been removed, or is an old one
+	resetNak       = wire.RemoteOperationNak // the endpoint that was meant has restarted
 )
 
 // deviceReceiver knows which of a peer's PSNs it has taken: all before unseen, but for the holes.
@@ -21,23 +26,44 @@ type hole struct {
 	attempt uint16
 }
 
-func (e *Endpoint) handleData(now vtime.Time, p *peer, in, reply *wire.Packet) (replied bool) {
-	p.forgetBefore(in.PSN.Add(-int(in.RDM.Lag)))
-	syndrome := wire.Ack
-	switch i := p.holeFor(in.PSN); {
-	case i < 0: // taken before: the ACK was lost, or is late
-	case p.holes[i].refused && int16(in.RDM.Attempt-p.holes[i].attempt) <= 0:
-		return false
-	case e.context.Buffers.Take(now):
-		p.holes = slices.Delete(p.holes, i, i+1)
-		e.arrive(now, p, in)
-	default:
-		p.holes[i].refused, p.holes[i].attempt = true, in.RDM.Attempt
-		e.context.Stats.RNRNaks++
-		syndrome = wire.RNRNak(0) // the pause is the sender's to choose
+func (e *Endpoint) handleData(p *peer, in, reply *wire.Packet) (replied bool) {
+	if p.removed || p.gone {
+		return answer(in, unknownPeerNak, reply)
 	}
+	p.forgetBefore(in.PSN.Add(-int(in.RDM.Lag)))
+	i := p.holeFor(in.PSN)
+	if i < 0 { // taken before: the ACK was lost, or is late
+		return answer(in, wire.Ack, reply)
+	}
+	if p.holes[i].refused && int16(in.RDM.Attempt-p.holes[i].attempt) <= 0 {
+		return false
+	}
+	syndrome := e.judge(in)
+	if syndrome == wire.Ack {
+		p.holes = slices.Delete(p.holes, i, i+1)
+		e.arrive(p, in)
+	} else {
+		p.holes[i].refused, p.holes[i].attempt = true, in.RDM.Attempt
+	}
+	return answer(in, syndrome, reply)
+}
+
+// judge takes a buffer for a new packet, or says why it is refused.
+func (e *Endpoint) judge(in *wire.Packet) wire.Syndrome {
+	switch {
+	case in.Opcode == wire.RDMDirect && !e.permits(in):
+		return wire.RemoteAccessNak
+	case in.Opcode == wire.RDMSend && !e.context.Buffers.Take(e.now):
+		e.context.Stats.RNRNaks++
+		return wire.RNRNak(0) // the pause is the sender's to choose
+	}
+	return wire.Ack
+}
+
+func answer(in *wire.Packet, syndrome wire.Syndrome, reply *wire.Packet) bool {
 	reply.DLID, reply.DestQP, reply.SL = in.SLID, in.SrcQP, in.SL
-	reply.Opcode, reply.Syndrome, reply.PSN, reply.RDM.Attempt = wire.RDMAck, syndrome, in.PSN, in.RDM.Attempt
+	reply.Opcode, reply.Syndrome, reply.PSN = wire.RDMAck, syndrome, in.PSN
+	reply.RDM.From, reply.RDM.To, reply.RDM.Attempt = in.RDM.To, in.RDM.From, in.RDM.Attempt
 	return true
 }
 

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -41,12 +42,12 @@ func (e *Endpoint) canSend(p *peer) bool {
 	if p.hasResend() {
 		return true
 	}
-	return (p.reposts.count > 0 || p.hasFresh() && !p.backingOff) && p.flight.count < e.config.Window &&
+	return (p.reposts.count > 0 || p.controls.count > 0 && !p.backingOff || p.hasFresh()) && p.flight.count < e.config.Window &&
 		!p.givenUp && (p.flight.first == nil || p.nextPSN.Since(p.flight.first.psn) <= maxLag)
 }
 
-// transmit sends what canSend promised: a resend, else a repost, else a fresh packet.
-func (e *Endpoint) transmit(now vtime.Time, p *peer, out *wire.Packet) {
+// transmit sends what canSend promised: a resend, else a new packet.
+func (e *Endpoint) transmit(p *peer, out *wire.Packet) {
 	k := p.flight.first
 	if p.hasResend() {
 		for k.state != lost && k.state != resumed {
@@ -54,32 +55,40 @@ func (e *Endpoint) transmit(now vtime.Time, p *peer, out *wire.Packet) {
 		}
 		k.attempt++
 		k.resent = true
+		k.path++ // its last path may be dead
 		p.move(k, unanswered)
 	} else {
 		k = e.admit(p)
+		k.path = uint8(k.psn)
 	}
 	p.sent++
-	k.order, k.at = p.sent, now
+	k.order, k.at, k.path = p.sent, e.now, k.path&(1<<e.lmc-1)
 
 	e.fill(p, k, out)
+	out.DLID, out.DestQP, out.SL = p.address.LID+wire.LID(k.path), p.address.QPN, e.config.SL
 	out.PSN, out.AckReq = k.psn, true
+	out.RDM.From, out.RDM.To = e.connID, p.address.ConnID
 	out.RDM.Attempt, out.RDM.Lag = k.attempt, uint16(k.psn.Since(p.flight.first.psn))
-	e.context.Stats.DataPackets++
-	if k.resent || k.metRNR {
-		e.context.Stats.Retransmits++
+	if !out.IsControl() {
+		if e.context.Stats.DataPackets++; k.resent || k.metRNR {
+			e.context.Stats.Retransmits++
+		}
 	}
 	if p.resendAt == vtime.Never {
-		p.resendAt = now.Add(p.roundTrip.timeout(e.config))
+		p.resendAt = e.now.Add(p.roundTrip.timeout(e.config))
 	}
-	p.silentSince = min(p.silentSince, now)
+	p.silentSince = min(p.silentSince, e.now)
 }
 
 // admit gives the provider's next packet a PSN.
 func (e *Endpoint) admit(p *peer) *packet {
 	var k *packet
-	if p.reposts.count > 0 {
+	switch {
+	case p.reposts.count > 0:
 		k = p.reposts.pop()
-	} else {
+	case p.controls.count > 0 && !p.backingOff:
+		k = p.controls.pop()
+	default:
 		k = e.cutFresh(p)
 	}
 	k.psn, p.nextPSN = p.nextPSN, p.nextPSN.Add(1)
@@ -89,59 +98,77 @@ func (e *Endpoint) admit(p *peer) *packet {
 	return k
 }
 
-func (e *Endpoint) handleAnswer(now vtime.Time, p *peer, answer *wire.Packet) {
+func (e *Endpoint) handleAnswer(p *peer, answer *wire.Packet) {
 	var previous *packet
 	k := p.flight.first
 	for k != nil && k.psn != answer.PSN {
 		previous, k = k, k.next
 	}
+	syndrome := answer.Syndrome
 	if k == nil {
+		return
+	}
+	if syndrome == resetNak || syndrome == unknownPeerNak {
+		e.giveUp(p, verbs.PeerReset, syndrome == resetNak)
 		return
 	}
 	// Only the answer to the last transmission tells the round trip, and only its NAK is news.
 	latest := answer.RDM.Attempt == k.attempt && (k.state == unanswered || k.state == lost)
 	if latest {
-		p.roundTrip.sample(now.Sub(k.at), e.config)
+		p.roundTrip.sample(e.now.Sub(k.at), e.config)
 		p.markOvertaken(k)
 	}
-	taken := answer.Syndrome.IsAck()
-	switch {
-	case taken || latest && k.rnrRetries == 0:
+	end := func(status verbs.Status) {
 		p.states[k.state]--
-		e.finish(now, outcome{p, p.flight.removeAfter(previous), taken})
-	case latest:
+		e.finish(outcome{peer: p, packet: p.flight.removeAfter(previous), status: status})
+	}
+	switch {
+	case syndrome.IsAck():
+		end(verbs.Success)
+	case !latest:
+	case syndrome == wire.RemoteAccessNak:
+		end(verbs.RemoteAccessError)
+	case k.rnrRetries == 0:
+		end(verbs.RNRRetryExceeded)
+	default:
 		if k.rnrRetries != forEver {
 			k.rnrRetries--
 		}
 		p.move(k, paused)
-		k.at = now.Add(e.config.RNRDelay)
+		k.at = e.now.Add(e.config.RNRDelay)
 		p.retryAt = min(p.retryAt, k.at)
 	}
 
 	p.answered, p.resendAt, p.silentSince = true, vtime.Never, vtime.Never
 	if p.states[unanswered] > 0 {
-		p.resendAt = now.Add(p.roundTrip.timeout(e.config))
+		p.resendAt = e.now.Add(p.roundTrip.timeout(e.config))
 	}
 	if p.states[unanswered]+p.states[lost] > 0 {
-		p.silentSince = now
+		p.silentSince = e.now
 	}
 }
 
 // markOvertaken takes for lost what left well before a packet that has been answered.
+// Another path may be slower, so a packet there is given a whole round trip.
 func (d *deviceSender) markOvertaken(answered *packet) {
 	for k := d.flight.first; k != nil && (k != answered || answered.resent); k = k.next {
-		lead := int32(answered.order - k.order)
-		if k.state == unanswered && (lead >= reorderTolerance || answered.at.Sub(k.at) > d.roundTrip.mean/4) {
+		lead, earlier := int32(answered.order-k.order), answered.at.Sub(k.at)
+		overtaken := earlier > d.roundTrip.mean || k.path == answered.path && (lead >= reorderTolerance || earlier > d.roundTrip.mean/4)
+		if k.state == unanswered && overtaken {
 			d.move(k, lost)
 		}
 	}
 }
 
-func (e *Endpoint) expireDeviceTimers(now vtime.Time, p *peer) {
+func (e *Endpoint) expireDeviceTimers(p *peer) {
+	now := e.now
 	if p.silentSince.Add(e.config.GiveUp) <= now {
 		e.context.Stats.Timeouts++
-		p.abandon()
-		e.finish(now, outcome{peer: p})
+		if p.answered {
+			e.giveUp(p, verbs.Unresponsive, false)
+		} else {
+			e.giveUp(p, verbs.Unreachable, false)
+		}
 		return
 	}
 	if p.resendAt <= now {
@@ -176,10 +203,20 @@ func (d *deviceSender) resume(now vtime.Time) {
 	}
 }
 
-// abandon forgets all packets. The PSNs go on, so that the peer can tell old from new.
+// giveUp lets go of all packets to a peer, and tells the provider.
+func (e *Endpoint) giveUp(p *peer, status verbs.Status, gone bool) {
+	p.abandon()
+	p.gone = p.gone || gone
+	e.finish(outcome{peer: p, status: status, gone: gone})
+}
+
+// abandon leaves the packets in flight among the reposts. The PSNs go on, so that the peer can tell old from new.
 func (d *deviceSender) abandon() {
+	for d.flight.count > 0 {
+		d.reposts.push(d.flight.pop())
+	}
 	*d = deviceSender{
-		nextPSN: d.nextPSN, answered: d.answered, givenUp: true,
+		reposts: d.reposts, nextPSN: d.nextPSN, answered: d.answered, givenUp: true,
 		resendAt: vtime.Never, retryAt: vtime.Never, silentSince: vtime.Never,
 	}
 }

@@ -7,29 +7,43 @@ import (
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
-// Queued returns how many packets wait in the software queue, for all peers:
-// libfabric's efa_rnr_queued_pkt_cnt.
-func (e *Endpoint) Queued() int { return e.queued }
-
-// BackingOff reports whether Post would return ErrAgain.
-func (e *Endpoint) BackingOff(address wire.Address) bool {
-	p := e.peers[keyOf(address)]
-	return p != nil && p.backingOff
+// State is what the provider holds for all peers together.
+type State struct {
+	Queued     int // packets in the software queue: libfabric's efa_rnr_queued_pkt_cnt
+	Slots      int // of TxSize, in use
+	Receives   int // posted and not matched
+	Unexpected int // messages that no receive has matched
 }
+
+// State returns the endpoint's counts.
+func (e *Endpoint) State() State { return State{e.queued, e.slots, len(e.receives), len(e.unexpected)} }
 
 // PeerState is what the provider holds for one peer.
 type PeerState struct {
 	Queued     int // libfabric's rnr_queued_pkt_cnt
 	BackingOff bool
 	Backoff    vtime.Duration // the last wait; the next one doubles it
-	Packets    []PacketState  // those that have been sent, and are not known to be taken
+	Packets    []PacketState  // those that have been posted, and are not known to be taken
+	Handshake  bool           // the peer's has come
+	Unfinished int            // our operations, and responses to its reads
+	Arriving   int            // its operations of several packets
+	Held       int            // its messages in the reorder window
+	Overflow   int            // and beyond it
 }
 
 // PacketState is what the provider holds for one packet.
 type PacketState struct {
-	ID         uint64 // its message's
+	Kind       wire.RDMKind
+	ID         uint64 // its operation's; 0 for a control packet
 	Offset     int    // its place in the message
 	Retransmit bool   // libfabric's RNR_RETRANSMIT flag: set from queueing to reposting
+}
+
+func (k *packet) mark() uint64 {
+	if k.op == nil {
+		return 0
+	}
+	return k.op.ID
 }
 
 // Peer returns the state for a peer; all zeros for one never met.
@@ -38,40 +52,65 @@ func (e *Endpoint) Peer(address wire.Address) PeerState {
 	if p == nil {
 		return PeerState{}
 	}
-	state := PeerState{Queued: p.queue.count, BackingOff: p.backingOff, Backoff: p.backoff}
-	add := func(k *packet) {
-		state.Packets = append(state.Packets, PacketState{p.sendOf(k).ID, int(k.index) * e.config.MTU, k.retransmit})
+	state := PeerState{
+		Queued: p.queue.count, BackingOff: p.backingOff, Backoff: p.backoff, Handshake: p.known,
+		Unfinished: int(p.unfinished) + len(p.responses), Arriving: len(p.arriving), Overflow: len(p.overflow),
 	}
-	for _, list := range []packetList{p.queue, p.reposts, p.flight} {
+	add := func(k *packet) {
+		state.Packets = append(state.Packets, PacketState{k.kind, k.mark(), int(k.offset), k.retransmit})
+	}
+	for _, list := range []packetList{p.queue, p.reposts, p.controls, p.flight} {
 		for k := list.first; k != nil; k = k.next {
 			add(k)
 		}
 	}
-	for i := range e.outcomes.Len() {
-		if o := e.outcomes.At(i); o.peer == p && o.packet != nil {
+	for i := range e.events.Len() {
+		if o := e.events.At(i); o.peer == p && o.packet != nil {
 			add(o.packet)
+		}
+	}
+	for i := range p.held.Len() {
+		if *p.held.At(i) != nil {
+			state.Held++
 		}
 	}
 	return state
 }
 
-// Waiting describes, for each peer with unfinished sends, what the oldest waits for.
+// Waiting describes, for each peer with unfinished operations, what the oldest waits for.
 func (e *Endpoint) Waiting() []string {
 	var waits []string
 	for _, p := range e.met {
-		if p.sends.Len() == 0 {
-			continue
+		for i := range p.ops.Len() {
+			if op := *p.ops.At(i); !op.completed {
+				waits = append(waits, fmt.Sprintf("RDM %v %d (the first of %d) to %v waits for %s", op.verb, op.ID, p.unfinished, p.address, e.cause(p, op)))
+				break
+			}
 		}
-		cause := "an ACK"
-		switch {
-		case e.config.ManualProgress && (e.outcomes.Len() > 0 || p.listed):
-			cause = "a call to Progress"
-		case p.backoff > 0 || p.queue.count > 0 || p.states[paused] > 0:
-			cause = "a receive buffer (RNR)"
-		case e.canSend(p):
-			cause = "its port"
-		}
-		waits = append(waits, fmt.Sprintf("RDM send %d (the first of %d) to %v waits for %s", p.sends.At(0).ID, p.sends.Len(), p.address, cause))
 	}
 	return waits
+}
+
+func (e *Endpoint) cause(p *peer, op *operation) string {
+	switch {
+	case e.manual && (e.events.Len() > 0 || p.listed):
+		return "a call to Progress"
+	case p.backoff > 0 || p.queue.count > 0 || p.states[paused] > 0 || p.flight.first != nil && p.flight.first.metRNR:
+		return "a receive buffer (RNR)"
+	case op.listed && e.canSend(p):
+		return "its port"
+	case op.open > 0 || op.listed:
+		return "an ACK"
+	case op.protocol == 0 || op.cut < op.granted:
+		return "a handshake"
+	case op.verb == wire.RDMRead:
+		return "its bytes"
+	case op.cut < op.Len && op.cut <= uint32(e.config.MTU):
+		return "a matching receive, or the peer's progress"
+	case op.cut < op.Len:
+		return "the peer's next grant"
+	case op.awaitsDone:
+		return "its receipt, which needs a matching receive and the peer's progress"
+	}
+	return "the peer to hear of an earlier send"
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/nodes/internal/toywire"
 	"github.com/ibsim/ibsim/nodes/rdm"
+	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/sim"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -22,8 +23,23 @@ type end struct {
 	*rdm.Endpoint
 }
 
-// open adds an end that has the default settings, but for the MTU and any changes.
+// Post lets the toy wire send plain messages.
+func (e end) Post(to wire.Address, m verbs.Posted) error {
+	return e.Endpoint.Post(to, &rdm.Request{Posted: m, Verb: wire.RDMMessage})
+}
+
+// open is stranger for an end that starts past its handshakes.
 func open(t *testing.T, w *toywire.Wire, seed uint64, changes ...func(*rdm.Config)) end {
+	t.Helper()
+	e := stranger(t, w, seed, changes...)
+	for lid := range wire.LID(3) {
+		e.SkipHandshake(wire.Address{LID: lid + 1, QPN: e.Address.QPN})
+	}
+	return e
+}
+
+// stranger adds an end that has the default settings, but for the MTU and any changes.
+func stranger(t *testing.T, w *toywire.Wire, seed uint64, changes ...func(*rdm.Config)) end {
 	t.Helper()
 	config := rdm.DefaultConfig()
 	config.MTU = mtu
@@ -34,8 +50,8 @@ func open(t *testing.T, w *toywire.Wire, seed uint64, changes ...func(*rdm.Confi
 		t.Fatal(err)
 	}
 	e := end{End: w.Add(config.Receiver)}
-	e.Endpoint = rdm.New(&config, &e.Context, sim.NewStream(seed, e.Address.String()))
-	e.Machine = e.Endpoint
+	e.Endpoint = rdm.New(&config, &e.Context, 0, sim.NewStream(seed, e.Address.String()))
+	e.Machine, e.Unordered, e.Context.Memory = e, true, new(verbs.Memory)
 	return e
 }
 
@@ -57,6 +73,11 @@ func newPair(t *testing.T, changes ...func(*rdm.Config)) pair {
 	return pair{w, open(t, w, 1, changes...), open(t, w, 1, changes...)}
 }
 
+func newStrangers(t *testing.T, changes ...func(*rdm.Config)) pair {
+	w := toywire.New(t)
+	return pair{w, stranger(t, w, 1, changes...), stranger(t, w, 1, changes...)}
+}
+
 func (p pair) send(lengths ...int) { p.a.Send(p.b.End, lengths...) }
 
 func (p pair) peer() rdm.PeerState { return p.a.Peer(p.b.Address) }
@@ -64,6 +85,11 @@ func (p pair) peer() rdm.PeerState { return p.a.Peer(p.b.Address) }
 // message matches the data packets of one message.
 func message(id uint64) toywire.Match {
 	return func(p *wire.Packet) bool { return toywire.Data(p) && p.Part.ID == id }
+}
+
+// kind matches the packets of one kind.
+func kind(k wire.RDMKind) toywire.Match {
+	return func(p *wire.Packet) bool { return !p.IsAnswer() && p.RDM.Kind == k }
 }
 
 func noBuffers(c *rdm.Config)       { c.ByHand = true }

@@ -2,11 +2,11 @@
 // state machine that knows nothing of the engine.
 //
 // It has two layers. The device delivers each packet at most once and in no order,
-// and resends lost ones itself. The provider cuts messages into packets, restores
-// their order, and takes over a packet whose receiver stayed not ready.
+// and resends lost ones itself. The provider chooses a protocol for each operation,
+// matches messages in order, and takes over a packet whose receiver stayed not ready.
 //
-// After any input the owner drains the completions, pulls NextPacket as its port
-// allows, and calls HandleTimeout when Deadline comes.
+// After any input the owner drains the completions and NextReady, pulls NextPacket
+// as its port allows, and calls HandleTimeout when Deadline comes.
 package rdm
 
 import (
@@ -22,57 +22,31 @@ import (
 type Endpoint struct {
 	config  *Config
 	context *verbs.Context
-	random  *sim.Stream
+	now     vtime.Time // of the input at hand
+	connID  wire.ConnID
+	lmc     uint8
 
-	peers   map[peerKey]*peer
-	recent  *peer             // spares the map while one peer keeps talking
-	met     []*peer           // in the order of first use
-	senders ring.Queue[*peer] // peers with a packet to send, taking turns
-	alarms  timeq.Heap[alarm]
-	spare   *packet
-
-	// What the device has finished and the provider has yet to read.
-	outcomes ring.Queue[outcome]
-	arrivals ring.Queue[wire.Packet]
-
+	senders    ring.Queue[*peer] // peers with a packet to send, taking turns
 	resendable ring.Queue[*peer] // peers for the next ResendQueued to look at
-	queued     int               // packets in all software queues
+	alarms     timeq.Heap[alarm]
+	queued     int // packets in all software queues
+
+	addressBook
+	spares
+	admission
+	matcher
+	progress
+	random *sim.Stream
 }
 
-// peerKey is an address as one word, which maps hash fastest.
-type peerKey uint64
-
-type peer struct {
-	address wire.Address
-	armed   [alarmKinds]vtime.Time
-	taking  bool // a turn among the senders
-
-	deviceSender
-	deviceReceiver
-	outbox
-	rnrState
-	inbox
-}
-
-// New returns an endpoint that draws its first back-offs from random.
-func New(config *Config, context *verbs.Context, random *sim.Stream) *Endpoint {
-	return &Endpoint{config: config, context: context, random: random, peers: map[peerKey]*peer{}}
-}
-
-func keyOf(a wire.Address) peerKey { return peerKey(a.LID)<<32 | peerKey(a.QPN) }
-
-func (e *Endpoint) peer(address wire.Address) *peer {
-	if e.recent != nil && e.recent.address == address {
-		return e.recent
+// New returns an endpoint whose peers have 2^lmc LIDs each, and which draws its first back-offs from random.
+func New(config *Config, context *verbs.Context, lmc uint8, random *sim.Stream) *Endpoint {
+	if !config.Spray {
+		lmc = 0
 	}
-	p := e.peers[keyOf(address)]
-	if p == nil {
-		p = &peer{address: address, armed: [alarmKinds]vtime.Time{vtime.Never, vtime.Never}}
-		p.resendAt, p.silentSince, p.retryAt = vtime.Never, vtime.Never, vtime.Never
-		e.peers[keyOf(address)], e.met = p, append(e.met, p)
-	}
-	e.recent = p
-	return p
+	e := &Endpoint{config: config, context: context, lmc: lmc, random: random}
+	e.manual = config.ManualProgress || config.PollEvery > 0
+	return e
 }
 
 // HasPacket reports whether NextPacket may have something to send.
@@ -80,12 +54,14 @@ func (e *Endpoint) HasPacket() bool { return e.senders.Len() > 0 }
 
 // NextPacket fills in the zeroed out, if there is something to send.
 func (e *Endpoint) NextPacket(now vtime.Time, out *wire.Packet) bool {
-	for e.senders.Len() > 0 {
+	for e.now = now; e.senders.Len() > 0; {
 		p := e.senders.Pop()
 		p.taking = false
-		if e.canSend(p) {
-			e.transmit(now, p, out)
-			e.review(p)
+		sends := e.canSend(p)
+		if sends {
+			e.transmit(p, out)
+		}
+		if e.review(p); sends {
 			return true
 		}
 	}
@@ -94,14 +70,19 @@ func (e *Endpoint) NextPacket(now vtime.Time, out *wire.Packet) bool {
 
 // HandlePacket takes a packet from any peer. If it calls for an answer, that is written to the zeroed reply.
 func (e *Endpoint) HandlePacket(now vtime.Time, in, reply *wire.Packet) (replied bool) {
-	p := e.peer(in.Source())
-	if in.Opcode != wire.RDMAck {
-		return e.handleData(now, p, in, reply)
+	e.now = now
+	if in.RDM.To != e.connID {
+		return in.Opcode != wire.RDMAck && answer(in, resetNak, reply)
 	}
-	e.handleAnswer(now, p, in)
+	p := e.peer(in.Source())
+	if in.Opcode == wire.RDMAck {
+		e.handleAnswer(p, in)
+	} else {
+		replied = e.handleData(p, in, reply)
+	}
 	e.review(p)
-	e.poll(now)
-	return false
+	e.poll()
+	return replied
 }
 
 // An alarm is a peer's entry among the deadlines. It may ring early, when a deadline
@@ -123,8 +104,9 @@ func (e *Endpoint) review(p *peer) {
 		p.taking = true
 		e.senders.Push(p)
 	}
+	e.reviewPing(p)
 	e.arm(p, lossAlarm, min(p.resendAt, p.silentSince.Add(e.config.GiveUp)))
-	e.arm(p, pauseAlarm, min(p.retryAt, p.backoffAlarm()))
+	e.arm(p, pauseAlarm, min(p.retryAt, p.providerAlarm()))
 }
 
 func (e *Endpoint) arm(p *peer, kind int, at vtime.Time) {
@@ -135,31 +117,29 @@ func (e *Endpoint) arm(p *peer, kind int, at vtime.Time) {
 }
 
 // Deadline says when HandleTimeout is due, or vtime.Never.
-func (e *Endpoint) Deadline() vtime.Time { return e.alarms.Next() }
+func (e *Endpoint) Deadline() vtime.Time { return min(e.alarms.Next(), e.nextPoll()) }
 
 // HandleTimeout acts on all deadlines that have come.
 func (e *Endpoint) HandleTimeout(now vtime.Time) {
-	e.ringAlarms(now)
-	e.poll(now)
+	e.now = now
+	e.ringAlarms()
+	if e.poll(); e.nextPoll() <= now {
+		e.polled = now
+		e.ReadCompletions(now)
+		e.ResendQueued(now)
+	}
 }
 
-func (e *Endpoint) ringAlarms(now vtime.Time) {
-	for e.alarms.Next() <= now {
+func (e *Endpoint) ringAlarms() {
+	for e.alarms.Next() <= e.now {
 		at, a := e.alarms.Pop()
 		if p := a.peer; p.armed[a.kind] == at {
 			p.armed[a.kind] = vtime.Never
-			e.expireDeviceTimers(now, p)
-			if p.backoffAlarm() <= now {
+			e.expireDeviceTimers(p)
+			if p.providerAlarm() <= e.now {
 				e.markResendable(p)
 			}
 			e.review(p)
 		}
-	}
-}
-
-// poll is the provider's pass when it is not driven by hand. The device's outcomes have been read already.
-func (e *Endpoint) poll(now vtime.Time) {
-	if !e.config.ManualProgress && e.resendable.Len() > 0 {
-		e.ResendQueued(now)
 	}
 }

@@ -16,7 +16,7 @@ func TestMessagesAreCutAtTheMTU(t *testing.T) {
 	p.Settle()
 
 	lengths := toywire.Each(p.Sent(toywire.Data), func(c toywire.Crossing) uint16 { return c.Len })
-	toywire.Want(t, "payloads", lengths, 0, mtu, mtu, 1, mtu, mtu)
+	toywire.Want(t, "payloads", lengths, 0, mtu, mtu/2+1, mtu/2, mtu, mtu) // a medium message in nearly equal parts
 	toywire.Want(t, "ACKs", p.PSNs(toywire.Ack), 0, 1, 2, 3, 4, 5)
 	toywire.Equal(t, "stats", p.a.Stats, verbs.Stats{DataPackets: 6})
 }

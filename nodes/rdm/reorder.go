@@ -1,60 +1,112 @@
 package rdm
 
 import (
+	"slices"
+
 	"github.com/ibsim/ibsim/fabric/wire"
-	"github.com/ibsim/ibsim/internal/ring"
 	"github.com/ibsim/ibsim/nodes/verbs"
-	"github.com/ibsim/ibsim/sim/vtime"
 )
 
-// inbox puts one peer's messages together and back in order.
-type inbox struct {
-	expected messageID
-	held     ring.Queue[verbs.Assembly] // from expected on
+// order takes a message that has just shown, and matches all that are now in turn.
+func (e *Endpoint) order(p *peer, t *transfer) {
+	if t.message == p.expected && p.held.Len() == 0 {
+		e.takeTurn(p, t)
+	} else {
+		e.hold(p, t)
+	}
+	for p.held.Len() > 0 && *p.held.At(0) != nil {
+		e.takeTurn(p, p.held.Pop())
+	}
 }
 
-// receive copies a packet aside, which frees its buffer, and delivers all that is now whole and in turn.
-func (e *Endpoint) receive(now vtime.Time, p *peer, in *wire.Packet) {
-	e.context.Buffers.Release(now)
-	e.skipFailed(now, p, messageID(in.RDM.Settled))
-	place := messageID(in.RDM.Message).since(p.expected)
-	if place == 0 && p.held.Len() == 0 && in.Opcode == wire.RDMWhole {
-		var whole verbs.Assembly
-		whole.Add(in)
-		e.deliver(now, p, &whole)
+func (e *Endpoint) hold(p *peer, t *transfer) {
+	place := t.message.since(p.expected)
+	switch {
+	case place >= e.config.ReorderWindow:
+		p.overflow = append(p.overflow, t)
+	case place < 0 || place < p.held.Len() && *p.held.At(place) != nil: // it has been given up
+		e.cancel(t, verbs.Aborted)
+		e.transfers.put(t)
+		return
+	default:
+		for p.held.Len() <= place {
+			p.held.Push(nil)
+		}
+		if *p.held.At(place) = t; place == 0 {
+			return // it is matched next
+		}
+	}
+	e.advance(t)
+}
+
+func (e *Endpoint) takeTurn(p *peer, t *transfer) {
+	if p.expected++; len(p.overflow) > 0 && p.expected%messageID(e.config.ReorderWindow) == 0 {
+		waiting := p.overflow
+		p.overflow = waiting[:0]
+		for _, next := range waiting {
+			e.hold(p, next)
+		}
+	}
+	if t.stage == dead {
+		e.transfers.put(t)
+	} else {
+		e.match(t)
+	}
+}
+
+// handleAbort ends what we hold of an operation that its initiator has given up.
+// A message that is whole is delivered all the same.
+func (e *Endpoint) handleAbort(p *peer, about subject) {
+	if about.verb == wire.RDMRead {
+		if op := p.response(about.id); op != nil {
+			e.fail(p, op, verbs.Aborted)
+		}
 		return
 	}
-	if place >= 0 { // or else it is a straggler of a failed message
-		for p.held.Len() <= place {
-			p.held.Push(verbs.Assembly{})
+	switch t := p.transfer(about); {
+	case t != nil && !t.Whole():
+		e.cancel(t, verbs.Aborted)
+	case t == nil && about.verb == wire.RDMMessage:
+		filler := e.transfers.get()
+		filler.peer, filler.subject, filler.stage = p, about, dead
+		e.order(p, filler)
+	}
+}
+
+// cancel ends a transfer. One that still has its place in the order stays there, dead.
+func (e *Endpoint) cancel(t *transfer, status verbs.Status) {
+	was := t.stage
+	t.stage = dead
+	t.peer.delist(t)
+	e.advance(t)
+	switch {
+	case was == outOfOrder || was == dead:
+		return
+	case was == unexpected:
+		e.unexpected = without(e.unexpected, t)
+	case t.room >= 0:
+		e.completeReceive(t, status)
+	}
+	e.transfers.put(t)
+}
+
+// forgetIncoming cancels all that has come from a peer, or all but its whole, unexpected messages.
+func (e *Endpoint) forgetIncoming(p *peer, status verbs.Status, keepWhole bool) {
+	doomed := slices.Concat(p.overflow, slices.DeleteFunc(slices.Clone(p.arriving), func(t *transfer) bool { return t.stage != matched }))
+	for i := range p.held.Len() {
+		if t := *p.held.At(i); t != nil {
+			doomed = append(doomed, t)
 		}
-		p.held.At(place).Add(in)
 	}
-	for p.held.Len() > 0 && p.held.At(0).Whole() {
-		e.deliverOldest(now, p)
-	}
-}
-
-// skipFailed stops waiting for messages that the sender has given up, so that they do not block later ones.
-func (e *Endpoint) skipFailed(now vtime.Time, p *peer, settled messageID) {
-	for settled.since(p.expected) > 0 {
-		if p.held.Len() == 0 {
-			p.expected = settled
-			return
+	for _, t := range e.unexpected {
+		if t.peer == p && (!keepWhole || !t.Whole()) {
+			doomed = append(doomed, t)
 		}
-		e.deliverOldest(now, p)
 	}
-}
-
-func (e *Endpoint) deliverOldest(now vtime.Time, p *peer) {
-	oldest := p.held.Pop()
-	e.deliver(now, p, &oldest)
-}
-
-// deliver ends the expected message; one that is not whole is passed over.
-func (e *Endpoint) deliver(now vtime.Time, p *peer, a *verbs.Assembly) {
-	p.expected++
-	if a.Whole() {
-		e.context.Completions.Push(a.Complete(now, verbs.Recv, verbs.Success, p.address))
+	for _, t := range doomed {
+		if t.stage != dead && p.removed { // its initiator may wait for our word, and be inserted again before it asks
+			p.parked.push(e.newControl(wire.RDMDropped, t.subject))
+		}
+		e.cancel(t, status)
 	}
 }

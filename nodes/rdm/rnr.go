@@ -7,7 +7,7 @@ import (
 
 // rnrState is the provider's software queue and back-off for one peer.
 type rnrState struct {
-	queue      packetList     // a message's packets together, messages in the order they joined
+	queue      packetList     // an operation's packets together, operations in the order they joined
 	backoff    vtime.Duration // the last wait. It outlives its period, so that the next one doubles
 	backoffEnd vtime.Time
 	backingOff bool
@@ -29,42 +29,45 @@ type RNREvent struct {
 	Time    vtime.Time
 	Step    RNRStep
 	Peer    wire.Address
-	ID      uint64         // the message's
+	Kind    wire.RDMKind
+	ID      uint64         // the operation's; 0 for a control packet
 	Backoff vtime.Duration // the peer's last wait, or 0
 }
 
-func (e *Endpoint) tell(now vtime.Time, step RNRStep, p *peer, k *packet) {
+func (e *Endpoint) tell(step RNRStep, p *peer, k *packet) {
 	if e.config.OnRNR != nil {
-		e.config.OnRNR(RNREvent{now, step, p.address, p.sendOf(k).ID, p.backoff})
+		e.config.OnRNR(RNREvent{e.now, step, p.address, k.kind, k.mark(), p.backoff})
 	}
 }
 
 // queueForRNR takes a refused packet. Its first RNR has it resent at the next pass; each later one backs off.
-func (e *Endpoint) queueForRNR(now vtime.Time, p *peer, k *packet) {
-	s, previous := p.sendOf(k), p.queue.last
-	if s.queued > 0 && previous.message != k.message {
-		for previous = p.queue.first; previous.message != k.message || previous.next.message == k.message; {
-			previous = previous.next
+func (e *Endpoint) queueForRNR(p *peer, k *packet) {
+	previous := p.queue.last
+	if op := k.op; op != nil {
+		if op.queued > 0 && previous.op != op {
+			for previous = p.queue.first; previous.op != op || previous.next.op == op; {
+				previous = previous.next
+			}
 		}
+		op.queued++
 	}
 	p.queue.insertAfter(previous, k)
-	s.queued++
 	e.queued++
 	k.retransmit = true
-	e.tell(now, Queued, p, k)
+	e.tell(Queued, p, k)
 
 	switch {
-	case !k.metRNR:
+	case !k.metRNR || e.config.ImmediateResend:
 		k.metRNR = true
 		if !p.backingOff {
 			e.markResendable(p)
 		}
 	case p.backingOff:
-		p.backoffEnd = now.Add(p.backoff)
+		p.backoffEnd = e.now.Add(p.backoff)
 	default:
 		p.backoff = e.nextBackoff(p.backoff)
-		p.backingOff, p.backoffEnd = true, now.Add(p.backoff)
-		e.tell(now, BackedOff, p, k)
+		p.backingOff, p.backoffEnd = true, e.now.Add(p.backoff)
+		e.tell(BackedOff, p, k)
 	}
 }
 
@@ -82,18 +85,29 @@ func (e *Endpoint) nextBackoff(last vtime.Duration) vtime.Duration {
 
 // forgetBackoff ends the back-off early and starts the doubling over.
 func (e *Endpoint) forgetBackoff(p *peer) {
-	p.backoff, p.backingOff = 0, false
+	p.backoff = 0
+	e.endBackoff(p)
 	if p.queue.count > 0 {
 		e.markResendable(p)
 	}
 }
 
-// backoffAlarm returns when the peer must be listed for a pass, or vtime.Never.
-func (r *rnrState) backoffAlarm() vtime.Time {
-	if !r.backingOff || r.listed {
-		return vtime.Never
+func (e *Endpoint) endBackoff(p *peer) {
+	if p.backingOff = false; p.refused&inBackoff != 0 {
+		p.refused &^= inBackoff
+		e.cleared.Push(refused{peer: p})
 	}
-	return r.backoffEnd
+}
+
+// providerAlarm returns when the peer must be listed for a pass, or vtime.Never.
+func (p *peer) providerAlarm() vtime.Time {
+	switch {
+	case p.listed:
+		return vtime.Never
+	case p.backingOff:
+		return min(p.backoffEnd, p.greetAt, p.pingAt)
+	}
+	return min(p.greetAt, p.pingAt)
 }
 
 func (e *Endpoint) markResendable(p *peer) {
@@ -106,17 +120,22 @@ func (e *Endpoint) markResendable(p *peer) {
 // ResendQueued is the second half of a progress pass: it ends the back-offs that have
 // run their time, and reposts the queued packets of all peers that are not backing off.
 func (e *Endpoint) ResendQueued(now vtime.Time) {
-	e.ringAlarms(now)
+	e.now = now
+	e.ringAlarms()
 	for e.resendable.Len() > 0 {
 		p := e.resendable.Pop()
-		p.listed, p.backingOff = false, p.backingOff && now < p.backoffEnd
+		if p.listed = false; p.backoffEnd <= now {
+			e.endBackoff(p)
+		}
+		e.postDueControls(p)
 		for !p.backingOff && p.queue.count > 0 {
 			k := p.queue.pop()
-			k.retransmit = false
-			p.sendOf(k).queued--
+			if k.retransmit = false; k.op != nil {
+				k.op.queued--
+			}
 			e.queued--
 			p.reposts.push(k)
-			e.tell(now, Resent, p, k)
+			e.tell(Resent, p, k)
 		}
 		e.review(p)
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/nodes/internal/toywire"
 	"github.com/ibsim/ibsim/nodes/rdm"
 	"github.com/ibsim/ibsim/nodes/verbs"
@@ -15,7 +16,7 @@ import (
 // wantQueue checks the endpoint's count, the peer's count and the flag of each unfinished packet.
 func (p pair) wantQueue(t *testing.T, when string, count int, flags ...bool) {
 	t.Helper()
-	toywire.Want(t, "counts "+when, []int{p.a.Queued(), p.peer().Queued}, count, count)
+	toywire.Want(t, "counts "+when, []int{p.a.State().Queued, p.peer().Queued}, count, count)
 	toywire.Want(t, "flags "+when, toywire.Each(p.peer().Packets, func(k rdm.PacketState) bool { return k.Retransmit }), flags...)
 }
 
@@ -29,7 +30,7 @@ func TestQueueAndResendByHand(t *testing.T) {
 
 	p.a.ReadCompletions(p.Now)
 	p.wantQueue(t, "after queueing", 1, true)
-	toywire.Equal(t, "back-off at the first RNR", p.a.BackingOff(p.b.Address), false)
+	toywire.Equal(t, "back-off at the first RNR", p.peer().BackingOff, false)
 	p.Run(ms)
 	p.wantQueue(t, "without progress", 1, true)
 
@@ -56,7 +57,7 @@ func TestEndpointCountSumsThePeers(t *testing.T) {
 	p.Run(ms)
 	p.a.ReadCompletions(p.Now)
 
-	toywire.Want(t, "counts", []int{p.a.Queued(), p.peer().Queued, p.a.Peer(c.Address).Queued}, 3, 2, 1)
+	toywire.Want(t, "counts", []int{p.a.State().Queued, p.peer().Queued, p.a.Peer(c.Address).Queued}, 3, 2, 1)
 }
 
 func TestDeviceRetriesBeforeTheProviderHears(t *testing.T) {
@@ -202,7 +203,7 @@ func TestObserverSeesEachStep(t *testing.T) {
 	p.Settle()
 
 	step := func(at vtime.Duration, step rdm.RNRStep, wait vtime.Duration) rdm.RNREvent {
-		return rdm.RNREvent{Time: vtime.Time(at), Step: step, Peer: p.b.Address, Backoff: wait}
+		return rdm.RNREvent{Time: vtime.Time(at), Step: step, Peer: p.b.Address, Kind: wire.RDMRequest, Backoff: wait}
 	}
 	toywire.Want(t, "events", events, step(2*us, rdm.Queued, 0), step(2*us, rdm.Resent, 0),
 		step(4*us, rdm.Queued, 0), step(4*us, rdm.BackedOff, 100*us), step(104*us, rdm.Resent, 100*us))

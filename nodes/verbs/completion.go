@@ -81,8 +81,8 @@ type Completion struct {
 	HasImmediate bool
 	Peer         wire.Address
 	ID           uint64 // the mark that the operation was posted with, at both ends
-	// RecvID is the ID of the Buffer that took a message. Where the program posts none, it
-	// counts an endpoint's messages as they are matched, which need not be as they complete.
+	// RecvID is the ID of the Buffer that took a message. On an RDM endpoint without posted
+	// receives it counts the messages as they are matched, which need not be as they complete.
 	RecvID    uint64
 	Len       int        // of the whole message, even if Truncated
 	Overflow  int        // the bytes of it that did not fit

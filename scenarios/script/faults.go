@@ -18,9 +18,9 @@ type Fault struct {
 	Settings []Setting
 }
 
-// PacketKinds declares a choice among all, data, ack and mad. Run.PacketKinds reads it.
+// PacketKinds declares a choice among all, data, ack, mad and (RDM's) control. Run.PacketKinds reads it.
 func PacketKinds(name, help string) Param {
-	return Choice(name, []string{"all", "data", "ack", "mad"}, help)
+	return Choice(name, []string{"all", "data", "ack", "mad", "control"}, help)
 }
 
 // PacketKinds returns a parameter declared by PacketKinds. NAKs count as acks.
@@ -28,7 +28,7 @@ func (r *Run) PacketKinds(name string) errprofile.Kind { return r.params.packetK
 
 func (v *values) packetKinds(name string) errprofile.Kind {
 	kinds, known := map[string]errprofile.Kind{
-		"all": errprofile.All, "data": errprofile.Data, "ack": errprofile.Answers, "mad": errprofile.MAD,
+		"all": errprofile.All, "data": errprofile.Data, "ack": errprofile.Answers, "mad": errprofile.MAD, "control": errprofile.Control,
 	}[v.text(name)]
 	if !known {
 		stopf("parameter %q was not declared by PacketKinds", name)

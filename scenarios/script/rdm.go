@@ -5,35 +5,58 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/nodes"
+	"github.com/ibsim/ibsim/nodes/iov"
 	"github.com/ibsim/ibsim/nodes/rdm"
 	"github.com/ibsim/ibsim/nodes/verbs"
 )
 
 // RDM is a reliable datagram endpoint, after libfabric's EFA provider.
+//
+// Send, Write, Read and Recv wait where libfabric returns EAGAIN. A callback must not wait, and
+// nor may the only program that calls Progress: those use the forms that start with Try.
 type RDM struct {
 	Endpoint
-	rdm   *nodes.RDM
-	ready func(peer wire.Address)
+	rdm     *nodes.RDM
+	ready   func(peer wire.Address)
+	refused map[wire.Address][]*process
 }
 
 // OpenRDM returns an endpoint with the run's parameters, as changed by the functions given.
 func (h *Host) OpenRDM(changes ...func(*rdm.Config)) *RDM {
-	e := &RDM{Endpoint: Endpoint{host: h}}
+	e := &RDM{Endpoint: Endpoint{host: h}, refused: map[wire.Address][]*process{}}
 	h.run.usedRDM = true
 	var err error
 	e.rdm, err = h.device.OpenRDM(configure(h, h.run.rdmConfig, changes), e.complete)
 	must(err)
 	e.postRecv = e.rdm.PostRecv
+	e.rdm.OnReady(e.resume)
 	return e
 }
 
 // Address returns where peers send to.
 func (e *RDM) Address() wire.Address { return e.rdm.Address() }
 
-// TrySend posts a message, unless the peer is in RNR back-off (libfabric's EAGAIN).
-// Another send to that peer is then under way: try again when it has completed.
-func (e *RDM) TrySend(to wire.Address, m verbs.Message) (accepted bool) {
-	err := e.rdm.Send(to, m)
+// TrySend posts a message, unless the peer is in RNR back-off or a queue is full (libfabric's EAGAIN).
+func (e *RDM) TrySend(to wire.Address, m verbs.Message, options ...rdm.Options) (accepted bool) {
+	return wasAccepted(e.rdm.Send(to, m, atMostOne(options)))
+}
+
+// TryWrite is TrySend for a write to the peer's memory. With an immediate, it completes there too.
+func (e *RDM) TryWrite(to wire.Address, m verbs.Message, at iov.Remotes, options ...rdm.Options) (accepted bool) {
+	return wasAccepted(e.rdm.Write(to, m, at, atMostOne(options)))
+}
+
+// TryRead is TrySend for a read of the peer's memory.
+func (e *RDM) TryRead(from wire.Address, into verbs.Buffer, at iov.Remotes) (accepted bool) {
+	return wasAccepted(e.rdm.Read(from, into, at))
+}
+
+// TryRecv posts a receive on an endpoint with PostedReceives, unless RxSize are posted.
+func (e *RDM) TryRecv(b verbs.Buffer, match ...rdm.Match) (accepted bool) {
+	return wasAccepted(e.rdm.Recv(b, atMostOne(match)))
+}
+
+func wasAccepted(err error) bool {
 	if errors.Is(err, rdm.ErrAgain) {
 		return false
 	}
@@ -41,15 +64,103 @@ func (e *RDM) TrySend(to wire.Address, m verbs.Message) (accepted bool) {
 	return true
 }
 
-// OnReady has fn called once for each peer that TrySend refused, when it is worth trying again. fn must not wait.
+func atMostOne[T any](given []T) (value T) {
+	if len(given) > 1 {
+		stopf("a call takes one %T, but has %d", value, len(given))
+	} else if len(given) == 1 {
+		return given[0]
+	}
+	return value
+}
+
+// OnReady has fn called once for each peer that an operation was refused for, when it is worth trying again. fn must not wait.
 func (e *RDM) OnReady(fn func(peer wire.Address)) { e.ready = fn }
 
-// Send posts a message. While the peer is in back-off it waits, so a callback must use TrySend.
-func (e *RDM) Send(to wire.Address, m verbs.Message) {
-	for !e.TrySend(to, m) {
-		e.host.run.WaitUntil("the end of the RNR back-off for "+to.String(), func() bool { return !e.rdm.BackingOff(to) })
+func (e *RDM) resume(peer wire.Address) {
+	for _, p := range e.refused[peer] {
+		e.host.run.wake(p)
+	}
+	if delete(e.refused, peer); e.ready != nil {
+		e.ready(peer)
 	}
 }
+
+func (e *RDM) awaitReady(peer wire.Address) {
+	r := e.host.run
+	e.refused[peer] = append(e.refused[peer], r.self())
+	r.block("the end of EAGAIN (a back-off or a full queue) on "+e.host.String()+" for "+peer.String(), nil)
+}
+
+// Send posts a message.
+func (e *RDM) Send(to wire.Address, m verbs.Message, options ...rdm.Options) {
+	for !e.TrySend(to, m, options...) {
+		e.awaitReady(to)
+	}
+}
+
+// Write posts a write to the peer's memory.
+func (e *RDM) Write(to wire.Address, m verbs.Message, at iov.Remotes, options ...rdm.Options) {
+	for !e.TryWrite(to, m, at, options...) {
+		e.awaitReady(to)
+	}
+}
+
+// Read posts a read of the peer's memory.
+func (e *RDM) Read(from wire.Address, into verbs.Buffer, at iov.Remotes) {
+	for !e.TryRead(from, into, at) {
+		e.awaitReady(from)
+	}
+}
+
+// Recv posts a receive on an endpoint with PostedReceives.
+func (e *RDM) Recv(b verbs.Buffer, match ...rdm.Match) {
+	for !e.TryRecv(b, match...) {
+		full := e.State()
+		e.host.run.WaitUntil("room for a receive on "+e.host.String(), func() bool { return e.State() != full })
+	}
+}
+
+// ReadCQ is libfabric's fi_cq_read: it makes a progress pass, and returns the oldest completion if that is
+// a success. Otherwise the error is rdm.ErrAgain, or rdm.ErrAvailable until ReadError has taken the failure.
+func (e *RDM) ReadCQ() (verbs.Completion, error) {
+	switch e.Progress(); {
+	case e.queue.Len() == 0:
+		return verbs.Completion{}, rdm.ErrAgain
+	case e.queue.At(0).Status != verbs.Success:
+		return verbs.Completion{}, rdm.ErrAvailable
+	}
+	return e.queue.Pop(), nil
+}
+
+// ReadError is libfabric's fi_cq_readerr: it returns the oldest completion if that is a failure.
+func (e *RDM) ReadError() (verbs.Completion, bool) {
+	if e.queue.Len() == 0 || e.queue.At(0).Status == verbs.Success {
+		return verbs.Completion{}, false
+	}
+	return e.queue.Pop(), true
+}
+
+// Insert enters an address in the address vector, at the lowest free index.
+// An address needs none to be talked to, unless it has been removed.
+func (e *RDM) Insert(address wire.Address) rdm.AddressIndex {
+	i, err := e.rdm.Insert(address)
+	must(err)
+	return i
+}
+
+// Lookup returns the address at an index of the address vector.
+func (e *RDM) Lookup(i rdm.AddressIndex) wire.Address {
+	address, err := e.rdm.Lookup(i)
+	must(err)
+	return address
+}
+
+// Remove flushes all business with an address, and refuses its packets until it is inserted again.
+func (e *RDM) Remove(address wire.Address) { must(e.rdm.Remove(address)) }
+
+// Restart flushes and forgets everything, as a new process on the same queue pair would.
+// Peers are not told, and need the new Address.
+func (e *RDM) Restart() { e.rdm.Restart() }
 
 // Progress makes one pass of the provider: ReadCompletions, then ResendQueued.
 // Only an endpoint with ManualProgress needs it.
@@ -66,8 +177,8 @@ func (e *RDM) ReadCompletions() { e.rdm.ReadCompletions() }
 // packets of all peers that are not backing off.
 func (e *RDM) ResendQueued() { e.rdm.ResendQueued() }
 
-// Queued returns how many packets wait in the software queue, for all peers.
-func (e *RDM) Queued() int { return e.rdm.Queued() }
+// State returns the counts for all peers together, such as that of the packets in the software queue.
+func (e *RDM) State() rdm.State { return e.rdm.State() }
 
 // Peer returns a peer's queued count, its back-off and its packets' retransmit flags.
 func (e *RDM) Peer(address wire.Address) rdm.PeerState { return e.rdm.Peer(address) }

@@ -87,11 +87,7 @@ func (u user) newRDMCarrier() carrier {
 	c.endpoints = endpoints[script.RDM]{make([]*script.RDM, len(u.hosts)), func(i hostIndex) *script.RDM {
 		e := u.hosts[i].OpenRDM(func(c *rdm.Config) { c.Receiver, c.SL = u.receiver, u.sl })
 		e.OnReady(func(peer wire.Address) { c.resume(route{i, peer}, u.retry) })
-		e.OnCompletion(func(done verbs.Completion) {
-			if u.complete(done); done.Op == verbs.Send && len(c.waiting) > 0 {
-				c.resume(route{i, done.Peer}, u.retry)
-			}
-		})
+		e.OnCompletion(u.complete)
 		return e
 	}}
 	return c

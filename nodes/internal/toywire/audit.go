@@ -2,6 +2,7 @@ package toywire
 
 import (
 	"bytes"
+	"cmp"
 	"math/rand/v2"
 	"slices"
 
@@ -55,6 +56,10 @@ func (w *Wire) Audit() {
 func (w *Wire) auditFlow(from, to *End) {
 	w.t.Helper()
 	sends, recvs := withPeer(from.Sends, to), withPeer(to.Recvs, from)
+	if from.Unordered {
+		slices.SortFunc(sends, func(a, b verbs.Completion) int { return cmp.Compare(a.ID, b.ID) })
+		slices.SortFunc(recvs, func(a, b verbs.Completion) int { return cmp.Compare(a.RecvID, b.RecvID) })
+	}
 	for id, m := range from.accepted {
 		if m.to != to {
 			continue

@@ -14,7 +14,7 @@ type Match func(*wire.Packet) bool
 
 // The kinds of packet.
 var (
-	Data   Match = func(p *wire.Packet) bool { return !p.IsAnswer() }
+	Data   Match = func(p *wire.Packet) bool { return !p.IsAnswer() && !p.IsControl() }
 	Ack    Match = func(p *wire.Packet) bool { return p.IsAnswer() && p.Syndrome.IsAck() }
 	Nak    Match = func(p *wire.Packet) bool { return p.IsAnswer() && p.Syndrome == wire.SequenceNak }
 	RNRNak Match = func(p *wire.Packet) bool { return p.IsAnswer() && p.Syndrome.IsRNRNak() }

@@ -45,7 +45,8 @@ type End struct {
 	Address      wire.Address
 	Context      verbs.Context
 	Stats        verbs.Stats
-	Sends, Recvs []verbs.Completion
+	Sends, Recvs []verbs.Completion // of its own operations, and of its peers'
+	Unordered    bool               // it may complete messages out of their order, though it must match them in it
 
 	wire     *Wire
 	receiver verbs.Receiver
@@ -75,8 +76,14 @@ func (w *Wire) Run(span vtime.Duration) {
 // Settle runs until nothing is left to happen, and then audits the sends.
 func (w *Wire) Settle() {
 	w.t.Helper()
-	w.runUntil(vtime.Never - 1)
+	w.Drain()
 	w.Audit()
+}
+
+// Drain is Settle with no audit, for a test that posts to its machines itself.
+func (w *Wire) Drain() {
+	w.t.Helper()
+	w.runUntil(vtime.Never - 1)
 }
 
 // maxSteps turns a livelock into a failure.
@@ -129,7 +136,7 @@ func (e *End) step(now vtime.Time) vtime.Time {
 // Collect moves new completions to Sends and Recvs. Running the wire does so too.
 func (e *End) Collect() {
 	for e.Context.Completions.Len() > 0 {
-		if c := e.Context.Completions.Pop(); c.Op == verbs.Send {
+		if c := e.Context.Completions.Pop(); !c.Op.IsIncoming() {
 			e.Sends = append(e.Sends, c)
 		} else {
 			e.Recvs = append(e.Recvs, c)
