@@ -51,7 +51,7 @@ func (r rcRig) expect(e *script.RC, want ...verbs.Status) (last verbs.Completion
 	return last
 }
 
-func wantRCMetrics(t *testing.T, got, want map[string]float64) {
+func wantMetrics(t *testing.T, got, want map[string]float64) {
 	t.Helper()
 	for name, value := range want {
 		if got[name] != value {
@@ -72,7 +72,7 @@ func TestRCOneSendMoreThanReceives(t *testing.T) {
 		r.expect(r.a, slices.Repeat([]verbs.Status{verbs.Success}, n)...)
 	}
 	for _, retry := range []int{0, 3} {
-		wantRCMetrics(t, passRC(t, fmt.Sprint("rnr_retry=", retry), func(r rcRig) {
+		wantMetrics(t, passRC(t, fmt.Sprint("rnr_retry=", retry), func(r rcRig) {
 			overrun(r)
 			c := r.expect(r.a, verbs.RNRRetryExceeded)
 			r.Check("it fails after its pauses", c.ID == 100+n && int(c.At.Sub(c.Posted)/pause) == retry, "%+v", c)
@@ -82,7 +82,7 @@ func TestRCOneSendMoreThanReceives(t *testing.T) {
 		}), map[string]float64{"messages_delivered": n, "messages_failed": 1, "rnr_naks": float64(retry + 1), "timeouts": 0})
 	}
 
-	wantRCMetrics(t, passRC(t, "rnr_retry=7", func(r rcRig) {
+	wantMetrics(t, passRC(t, "rnr_retry=7", func(r rcRig) {
 		r.After(20*pause+pause/2, func() { r.far.Recv(verbs.Buffer{Len: 64}) })
 		overrun(r)
 		r.expect(r.a, verbs.Success)
@@ -98,7 +98,7 @@ func TestRCOneSendMoreThanReceives(t *testing.T) {
 func TestRCLosingOnlyTheLastPacketOrAckCostsOneTimeout(t *testing.T) {
 	const timeout = 4096 * vtime.Nanosecond << 14
 	for host, loss := range map[string]errprofile.Nth{"H0": {N: 3, Of: errprofile.Data}, "H1": {N: 1, Of: errprofile.Ack}} {
-		wantRCMetrics(t, passRC(t, "", func(r rcRig) {
+		wantMetrics(t, passRC(t, "", func(r rcRig) {
 			r.Host(host).SetErrProfile(loss)
 			r.near.Write(verbs.Message{Len: 3 * 4096}, r.memory.RegisterLen(1<<20, verbs.AllowWrite).Remote(0, 1<<20))
 			c := r.expect(r.a, verbs.Success)
@@ -110,7 +110,7 @@ func TestRCLosingOnlyTheLastPacketOrAckCostsOneTimeout(t *testing.T) {
 
 func TestRCReadResponsesAreDataAndTakeTurnsOnThePort(t *testing.T) {
 	const packets, length = 1000, 1000 * 4096
-	wantRCMetrics(t, passRC(t, "", func(r rcRig) {
+	wantMetrics(t, passRC(t, "", func(r rcRig) {
 		other, _ := r.b.Connect(r.Host("H2").OpenRC())
 		r.near.Read(verbs.Buffer{Len: length}, r.memory.RegisterLen(length, verbs.AllowRead).Remote(0, length))
 		other.Send(verbs.Message{Len: length})
