@@ -156,7 +156,7 @@ func CheckRate(p *topo.Port, rate wire.Rate) error {
 	return nil
 }
 
-// SetRate sets the rate of a link that is down. It must pass CheckRate.
+// SetRate sets the rate of a link that is down or has carried nothing. It must pass CheckRate.
 func (n *Network) SetRate(id PortID, rate wire.Rate) {
 	for _, end := range []PortID{id, n.channels[id].peer} {
 		p := &n.ports[end]

@@ -88,11 +88,14 @@ func (s *Subnet) MendLinks(ports ...*topo.Port) {
 }
 
 // Retrain takes a link down and has it train to a rate, which it keeps until the next Retrain.
+// At time zero the link has that rate from the start.
 func (s *Subnet) Retrain(p *topo.Port, rate wire.Rate) error {
 	if err := fabric.CheckRate(p, rate); err != nil {
 		return err
 	}
-	s.bounce(p)
+	if s.engine.Now() > 0 { // or else the SM would bring the subnet up without it
+		s.bounce(p)
+	}
 	s.network.SetRate(s.network.ID(p), rate)
 	return nil
 }

@@ -5,35 +5,21 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/ibsim/ibsim/errprofile"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
-// Fault is an error profile that is laid over any scenario for a time, as a run file does.
-// Its keys are at or after_up, for, ports, on, and one of drop (with burst), corrupt, duplicate,
-// delay and reorder (with by), or of ber, every and nth (with as).
+// Fault is laid over any scenario for a time, as a run file does. Its keys are at or after_up, for, and one of:
+//
+//	drop (with burst), corrupt, duplicate, delay or reorder (with by)    with ports and on
+//	ber, every or nth (with as and by)                                   with ports and on
+//	link_down, flap (with down and period), retrain (with to)            which name links
+//	kill, kill_sm                                                        which name nodes
 type Fault struct {
 	Origin   string // for messages; may be empty
 	Settings []Setting
-}
-
-// PacketKinds declares a choice among all, data, ack, mad and (RDM's) control. Run.PacketKinds reads it.
-func PacketKinds(name, help string) Param {
-	return Choice(name, []string{"all", "data", "ack", "mad", "control"}, help)
-}
-
-// PacketKinds returns a parameter declared by PacketKinds. NAKs count as acks.
-func (r *Run) PacketKinds(name string) errprofile.Kind { return r.params.packetKinds(name) }
-
-func (v *values) packetKinds(name string) errprofile.Kind {
-	kinds, known := map[string]errprofile.Kind{
-		"all": errprofile.All, "data": errprofile.Data, "ack": errprofile.Answers, "mad": errprofile.MAD, "control": errprofile.Control,
-	}[v.text(name)]
-	if !known {
-		stopf("parameter %q was not declared by PacketKinds", name)
-	}
-	return kinds
 }
 
 func faultParams() []Param {
@@ -45,118 +31,127 @@ func faultParams() []Param {
 		Choice("as", []string{"drop", "corrupt", "duplicate", "delay", "reorder"}, ""),
 		within(Duration("by", 0, ""), 0, errprofile.MaxDelay),
 		Int("every", 1, 1, math.MaxInt, ""), Int("nth", 1, 1, math.MaxInt, ""),
+		Text("link_down", "", ""), Text("flap", "", ""), Text("retrain", "", ""), Text("kill", "", ""), Text("kill_sm", "", ""),
+		Duration("down", 0, ""), within(Duration("period", vtime.Second, ""), minFlapPeriod, vtime.MaxDuration), Text("to", "", ""),
 	}
 }
 
-type timedFault struct {
-	layer        int
-	values       *values
-	ports        []Port
-	profile      errprofile.Profile
-	afterUp      bool
-	delay, lasts vtime.Duration
-	started      bool
+// faultVerb is a key that says what a fault does.
+type faultVerb struct {
+	key   string
+	takes string                        // the keys that go with it, besides those of time
+	plan  func(*Run, *timedFault) error // fills in start and end
 }
 
-// schedule gives a fault a layer of its own, so that it replaces no other profile.
+func faultVerbs() []faultVerb {
+	spoil := (*Run).spoilPackets
+	return []faultVerb{
+		{"drop", "ports on burst", spoil}, {"corrupt", "ports on", spoil}, {"duplicate", "ports on", spoil},
+		{"delay", "ports on by", spoil}, {"reorder", "ports on by", spoil},
+		{"ber", "ports on as by", spoil}, {"every", "ports on as by", spoil}, {"nth", "ports on as by", spoil},
+		{"link_down", "", (*Run).planLinkDown}, {"flap", "down period", (*Run).planFlap}, {"retrain", "to", (*Run).planRetrain},
+		{"kill", "", (*Run).planKill}, {"kill_sm", "", (*Run).planKillSM},
+	}
+}
+
+func (verb faultVerb) goesWith(key string) bool {
+	return slices.Contains(strings.Fields(verb.takes), key)
+}
+
+// verbKeys lists the verbs that match.
+func verbKeys(match func(faultVerb) bool) (keys []string) {
+	for _, verb := range faultVerbs() {
+		if match(verb) {
+			keys = append(keys, verb.key)
+		}
+	}
+	return keys
+}
+
+type timedFault struct {
+	layer      int // its own, so that it replaces and ends no other fault
+	values     *values
+	verb       faultVerb
+	start, end func()
+	review     func() string // may be nil; says why a fault that has started missed its point, if it did
+	started    bool
+}
+
+func (f *timedFault) afterUp() bool { return f.values.isSet("after_up") }
+
+// schedule checks all of a fault before the run begins.
 func (r *Run) schedule(layer int, fault Fault) {
 	v, err := newValues(faultParams())
 	must(err)
 	must(v.set(fault.Settings))
-	f := &timedFault{layer: layer, values: v, afterUp: v.isSet("after_up"), delay: v.duration("at") + v.duration("after_up"), lasts: v.duration("for")}
-	f.ports, err = r.SelectPorts(v.text("ports"))
-	v.must("ports", err)
-	if f.profile, err = faultProfile(v); err != nil && fault.Origin != "" {
+	f := &timedFault{layer: layer, values: v}
+	if err = f.readVerb(); err == nil {
+		err = f.verb.plan(r, f)
+	}
+	if err != nil && fault.Origin != "" {
 		stopf("%s: %w", fault.Origin, err)
 	} else if err != nil {
 		stopf("fault %d: %w", layer, err)
 	}
-	if r.faults = append(r.faults, f); !f.afterUp {
+	if r.faults = append(r.faults, f); !f.afterUp() {
 		r.arm(f)
 	}
 }
 
-func faultProfile(v *values) (errprofile.Profile, error) {
-	verdicts := map[string]errprofile.Verdict{
-		"drop": errprofile.Lose, "corrupt": errprofile.Corrupt, "duplicate": errprofile.Duplicate,
-		"delay": errprofile.Delay(v.duration("by")), "reorder": errprofile.Reorder(v.duration("by")),
-	}
-	choosers := map[string]errprofile.Profile{
-		"ber":   errprofile.BitErrors{Rate: v.float("ber")},
-		"every": errprofile.EveryNth{N: v.int("every")},
-		"nth":   errprofile.Nth{N: v.int("nth")},
-	}
-	given := slices.DeleteFunc(append(sortedKeys(verdicts), sortedKeys(choosers)...), func(key string) bool { return !v.isSet(key) })
-	if len(given) != 1 {
-		return nil, errors.New("a fault needs exactly one of drop, corrupt, duplicate, delay, reorder, ber, every and nth")
-	}
-	effect, profile := v.text("as"), choosers[given[0]]
-	if profile == nil {
-		effect, profile = given[0], errprofile.Drop{Rate: v.float(given[0]), Burst: v.float("burst")}
-	}
-	switch late := effect == "delay" || effect == "reorder"; {
-	case v.isSet("as") && choosers[given[0]] == nil:
-		return nil, errors.New("as goes only with ber, every and nth")
-	case v.isSet("burst") && !v.isSet("drop"):
-		return nil, errors.New("burst goes only with drop")
-	case late && v.duration("by") == 0:
-		return nil, fmt.Errorf("%s needs by, a time above 0", effect)
-	case !late && v.isSet("by"):
-		return nil, errors.New("by goes only with delay and reorder")
-	case v.isSet("at") && v.isSet("after_up"):
-		return nil, errors.New("a fault starts either at a time or after_up, not both")
+// readVerb also refuses the keys that do not fit together.
+func (f *timedFault) readVerb() error {
+	v := f.values
+	given := slices.DeleteFunc(faultVerbs(), func(verb faultVerb) bool { return !v.isSet(verb.key) })
+	switch {
+	case len(given) == 0:
+		return fmt.Errorf("a fault needs exactly one of %s", strings.Join(verbKeys(func(faultVerb) bool { return true }), ", "))
+	case len(given) > 1:
+		return fmt.Errorf("a fault does exactly one thing, but this has both %s and %s: make it two faults", given[0].key, given[1].key)
+	case v.isSet("at") && f.afterUp():
+		return errors.New("a fault starts either at a time or after_up, not both")
 	case v.duration("for") == 0:
-		return nil, errors.New("for must be above 0; leave it out for a fault that lasts to the end")
+		v.must("for", errors.New("for must be above 0; leave it out for a fault that lasts to the end"))
 	}
-	if effect != "drop" {
-		profile = errprofile.Instead(verdicts[effect], profile)
+	f.verb = given[0]
+	for _, key := range sortedKeys(v.byName) {
+		takers := verbKeys(func(verb faultVerb) bool { return verb.goesWith(key) })
+		if v.isSet(key) && len(takers) > 0 && !f.verb.goesWith(key) {
+			v.must(key, fmt.Errorf("%s goes only with %s", key, strings.Join(takers, ", ")))
+		}
 	}
-	return errprofile.Only(v.packetKinds("on"), profile), nil
+	return nil
 }
 
 func (r *Run) startFaultsAfterUp() {
 	for _, f := range r.faults {
-		if f.afterUp {
+		if f.afterUp() {
 			r.arm(f)
 		}
 	}
 }
 
 func (r *Run) arm(f *timedFault) {
-	apply := func(profile errprofile.Profile) {
-		for _, p := range f.ports {
-			must(r.network.SetProfile(p.id(), f.layer, profile))
-		}
-	}
 	start := func() {
 		f.started = true
-		apply(f.profile)
-		r.After(f.lasts, func() { apply(nil) })
+		r.After(f.values.duration("for"), f.end) // first, so that it comes before a flap of that instant
+		f.start()
 	}
-	if f.delay == 0 {
+	if delay := f.values.duration("at") + f.values.duration("after_up"); delay == 0 {
 		start() // before the first packet of this instant
 	} else {
-		r.After(f.delay, start)
+		r.After(delay, start)
 	}
 }
 
-// idleFaults tells of the faults that the run was too short for, and of those that met no packet to act on.
+// idleFaults tells of the faults that the run was too short for, and of those that found nothing to act on.
 func (r *Run) idleFaults() []string {
 	var notes []string
 	for _, f := range r.faults {
 		if !f.started {
 			notes = append(notes, fmt.Sprintf("fault %d never started: the run ended at %v", f.layer, r.Now()))
+		} else if f.review != nil && f.review() != "" {
+			notes = append(notes, fmt.Sprintf("fault %d %s", f.layer, f.review()))
 		}
 	}
-	for _, aim := range r.network.IdleAims() {
-		who, kinds := "an error profile", ""
-		if aim.Layer > 0 {
-			who = fmt.Sprint("fault ", aim.Layer)
-		}
-		if aim.Kinds != errprofile.All {
-			kinds = fmt.Sprintf(" of its kinds (%v)", aim.Kinds)
-		}
-		notes = append(notes, fmt.Sprintf("%s had no effect: no packet%s left its ports while it was in place", who, kinds))
-	}
-	return notes
+	return append(notes, r.idleProfiles()...)
 }

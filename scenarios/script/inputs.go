@@ -42,7 +42,7 @@ func (s TopoSummary) String() string {
 func (r *Run) faultsUsed() []map[string]Value {
 	var all []map[string]Value
 	for _, f := range r.faults {
-		implied := map[string]bool{"at": !f.afterUp, "ports": true, "on": true, "burst": f.values.isSet("drop")}
+		implied := map[string]bool{"at": !f.afterUp(), "ports": f.verb.goesWith("ports"), "on": f.verb.goesWith("on"), "burst": f.verb.goesWith("burst")}
 		used := f.values.export()
 		maps.DeleteFunc(used, func(key string, _ Value) bool { return !f.values.isSet(key) && !implied[key] })
 		all = append(all, used)

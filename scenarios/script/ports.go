@@ -84,8 +84,32 @@ func (r *Run) wrap(ports []*topo.Port) []Port {
 //	hosts          those on links to hosts, at both ends
 //	10%            that share of all, chosen at random, and at least one
 //	H0,leaf1:5     the ones named
-func (r *Run) SelectPorts(spec string) ([]Port, error) {
-	ports := r.Ports()
+func (r *Run) SelectPorts(spec string) ([]Port, error) { return r.selectAmong(r.Ports(), spec) }
+
+// SelectLinks is SelectPorts for cables: it returns one end of each, and a share counts cables.
+func (r *Run) SelectLinks(spec string) ([]Port, error) {
+	ports, err := r.selectAmong(r.links(), spec)
+	seen := map[*topo.Port]bool{}
+	return slices.DeleteFunc(ports, func(p Port) bool {
+		again := seen[p.link()]
+		seen[p.link()] = true
+		return again
+	}), err
+}
+
+func (r *Run) links() []Port {
+	return slices.DeleteFunc(r.Ports(), func(p Port) bool { return p.link() != p.port })
+}
+
+// link returns the end that stands for the port's cable.
+func (p Port) link() *topo.Port {
+	if far := p.Remote(); far.id() < p.id() {
+		return far.port
+	}
+	return p.port
+}
+
+func (r *Run) selectAmong(ports []Port, spec string) ([]Port, error) {
 	switch word := strings.ToLower(strings.TrimSpace(spec)); {
 	case word == "all":
 	case word == "switches":
@@ -170,7 +194,7 @@ func (p Port) LMC() uint8 { return p.run.network.LMC(p.id()) }
 // SetErrProfile decides from now on the fate of the packets that leave this port.
 // It replaces the last one set; nil clears it. A run file's faults act beside it.
 func (p Port) SetErrProfile(profile errprofile.Profile) {
-	must(p.run.network.SetProfile(p.id(), 0, profile))
+	must(p.run.network.SetProfile(p.id(), scenarioLayer, profile))
 }
 
 // QoS returns the port's SL-to-VL map, arbitration tables and head-of-queue lifetime.

@@ -122,9 +122,9 @@ func (r *Result) portRows() []string {
 		lost := func(p PortErrors) uint64 { return p.PortXmitDiscards + p.PortRcvSwitchRelayErrors + p.VL15Dropped }
 		return cmp.Compare(lost(b), lost(a))
 	})
-	rows := []string{"port\tPortXmitDiscards\tPortRcvErrors\tPortRcvSwitchRelayErrors\tVL15Dropped"}
+	rows := []string{"port\tPortXmitDiscards\tPortRcvErrors\tPortRcvSwitchRelayErrors\tVL15Dropped\tLinkDowned"}
 	for _, p := range ports[:min(len(ports), most)] {
-		rows = append(rows, fmt.Sprintf("%s:%d\t%d\t%d\t%d\t%d", p.Node, p.Port, p.PortXmitDiscards, p.PortRcvErrors, p.PortRcvSwitchRelayErrors, p.VL15Dropped))
+		rows = append(rows, fmt.Sprintf("%s:%d\t%d\t%d\t%d\t%d\t%d", p.Node, p.Port, p.PortXmitDiscards, p.PortRcvErrors, p.PortRcvSwitchRelayErrors, p.VL15Dropped, p.LinkDowned))
 	}
 	if len(ports) > most {
 		rows = append(rows, fmt.Sprintf("and %d more ports with errors; --json lists all", len(ports)-most))

@@ -43,6 +43,7 @@ type Run struct {
 	upAt    vtime.Time
 	upLIDs  int
 	faults  []*timedFault
+	outages outages
 
 	scheduler
 	checks   []Check
@@ -176,6 +177,7 @@ func (r *Run) stuckReport(headline string) string {
 		add([]string{fmt.Sprintf("after %d heavy sweeps and %d SMPs given up, the SM has not activated %s",
 			stats.HeavySweeps, stats.Failures, suggest.List(ports))})
 	}
+	add(r.whatIsDown())
 	add(r.subnet.Waiting())
 	add(r.network.Stalls(0))
 	return report
