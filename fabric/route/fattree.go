@@ -2,119 +2,157 @@ package route
 
 import (
 	"cmp"
-	"fmt"
-	"slices"
 
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
 )
 
-// FatTree is destination-mod-k routing. Hosts are numbered leaf by leaf, in the
-// order of the leaves' GUIDs. A leaf sends host d up its link d mod k, the next
-// level up its link (d/k) mod k, and so on. On a full tree no two flows of a shift
-// pattern then share a link. A port's further LIDs climb as hosts d+1, d+2 and so on do.
+// FatTree gives each host one way down from the top of the tree, its trunk, and has all
+// switches climb to that. Hosts are numbered leaf by leaf, in the order of the leaves' GUIDs.
+// The trunk of host d takes its leaf's uplink d mod k, then uplink (d/k) mod k, and so on, unless
+// another has fewer trunks. On a full tree no two flows of a shift pattern then share a link.
+// A port's further LIDs climb as hosts d+1, d+2 and so on do.
 //
-// It needs a tree in which every shortest path between leaves climbs and then only
-// descends, which also rules out credit loops among hosts.
+// Links and hosts may be missing anywhere: a switch that cannot join a trunk takes another
+// shortest way. As with UpDown, all ports reach each other and no credit loop can form.
+// That holds in any fabric, so it refuses none: faults may leave little of a tree.
 func FatTree(t *topo.Topology, _ Tables) (Tables, error) {
 	g := newGraph(t, cmp.Compare[wire.GUID])
-	tree, err := rank(g)
-	if err != nil {
-		return nil, err
-	}
-	tables := g.localTables()
-	var choices []link
-	for from, v := range g.switches {
-		table, hosts := tables[v.node.Index], 0
-		for to := range g.switches {
-			target := &g.switches[to]
-			choices = g.shortest(choices[:0], from, to)
-			if len(choices) > 0 {
-				table.set(&target.node.Ports[0], choices[to%len(choices)].port)
-			}
-			for _, end := range target.ends {
-				if len(choices) > 0 {
-					// Going down parallel cables, take the twin of the one that leads up.
-					stride := tree.stride[min(tree.level[from], tree.level[choices[0].to])]
-					entries := table.entries(end)
-					for offset := range entries {
-						entries[offset] = choices[(hosts+offset)/stride%len(choices)].port
-					}
-				}
-				if end.IsHost() {
-					hosts++
-				}
-			}
+	tree := newTree(g)
+	g.allowUpThenDown(tree.depths())
+	r := &treeRouter{tree: tree, uplinks: tree.findUplinks(), tables: g.localTables(), toward: make([][]wire.PortNum, len(g.switches))}
+	for offset := range 1 << g.topLMC {
+		trunks := r.growTrunks(offset)
+		for from := range g.switches {
+			r.fill(from, trunks, offset)
 		}
 	}
-	return tables, nil
+	return r.tables, nil
 }
 
-// CheckFatTree says why FatTree would refuse a fabric, or returns nil.
+// CheckFatTree says why a fabric is no fat tree, or returns nil.
 func CheckFatTree(t *topo.Topology) error {
-	_, err := rank(newGraph(t, cmp.Compare[wire.GUID]))
-	return err
+	return newTree(newGraph(t, cmp.Compare[wire.GUID])).check()
 }
 
-// ranking is the levels of a tree, from its leaves at 0.
-type ranking struct {
-	level  []uint8
-	stride [256]int // at each level, how many hosts in a row share an uplink
+type treeRouter struct {
+	*tree
+	uplinks []uplinks
+	tables  Tables
+
+	// Of the switch whose table is being filled:
+	toward  [][]wire.PortNum // the ports that climb to each other switch
+	load    portLoad
+	choices []link // for the present destination
+	allowed [256]bool
 }
 
-func rank(g *graph) (*ranking, error) {
-	var leaves []int32
-	for i, v := range g.switches {
-		if slices.ContainsFunc(v.ends, (*topo.Port).IsHost) {
-			leaves = append(leaves, int32(i))
-		}
-	}
-	r := &ranking{level: g.distances(leaves...)}
-	var uplinks [256]int
-	for i, v := range g.switches {
-		up := 0
-		for _, l := range v.links {
-			if r.level[l.to] == r.level[i] && r.level[i] != unreachable {
-				return nil, fmt.Errorf("not a fat tree: %v joins two switches of one level", &v.node.Ports[l.port])
-			}
-			if r.level[l.to] > r.level[i] {
-				up++
-			}
-		}
-		uplinks[r.level[i]] = max(uplinks[r.level[i]], up)
-	}
-	r.stride[0] = 1
-	for level := 1; level < len(r.stride); level++ {
-		r.stride[level] = min(r.stride[level-1]*max(uplinks[level-1], 1), int(wire.MaxUnicastLID))
-	}
-	for _, leaf := range leaves {
-		if err := r.checkPathsTo(g, leaf, leaves); err != nil {
-			return nil, err
-		}
-	}
-	return r, nil
+// trunk is the way down to one LID of a host, from the bottom up.
+type trunk struct {
+	lid   wire.LID
+	steps []step
 }
 
-// checkPathsTo follows all shortest paths from the leaves to one of them.
-func (r *ranking) checkPathsTo(g *graph, target int32, leaves []int32) error {
-	hops := g.switches[target].hops
-	seen := make([]bool, len(hops))
-	queue := slices.Clone(leaves)
-	for i := 0; i < len(queue); i++ {
-		from := queue[i]
-		for _, l := range g.switches[from].links {
-			if hops[l.to] >= hops[from] {
-				continue
+type step struct {
+	at     int32
+	down   wire.PortNum
+	number int32 // the host's among those whose trunks could be at the switch below
+}
+
+// growTrunks returns, for each switch, the trunks of its hosts' LIDs at one offset.
+func (r *treeRouter) growTrunks(offset int) [][]trunk {
+	trunks, loads, hosts := make([][]trunk, len(r.switches)), make([]portLoad, len(r.switches)), 0
+	for i, v := range r.switches {
+		for _, end := range v.hosts {
+			if end.LID != 0 && offset < lids(end) {
+				trunks[i] = append(trunks[i], trunk{end.LID + wire.LID(offset), r.climb(int32(i), hosts+offset, loads)})
 			}
-			// From a switch whose distance equals its level, the rest of the way is all down.
-			if r.level[l.to] < r.level[from] && hops[l.to] != r.level[l.to] {
-				return fmt.Errorf("not a fat tree: a shortest path to %q goes down to %q and up again",
-					g.switches[target].node.ID, g.switches[l.to].node.ID)
-			}
-			if !seen[l.to] {
-				seen[l.to], queue = true, append(queue, l.to)
-			}
+			hosts++
 		}
 	}
-	return nil
+	return trunks
+}
+
+func (r *treeRouter) climb(at int32, number int, loads []portLoad) (steps []step) {
+	for up := r.uplinks[at]; len(up.links) > 0; up = r.uplinks[at] {
+		best := up.links[number%len(up.links)]
+		for i := range up.links {
+			if l := up.links[(number+i)%len(up.links)]; loads[at][l.port] < loads[at][best.port] {
+				best = l
+			}
+		}
+		loads[at][best.port]++
+		steps = append(steps, step{best.to, r.switches[at].node.Ports[best.port].Peer.Num, int32(number)})
+		at, number = best.to, number/up.parents
+	}
+	return steps
+}
+
+// fill writes a switch's entries for the trunks and, in the first round, for all that is no host.
+func (r *treeRouter) fill(from int, trunks [][]trunk, offset int) {
+	for i := range r.toward {
+		r.toward[i] = r.toward[i][:0]
+	}
+	for _, l := range r.uplinks[from].links {
+		r.markAbove(l.to, l.port)
+	}
+	r.load = portLoad{}
+	table := r.tables[r.switches[from].node.Index]
+	for to := range r.switches {
+		if r.choices = r.shortest(r.choices[:0], from, to); len(r.choices) == 0 {
+			continue
+		}
+		if target := &r.switches[to]; offset == 0 {
+			port := r.choices[to%len(r.choices)].port
+			table.set(&target.node.Ports[0], port)
+			for _, end := range target.others {
+				table.set(end, port)
+			}
+		}
+		if len(trunks[to]) == 0 {
+			continue
+		}
+		r.allowed = [256]bool{}
+		for _, l := range r.choices {
+			r.allowed[l.port] = true
+		}
+		for _, t := range trunks[to] {
+			table[t.lid] = r.join(int32(from), t.steps, offset)
+		}
+	}
+}
+
+func (r *treeRouter) markAbove(at int32, port wire.PortNum) {
+	if ports := r.toward[at]; len(ports) == 0 || ports[len(ports)-1] != port {
+		r.toward[at] = append(ports, port)
+		for _, l := range r.uplinks[at].links {
+			r.markAbove(l.to, port)
+		}
+	}
+}
+
+// join returns the allowed port that follows a trunk or climbs to it, or else another.
+func (r *treeRouter) join(from int32, steps []step, offset int) wire.PortNum {
+	for _, s := range steps {
+		if s.at == from && r.allowed[s.down] {
+			return s.down
+		}
+		best, ports := wire.NoPort, r.toward[s.at]
+		for i := range ports {
+			if port := ports[(offset+i)%len(ports)]; r.allowed[port] && (best == wire.NoPort || r.load[port] < r.load[best]) {
+				best = port
+			}
+		}
+		if best != wire.NoPort {
+			r.load[best]++
+			return best
+		}
+	}
+	// Above the leaves most entries off a trunk are never used, so to count them would mislead.
+	if level := int(r.level[from]); level > 0 && len(steps) > 0 {
+		return r.choices[int(steps[min(level, len(steps)-1)].number)%len(r.choices)].port
+	}
+	port := r.load.least(r.choices)
+	r.load[port]++
+	return port
 }

@@ -2,11 +2,14 @@ package route
 
 import (
 	"fmt"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/sharedtest"
 )
 
 func TestFatTreeShiftsShareNoLink(t *testing.T) {
@@ -74,22 +77,58 @@ func TestFatTreeLoadsAllCoresAlike(t *testing.T) {
 	}
 }
 
-func TestFatTreeRefusesWhatIsNoTree(t *testing.T) {
-	// Of three leaves under two spines, the outer ones then meet only through the middle one.
-	zigzag := load(t, "leafspine:leaves=3,spines=2,hosts_per_leaf=1")
-	for _, p := range []*topo.Port{&zigzag.ByID("leaf0").Ports[3], &zigzag.ByID("leaf2").Ports[2]} {
-		p.Peer.Peer, p.Peer = nil, nil
+func TestCheckFatTreeNamesACableWithinALevel(t *testing.T) {
+	const want = "from S0:2 to S1:3 joins two switches of one level"
+	if err := CheckFatTree(load(t, "torus:dims=5,hosts=1")); err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("got %v, want an error with %q", err, want)
 	}
-	for want, fabric := range map[string]*topo.Topology{
-		"joins two switches of one level":   load(t, "../../testdata/fabrics/classic.net"),
-		`goes down to "leaf1" and up again`: zigzag,
-	} {
-		_, err := FatTree(fabric, nil)
-		for _, err := range []error{err, CheckFatTree(fabric)} {
-			if err == nil || !strings.Contains(err.Error(), want) {
-				t.Errorf("got %v, want an error with %q", err, want)
+}
+
+// How a tree is cabled and numbered must not matter, since real ones are not as tidy as generated ones.
+func TestFatTreeShiftsShareNoLinkHoweverATreeIsCabled(t *testing.T) {
+	for seed := range uint64(30) {
+		fabric := load(t, []string{"fattree:k=4", "fattree:k=6", "leafspine:leaves=4,spines=3,hosts_per_leaf=6,links=2"}[seed%3])
+		random := rand.New(rand.NewPCG(seed, 0))
+		hosts := fabric.Ports((*topo.Port).IsHost)
+		for _, n := range fabric.Nodes {
+			if n.Type != wire.Switch {
+				continue
+			}
+			if !strings.HasPrefix(n.ID, "leaf") { // the leaves' GUIDs give the hosts their order
+				n.SetGUID(wire.GUID(random.Uint64()))
+			}
+			cabled := slices.DeleteFunc(slices.Collect(n.Cabled()), func(p *topo.Port) bool { return p.Peer.IsHost() })
+			random.Shuffle(len(cabled), func(i, j int) {
+				a, b := cabled[i], cabled[j]
+				a.Peer, b.Peer = b.Peer, a.Peer
+				a.Peer.Peer, b.Peer.Peer = a, b
+			})
+		}
+		tables := compute(t, FatTree, fabric)
+		for shift := 1; shift < len(hosts); shift++ {
+			if p, flows := busiestLink(t, tables, hosts, shift); flows != 1 {
+				t.Fatalf("seed %d, shift %d: %d flows leave by %v", seed, shift, flows, p)
 			}
 		}
+	}
+}
+
+// Two of the real trees are cabled unevenly, and one has hosts on its spines.
+func TestFatTreeRoutesRealTrees(t *testing.T) {
+	for _, name := range []string{
+		"dgx-2025-ndr", "ibdm-4-ary-2-tree", "ibdm-faulty-links-128", "loginoff-2014-qdr-fdr10", "psmn-x5-2020-voltaire", "selene-compute-2021-hdr",
+	} {
+		t.Run(name, func(t *testing.T) {
+			fabric := load(t, sharedtest.Path(t, "topologies", name+".topo"))
+			if err := CheckFatTree(fabric); err != nil {
+				t.Fatal(err)
+			}
+			for _, engine := range []Func{FatTree, UpDown()} {
+				if r := (Subnet{fabric, compute(t, engine, fabric)}).Check(fabric.Ports((*topo.Port).IsEndPort)); r.Broken > 0 || r.CreditLoop != nil {
+					t.Errorf("%d routes are broken (%v); credit loop: %v", r.Broken, r.FirstBroken, r.CreditLoop)
+				}
+			}
+		})
 	}
 }
 
@@ -105,10 +144,13 @@ func TestFatTreeRoutesADamagedTreeUpThenDown(t *testing.T) {
 			cut := &fabric.Nodes[n.Index].Ports[p.Num]
 			cut.Peer.Peer, cut.Peer = nil, nil
 			tables, hosts := compute(t, FatTree, fabric), fabric.Ports((*topo.Port).IsHost)
-			checkShortest(t, fabric, tables)
 			for _, from := range hosts {
+				links := distances(from.Peer.Node)
 				for _, to := range hosts {
 					path := walk(t, tables, from.Peer.Node, to)
+					if len(path) != links[to] {
+						t.Fatalf("without %v, the way from %v to %v is %v, want %d links", cut, from, to, path, links[to])
+					}
 					for i := 1; i < len(path); i++ {
 						if level(path[i]) < min(level(path[i-1]), level(path[i].Peer)) {
 							t.Fatalf("without %v, the way from %v to %v is %v", cut, from, to, path)

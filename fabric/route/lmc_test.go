@@ -17,6 +17,7 @@ func TestAPortsLIDsTakeDifferentPaths(t *testing.T) {
 		{"minhop", "leafspine:spines=4", 2, 3, 4},
 		{"minhop", "leafspine:spines=2,links=2", 1, 3, 2}, // another spine comes before a parallel cable
 		{"minhop", "leafspine:spines=2", 3, 3, 2},
+		{"updn", "leafspine:spines=4", 2, 3, 4},
 		{"ftree", "leafspine:spines=4", 2, 3, 4},
 		{"ftree", "fattree:k=4", 2, 5, 4}, // all (k/2)² core switches
 	} {

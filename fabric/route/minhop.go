@@ -13,6 +13,12 @@ import (
 // It routes all base LIDs, then all second LIDs, and so on. A held entry stays while it is among the shortest.
 func MinHop(t *topo.Topology, held Tables) (Tables, error) {
 	g := newGraph(t, CompareGUIDs)
+	g.allowAll()
+	return g.balance(held), nil
+}
+
+// balance spreads destinations over the allowed paths, as MinHop describes.
+func (g *graph) balance(held Tables) Tables {
 	busiestFirst := make([]int, len(g.switches))
 	for i := range busiestFirst {
 		busiestFirst[i] = i
@@ -59,7 +65,7 @@ func MinHop(t *topo.Topology, held Tables) (Tables, error) {
 			}
 		}
 	}
-	return tables, nil
+	return tables
 }
 
 // among returns a switch's entry for a LID, and whether that is one of the choices.

@@ -110,7 +110,7 @@ func TestMinHopRoutesAnyFabric(t *testing.T) {
 	for seed := range uint64(200) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			fabric := randomFabric(t, seed)
-			checkShortest(t, fabric, compute(t, MinHop, fabric))
+			checkReach(t, fabric, compute(t, MinHop, fabric), true)
 		})
 	}
 }

@@ -1,4 +1,4 @@
-// Package route computes the forwarding tables of a fabric whose end ports have LIDs.
+// Package route computes, checks, reads and writes the forwarding tables of a fabric whose end ports have LIDs.
 package route
 
 import (
@@ -34,11 +34,16 @@ type vertex struct {
 	node  *topo.Node
 	links []link       // to switches, by ascending port
 	ends  []*topo.Port // the other nodes' ports that hang on it, by ascending port
-	hops  []uint8      // to each switch
+
+	hosts, others []*topo.Port // the ends, in two parts
+
+	hops  []uint8 // from each switch, on the paths that the engine allows
+	turns []turn  // how each switch may go on towards this one; nil if any way will do
 }
 
 type link struct {
 	port wire.PortNum
+	up   bool // in the order of an up/down routing
 	to   int32
 }
 
@@ -62,16 +67,34 @@ func newGraph(t *topo.Topology, order func(a, b wire.GUID) int) *graph {
 		v := &g.switches[i]
 		for p := range v.node.Cabled() {
 			if p.Peer.Node.Type == wire.Switch {
-				v.links = append(v.links, link{p.Num, number[p.Peer.Node.Index]})
+				v.links = append(v.links, link{port: p.Num, to: number[p.Peer.Node.Index]})
+			} else if v.ends = append(v.ends, p.Peer); p.Peer.IsHost() {
+				v.hosts = append(v.hosts, p.Peer)
 			} else {
-				v.ends = append(v.ends, p.Peer)
+				v.others = append(v.others, p.Peer)
 			}
 		}
 	}
+	return g
+}
+
+// sorted returns the switches in an order, with ties by GUID.
+func (g *graph) sorted(compare func(a, b int32) int) []int32 {
+	all := make([]int32, len(g.switches))
+	for i := range all {
+		all[i] = int32(i)
+	}
+	slices.SortFunc(all, func(a, b int32) int {
+		return cmp.Or(compare(a, b), cmp.Compare(g.switches[a].node.GUID, g.switches[b].node.GUID))
+	})
+	return all
+}
+
+// allowAll lets routes take any shortest path.
+func (g *graph) allowAll() {
 	for i := range g.switches {
 		g.switches[i].hops = g.distances(int32(i))
 	}
-	return g
 }
 
 // distances returns each switch's hops from the nearest of the sources.
@@ -92,18 +115,21 @@ func (g *graph) distances(sources ...int32) []uint8 {
 	return hops
 }
 
-// shortest appends to buffer the links that start a shortest path between two switches.
+// shortest appends to buffer the links that start a shortest allowed path between two switches.
 func (g *graph) shortest(buffer []link, from, to int) []link {
-	hops := g.switches[to].hops
+	hops, turns := g.switches[to].hops, g.switches[to].turns
 	for _, l := range g.switches[from].links {
-		if hops[l.to] < hops[from] {
+		if hops[l.to] == hops[from]-1 && (turns == nil || l.up && turns[from] != mustDescend || !l.up && turns[l.to] != mustClimb) {
 			buffer = append(buffer, l)
 		}
 	}
 	return buffer
 }
 
-// localTables returns tables in which each switch knows only itself and what hangs on it.
+// Local returns tables in which each switch knows only itself and what hangs on it.
+// They have room for all LIDs, so an engine of your own can start from them.
+func Local(t *topo.Topology) Tables { return newGraph(t, CompareGUIDs).localTables() }
+
 func (g *graph) localTables() Tables {
 	tables := make(Tables, len(g.topology.Nodes))
 	for _, v := range g.switches {

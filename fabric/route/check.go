@@ -1,0 +1,219 @@
+package route
+
+import (
+	"cmp"
+	"fmt"
+	"math/bits"
+	"slices"
+
+	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/cycle"
+)
+
+// Report is what Check finds. A route leads from one port to one LID of another.
+type Report struct {
+	Routes, Broken int
+	FirstBroken    error      // where a broken route ends, and why; nil if all arrive
+	Longest        int        // links on the longest route that arrives
+	Links          []LinkLoad // each direction of each cable between two switches
+	// CreditLoop is a ring of ports, each of which sends packets that go on through the next.
+	// With one VL they can all come to wait for each other. It is nil if there is no such ring.
+	CreditLoop topo.Ring
+}
+
+// LinkLoad counts the routes that leave by a port and arrive, and the LIDs that they lead to.
+type LinkLoad struct {
+	Port                 *topo.Port
+	Routes, Destinations int
+}
+
+// Check follows the routes from each of some end ports to each LID of each other one.
+// Its cost grows with switches times LIDs, not with the number of routes.
+func (s Subnet) Check(ends []*topo.Port) Report {
+	c := newChecker(s, ends)
+	// Neighbouring LIDs share the tables' cache lines.
+	for _, to := range slices.SortedStableFunc(slices.Values(ends), func(a, b *topo.Port) int { return cmp.Compare(a.LID, b.LID) }) {
+		for offset := range lids(to) {
+			c.checkLID(to, to.LID+wire.LID(offset))
+		}
+	}
+	for i, l := range c.lanes {
+		if l.to >= 0 && c.ports[i].Peer.Node != c.ports[i].Node {
+			c.report.Links = append(c.report.Links, LinkLoad{c.ports[i], int(l.routes), int(l.destinations)})
+		}
+	}
+	for _, i := range cycle.Find(len(c.lanes), c.followers) {
+		c.report.CreditLoop = append(c.report.CreditLoop, c.ports[i])
+	}
+	return c.report
+}
+
+type checker struct {
+	subnet   Subnet
+	report   Report
+	stations []station
+	lanes    []lane       // each port of each switch
+	ports    []*topo.Port // the same
+	sources  []int32      // the stations where routes begin
+	strays   []*topo.Port // the ends that hang on no switch, or have no LID
+	number   []int32      // of the station, by Node.Index
+
+	round int32
+	order []int32 // the stations on the way to the present LID, each after the one that it sends to
+}
+
+// station is a switch.
+type station struct {
+	table        Table
+	first, ports int32 // its lanes
+	ends         []*topo.Port
+
+	// For the present LID:
+	round  int32
+	out    int32 // the lane, or -1
+	links  int32 // that are still ahead, or lost
+	routes int32
+}
+
+const lost = -1
+
+type lane struct {
+	to           int32 // the station behind it, or -1
+	in           wire.PortNum
+	destinations int32
+	routes       int64
+	next         [4]uint64 // the ports of that station by which its packets go on
+}
+
+func newChecker(s Subnet, ends []*topo.Port) *checker {
+	c := &checker{subnet: s, number: make([]int32, len(s.Topology.Nodes))}
+	for _, n := range s.Topology.Nodes {
+		if c.number[n.Index] = -1; n.Type == wire.Switch {
+			c.number[n.Index] = int32(len(c.stations))
+			c.stations = append(c.stations, station{table: s.Tables[n.Index], first: int32(len(c.ports)), ports: int32(len(n.Ports))})
+			for i := range n.Ports {
+				c.ports = append(c.ports, &n.Ports[i])
+			}
+		}
+	}
+	c.lanes = make([]lane, len(c.ports))
+	for i, p := range c.ports {
+		if c.lanes[i].to = -1; p.Peer != nil {
+			c.lanes[i].to, c.lanes[i].in = c.number[p.Peer.Node.Index], p.Peer.Num
+		}
+	}
+	// A switch's own port comes last, so that its first end has its longest routes.
+	for _, end := range slices.SortedStableFunc(slices.Values(ends), func(a, b *topo.Port) int { return cmp.Compare(min(b.Num, 1), min(a.Num, 1)) }) {
+		at := c.stationOf(end)
+		if at < 0 || end.LID == 0 {
+			c.strays = append(c.strays, end)
+			continue
+		}
+		if c.stations[at].ends == nil {
+			c.sources = append(c.sources, at)
+		}
+		c.stations[at].ends = append(c.stations[at].ends, end)
+	}
+	return c
+}
+
+// stationOf returns the switch that an end port belongs to or hangs on, or -1.
+func (c *checker) stationOf(end *topo.Port) int32 {
+	if end.Num == 0 {
+		return c.number[end.Node.Index]
+	}
+	if end.Peer == nil {
+		return -1
+	}
+	return c.number[end.Peer.Node.Index]
+}
+
+func (c *checker) checkLID(to *topo.Port, lid wire.LID) {
+	c.round, c.order = c.round+1, c.order[:0]
+	home := c.stationOf(to)
+	for _, at := range c.sources {
+		c.walk(at, to, lid)
+		s := &c.stations[at]
+		senders := len(s.ends)
+		if at == home && lid != 0 {
+			senders--
+		}
+		if s.routes += int32(senders); senders > 0 {
+			from := s.ends[0]
+			if from == to {
+				from = s.ends[1]
+			}
+			c.count(senders, from, to, lid, s.links)
+		}
+	}
+	for _, from := range c.strays {
+		if from.Peer == to && from.LID != 0 && lid != 0 {
+			c.count(1, from, to, lid, 0)
+		} else if from != to {
+			c.count(1, from, to, lid, lost)
+		}
+	}
+	for _, at := range slices.Backward(c.order) {
+		s := &c.stations[at]
+		if s.out < 0 || c.lanes[s.out].to < 0 || s.routes == 0 {
+			continue
+		}
+		l := &c.lanes[s.out]
+		next := &c.stations[l.to]
+		next.routes += s.routes
+		if port := next.out - next.first; next.out >= 0 && port != int32(l.in) { // a switch sends nothing back the way it came
+			l.next[port/64] |= 1 << (port % 64)
+		}
+		if s.links != lost {
+			l.routes, l.destinations = l.routes+int64(s.routes), l.destinations+1
+		}
+	}
+}
+
+// count notes some routes that have the same links ahead of their first switch.
+func (c *checker) count(routes int, from, to *topo.Port, lid wire.LID, links int32) {
+	r := &c.report
+	if r.Routes += routes; links != lost {
+		r.Longest = max(r.Longest, int(links)+min(1, int(from.Num)))
+		return
+	}
+	if r.Broken == 0 {
+		_, cause := c.subnet.Trace(from, to, int(lid-to.LID))
+		r.FirstBroken = fmt.Errorf("from %v to %v: %w", from, to, cause)
+	}
+	r.Broken += routes
+}
+
+// walk follows a LID from a station to one that it has seen, and works out what becomes of it.
+func (c *checker) walk(at int32, to *topo.Port, lid wire.LID) {
+	s := &c.stations[at]
+	if s.round == c.round {
+		return
+	}
+	s.round, s.out, s.links, s.routes = c.round, -1, lost, 0
+	if lid != 0 && int(lid) < len(s.table) && int32(s.table[lid]) < s.ports {
+		s.out = s.first + int32(s.table[lid])
+		switch next := c.lanes[s.out].to; {
+		case next >= 0:
+			if c.walk(next, to, lid); c.stations[next].links != lost {
+				s.links = c.stations[next].links + 1
+			}
+		case c.ports[s.out] == to:
+			s.links = 0
+		case c.ports[s.out].Peer == to:
+			s.links = 1
+		}
+	}
+	c.order = append(c.order, at)
+}
+
+// followers appends the lanes through which a lane's packets go on.
+func (c *checker) followers(buffer []int, i int) []int {
+	for word, ports := range c.lanes[i].next {
+		for ; ports != 0; ports &= ports - 1 {
+			buffer = append(buffer, int(c.stations[c.lanes[i].to].first)+64*word+bits.TrailingZeros64(ports))
+		}
+	}
+	return buffer
+}

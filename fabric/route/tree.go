@@ -1,0 +1,116 @@
+package route
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/ibsim/ibsim/fabric/wire"
+)
+
+// tree is a fabric seen as levels of switches, from its leaves at 0.
+type tree struct {
+	*graph
+	level      []uint8
+	fromHosts  [][]uint8 // for each switch with hosts, the hops to all switches
+	remoteness []int     // of each switch: the sum of those hops
+}
+
+func newTree(g *graph) *tree {
+	t := &tree{graph: g, remoteness: make([]int, len(g.switches))}
+	hosted := make([]bool, len(g.switches))
+	for i, v := range g.switches {
+		if hosted[i] = len(v.hosts) > 0; hosted[i] {
+			hops := g.distances(int32(i))
+			t.fromHosts = append(t.fromHosts, hops)
+			for to, count := range hops {
+				if count != unreachable {
+					t.remoteness[to] += int(count)
+				}
+			}
+		}
+	}
+	// Real clusters have a few hosts on spines. Such a switch lies further in than
+	// a neighbour with hosts, or than all its neighbours.
+	var leaves []int32
+	for i, v := range g.switches {
+		outward, cables, overHosts := 0, 0, false
+		for _, l := range v.links {
+			if t.remoteness[l.to] > t.remoteness[i] {
+				outward, overHosts = outward+1, overHosts || hosted[l.to]
+			}
+			if int(l.to) != i {
+				cables++
+			}
+		}
+		if hosted[i] && !overHosts && (outward < cables || t.remoteness[i] == 0) {
+			leaves = append(leaves, int32(i))
+		}
+	}
+	t.level = g.distances(leaves...)
+	return t
+}
+
+// check says why the fabric is no tree.
+func (t *tree) check() error {
+	for i, v := range t.switches {
+		for _, l := range v.links {
+			if t.level[l.to] == t.level[i] && t.level[i] != unreachable && int(l.to) != i {
+				p := &v.node.Ports[l.port]
+				return fmt.Errorf("not a fat tree: the cable from %v to %v joins two switches of one level", p, p.Peer)
+			}
+		}
+	}
+	return nil
+}
+
+// depths turns the levels over.
+func (t *tree) depths() []uint8 {
+	depth := make([]uint8, len(t.level))
+	for i, level := range t.level {
+		depth[i] = unreachable - level
+	}
+	return depth
+}
+
+// centres returns the least remote switch of each island and, of several, the one with the lowest GUID.
+func (t *tree) centres() (found []int32) {
+	reached := t.distances()
+	for _, i := range t.sorted(func(a, b int32) int { return cmp.Compare(t.remoteness[a], t.remoteness[b]) }) {
+		if reached[i] == unreachable {
+			found = append(found, i)
+			reached = t.distances(found...)
+		}
+	}
+	return found
+}
+
+// uplinks is the links by which a switch climbs: one to each parent, then a second to each, and so on.
+type uplinks struct {
+	links   []link
+	parents int
+}
+
+// findUplinks orders the parents by the lowest GUID at the top of what they lead to. So
+// switches of different pods agree on the order of the planes, however they are cabled.
+// It leaves out a parent that is no nearer to any host: that is really a leaf without hosts.
+func (t *tree) findUplinks() []uplinks {
+	all, top := make([]uplinks, len(t.switches)), make([]wire.GUID, len(t.switches))
+	for _, i := range t.sorted(func(a, b int32) int { return cmp.Compare(t.level[b], t.level[a]) }) {
+		up, cables := &all[i], map[int32]int{}
+		var nth [256]int
+		for _, l := range t.switches[i].links {
+			if t.level[l.to] > t.level[i] && slices.ContainsFunc(t.fromHosts, func(hops []uint8) bool { return hops[l.to] < hops[i] }) {
+				up.links, nth[l.port] = append(up.links, l), cables[l.to]
+				cables[l.to]++
+			}
+		}
+		slices.SortFunc(up.links, func(a, b link) int {
+			return cmp.Or(cmp.Compare(nth[a.port], nth[b.port]), cmp.Compare(top[a.to], top[b.to]), cmp.Compare(a.to, b.to))
+		})
+		if up.parents, top[i] = len(cables), t.switches[i].node.GUID; up.parents > 0 {
+			top[i] = top[up.links[0].to]
+		}
+	}
+	return all
+}

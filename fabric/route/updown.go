@@ -1,0 +1,97 @@
+package route
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/fabric/wire"
+)
+
+// UpDown returns an engine whose routes first climb towards the roots and then only descend,
+// so that they close no credit loop. Among such paths it chooses as MinHop does.
+//
+// The roots are switches, by node GUID. While none is in reach, they are the top of a fat tree,
+// and in another fabric the one switch that is nearest to the hosts.
+func UpDown(roots ...wire.GUID) Func {
+	return func(t *topo.Topology, held Tables) (Tables, error) {
+		g := newGraph(t, CompareGUIDs)
+		g.allowUpThenDown(g.depths(roots))
+		return g.balance(held), nil
+	}
+}
+
+// depths returns how far each switch is below the roots.
+func (g *graph) depths(roots []wire.GUID) []uint8 {
+	var found []int32
+	for i, v := range g.switches {
+		if slices.Contains(roots, v.node.GUID) {
+			found = append(found, int32(i))
+		}
+	}
+	if len(found) > 0 {
+		return g.distances(found...)
+	}
+	tree := newTree(g)
+	if tree.check() == nil {
+		return tree.depths()
+	}
+	return g.distances(tree.centres()...)
+}
+
+// turn is how a switch may go on towards one destination. A table cannot tell where a
+// packet came from, so a switch that some packets descend to must send all of them down.
+type turn uint8
+
+const (
+	mustClimb turn = iota
+	mayDescend
+	mustDescend
+)
+
+// allowUpThenDown lets routes take the shortest paths that never climb after they have descended.
+func (g *graph) allowUpThenDown(depth []uint8) {
+	place := g.topDown(depth)
+	for i, v := range g.switches {
+		for j, l := range v.links {
+			v.links[j].up = place[l.to] < place[i]
+		}
+	}
+	queue := make([]int32, 0, len(g.switches))
+	for target := range g.switches {
+		hops, turns := slices.Repeat([]uint8{unreachable}, len(g.switches)), make([]turn, len(g.switches))
+		hops[target], turns[target], queue = 0, mustDescend, append(queue[:0], int32(target))
+		for i := 0; i < len(queue) && hops[queue[i]]+1 < unreachable-1; i++ {
+			near := queue[i]
+			for _, back := range g.switches[near].links { // packets take it the other way
+				if hops[back.to] <= hops[near] || back.up && turns[near] == mustClimb {
+					continue
+				}
+				if hops[back.to] == unreachable {
+					hops[back.to], queue = hops[near]+1, append(queue, back.to)
+				}
+				if back.up {
+					turns[near], turns[back.to] = mustDescend, mayDescend
+				}
+			}
+		}
+		g.switches[target].hops, g.switches[target].turns = hops, turns
+	}
+}
+
+// topDown gives each switch its place in an order from the top: by depth, then by GUID. But a
+// switch waits until one of its neighbours has a place. So all can climb to the first, and reach
+// each other: two roots that share no cable meet through the one switch that is put between them.
+func (g *graph) topDown(depth []uint8) []int {
+	waiting := g.sorted(func(a, b int32) int { return cmp.Compare(depth[a], depth[b]) })
+	place, attached := make([]int, len(waiting)), make([]bool, len(waiting))
+	for count := range place {
+		i := max(0, slices.IndexFunc(waiting, func(v int32) bool { return attached[v] })) // else an island begins
+		next := waiting[i]
+		place[next], waiting = count, slices.Delete(waiting, i, i+1)
+		for _, l := range g.switches[next].links {
+			attached[l.to] = true
+		}
+	}
+	return place
+}
