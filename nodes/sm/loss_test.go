@@ -115,7 +115,11 @@ func TestSubnetComesUpUnderRandomLoss(t *testing.T) {
 			r.SetLoss(errprofile.Drop{}) // on such links a whole sweep may never get through
 		}
 		toywire.Equal(t, "up", up || r.AwaitUp(600*second), true)
-		r.CheckUp()
+		if topology.Routing == "ftree" {
+			r.CheckPorts() // to stay free of credit loops, routes between switches may take detours
+		} else {
+			r.CheckUp()
+		}
 		checkTables(t.T, r, engine)
 
 		stats := r.SM.Stats()

@@ -21,6 +21,18 @@ func (r *Rig) Inactive() *topo.Port {
 // the tables lead from every switch to every LID by a shortest path.
 func (r *Rig) CheckUp() {
 	r.t.Helper()
+	r.CheckPorts()
+	for _, end := range topo.Reachable(r.SMPort) {
+		d := r.Device(end)
+		for offset := range wire.LID(1) << d.LMC() {
+			r.checkRoutesTo(end, d.LID()+offset)
+		}
+	}
+}
+
+// CheckPorts is CheckUp without the tables.
+func (r *Rig) CheckPorts() {
+	r.t.Helper()
 	if p := r.Inactive(); p != nil {
 		r.t.Fatalf("%v is %v after %+v", p, r.State(p), r.SM.Stats())
 	}
@@ -32,7 +44,6 @@ func (r *Rig) CheckUp() {
 				r.t.Fatalf("%v has LID %d, which is no unicast LID or is that of %v", end, lid, owners[lid])
 			}
 			owners[lid] = end
-			r.checkRoutesTo(end, lid)
 		}
 	}
 }
