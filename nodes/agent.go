@@ -88,8 +88,8 @@ func (d *Device) servePortInfo(in wire.PortNum, m *mad.MAD) (status mad.Status) 
 		info.Rate = wire.Rate{Width: 4, Speed: wire.SDR} // without a cable, any value will do
 	}
 	if end := s.devices[p]; end != nil {
-		info.LID, info.SMLID, info.GIDPrefix, info.IsSM = end.LID(), end.smLID, end.gidPrefix, end.manager != nil
-		info.LMC = end.LMC()
+		info.LID, info.SMLID, info.GIDPrefix, info.IsSM = end.LID(), end.smLID, end.gidPrefix, end.manager.Running()
+		info.LMC, info.SubnetTimeout = end.LMC(), end.subnetTimeout
 	}
 	m.SetPortInfo(info)
 	return status
@@ -121,7 +121,7 @@ func (s *Subnet) setPortInfo(p *topo.Port, want mad.PortInfo) mad.Status {
 	if end != nil {
 		s.network.SetLID(end.id, want.LID)
 		s.network.SetLMC(end.id, want.LMC)
-		end.smLID, end.gidPrefix = want.SMLID, want.GIDPrefix
+		end.smLID, end.gidPrefix, end.subnetTimeout = want.SMLID, want.GIDPrefix, want.SubnetTimeout
 	}
 	return mad.OK
 }

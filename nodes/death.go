@@ -25,10 +25,8 @@ func (d *Device) alive() bool { return d.subnet.Alive(d.port.Node) }
 // It keeps its LID until it boots, so that checks can tell whose packets were lost.
 func (d *Device) die() {
 	d.deaths++
-	if d.manager != nil {
-		d.manager.timer.Stop()
-		d.manager = nil
-	}
+	d.manager.halt("stopped: its node lost power")
+	d.dropTraps()
 	for _, r := range d.residents {
 		r.die()
 	}
@@ -44,6 +42,7 @@ func (d *Device) boot() {
 	network.SetLMC(d.id, 0)
 	d.smLID, d.gidPrefix, d.cm = 0, 0, nil
 	d.subnet.stateChanged[d.port.Node.Index] = false
+	d.manager.resume()
 }
 
 // grave takes the place of a dead queue pair. Its number is not used again.

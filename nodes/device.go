@@ -24,11 +24,13 @@ type Device struct {
 	residents []resident
 	deaths    int
 
-	smLID     wire.LID
-	gidPrefix uint64
-	manager   *Manager
-	cm        *CM
-	onMAD     func(from wire.LID, m *mad.MAD) (handled bool)
+	smLID         wire.LID
+	subnetTimeout wire.Timeout
+	traps         []*trap
+	gidPrefix     uint64
+	manager       *Manager
+	cm            *CM
+	onMAD         func(from wire.LID, m *mad.MAD) (handled bool)
 }
 
 const firstQPN = wire.QP1 + 1

@@ -25,8 +25,8 @@ func (d *Device) SendMAD(to wire.LID, m *mad.MAD) {
 	}
 }
 
-// OnMAD shows fn the MADs that reach this port, but for the answers to its SM.
-// The CM or the agent takes those that fn does not handle.
+// OnMAD shows fn the MADs that reach this port, but for the answers to its SM and its traps.
+// The SM, the CM or the agent takes those that fn does not handle.
 func (d *Device) OnMAD(fn func(from wire.LID, m *mad.MAD) (handled bool)) { d.onMAD = fn }
 
 // after calls fn later, unless the device dies first.
@@ -80,8 +80,9 @@ func (d *Device) dispatch(in wire.PortNum, from wire.LID, m *mad.MAD) {
 	s.engine.Record(uint64(d.id)<<32|uint64(m.Modifier()), uint64(m.Attribute())<<32|uint64(m.Status())<<8|uint64(m.Method()))
 	response := m.Method().IsResponse()
 	switch {
-	case response && d.manager != nil && d.manager.handle(m):
+	case response && (d.manager.takeResponse(m) || d.repress(m)):
 	case d.onMAD != nil && d.onMAD(from, m):
+	case d.manager.serve(from, m):
 	case m.Class() == mad.Connection && m.Method() == mad.Send && d.port.IsHost():
 		d.handleCM(from, m)
 	case response, m.Method() == mad.Send && !m.Class().IsSMP(): // neither is ever answered

@@ -49,9 +49,6 @@ func (s *Subnet) setState(state wire.PortState, ports ...*topo.Port) {
 	}
 }
 
-// linkChanged tells a live switch that some of its links have just gone down or come up.
-func (d *Device) linkChanged() { d.subnet.stateChanged[d.port.Node.Index] = true }
-
 // bounce takes the links of some cabled ports down. Those that nothing keeps down start to train.
 func (s *Subnet) bounce(ports ...*topo.Port) {
 	var ends []*topo.Port

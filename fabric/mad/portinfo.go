@@ -15,6 +15,8 @@ type PortInfo struct {
 	LocalPort  wire.PortNum   // where the request came in
 	State      wire.PortState // in a Set, zero means no change
 	Rate       wire.Rate      // read only. FDR10 reads as QDR, as on real ports
+
+	SubnetTimeout wire.Timeout // the least time between repeats of a trap
 }
 
 // Codes and capability bits of PortInfo.
@@ -50,7 +52,7 @@ func (m *MAD) PortInfo() PortInfo {
 	p := PortInfo{
 		GIDPrefix: be.Uint64(d[8:]), LID: wire.LID(be.Uint16(d[16:])), SMLID: wire.LID(be.Uint16(d[18:])),
 		IsSM: capabilities&capIsSM != 0, LocalPort: wire.PortNum(d[28]), State: wire.PortState(d[32] & 0xF),
-		LMC: d[34] & wire.MaxLMC,
+		LMC: d[34] & wire.MaxLMC, SubnetTimeout: wire.Timeout(d[51] & 31),
 	}
 	for bit, width := range widthByBit {
 		if d[31] == 1<<bit {
@@ -79,6 +81,7 @@ func (m *MAD) SetPortInfo(p PortInfo) {
 	be.PutUint16(d[18:], uint16(p.SMLID))
 	d[28], d[32], d[34] = byte(p.LocalPort), byte(p.State), p.LMC&wire.MaxLMC
 	d[36], d[37], d[41], d[43] = mtu4096<<4, eightVLs<<4, mtu4096, eightVLs<<4
+	d[51] = byte(p.SubnetTimeout & 31)
 	var capabilities uint32
 	if p.IsSM {
 		capabilities = capIsSM

@@ -200,7 +200,7 @@ func TestSetsComeInOpenSMsOrder(t *testing.T) {
 			return m.PortInfo().State.String()
 		}
 	})
-	toywire.Want(t, "steps", slices.Compact(steps), "discover", "clear", "LID", "top 86", "block 0", "block 1", "Armed", "Active")
+	toywire.Want(t, "steps", slices.Compact(steps), "discover", "clear", "discover", "LID", "top 86", "block 0", "block 1", "Armed", "Active")
 }
 
 func TestMinHopStepsInForAnEngineThatRefuses(t *testing.T) {

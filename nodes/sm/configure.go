@@ -7,14 +7,6 @@ import (
 
 const subnetPrefix = 0xFE80 << 48
 
-func (m *Manager) clearStateChanges() {
-	for _, n := range m.view.nodes {
-		if n.isSwitch() && n.switchInfo.PortStateChange {
-			m.setSwitch(n, *n.switchInfo)
-		}
-	}
-}
-
 func (m *Manager) setSwitch(n *node, want mad.SwitchInfo) {
 	m.set(n.path, mad.AttrSwitchInfo, 0, func(smp *mad.MAD) { smp.SetSwitchInfo(want) }, func(answer *mad.MAD) bool {
 		*n.switchInfo = answer.SwitchInfo()
@@ -26,6 +18,9 @@ func (m *Manager) setSwitch(n *node, want mad.SwitchInfo) {
 // answer was lost, the resend finds the change made, and is refused.
 func (m *Manager) setPort(p *port, lids lidRange, smLID wire.LID, state wire.PortState) {
 	want := mad.PortInfo{GIDPrefix: subnetPrefix, LID: lids.base, LMC: lids.lmc, SMLID: smLID, State: state}
+	if p.end {
+		want.SubnetTimeout = m.config.SubnetTimeout
+	}
 	m.set(p.path, mad.AttrPortInfo, uint32(p.num), func(smp *mad.MAD) { smp.SetPortInfo(want) }, func(answer *mad.MAD) bool {
 		p.info = answer.PortInfo()
 		return p.held() == lids && p.info.State >= state
@@ -37,6 +32,7 @@ func (m *Manager) downStrays() {
 	for _, n := range m.view.nodes {
 		for p := range n.linkedPorts() {
 			if p.peer == nil && p.info.State > wire.Init {
+				m.logf(Discovered, "resets %v, which is %v although nothing answers beyond it", p, p.info.State)
 				m.setPort(p, p.held(), p.info.SMLID, wire.Down)
 			}
 		}

@@ -13,9 +13,11 @@ type view struct {
 	nodes  []*node // in the order found
 	byGUID map[wire.GUID]*node
 	own    *port // the SM's
+	sms    []*rival
 }
 
 type node struct {
+	index       int // in the order found
 	info        mad.NodeInfo
 	path        path
 	description string
@@ -36,6 +38,23 @@ type port struct {
 }
 
 func (n *node) isSwitch() bool { return n.info.Type == wire.Switch }
+
+func (p *port) down() bool { return p.info.State == wire.Down }
+
+// findPort returns the first end port that matches, or nil. The view may be nil.
+func (v *view) findPort(matches func(*port) bool) *port {
+	if v == nil {
+		return nil
+	}
+	for _, n := range v.nodes {
+		for i := range n.ports {
+			if p := &n.ports[i]; p.end && matches(p) {
+				return p
+			}
+		}
+	}
+	return nil
+}
 
 // linkedPorts yields the external ports that were read, and are not Down.
 func (n *node) linkedPorts() iter.Seq[*port] {
@@ -96,7 +115,7 @@ func possible(info mad.NodeInfo, known *node) bool {
 }
 
 func (m *Manager) addNode(info mad.NodeInfo, route path) *node {
-	n := &node{info: info, path: route, ports: make([]port, int(info.NumPorts)+1)}
+	n := &node{index: len(m.view.nodes), info: info, path: route, ports: make([]port, int(info.NumPorts)+1)}
 	m.view.nodes, m.view.byGUID[info.NodeGUID] = append(m.view.nodes, n), n
 	for i := range n.ports {
 		n.ports[i] = port{node: n, num: wire.PortNum(i), path: route}
@@ -122,7 +141,9 @@ func (m *Manager) describe(n *node) {
 
 func (m *Manager) readPort(p *port) {
 	m.get(p.path, mad.AttrPortInfo, uint32(p.num), func(answer *mad.MAD) {
-		p.info = answer.PortInfo()
+		if p.info = answer.PortInfo(); p.info.IsSM && p.end && p != m.view.own {
+			m.meet(p)
+		}
 		if route, ok := m.view.pathBeyond(p); ok && p.num != 0 && p.info.State > wire.Down && p.peer == nil {
 			m.probe(route, p)
 		}
@@ -138,16 +159,22 @@ func (m *Manager) dropUnread() {
 	for _, n := range v.nodes {
 		for i := range n.ports {
 			p := &n.ports[i]
-			if p.peer != nil && (p.info.State == 0 || unread(n)) {
+			if p.peer != nil && (p.info.State <= wire.Down || unread(n)) {
 				p.peer.peer, p.peer = nil, nil
 			}
 			if n.isSwitch() && !unread(n) && p.info.State == 0 {
-				m.needHeavy = true
+				m.sweepLater("%v could not be read", p)
 			}
 		}
 	}
-	v.nodes = slices.DeleteFunc(v.nodes, unread)
+	v.nodes = slices.DeleteFunc(v.nodes, func(n *node) bool {
+		if unread(n) {
+			delete(v.byGUID, n.info.NodeGUID)
+		}
+		return unread(n)
+	})
 	if v.own == nil || v.own.info.State == 0 {
-		m.steps, m.needHeavy = nil, true
+		m.steps = nil
+		m.sweepLater("its own port could not be read")
 	}
 }

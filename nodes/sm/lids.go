@@ -7,6 +7,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/route"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/suggest"
 )
 
 // lidRange is the 2^lmc LIDs of a port. The zero value is none.
@@ -80,13 +81,42 @@ func (m *Manager) assignLIDs() {
 	if !m.chooseLIDs(ends, true) {
 		// Scattered old LIDs can leave too few aligned ranges.
 		clear(m.lids)
-		m.needHeavy = !m.chooseLIDs(ends, false) || m.needHeavy
+		if !m.chooseLIDs(ends, false) {
+			m.sweepLater("there are too few LIDs for all ports")
+		}
 	}
+	m.logLIDs(ends)
 	smLID := m.lidsOf(m.view.own).base
 	for _, p := range ends {
 		if p.held() != m.lidsOf(p) || p.info.SMLID != smLID {
 			m.setPort(p, m.lidsOf(p), smLID, 0)
 		}
+	}
+}
+
+func (m *Manager) logLIDs(ends []*port) {
+	owners := map[wire.LID]*port{}
+	for _, p := range ends {
+		owners[m.lidsOf(p).base] = p
+	}
+	fresh, kept, moved := 0, 0, []string(nil)
+	for _, p := range ends {
+		switch held, lid := p.info.LID, m.lidsOf(p).base; {
+		case held == lid:
+			kept++
+		case held == 0:
+			fresh++
+		case owners[held] != nil:
+			moved = append(moved, fmt.Sprintf("%v from %d (which %v has) to %d", p, held, owners[held], lid))
+		default:
+			moved = append(moved, fmt.Sprintf("%v from %d to %d", p, held, lid))
+		}
+	}
+	if fresh > 0 {
+		m.logf(LIDsAssigned, "gives LIDs to %d ports that have none; %d keep theirs", fresh, kept)
+	}
+	if len(moved) > 0 {
+		m.logf(LIDsAssigned, "changes the LIDs of %d ports: %s", len(moved), suggest.List(moved))
 	}
 }
 

@@ -1,16 +1,20 @@
 package sm
 
 import (
+	"cmp"
 	"fmt"
+	"strings"
 
+	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
 // Event is something that an SM decided or found.
 type Event struct {
-	At   vtime.Time
-	Kind EventKind
-	Text string // what and why, for people
+	At    vtime.Time
+	Kind  EventKind
+	State mad.SMState // the SM's, after the event
+	Text  string      // what and why, for people
 }
 
 // EventKind sorts events, for programs.
@@ -18,14 +22,51 @@ type EventKind string
 
 // The kinds of event.
 const (
-	Started EventKind = "start"
-	Killed  EventKind = "kill"
-	Routed  EventKind = "routing" // an engine fell back, or tables changed
+	Started      EventKind = "start"
+	Killed       EventKind = "kill"
+	StateChanged EventKind = "state"
+	Handover     EventKind = "handover" // sent, taken or awaited
+	PollMissed   EventKind = "poll"
+	Trapped      EventKind = "trap"
+	Swept        EventKind = "sweep" // a heavy one began
+	Discovered   EventKind = "discovery"
+	LIDsAssigned EventKind = "lids"
+	Routed       EventKind = "routing"
+	GaveUp       EventKind = "timeout" // the first request of a sweep that got no answer
+	Failed       EventKind = "failure" // a heavy sweep ended with a Set not done
+	SubnetUp     EventKind = "up"
 )
 
 // logf reports an event at the time of the input at hand.
 func (m *Manager) logf(kind EventKind, format string, args ...any) {
 	if m.config.Log != nil {
-		m.config.Log(Event{m.now, kind, fmt.Sprintf(format, args...)})
+		m.config.Log(Event{m.now, kind, m.state, fmt.Sprintf(format, args...)})
 	}
+}
+
+// String returns the node's description, or else its GUID.
+func (n *node) String() string {
+	return cmp.Or(strings.TrimSpace(n.description), n.info.NodeGUID.String())
+}
+
+func (p *port) String() string {
+	switch {
+	case p == nil:
+		return "an unknown port"
+	case p.num == 0 || p.node.info.NumPorts == 1:
+		return p.node.String()
+	}
+	return fmt.Sprintf("%v:%d", p.node, p.num)
+}
+
+func (r *request) String() string {
+	if r.method == mad.Trap {
+		return fmt.Sprint("the trap to LID ", r.lid)
+	}
+	method := map[mad.Method]string{mad.Get: "Get", mad.Set: "Set"}[r.method]
+	attribute := map[mad.Attribute]string{
+		mad.AttrNodeDescription: "NodeDescription", mad.AttrNodeInfo: "NodeInfo", mad.AttrSwitchInfo: "SwitchInfo",
+		mad.AttrPortInfo: "PortInfo", mad.AttrLinearTable: "LinearForwardingTable", mad.AttrSMInfo: "SMInfo",
+	}[r.attribute]
+	return fmt.Sprintf("%s %s(%d) via %v", method, attribute, r.modifier, r.path)
 }

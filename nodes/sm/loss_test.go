@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/ibsim/ibsim/errprofile"
+	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/route"
 	"github.com/ibsim/ibsim/fabric/topo"
@@ -106,6 +107,12 @@ func TestSubnetComesUpUnderRandomLoss(t *testing.T) {
 		r := rig.New(t, topology, rig.Options{Seed: t.Random.Uint64()})
 		loss := errprofile.Drop{Rate: toywire.Pick(t, 0.01, 0.03, 0.15), Burst: toywire.Pick(t, 0.0, 4)}
 		r.SetLoss(loss)
+		lost := 0 // also on links that the SM took down; traps are not its to wait for
+		r.Network.Observe(fabric.Dropped, func(e fabric.Event) {
+			if (*mad.MAD)(e.Packet.Payload).Class() == mad.DirectedRoute {
+				lost++
+			}
+		})
 		r.StartSM(toywire.Pick(t, topology.Ports((*topo.Port).IsEndPort)...), func(c *sm.Config) {
 			c.Routing.Compute, c.Outstanding = engine, toywire.Pick(t, 1, 4, 8)
 		})
@@ -123,7 +130,7 @@ func TestSubnetComesUpUnderRandomLoss(t *testing.T) {
 		checkTables(t.T, r, engine)
 
 		stats := r.SM.Stats()
-		toywire.Equal(t, "timeouts", int(stats.Timeouts), int(r.Network.Drops())) // also on links that the SM took down
+		toywire.Equal(t, "timeouts", int(stats.Timeouts), lost)
 		t.Note("a subnet up by resends alone", stats.Timeouts > 0 && stats.HeavySweeps == 1)
 		t.Note("a subnet up in part at first", r.Ups > 1)
 		t.Note("a failed sweep", stats.HeavySweeps > r.Ups)

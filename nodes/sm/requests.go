@@ -15,6 +15,7 @@ type path []wire.PortNum
 // request is an SMP that awaits its turn or its answer.
 type request struct {
 	path      path
+	lid       wire.LID // in place of the path, for a trap
 	method    mad.Method
 	attribute mad.Attribute
 	modifier  uint32
@@ -28,8 +29,11 @@ type request struct {
 
 // answeredBy asks for more than the TID, which a program on the same port may use too.
 func (r *request) answeredBy(m *mad.MAD) bool {
-	return m.TID() == r.tid && m.Class() == mad.DirectedRoute && m.Method() == mad.GetResp &&
-		m.Attribute() == r.attribute && m.Modifier() == r.modifier
+	class, method := mad.DirectedRoute, mad.GetResp
+	if r.method == mad.Trap {
+		class, method = mad.LIDRouted, mad.TrapRepress
+	}
+	return m.TID() == r.tid && m.Class() == class && m.Method() == method && m.Attribute() == r.attribute && m.Modifier() == r.modifier
 }
 
 // requests keeps a window of SMPs on the wire.
@@ -66,9 +70,12 @@ func (m *Manager) get(to path, attribute mad.Attribute, modifier uint32, then fu
 
 // set writes an attribute. took says whether the answer shows the change made; if not, the sweep has failed.
 func (m *Manager) set(to path, attribute mad.Attribute, modifier uint32, write func(*mad.MAD), took func(*mad.MAD) bool) {
+	if attribute == mad.AttrLinearTable {
+		m.blocks++
+	}
 	m.waiting.Push(request{path: to, method: mad.Set, attribute: attribute, modifier: modifier, write: write, done: func(answer *mad.MAD) {
 		if answer == nil || !took(answer) {
-			m.needHeavy = true
+			m.sweepLater("%v did not succeed", &request{path: to, method: mad.Set, attribute: attribute, modifier: modifier})
 		}
 	}})
 }
@@ -77,11 +84,11 @@ func (m *Manager) overdraftAt() vtime.Time {
 	return m.lastMove.Add(overdraftTimeouts * m.config.Timeout)
 }
 
-func (m *Manager) nextRequest(now vtime.Time) *mad.MAD {
+func (m *Manager) nextRequest(now vtime.Time) (smp *mad.MAD, to wire.LID) {
 	i := slices.IndexFunc(m.open, func(r request) bool { return r.due == vtime.Never })
 	if i < 0 {
 		if !m.hasWaiting() || len(m.open) >= m.config.Outstanding && now < m.overdraftAt() {
-			return nil
+			return nil, 0
 		}
 		i, m.open = len(m.open), append(m.open, m.waiting.Pop())
 		m.lastTID++
@@ -90,18 +97,22 @@ func (m *Manager) nextRequest(now vtime.Time) *mad.MAD {
 	r := &m.open[i]
 	r.due = now.Add(m.config.Timeout)
 	m.stats.SMPs++
-	smp := mad.NewDirected(r.method, r.attribute, r.modifier, r.path...)
+	if r.method == mad.Trap {
+		smp, to = mad.New(mad.LIDRouted, r.method, r.attribute, r.modifier), r.lid
+	} else {
+		smp, to = mad.NewDirected(r.method, r.attribute, r.modifier, r.path...), wire.PermissiveLID
+	}
 	smp.SetTID(r.tid)
 	if r.write != nil {
 		r.write(smp)
 	}
-	return smp
+	return smp, to
 }
 
 // HandleResponse takes a response, and reports whether it answers an open request.
 func (m *Manager) HandleResponse(now vtime.Time, answer *mad.MAD) bool {
 	i := slices.IndexFunc(m.open, func(r request) bool { return r.answeredBy(answer) })
-	if i >= 0 {
+	if m.now = now; i >= 0 {
 		m.close(now, i, answer)
 	}
 	return i >= 0
@@ -124,7 +135,10 @@ func (m *Manager) expireRequests(now vtime.Time) {
 			r.retries, r.due = r.retries-1, vtime.Never
 			continue
 		}
-		m.stats.Failures++
+		if m.stats.Failures++; m.sweeps() && !m.givenUp {
+			m.givenUp = true
+			m.logf(GaveUp, "no answer to %v in %d tries", r, m.config.Retries+1)
+		}
 		m.close(now, i, nil)
 		i--
 	}

@@ -50,9 +50,11 @@ func TestAnswerThatIsLateStillCounts(t *testing.T) {
 
 // firstRequest returns an SM whose request for its own NodeInfo is open.
 func firstRequest() (*sm.Manager, *mad.MAD) {
-	m := sm.New(0, sm.DefaultConfig())
+	m := sm.New(sm.DefaultConfig())
+	m.Start(0)
 	m.HandleTimeout(0)
-	return m, m.NextSMP(0)
+	request, _ := m.NextSMP(0)
+	return m, request
 }
 
 func TestOnlyTheAnswerClosesARequest(t *testing.T) {

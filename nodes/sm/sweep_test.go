@@ -1,14 +1,17 @@
 package sm_test
 
 import (
+	"fmt"
 	"testing"
 
+	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/nodes/internal/rig"
 	"github.com/ibsim/ibsim/nodes/internal/toywire"
 	"github.com/ibsim/ibsim/nodes/sm"
+	"github.com/ibsim/ibsim/sim/vtime"
 )
 
 // resetLink has a host take its own link down, as ibportstate does. The link trains again to Init.
@@ -18,6 +21,8 @@ func resetLink(t *testing.T, r *rig.Rig, host string) {
 	request.SetPortInfo(mad.PortInfo{State: wire.Down})
 	toywire.Equal(t, "state after the reset", r.Ask(host, 0, request).PortInfo().State, wire.Down)
 }
+
+func ignoreTraps(c *sm.Config) { c.SweepOnTrap = false }
 
 func TestLightSweepAsksEachSwitchEvery10s(t *testing.T) {
 	r := start(t, rig.Load(t, "leafspine:leaves=2,spines=1"))
@@ -43,13 +48,12 @@ func TestSweepRestoresALinkThatWasReset(t *testing.T) {
 		for _, host := range []string{"H0:1", "H1:1"} {
 			r := start(t, topology)
 			r.Run(second)
-			lid, blocks := r.Host(host).LID(), r.Watch(r.SMPort, rig.MAD(mad.Set, mad.AttrLinearTable))
+			lid := r.Host(host).LID()
 			resetLink(t, r, host) // which takes its LID too
 			r.Run(9 * second)
 
 			r.CheckUp()
 			toywire.Equal(t, "LID", r.Host(host).LID(), lid)
-			toywire.Equal(t, "unchanged blocks written again", len(*blocks), 0)
 		}
 	}
 }
@@ -76,7 +80,7 @@ func TestLightSweepAsksForAMissingDescriptionOnce(t *testing.T) {
 }
 
 func TestSilentHostIsDroppedAndComesBackWithItsLID(t *testing.T) {
-	r := start(t, rig.Load(t, "star:hosts=4"))
+	r := start(t, rig.Load(t, "star:hosts=4"), ignoreTraps)
 	r.Run(second)
 	silent := r.Port("H2")
 	lid := r.Device(silent).LID()
@@ -93,4 +97,38 @@ func TestSilentHostIsDroppedAndComesBackWithItsLID(t *testing.T) {
 	r.Run(10 * second)
 	r.CheckUp()
 	toywire.Equal(t, "its LID", r.Device(silent).LID(), lid)
+}
+
+func TestOnlyASwitchThatReportsAChangeGetsItsUnchangedBlocksAgain(t *testing.T) {
+	r := start(t, rig.Load(t, "leafspine:hosts_per_leaf=20"), ignoreTraps) // 86 LIDs: two blocks
+	r.Run(second)
+	blocks := r.Watch(r.SMPort, rig.MAD(mad.Set, mad.AttrLinearTable))
+	resetLink(t, r, "H79")
+	r.Run(10 * second)
+	r.CheckUp()
+	toywire.Equal(t, "blocks", len(*blocks), 2)
+}
+
+// Clearing PortStateChange also clears the record of what happened since the ports were read.
+func TestLinkResetAtAnyMomentOfAHeavySweepIsNoticed(t *testing.T) {
+	for nth := 1; ; nth++ {
+		r := rig.New(t, rig.Load(t, "star:hosts=3"), rig.Options{AgentDelay: 150 * ms}) // a link trains in 100 ms
+		r.StartSM(r.Port("H0"), ignoreTraps)
+		r.Run(9 * second)
+		r.CutLinks(r.Port("H1")) // sets the bit, for the sweep at 10 s
+		left := nth
+		r.Network.Observe(fabric.Sent, func(e fabric.Event) {
+			if e.Port == r.SMPort && (*mad.MAD)(e.Packet.Payload).Class() == mad.DirectedRoute && r.Engine.Now() < vtime.Time(20*second) {
+				if left--; left == 0 {
+					r.Engine.NewTimer(func() { rig.Must(t, r.Retrain(r.Port("H2"), r.Port("H2").Rate)) }).Set(e.Time)
+				}
+			}
+		})
+		r.Run(40 * second)
+		if left > 0 {
+			toywire.Equal(t, "the sweep had over 10 SMPs", nth > 10, true)
+			return
+		}
+		toywire.Equal(t, fmt.Sprint("H2 after a reset at SMP ", nth), r.State(r.Port("H2")), wire.Active)
+	}
 }

@@ -137,7 +137,7 @@ func (r *Run) planKillSM(f *timedFault) error {
 	}
 	f.end = func() {
 		for _, s := range sms {
-			if r.outages.sms.release(s.port, f.layer) && s.Node().Alive() {
+			if r.outages.sms.release(s.port, f.layer) {
 				s.Restart()
 			}
 		}

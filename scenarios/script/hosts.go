@@ -150,7 +150,7 @@ func (h *Host) checkActive() error {
 	switch {
 	case h.State() == wire.Active:
 		return nil
-	case !slices.Contains(topo.Reachable(h.run.smPort), h.port):
+	case !slices.ContainsFunc(topo.Reachable(h.port), func(p *topo.Port) bool { return h.run.smAt(p) != nil }):
 		return fmt.Errorf("host %v is not cabled to the subnet of the SM on %v", h, h.run.smPort)
 	case !h.run.up.Done():
 		return errors.New("the subnet is not up yet: call AwaitSubnetUp first")

@@ -116,7 +116,7 @@ func (p Port) retrain() {
 func (n Node) Kill() { n.kill(scenarioLayer) }
 
 // Boot undoes a Kill. The node has no LID, and a switch no table, until an SM comes by.
-// An SM that is placed on the node starts afresh.
+// An SM on the node starts afresh, unless it was itself killed.
 func (n Node) Boot() { n.boot(scenarioLayer) }
 
 func (n Node) kill(layer int) {
@@ -136,11 +136,6 @@ func (n Node) boot(layer int) {
 		return
 	}
 	r.subnet.Boot(n.node)
-	for _, s := range r.SMs() {
-		if s.Node() == n && len(r.outages.sms[s.port]) == 0 {
-			s.Restart()
-		}
-	}
 }
 
 // Reboot is Kill now, and Boot after a time.

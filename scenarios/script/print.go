@@ -82,6 +82,7 @@ func (r *Result) metricRows() []string {
 	sent, delivered := left["messages_posted"] > 0, left["messages_delivered"] > 0
 	row(left["lids_assigned"] > 0, "subnet\tup after %s with %s LIDs", "subnet_up_us", "lids_assigned")
 	row(true, "SM\t%s SMPs, %s timed out; %s heavy and %s light sweeps", "sm_smps", "sm_timeouts", "sm_heavy_sweeps", "sm_light_sweeps")
+	row(left["sm_traps"] > 0, "traps\t%s reached an SM", "sm_traps")
 	row(sent, "messages\t%s posted, %s delivered, %s failed", "messages_posted", "messages_delivered", "messages_failed")
 	row(sent, "data packets\t%s, of them %s resent; %s timeouts, %s RNR NAKs", "data_packets", "retransmits", "timeouts", "rnr_naks")
 	row(sent, "goodput\t%s Gb/s over %s", "goodput_gbps", "traffic_time_us")

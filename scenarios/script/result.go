@@ -79,7 +79,7 @@ func (r *Run) Logf(format string, args ...any) {
 }
 
 func (r *Run) standardMetrics() map[string]float64 {
-	totals, manager := r.subnet.Totals(), r.manager.Stats()
+	totals, manager := r.subnet.Totals(), r.smTotals()
 	span := totals.LastCompletion.Sub(totals.FirstPost)
 	var goodput float64
 	if span > 0 {
@@ -95,6 +95,7 @@ func (r *Run) standardMetrics() map[string]float64 {
 		"subnet_up_us": vtime.Duration(r.upAt).Microseconds(), "lids_assigned": float64(r.upLIDs),
 		"sm_smps": float64(manager.SMPs), "sm_timeouts": float64(manager.Timeouts),
 		"sm_light_sweeps": float64(manager.LightSweeps), "sm_heavy_sweeps": float64(manager.HeavySweeps),
+		"sm_traps":        float64(manager.Traps),
 		"virtual_time_us": vtime.Duration(r.Now()).Microseconds(),
 	}
 }

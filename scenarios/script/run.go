@@ -2,16 +2,15 @@ package script
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/topo"
-	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/suggest"
 	"github.com/ibsim/ibsim/nodes"
 	"github.com/ibsim/ibsim/nodes/rc"
 	"github.com/ibsim/ibsim/nodes/rdm"
+	"github.com/ibsim/ibsim/nodes/sm"
 	"github.com/ibsim/ibsim/sim"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -37,13 +36,14 @@ type Run struct {
 	streams map[string]*sim.Stream
 	lastTID mad.TID
 
-	smPort  *topo.Port
-	manager *nodes.Manager
-	up      *Task
-	upAt    vtime.Time
-	upLIDs  int
-	faults  []*timedFault
-	outages outages
+	sms         []*SM
+	smPort      *topo.Port // of the first
+	smListeners []func(*SM, sm.Event)
+	up          *Task
+	upAt        vtime.Time
+	upLIDs      int
+	faults      []*timedFault
+	outages     outages
 
 	scheduler
 	checks   []Check
@@ -67,73 +67,8 @@ func (r *Run) powerOn(seed uint64) {
 		all = append(all, r.hostAt[p])
 	}
 	r.hosts = r.selectHosts(all)
-	r.placeSM(all)
 	r.up = r.NewTask("the subnet to come up", nil)
-	r.manager = r.subnet.Device(r.smPort).StartSM(vtime.Time(r.Duration("sm_start")), r.smConfig(), r.noteSubnetUp)
-}
-
-func (r *Run) placeSM(hosts []*Host) {
-	name := r.Text("sm")
-	switch ends := r.topology.Ports((*topo.Port).IsEndPort); {
-	case !strings.EqualFold(name, "auto"):
-		var err error
-		r.smPort, err = r.findEndPort(name)
-		r.Refuse("sm", err)
-	case len(hosts) > 0:
-		r.smPort = hosts[0].port
-	case len(ends) > 0:
-		r.smPort = ends[0]
-	default:
-		stopf("the fabric has no switch and no cabled port to run an SM on")
-	}
-	r.params.settle("sm", endPortName(r.smPort))
-}
-
-// noteSubnetUp counts a sweep only if it missed nothing. Under loss an SM also
-// reports success for a subnet that it has seen only in part.
-func (r *Run) noteSubnetUp() {
-	if r.up.Done() || len(r.portsNotUp()) > 0 {
-		return
-	}
-	r.upAt = r.Now()
-	for _, end := range r.subnet.Reachable(r.smPort) {
-		r.upLIDs += 1 << r.subnet.Device(end).LMC()
-	}
-	r.startFaultsAfterUp()
-	r.up.Finish()
-}
-
-// portsNotUp lists the ports that the SM could reach, and has not made Active.
-func (r *Run) portsNotUp() []string {
-	var names []string
-	check := func(p *topo.Port) {
-		if state := (Port{r, p}).State(); state != wire.Active && state != wire.Down {
-			names = append(names, fmt.Sprintf("%v (%v)", p, state))
-		}
-	}
-	for _, end := range r.subnet.Reachable(r.smPort) {
-		if end.Num != 0 {
-			check(end)
-			continue
-		}
-		for p := range end.Node.Cabled() {
-			check(p)
-		}
-	}
-	return names
-}
-
-// AwaitSubnetUp waits until the SM has configured every port that is cabled to it.
-func (r *Run) AwaitSubnetUp() { r.Await(r.up) }
-
-// AwaitSubnetUpWithin is AwaitSubnetUp with a limit of its own, after which the run counts
-// as stuck. It suits a scenario whose own limit is long, since an SM that cannot finish never rests.
-func (r *Run) AwaitSubnetUpWithin(limit vtime.Duration) {
-	defer r.After(limit, func() {
-		r.failure = r.stuckReport(fmt.Sprintf("stuck: the subnet did not come up within %v of virtual time", limit))
-		r.engine.Stop()
-	}).Stop()
-	r.AwaitSubnetUp()
+	r.startSMs()
 }
 
 // Now returns the virtual time.
@@ -173,7 +108,7 @@ func (r *Run) stuckReport(headline string) string {
 	}
 	add(r.waitingProcesses())
 	if ports := r.portsNotUp(); len(ports) > 0 {
-		stats := r.manager.Stats()
+		stats := r.smTotals()
 		add([]string{fmt.Sprintf("after %d heavy sweeps and %d SMPs given up, the SM has not activated %s",
 			stats.HeavySweeps, stats.Failures, suggest.List(ports))})
 	}

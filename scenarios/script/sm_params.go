@@ -1,6 +1,12 @@
 package script
 
 import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/nodes/sm"
@@ -10,23 +16,122 @@ import (
 func smParams() []Param {
 	manager := sm.DefaultConfig()
 	return []Param{
-		within(Duration("agent_delay", 0, "time for an agent to answer a MAD*"), 0, vtime.Hour),
+		within(Duration("agent_delay", 0, "time for an agent to answer a MAD, or to send a trap*"), 0, vtime.Hour),
 
-		Text("sm", "auto", "the node that runs the SM; auto is the first host"),
+		Text("sm", "auto", "where SMs run: nodes, each with a priority or none, as in H0=5,leaf1; or a count of hosts; auto is the first host"),
+		Bool("sm_log", false, "put the SMs' decisions and their reasons in the result's log"),
 		Int("lmc", int(manager.LMC), 0, wire.MaxLMC, "each host gets 2^lmc LIDs, routed over different paths"),
-		Duration("sm_start", 0, "when the SM starts"),
-		zeroOr(within(Duration("sm_sweep", manager.Sweep, "between sweeps; 0 for the first only"), vtime.Millisecond, vtime.MaxDuration)),
+		Duration("sm_start", 0, "when the SMs start"),
+		zeroOr(within(Duration("sm_sweep", manager.Sweep, "between sweeps by the timer; 0 for the first only"), vtime.Millisecond, vtime.MaxDuration)),
 		within(Duration("sm_timeout", manager.Timeout, "for the answer to an SMP"), vtime.Microsecond, vtime.Hour),
 		Int("sm_retries", manager.Retries, 0, 1000, "resends of an SMP"),
 		Int("sm_outstanding", manager.Outstanding, 1, 1000, "SMPs on the wire at once"),
+		within(Duration("sm_poll", manager.Poll, "between a standby's polls of the master"), vtime.Millisecond, vtime.Hour),
+		Int("sm_poll_retries", manager.PollRetries, 0, 1000, "a standby gives up after one more unanswered poll than this"),
+		Bool("sm_sweep_on_trap", manager.SweepOnTrap, "sweep at once on trap 128 or 144"),
+		Int("sm_trap_limit", manager.TrapLimit, 1, 1<<30, "a port's traps beyond so many, without a pause of 5 s, bring no sweep"),
+		Int("sm_subnet_timeout", int(manager.SubnetTimeout), 8, 31, "a port repeats a trap each 4.096 us x 2^this, until it is repressed*"),
 	}
 }
 
-func (r *Run) smConfig() sm.Config {
+func (r *Run) smConfig(at *topo.Port) sm.Config {
 	lmc := uint8(r.Int("lmc"))
-	r.Refuse("lmc", sm.CheckLIDs(topo.Reachable(r.smPort), lmc))
+	r.Refuse("lmc", sm.CheckLIDs(topo.Reachable(at), lmc))
 	return sm.Config{
 		Routing: r.routing(), Sweep: r.Duration("sm_sweep"), Timeout: r.Duration("sm_timeout"),
 		Retries: r.Int("sm_retries"), Outstanding: r.Int("sm_outstanding"), LMC: lmc,
+		Poll: r.Duration("sm_poll"), PollRetries: r.Int("sm_poll_retries"),
+		SweepOnTrap: r.Bool("sm_sweep_on_trap"), TrapLimit: r.Int("sm_trap_limit"), SubnetTimeout: wire.Timeout(r.Int("sm_subnet_timeout")),
 	}
+}
+
+// smPlace is an entry of the parameter sm.
+type smPlace struct {
+	port     *topo.Port
+	priority int
+}
+
+func (p smPlace) String() string {
+	if p.priority == 0 {
+		return endPortName(p.port)
+	}
+	return fmt.Sprintf("%s=%d", endPortName(p.port), p.priority)
+}
+
+// startSMs applies the parameters sm, sm_start and sm_log.
+func (r *Run) startSMs() {
+	places, err := r.smPlaces(r.Text("sm"))
+	r.Refuse("sm", err)
+	r.smPort = places[0].port
+	var names []string
+	for _, place := range places {
+		_, err := r.addSM(place, vtime.Time(r.Duration("sm_start")))
+		r.Refuse("sm", err)
+		names = append(names, place.String())
+	}
+	r.params.settle("sm", strings.Join(names, ","))
+	if r.Bool("sm_log") {
+		r.OnSMEvent(func(s *SM, e sm.Event) { r.Logf("SM %v: %s", s, e.Text) })
+	}
+}
+
+func (r *Run) smPlaces(spec string) ([]smPlace, error) {
+	if strings.EqualFold(spec, "auto") {
+		return r.spreadSMs(1)
+	}
+	if p, err := r.findEndPort(spec); err == nil { // a name may be a number, or hold commas
+		return []smPlace{{port: p}}, nil
+	}
+	if count, err := strconv.Atoi(spec); err == nil {
+		return r.spreadSMs(count)
+	}
+	var places []smPlace
+	for entry := range strings.SplitSeq(strings.TrimRight(spec, ", "), ",") {
+		place, err := r.parseSMPlace(strings.TrimSpace(entry))
+		if err != nil {
+			return nil, err
+		}
+		places = append(places, place)
+	}
+	return places, nil
+}
+
+func (r *Run) parseSMPlace(entry string) (place smPlace, err error) {
+	place.port, err = r.findEndPort(entry)
+	cut := strings.LastIndex(entry, "=")
+	if err == nil || cut < 0 {
+		return place, err
+	}
+	if place.priority, err = strconv.Atoi(strings.TrimSpace(entry[cut+1:])); err != nil {
+		return place, fmt.Errorf("in %q, the priority after = must be a whole number", entry)
+	}
+	place.port, err = r.findEndPort(strings.TrimSpace(entry[:cut]))
+	return place, err
+}
+
+// spreadSMs picks the first host and, of those cabled to it, the last and others at even steps
+// between. In a fabric without hosts it picks among all end ports.
+func (r *Run) spreadSMs(count int) ([]smPlace, error) {
+	ports := r.topology.Ports((*topo.Port).IsHost)
+	if len(ports) == 0 {
+		ports = r.topology.Ports((*topo.Port).IsEndPort)
+	}
+	if len(ports) == 0 {
+		return nil, errors.New("the fabric has no switch and no cabled port to run an SM on")
+	}
+	if count != 1 {
+		cabled := map[*topo.Port]bool{}
+		for _, p := range topo.Reachable(ports[0]) {
+			cabled[p] = true
+		}
+		ports = slices.DeleteFunc(ports, func(p *topo.Port) bool { return !cabled[p] })
+	}
+	if count < 1 || count > len(ports) {
+		return nil, fmt.Errorf("a count must be from 1 to the %d hosts of the first host's subnet", len(ports))
+	}
+	places := make([]smPlace, count)
+	for i := range places {
+		places[i].port = ports[i*(len(ports)-1)/max(count-1, 1)]
+	}
+	return places, nil
 }

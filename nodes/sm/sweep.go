@@ -1,0 +1,118 @@
+package sm
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ibsim/ibsim/fabric/mad"
+	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+// sweep is the sweep under way.
+type sweep struct {
+	steps   []func() // what is left of it; each starts when no request is open
+	began   vtime.Time
+	before  Stats
+	blocks  int  // of forwarding tables, written
+	givenUp bool // a request has failed, and the log has been told
+}
+
+// sweepLater makes the timer's next sweep a heavy one. The first reason stands.
+func (m *Manager) sweepLater(format string, args ...any) {
+	if m.needHeavy == "" {
+		m.needHeavy = fmt.Sprintf(format, args...)
+	}
+}
+
+// sweepNow asks for a heavy sweep as soon as none is under way. The first reason stands.
+func (m *Manager) sweepNow(format string, args ...any) {
+	if m.urgent == "" {
+		m.urgent = fmt.Sprintf(format, args...)
+	}
+}
+
+func (m *Manager) timedSweep() {
+	switch {
+	case m.needHeavy != "":
+		m.heavySweep(m.needHeavy)
+	case !slices.ContainsFunc(m.view.nodes, (*node).isSwitch):
+		m.heavySweep("there is no switch that would remember a change")
+	default:
+		m.lightSweep()
+	}
+}
+
+// lightSweep looks for change: a switch that says so, an answer from behind a port with no known peer, or a rival.
+func (m *Manager) lightSweep() {
+	m.stats.LightSweeps++
+	m.sweep = sweep{}
+	// No switch can say that the SM's own link is down.
+	own := m.view.own
+	m.get(nil, mad.AttrPortInfo, uint32(own.num), func(answer *mad.MAD) {
+		if answer.PortInfo() != own.info {
+			m.sweepNow("a light sweep found its own port changed")
+		}
+	})
+	for _, n := range m.view.nodes {
+		if n.isSwitch() {
+			m.get(n.path, mad.AttrSwitchInfo, 0, func(answer *mad.MAD) {
+				if info := answer.SwitchInfo(); info.PortStateChange || info.TableTop != n.switchInfo.TableTop {
+					m.sweepNow("a light sweep found a change at %v", n)
+				}
+			})
+		}
+		if !n.described {
+			m.describe(n)
+		}
+		for p := range n.linkedPorts() {
+			if path, ok := m.view.pathBeyond(p); ok && p.peer == nil {
+				m.get(path, mad.AttrPortInfo, 0, func(*mad.MAD) { m.sweepNow("a light sweep had an answer from beyond %v", p) })
+			}
+		}
+	}
+	for _, other := range m.view.sms {
+		m.askSM(other.port, func(info mad.SMInfo, answered bool) {
+			switch {
+			case !answered:
+				m.sweepNow("a light sweep had no answer from the SM on %v", other.port)
+			case info.State == mad.Master || info.State == mad.Standby && info.Outranks(m.info()):
+				m.sweepNow("a light sweep found %v", rival{other.port, info})
+			}
+		})
+	}
+}
+
+// heavySweep discovers the subnet afresh and, if this SM is the one to do so, configures it.
+func (m *Manager) heavySweep(reason string) {
+	m.logf(Swept, "heavy sweep: %s", reason)
+	m.stats.HeavySweeps++
+	m.needHeavy, m.urgent = "", ""
+	m.sweep = sweep{began: m.now, before: m.stats, steps: []func(){
+		m.discover, m.dropUnread, m.elect, m.noteChanges, m.clearStateChanges, m.startOverIfAsked,
+		m.assignLIDs, m.programTables, m.downStrays,
+		func() { m.raisePorts(wire.Init, wire.Armed) },
+		func() { m.raisePorts(wire.Armed, wire.Active) },
+		m.finishSweep,
+	}}
+}
+
+// startOverIfAsked gives up a sweep whose view is out of date before anything rests on it.
+func (m *Manager) startOverIfAsked() {
+	if m.urgent != "" {
+		m.steps = nil
+	}
+}
+
+func (m *Manager) finishSweep() {
+	cost := fmt.Sprintf("%v, %d SMPs and %d table blocks", m.now.Sub(m.began), m.stats.SMPs-m.before.SMPs, m.blocks)
+	if failures := m.stats.Failures - m.before.Failures; failures > 0 {
+		cost += fmt.Sprintf(", with %d requests given up", failures)
+	}
+	if m.needHeavy != "" {
+		m.logf(Failed, "the sweep failed after %s: %s", cost, m.needHeavy)
+		return
+	}
+	m.stats.SubnetUps++
+	m.logf(SubnetUp, "SUBNET UP after %s", cost)
+}

@@ -1,0 +1,71 @@
+package script
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+// managedPorts returns the end ports that a running SM could discover now or, if none runs, that the first could.
+func (r *Run) managedPorts() []*topo.Port {
+	var ends []*topo.Port
+	for _, s := range r.sms {
+		if s.Running() && !slices.Contains(ends, s.port) {
+			ends = append(ends, r.subnet.Reachable(s.port)...)
+		}
+	}
+	if ends == nil {
+		return r.subnet.Reachable(r.smPort)
+	}
+	return ends
+}
+
+// noteSubnetUp counts a sweep only if it missed nothing. Under loss an SM also
+// reports success for a subnet that it has seen only in part.
+func (r *Run) noteSubnetUp() {
+	if r.up.Done() || len(r.portsNotUp()) > 0 {
+		return
+	}
+	r.upAt = r.Now()
+	for _, end := range r.managedPorts() {
+		r.upLIDs += 1 << r.subnet.Device(end).LMC()
+	}
+	r.startFaultsAfterUp()
+	r.up.Finish()
+}
+
+// portsNotUp lists the ports that an SM could reach, and that are not Active.
+func (r *Run) portsNotUp() []string {
+	var names []string
+	check := func(p *topo.Port) {
+		if state := (Port{r, p}).State(); state != wire.Active && state != wire.Down {
+			names = append(names, fmt.Sprintf("%v (%v)", p, state))
+		}
+	}
+	for _, end := range r.managedPorts() {
+		if end.Num != 0 {
+			check(end)
+			continue
+		}
+		for p := range end.Node.Cabled() {
+			check(p)
+		}
+	}
+	return names
+}
+
+// AwaitSubnetUp waits until, for the first time, every port is Active that a running SM can reach.
+func (r *Run) AwaitSubnetUp() { r.Await(r.up) }
+
+// AwaitSubnetUpWithin is AwaitSubnetUp with a limit of its own, after which the run counts
+// as stuck. It suits a scenario whose own limit is long, since an SM that cannot finish never rests.
+func (r *Run) AwaitSubnetUpWithin(limit vtime.Duration) {
+	defer r.After(limit, func() {
+		r.failure = r.stuckReport(fmt.Sprintf("stuck: the subnet did not come up within %v of virtual time", limit))
+		r.engine.Stop()
+	}).Stop()
+	r.AwaitSubnetUp()
+}
