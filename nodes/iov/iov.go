@@ -41,11 +41,11 @@ type segment[S any] interface {
 // Vector is segments that count as one run of bytes.
 type Vector[S segment[S]] []S
 
-// The two kinds of vector.
-type (
-	Locals  = Vector[Local]
-	Remotes = Vector[Remote]
-)
+// Locals is a vector of this host's memory.
+type Locals = Vector[Local]
+
+// Remotes is a vector of another host's memory.
+type Remotes = Vector[Remote]
 
 // Of returns a vector of some buffers, with no descriptors.
 func Of(buffers ...[]byte) Locals {

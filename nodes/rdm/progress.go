@@ -113,7 +113,10 @@ func (e *Endpoint) release(count int) {
 }
 
 func (e *Endpoint) refill(threshold int) {
-	for enough := e.spent >= threshold; enough && e.spent > 0; e.spent-- {
+	if e.spent < threshold {
+		return
+	}
+	for ; e.spent > 0; e.spent-- {
 		e.context.Buffers.Release(e.now)
 	}
 }
