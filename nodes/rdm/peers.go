@@ -30,10 +30,11 @@ type peer struct {
 
 // addressBook is the peers that have been met, and the address vector.
 type addressBook struct {
-	recent *peer // spares the map while one peer keeps talking
-	peers  map[peerKey]*peer
-	met    []*peer // in the order of first use
-	vector []*peer // by AddressIndex; nil where free
+	recent    *peer // spares the map while one peer keeps talking
+	recentKey peerKey
+	peers     map[peerKey]*peer
+	met       []*peer // in the order of first use
+	vector    []*peer // by AddressIndex; nil where free
 }
 
 // peerKey is an address as one word, which maps hash fastest.
@@ -44,10 +45,11 @@ func keyOf(a wire.Address) peerKey {
 }
 
 func (e *Endpoint) peer(address wire.Address) *peer {
-	if e.recent != nil && e.recent.address == address {
-		return e.recent
+	key := keyOf(address)
+	if key != e.recentKey {
+		e.recent, e.recentKey = e.peers[key], key
 	}
-	if e.recent = e.peers[keyOf(address)]; e.recent != nil {
+	if e.recent != nil {
 		return e.recent
 	}
 	p := &peer{address: address, armed: [alarmKinds]vtime.Time{vtime.Never, vtime.Never}}
@@ -57,7 +59,7 @@ func (e *Endpoint) peer(address wire.Address) *peer {
 	if e.peers == nil {
 		e.peers = map[peerKey]*peer{}
 	}
-	e.recent, e.peers[keyOf(address)], e.met = p, p, append(e.met, p)
+	e.recent, e.peers[key], e.met = p, p, append(e.met, p)
 	return p
 }
 

@@ -28,7 +28,7 @@ type Endpoint struct {
 
 	senders    ring.Queue[*peer] // peers with a packet to send, taking turns
 	resendable ring.Queue[*peer] // peers for the next ResendQueued to look at
-	alarms     timeq.Heap[alarm]
+	alarms     [alarmKinds]timeq.Heap[*peer]
 	queued     int // packets in all software queues
 
 	addressBook
@@ -87,11 +87,6 @@ func (e *Endpoint) HandlePacket(now vtime.Time, in, reply *wire.Packet) (replied
 
 // An alarm is a peer's entry among the deadlines. It may ring early, when a deadline
 // has since moved on. Long and short waits have one each, so neither keeps displacing the other.
-type alarm struct {
-	peer *peer
-	kind int
-}
-
 const (
 	lossAlarm = iota
 	pauseAlarm
@@ -112,12 +107,14 @@ func (e *Endpoint) review(p *peer) {
 func (e *Endpoint) arm(p *peer, kind int, at vtime.Time) {
 	if at < p.armed[kind] {
 		p.armed[kind] = at
-		e.alarms.Push(at, alarm{p, kind})
+		e.alarms[kind].Push(at, p)
 	}
 }
 
 // Deadline says when HandleTimeout is due, or vtime.Never.
-func (e *Endpoint) Deadline() vtime.Time { return min(e.alarms.Next(), e.nextPoll()) }
+func (e *Endpoint) Deadline() vtime.Time {
+	return min(e.alarms[lossAlarm].Next(), e.alarms[pauseAlarm].Next(), e.nextPoll())
+}
 
 // HandleTimeout acts on all deadlines that have come.
 func (e *Endpoint) HandleTimeout(now vtime.Time) {
@@ -131,15 +128,20 @@ func (e *Endpoint) HandleTimeout(now vtime.Time) {
 }
 
 func (e *Endpoint) ringAlarms() {
-	for e.alarms.Next() <= e.now {
-		at, a := e.alarms.Pop()
-		if p := a.peer; p.armed[a.kind] == at {
-			p.armed[a.kind] = vtime.Never
-			e.expireDeviceTimers(p)
-			if p.providerAlarm() <= e.now {
-				e.markResendable(p)
+	for kind := range e.alarms {
+		for alarms := &e.alarms[kind]; alarms.Next() <= e.now; {
+			if at, p := alarms.Pop(); p.armed[kind] == at {
+				p.armed[kind] = vtime.Never
+				e.ring(p)
 			}
-			e.review(p)
 		}
 	}
+}
+
+func (e *Endpoint) ring(p *peer) {
+	e.expireDeviceTimers(p)
+	if p.providerAlarm() <= e.now {
+		e.markResendable(p)
+	}
+	e.review(p)
 }
