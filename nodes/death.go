@@ -21,6 +21,10 @@ func (d *Device) adopt(r resident) {
 
 func (d *Device) alive() bool { return d.subnet.Alive(d.port.Node) }
 
+// Configured reports whether an SM has made the port Active since its node booted. It keeps
+// its LID then, also while its link is down.
+func (d *Device) Configured() bool { return d.configured }
+
 // die is the one place where a device learns that its node has lost power. Its links are about to go down.
 // It keeps its LID until it boots, so that checks can tell whose packets were lost.
 func (d *Device) die() {
@@ -41,6 +45,7 @@ func (d *Device) boot() {
 	network.SetLID(d.id, 0)
 	network.SetLMC(d.id, 0)
 	d.smLID, d.gidPrefix, d.cm = 0, 0, nil
+	d.configured = false
 	d.subnet.stateChanged[d.port.Node.Index] = false
 	d.manager.resume()
 }
@@ -52,18 +57,24 @@ func (grave) receive(*wire.Packet) bool             { return false }
 func (grave) pull(*wire.Packet) (filled, more bool) { return false, false }
 
 // bury cuts a queue pair off from its port, and fixes its address.
-func (t *turn) bury() {
-	t.device.qps[t.qpn-firstQPN], t.taken = grave{t.address().LID}, true
+func (t *turn) bury(lid wire.LID) { t.device.qps[t.qpn-firstQPN], t.taken = grave{lid}, true }
+
+// lid returns the device's LID or, once the endpoint is dead, the last that it knew.
+func (e *endpoint) lid() wire.LID {
+	if e.abort != nil {
+		return e.lastLID
+	}
+	return e.device.LID()
 }
 
 // perish has abort called again after each further post.
 func (e *endpoint) perish(abort func()) {
-	e.abort = abort
+	e.lastLID, e.abort = e.lid(), abort
 	e.flushLater()
 }
 
 func (u *UD) die() {
-	u.turn.bury()
+	u.turn.bury(u.lid())
 	for u.sends.Len() > 0 {
 		send := u.sends.Pop()
 		u.context.Completions.Push(send.Complete(u.engine.Now(), verbs.Send, verbs.HostDown, send.to))
@@ -73,14 +84,14 @@ func (u *UD) die() {
 
 func (e *RC) die() {
 	for _, q := range e.qps {
-		q.turn.bury()
+		q.turn.bury(e.lid())
 		q.Close()
 	}
 	e.perish(e.die)
 }
 
 func (e *RDM) die() {
-	e.turn.bury()
+	e.turn.bury(e.lid())
 	e.machine.Flush(e.engine.Now())
 	e.reportSoon()
 	e.perish(e.die)

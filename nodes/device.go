@@ -20,9 +20,10 @@ type Device struct {
 	// The queue pairs with packets take turns, a packet each.
 	senders [wire.DataVLs]ring.Queue[*turn]
 
-	memory    verbs.Memory
-	residents []resident
-	deaths    int
+	memory     verbs.Memory
+	residents  []resident
+	deaths     int
+	configured bool
 
 	smLID         wire.LID
 	subnetTimeout wire.Timeout

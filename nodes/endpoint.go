@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/sim"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -15,6 +16,7 @@ type endpoint struct {
 	later    *sim.Timer
 	flushing bool
 	abort    func() // nil while its host lives
+	lastLID  wire.LID
 }
 
 func (e *endpoint) open(d *Device, receiver verbs.Receiver, complete func(verbs.Completion)) {

@@ -37,6 +37,11 @@ func (s *Subnet) setState(state wire.PortState, ports ...*topo.Port) {
 	for _, id := range ids {
 		s.network.SetState(id, state)
 	}
+	for _, p := range ports {
+		if d := s.devices[p]; d != nil && state == wire.Active {
+			d.configured = true
+		}
+	}
 	if state > wire.Init {
 		return // the SM's own steps are no news
 	}

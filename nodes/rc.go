@@ -42,9 +42,9 @@ func (e *RC) Connect(peer *RC) (near, far *QP, err error) {
 	if e.config.MTU != peer.config.MTU {
 		return nil, nil, fmt.Errorf("the ends of a connection must agree on the MTU, but have %d and %d", e.config.MTU, peer.config.MTU)
 	}
-	for _, d := range []*Device{e.device, peer.device} {
-		if !d.LID().IsUnicast() { // a connection keeps its addresses, so it could never work
-			return nil, nil, fmt.Errorf("cannot connect: %v has no LID", d.port)
+	for _, end := range []*RC{e, peer} {
+		if !end.lid().IsUnicast() { // a connection keeps its addresses, so it could never work
+			return nil, nil, fmt.Errorf("cannot connect: %v has no LID", end.device.port)
 		}
 	}
 	near, far = e.NewQP(), peer.NewQP()
@@ -71,7 +71,7 @@ func (e *RC) NewQP() *QP {
 	q.turn, q.timer = e.device.addQP(q, e.config.SL), e.engine.NewTimer(q.expire)
 	e.qps = append(e.qps, q)
 	if e.abort != nil {
-		q.turn.bury()
+		q.turn.bury(e.lid())
 	}
 	return q
 }

@@ -18,7 +18,9 @@ type Endpoint struct {
 }
 
 func configure[C any](h *Host, config C, changes []func(*C)) C {
-	must(h.checkActive())
+	if !h.device.Configured() { // an outage is no mistake of the scenario's
+		must(h.checkActive())
+	}
 	for _, change := range changes {
 		change(&config)
 	}

@@ -154,6 +154,8 @@ func (h *Host) checkActive() error {
 		return fmt.Errorf("host %v is not cabled to the subnet of the SM on %v", h, h.run.smPort)
 	case !h.run.up.Done():
 		return errors.New("the subnet is not up yet: call AwaitSubnetUp first")
+	case !h.device.Configured():
+		return fmt.Errorf("host %v is %v, and no SM has configured it since it booted: wait for that, or leave it out with hosts", h, h.State())
 	default:
 		return fmt.Errorf("host %v is %v", h, h.State())
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/ibsim/ibsim/nodes/verbs"
+	"github.com/ibsim/ibsim/scenarios/script"
 )
 
 // invariant is what must hold at any drop rate.
@@ -31,11 +32,13 @@ type ledger struct {
 	failures  map[verbs.Status]int
 	breaches  map[invariant]string // the first of each
 	exceptions
+	deaths
 }
 
 func newLedger() ledger {
 	return ledger{
 		failures: map[verbs.Status]int{}, breaches: map[invariant]string{},
+		deaths:     deaths{died: map[script.Node]bool{}},
 		exceptions: exceptions{map[messageID]bool{}, map[messageID]bool{}, map[flowID][]gap{}},
 	}
 }
@@ -92,6 +95,9 @@ func (f *Flows) judge() {
 	}
 	promised := []invariant{completedOnce, noSilentLoss, atMostOnce, inOrder, intact}
 	details := map[invariant]string{completedOnce: f.outcomes()}
+	if f.forgiven > 0 {
+		details[noSilentLoss] = fmt.Sprintf("but for %d that were in a host when it died", f.forgiven)
+	}
 	if f.spec.Transport == UD {
 		promised = []invariant{completedOnce, accounted, intact} // Wait has seen to the second
 		details[accounted] = fmt.Sprintf("%d delivered, %d lost", f.delivered, f.total-f.delivered)

@@ -169,7 +169,7 @@ func (f *Flows) newUDCarrier() carrier {
 			if c.Op != verbs.Recv || doubled.settles(messageID(c.ID), true) {
 				f.complete(c)
 			}
-			if c.Op == verbs.Recv {
+			if c.Op == verbs.Recv || c.Status != verbs.Success { // a send that failed never left
 				land()
 			}
 		})

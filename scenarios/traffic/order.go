@@ -72,6 +72,7 @@ func (f *Flows) auditSend(m messageID, status verbs.Status) bool {
 		f.failures[status]++
 	} else if f.spec.Transport != UD && !f.isDelivered(m) {
 		f.owed[m] = true
+		f.forgiveIfDead(m)
 	}
 	return true
 }

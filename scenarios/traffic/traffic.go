@@ -58,6 +58,7 @@ func Start(r *script.Run, spec Spec) *Flows {
 	f.clocks = clocks{began: r.Now(), waited: map[messageID]vtime.Duration{}}
 	f.carrier = f.newCarrier()
 	f.done = r.NewTask("the traffic to end", func() float64 { return float64(f.completed) / float64(max(f.total, 1)) })
+	r.OnKill(f.noteDeath)
 	if spec.List != nil {
 		f.startList()
 	} else {
