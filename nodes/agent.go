@@ -17,6 +17,8 @@ func (d *Device) serve(in wire.PortNum, m *mad.MAD) mad.Status {
 		return mad.OK
 	case method != mad.Get && method != mad.Set:
 		return mad.BadMethod
+	case m.Class() == mad.Performance:
+		return d.serveCounters(m)
 	case !m.Class().IsSMP():
 		return mad.BadAttribute // as Linux answers for a class that nobody serves
 	case !m.KnownVersion():

@@ -35,6 +35,7 @@ func (d *Device) die() {
 		r.die()
 	}
 	d.residents = nil
+	d.abandonQueries()
 	clear(d.senders[:])
 	d.memory.Forget()
 }
@@ -46,6 +47,7 @@ func (d *Device) boot() {
 	network.SetLMC(d.id, 0)
 	d.smLID, d.gidPrefix, d.cm = 0, 0, nil
 	d.configured = false
+	d.resetCounters()
 	d.subnet.stateChanged[d.port.Node.Index] = false
 	d.manager.resume()
 }

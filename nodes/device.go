@@ -31,7 +31,11 @@ type Device struct {
 	gidPrefix     uint64
 	manager       *Manager
 	cm            *CM
+	admin         *admin
+	queries       *queries
 	onMAD         func(from wire.LID, m *mad.MAD) (handled bool)
+
+	counterZeros map[counterSet]mad.Counts
 }
 
 const firstQPN = wire.QP1 + 1

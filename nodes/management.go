@@ -81,11 +81,13 @@ func (d *Device) dispatch(in wire.PortNum, from wire.LID, m *mad.MAD) {
 	response := m.Method().IsResponse()
 	switch {
 	case response && (d.manager.takeResponse(m) || d.repress(m)):
+	case response && d.queries != nil && d.queries.handle(m):
 	case d.onMAD != nil && d.onMAD(from, m):
 	case d.manager.serve(from, m):
 	case m.Class() == mad.Connection && m.Method() == mad.Send && d.port.IsHost():
 		d.handleCM(from, m)
 	case response, m.Method() == mad.Send && !m.Class().IsSMP(): // neither is ever answered
+	case m.Class() == mad.SubnetAdmin && d.administer(from, m):
 	case s.agentDelay == 0:
 		d.answer(in, from, m)
 	default:

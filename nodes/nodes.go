@@ -9,6 +9,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/quantile"
+	"github.com/ibsim/ibsim/nodes/sa"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/sim"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -19,6 +20,7 @@ type Subnet struct {
 	engine     *sim.Engine
 	network    *fabric.Network
 	agentDelay vtime.Duration
+	saConfig   sa.Config
 
 	devices      map[*topo.Port]*Device
 	stateChanged []bool // by node: a switch's PortStateChange bit
@@ -44,7 +46,7 @@ func (t *Totals) Latency(percent int) vtime.Duration { return t.latency.Percenti
 // New attaches devices to a network of that topology. Their agents answer after agentDelay.
 func New(engine *sim.Engine, network *fabric.Network, t *topo.Topology, agentDelay vtime.Duration) *Subnet {
 	s := &Subnet{
-		engine: engine, network: network, agentDelay: agentDelay,
+		engine: engine, network: network, agentDelay: agentDelay, saConfig: sa.DefaultConfig(),
 		devices: map[*topo.Port]*Device{}, stateChanged: make([]bool, len(t.Nodes)),
 		dead: make([]bool, len(t.Nodes)), links: map[*topo.Port]*link{},
 	}

@@ -34,7 +34,7 @@ func playFaultyLinks(r *script.Run) {
 	}
 	r.AwaitSubnetUpWithin(r.Duration("up_limit"))
 
-	// No HCA runs an SA, so each request comes back with an error status.
+	// Each request comes back with an error status: the SA wants a service's ID, and the other hosts have no SA.
 	hosts, lids := r.Hosts(), r.HostLIDs()
 	request := mad.New(mad.SubnetAdmin, mad.Set, mad.AttrServiceRecord, 0)
 	r.Every(vtime.Millisecond, func() { script.Pick(r, hosts).SendMAD(script.Pick(r, lids), request) })

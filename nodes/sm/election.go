@@ -94,7 +94,7 @@ func (m *Manager) whyHigher(r *rival) string {
 
 func (m *Manager) enter(state mad.SMState, format string, args ...any) {
 	if m.state != state {
-		m.state, m.polling.due = state, vtime.Never
+		m.state, m.polling.due, m.serving = state, vtime.Never, false
 		m.logf(StateChanged, "now %v: %s", state, fmt.Sprintf(format, args...))
 	}
 }

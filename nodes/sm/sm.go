@@ -68,6 +68,9 @@ type Manager struct {
 	polling polling
 	noise   map[mad.Notice]trapRun
 
+	records *Records
+	serving bool // it has got to the end of a heavy sweep since it became the master
+
 	view   *view
 	last   *view                    // of the last discovery that it acted on as master
 	lids   map[wire.GUID]lidRange   // by port; an absent port keeps its LID

@@ -93,7 +93,7 @@ func (m *Manager) heavySweep(reason string) {
 		m.assignLIDs, m.programTables, m.downStrays,
 		func() { m.raisePorts(wire.Init, wire.Armed) },
 		func() { m.raisePorts(wire.Armed, wire.Active) },
-		m.finishSweep,
+		m.publish, m.finishSweep,
 	}}
 }
 

@@ -28,7 +28,7 @@ func cmParams() []Param {
 		Int("cm_max_wait", c.MaxWait, 1, many, "CM: endpoints that one WaitAny may name"),
 		Bool("cm_reuse_qp", c.ReuseQP, "CM: free a queue pair on disconnect, not after TimeWait"),
 		Bool("cm_skip_validation", c.SkipValidation, "CM: take a REQ whatever its P_Key and GID"),
-		Int("cm_lifetime", int(c.Lifetime), 0, 31, "CM: a packet lives 4.096us x 2^cm_lifetime on every path"),
+		Int("cm_lifetime", int(c.Lifetime), 0, 31, "a packet lives 4.096us x 2^cm_lifetime, as the SA's paths say and a CM's listener assumes"),
 		Int("cm_ack_delay", int(c.AckDelay), 0, 31, "CM: code of an HCA's ACK delay, which lengthens TimeWait*"),
 	}
 }

@@ -12,7 +12,7 @@ import (
 
 // CommonParams returns the parameters that every scenario has.
 // In the help, a star marks a default that is our assumption, and a leading
-// "RC:", "RDM:" or "CM:" a parameter of that protocol alone.
+// "RC:", "RDM:", "CM:" or "SA:" a parameter of that protocol alone.
 func CommonParams() []Param {
 	return slices.Concat([]Param{
 		Text("hosts", "all", "the hosts that take part: a count, or names and patterns such as dgx-*"),
@@ -21,7 +21,7 @@ func CommonParams() []Param {
 			bytes, _ := strconv.Atoi(text)
 			return wire.CheckMTU(bytes)
 		}),
-	}, linkParams(), smParams(), routingParams(), rcParams(), rdmParams(), cmParams())
+	}, linkParams(), smParams(), routingParams(), rcParams(), rdmParams(), cmParams(), saParams())
 }
 
 // checked adds a condition on a parameter's standard spelling.
@@ -60,7 +60,7 @@ func zeroOr(p Param) Param {
 // idleSettings tells of settings for a transport that the run never used. They are no
 // error, since one set of them may serve runs of several transports.
 func (r *Run) idleSettings() []string {
-	used := map[string]bool{"RC": r.usedRC, "RDM": r.usedRDM, "CM": r.usedCM}
+	used := map[string]bool{"RC": r.usedRC, "RDM": r.usedRDM, "CM": r.usedCM, "SA": r.usedSA}
 	var notes []string
 	for _, p := range CommonParams() {
 		transport, _, _ := strings.Cut(p.Help, ":")

@@ -15,6 +15,7 @@ func (h *Host) SendMAD(to wire.LID, m *mad.MAD) mad.TID {
 	if m.Class() != mad.DirectedRoute && !to.IsUnicast() {
 		stopf("cannot send a MAD to LID %d, which no port can have", to)
 	}
+	h.run.usedSA = h.run.usedSA || m.Class() == mad.SubnetAdmin
 	copied := *m
 	if copied.TID() == 0 && !copied.Method().IsResponse() {
 		h.run.lastTID++
@@ -41,8 +42,8 @@ func (h *Host) Request(to wire.LID, m *mad.MAD, timeout vtime.Duration) (respons
 	return response
 }
 
-// OnMAD shows fn each MAD that reaches the host, but for the responses that its SM
-// or a Request awaits. The host's agent takes those that fn does not handle.
+// OnMAD shows fn each MAD that reaches the host, but for the responses that its SM,
+// a query or a Request awaits. The host's CM, SA or agent takes those that fn does not handle.
 // fn must not wait, nor keep or change a MAD that it leaves to the agent.
 func (h *Host) OnMAD(fn func(from wire.LID, m *mad.MAD) (handled bool)) {
 	h.listen()

@@ -26,7 +26,7 @@ type Run struct {
 	inputs    map[string]string  // by path
 	outputs   map[string]*output // by parameter
 
-	usedRC, usedRDM, usedCM bool
+	usedRC, usedRDM, usedCM, usedSA bool
 
 	engine  *sim.Engine
 	network *fabric.Network
@@ -59,6 +59,7 @@ func (r *Run) powerOn(seed uint64) {
 	r.engine, r.streams, r.hostAt = sim.New(seed), map[string]*sim.Stream{}, map[*topo.Port]*Host{}
 	r.network = fabric.New(r.engine, r.topology, r.fabricConfig())
 	r.subnet = nodes.New(r.engine, r.network, r.topology, r.Duration("agent_delay"))
+	r.subnet.ConfigureSA(r.saConfig())
 	r.rcConfig, r.rdmConfig = r.readRCConfig(), r.readRDMConfig()
 
 	var all []*Host

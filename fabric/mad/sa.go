@@ -1,0 +1,143 @@
+package mad
+
+import (
+	"errors"
+	"fmt"
+)
+
+// The SA's own method, attributes and statuses.
+const (
+	Delete Method = 0x15
+
+	AttrClassPortInfo Attribute = 0x01 // of any class but the SM's
+	AttrNodeRecord    Attribute = 0x11
+	AttrPathRecord    Attribute = 0x35
+
+	NoResources      Status = 0x0100
+	InvalidRequest   Status = 0x0200
+	NoRecords        Status = 0x0300
+	TooManyRecords   Status = 0x0400
+	TooFewComponents Status = 0x0600
+)
+
+// The ways in which a request can end with no status.
+var (
+	ErrNoSM     = errors.New("no SM has told the port where it is")
+	ErrNoAnswer = errors.New("no answer")
+	ErrHostDown = errors.New("the host that asked is down")
+	ErrAborted  = errors.New("the transfer of the table was aborted")
+)
+
+// Err returns nil for OK, and otherwise an error to compare with errors.Is.
+func (s Status) Err() error {
+	if s == OK {
+		return nil
+	}
+	return statusError(s)
+}
+
+type statusError Status
+
+var statusNames = map[Status]string{
+	BadVersion: "bad version", BadMethod: "unsupported method", BadAttribute: "unsupported attribute", BadValue: "bad value",
+	NoResources: "no resources", InvalidRequest: "invalid request", NoRecords: "no records",
+	TooManyRecords: "too many records", TooFewComponents: "too few components",
+}
+
+func (s statusError) Error() string {
+	text := fmt.Sprintf("status %#04x", uint16(s))
+	if name, known := statusNames[Status(s)]; known {
+		text += " (" + name + ")"
+	}
+	return text
+}
+
+// Record is what the SA keeps.
+type Record interface {
+	Attribute() Attribute
+	// Bytes returns the record as it stands in a table: padded to a multiple of 8 bytes.
+	Bytes() []byte
+}
+
+// NewSA returns a request to the SA.
+func NewSA(method Method, record Record, components Components) *MAD {
+	m := New(SubnetAdmin, method, record.Attribute(), 0)
+	be.PutUint64(m[48:], uint64(components))
+	copy(m.Data(), record.Bytes())
+	return m
+}
+
+// Stride returns the bytes from one record of an SA's response to the next, or 0 if it has none.
+func (m *MAD) Stride() int { return 8 * int(be.Uint16(m[44:])) }
+
+// RespondSA is Respond for the SA, which also sets the stride and never shows an SM_Key.
+func (m *MAD) RespondSA(status Status, stride int) {
+	m.Respond(status)
+	clear(m[24:48])
+	be.PutUint16(m[44:], uint16(stride/8))
+}
+
+// RMPPType is the part that a MAD has in a transfer.
+type RMPPType uint8
+
+// The types.
+const (
+	RMPPData RMPPType = iota + 1
+	RMPPAck
+	RMPPStop
+	RMPPAbort
+)
+
+// RMPP is the header with which SA MADs carry what is too long for one.
+type RMPP struct {
+	Type        RMPPType
+	First, Last bool
+	Status      uint8  // why the transfer is stopped or aborted
+	Segment     uint32 // from 1. An ACK has the last that came in sequence
+	Length      uint32 // of data: the payload of all segments in the first, and its own in the last
+	WindowLast  uint32 // of an ACK: the last segment that may be sent
+}
+
+const (
+	rmppActive = 1 << iota
+	rmppFirst
+	rmppLast
+	rmppNoResponseTime = 31 << 3
+)
+
+// RMPP reads the header, if the MAD is part of a transfer.
+func (m *MAD) RMPP() (h RMPP, active bool) {
+	if m.Class() != SubnetAdmin || m[26]&rmppActive == 0 {
+		return h, false
+	}
+	h = RMPP{Type: RMPPType(m[25]), First: m[26]&rmppFirst != 0, Last: m[26]&rmppLast != 0, Status: m[27], Segment: be.Uint32(m[28:])}
+	if h.Type == RMPPAck {
+		h.WindowLast = be.Uint32(m[32:])
+	} else {
+		h.Length = be.Uint32(m[32:])
+	}
+	return h, true
+}
+
+// WithRMPP returns a MAD with the headers of m and no data, as part of a transfer.
+func (m *MAD) WithRMPP(h RMPP) *MAD {
+	part := new(*m)
+	clear(part.Data())
+	part[24], part[25], part[26], part[27] = 1, byte(h.Type), rmppNoResponseTime|rmppActive, h.Status
+	if h.First {
+		part[26] |= rmppFirst
+	}
+	if h.Last {
+		part[26] |= rmppLast
+	}
+	be.PutUint32(part[28:], h.Segment)
+	be.PutUint32(part[32:], h.Length|h.WindowLast)
+	return part
+}
+
+// AnswerRMPP is WithRMPP for a MAD that goes the other way.
+func (m *MAD) AnswerRMPP(h RMPP) *MAD {
+	answer := m.WithRMPP(h)
+	answer[3] ^= responseBit
+	return answer
+}
