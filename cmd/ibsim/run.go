@@ -17,6 +17,7 @@ import (
 // runFlags is what the command line lays over each scenario or run file.
 type runFlags struct {
 	topology string
+	ibnlPath []string
 	seed     *uint64
 	set      []script.Setting
 	json     bool
@@ -40,6 +41,7 @@ func runCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().Func("topo", "the `fabric`: a topology file, or a generator such as fattree:k=8", flags.parseTopology)
+	addIBNLPathFlag(cmd, &flags.ibnlPath)
 	cmd.Flags().Func("seed", "the `number` that fixes all random draws (default 1)", flags.parseSeed)
 	cmd.Flags().Func("set", "set a parameter, as `key=value`; ibsim list shows the keys", flags.parseSetting)
 	cmd.Flags().BoolVar(&flags.json, "json", false, "print each result as a JSON object")
@@ -100,6 +102,7 @@ func (f *runFlags) run(name string) error {
 	if f.topology != "" {
 		j.SetTopology(f.topology)
 	}
+	j.IBNLPath = f.ibnlPath
 	if f.seed != nil {
 		j.Options.Seed = *f.seed
 	}

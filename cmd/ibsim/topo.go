@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -18,6 +19,7 @@ import (
 
 func topoCommand() *cobra.Command {
 	var asJSON bool
+	var ibnlPath []string
 	cmd := &cobra.Command{
 		Use:   "topo FABRIC",
 		Short: "Describe a topology file or a generated fabric",
@@ -34,7 +36,7 @@ Generators, with their defaults; each also takes speed and width:
 			if len(args) != 1 {
 				return errors.New("name one topology file or generator; see ibsim topo --help")
 			}
-			t, err := job.LoadTopology(args[0], os.Stderr)
+			t, err := job.LoadTopology(args[0], os.Stderr, ibnlPath...)
 			if err != nil {
 				return err
 			}
@@ -48,7 +50,18 @@ Generators, with their defaults; each also takes speed and width:
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the counts as a JSON object")
+	addIBNLPathFlag(cmd, &ibnlPath)
 	return cmd
+}
+
+func addIBNLPathFlag(cmd *cobra.Command, path *[]string) {
+	cmd.Flags().Func("ibnl-path", "`folders` with the .ibnl files that an ibdm topology needs, listed as in PATH", func(list string) error {
+		if list == "" {
+			return errors.New("expected a folder")
+		}
+		*path = append(*path, filepath.SplitList(list)...)
+		return nil
+	})
 }
 
 type census struct {

@@ -3,158 +3,198 @@ package netfile
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/suggest"
 )
 
 var (
-	ibdmSystem = regexp.MustCompile(`^([^\s#]+)\s+([^\s#]+)\s*(CFG\s*:[^#]*)?(?:#.*)?$`)
+	ibdmSystem = regexp.MustCompile(`^([^\s#]+)\s+([^\s#-][^\s#]*)\s*(?:\sCFG\s*:([^#]*))?(?:#.*)?$`)
 	// connector -width-speed-> type name connector
-	ibdmCable = regexp.MustCompile(`^([^\s#]+?)\s*((?:-\d+[xX])?(?:-[\w.]+)?)->\s*(\S+)\s+(\S+)\s+([^\s#]+)\s*(?:#.*)?$`)
+	ibdmCable = regexp.MustCompile(`^([^\s#]+?)` + ibdmArrow + `(\S+)\s+(\S+)\s+([^\s#]+)\s*(?:#.*)?$`)
 )
-
-// chip is a system of one node, which ibdm calls U1. Connector Pn is its port n.
-type chip struct {
-	nodeType wire.NodeType
-	ports    int
-	names    []string
-}
-
-var chips = []chip{
-	{wire.CA, 1, []string{"Cheetah", "MHGS18-XT", "MT25204"}},
-	{wire.CA, 2, []string{
-		"Cougar", "MT23108", "MTPB23108", "MHX-CE128-T", "MHX-CE256-T", "MHX-CE512-T", "MHXL-CF128-T", "MHXL-CF256-T", "MHXL-CF512-T",
-		"Eagle", "MT25408", "MHEH28", "MHGH28", "LionMini", "MHEA28-XT", "MT25218",
-		"Lion", "MT25208", "MTLP25208", "MHEL-CF128-T", "MHEL-CF256-T", "MHEL-CF512-T",
-	}},
-	{wire.Switch, 8, []string{"Buffalo", "MTS800"}},
-	{wire.Switch, 24, []string{"Reindeer", "MTS2400", "MTS2400-24"}},
-	{wire.Switch, 36, []string{"Shark", "MTS3600", "IS4", "F464M"}},
-}
-
-var ibdmSpeeds = map[string]wire.Speed{
-	"2.5G": wire.SDR, "5G": wire.DDR, "10G": wire.QDR, "14G": wire.FDR, "25G": wire.EDR, "50G": wire.HDR, "100G": wire.NDR, "200G": wire.XDR,
-}
 
 // ibdmReader reads ibdm's .topo format, where a cable may be listed at one end or at both.
 type ibdmReader struct {
-	*file
-	system *topo.Node
-	listed [][2]cableEnd
-	byPort map[*topo.Port]int // index into listed
+	*draft
+	types    *library
+	sections map[string]section
+	systems  map[string]*system
+	system   *system // whose cables are being listed
+	boards   int
+	listed   []*cable
+	byPort   map[*topo.Port]*cable
 }
 
-func readIBDM(f *file) error {
-	r := &ibdmReader{file: f, byPort: map[*topo.Port]int{}}
-	for i, text := range f.lines {
-		if err := r.readLine(i+1, text); err != nil {
-			return f.errorf(i+1, "%w", err)
-		}
+// section is the line that starts the list of a system's cables.
+type section struct {
+	at     place
+	config config
+}
+
+type cable struct {
+	ends      [2]cableEnd
+	bothEnds  bool
+	farSystem *system // nil inside a box
+}
+
+func readIBDM(f *draft, main *source, ibnlPath []string) (err error) {
+	r := &ibdmReader{draft: f, sections: map[string]section{}, systems: map[string]*system{}, byPort: map[*topo.Port]*cable{}}
+	if r.types, err = newLibrary(f, main, ibnlPath); err != nil {
+		return err
 	}
-	for _, cable := range r.listed {
-		if err := f.connect(cable[0], cable[1]); err != nil {
+	// A cable may lead to a system before the line that tells its boards.
+	if err := main.each(r.noteSection); err != nil {
+		return err
+	}
+	if err := main.each(r.readLine); err != nil {
+		return err
+	}
+	for _, c := range r.listed {
+		if err := f.connect(c.ends[0], c.ends[1]); err != nil {
 			return err
 		}
 	}
+	r.warnIfCutOff(main)
 	return nil
 }
 
-func (r *ibdmReader) readLine(line int, text string) (err error) {
-	if text == "" || text[0] == '#' {
+func sectionLine(text string) []string {
+	if code, _, _ := strings.Cut(text, "#"); strings.Contains(code, "->") {
 		return nil
 	}
-	if m := ibdmCable.FindStringSubmatch(text); m != nil {
-		return r.readCable(line, m[1], m[2], m[3], m[4], m[5])
+	return ibdmSystem.FindStringSubmatch(text)
+}
+
+func (r *ibdmReader) noteSection(at place, text string) error {
+	m := sectionLine(text)
+	if m == nil {
+		return nil
 	}
-	m := ibdmSystem.FindStringSubmatch(text)
-	if m == nil || strings.Contains(text, "->") || m[2][0] == '-' {
-		return fmt.Errorf("cannot read %s: expected TYPE NAME, or a cable like P1 -> TYPE NAME P1", excerpt(text))
-	}
-	if r.system, err = r.node(line, m[1], m[2]); err == nil && m[3] != "" {
-		err = fmt.Errorf("%s is a single chip, with no boards for CFG: to change", m[1])
+	c, err := parseConfig(m[3])
+	if earlier := r.sections[m[2]]; len(earlier.config) == 0 {
+		r.sections[m[2]] = section{at, c}
+	} else if len(c) > 0 && !maps.Equal(c, earlier.config) {
+		return fmt.Errorf("%s has another CFG: on line %d", m[2], earlier.at.line)
 	}
 	return err
 }
 
-// node returns the system's node, which its first mention creates.
-func (r *ibdmReader) node(line int, systemType, name string) (*topo.Node, error) {
-	i := slices.IndexFunc(chips, func(c chip) bool {
-		return slices.ContainsFunc(c.names, func(n string) bool { return strings.EqualFold(n, systemType) })
-	})
-	if i < 0 {
-		return nil, fmt.Errorf("%s is no known single-chip system type, such as MT23108, MTS2400 or MTS3600; .ibnl definitions are not read", excerpt(systemType))
+func (r *ibdmReader) readLine(at place, text string) (err error) {
+	if m := ibdmCable.FindStringSubmatch(text); m != nil {
+		return r.readCable(at, m[1], m[2], m[3], m[4], m[5])
 	}
-	n := r.topology.ByID(name + "/U1")
-	if n == nil {
-		return r.add(line, chips[i].nodeType, name+"/U1", chips[i].ports)
+	m := sectionLine(text)
+	if m == nil {
+		return fmt.Errorf("cannot read %s: expected TYPE NAME, or a cable like P1 -> TYPE NAME P1", excerpt(text))
 	}
-	if n.Type != chips[i].nodeType || n.NumPorts() != chips[i].ports {
-		return nil, fmt.Errorf("%s is of type %s here, but of another on line %d", name, systemType, r.nodeLine[n.Index])
-	}
-	return n, nil
+	r.system, err = r.named(at, m[1], m[2])
+	return err
 }
 
-func (r *ibdmReader) readCable(line int, connector, arrow, peerType, peerName, peerConnector string) error {
+// named returns a system, which its first mention builds.
+func (r *ibdmReader) named(at place, typeName, name string) (*system, error) {
+	t, err := r.types.find(at, typeName)
+	if err != nil {
+		return nil, err
+	}
+	if s := r.systems[name]; s != nil {
+		if s.systemType != t {
+			return nil, fmt.Errorf("%s is of type %s here, but of another on line %d", name, typeName, s.at.line)
+		}
+		return s, nil
+	}
+	own := r.sections[name]
+	s := &system{systemType: t, at: at, name: name, config: config{}, section: own.at}
+	maps.Copy(s.config, own.config)
+	if s.top, err = r.assemble(s, t.top, "", 0); err != nil {
+		return nil, err
+	}
+	for _, path := range slices.Sorted(maps.Keys(own.config)) {
+		if len(s.slots) == 0 {
+			return nil, own.at.errorf("%s has no boards for CFG: to change", typeName)
+		} else if !slices.Contains(s.slots, path) {
+			return nil, own.at.errorf("%s has no board %s for CFG: to change; the nearest are %s", typeName, excerpt(path), suggest.Nearest(path, s.slots))
+		}
+	}
+	r.systems[name] = s
+	return s, nil
+}
+
+func (r *ibdmReader) readCable(at place, connector, arrow, peerType, peerName, peerConnector string) error {
 	if r.system == nil {
 		return errors.New("a cable is listed before any system")
 	}
-	peerNode, err := r.node(line, peerType, peerName)
+	peer, err := r.named(at, peerType, peerName)
 	if err != nil {
 		return err
 	}
-	near, far := cableEnd{line: line}, cableEnd{line: line}
-	if near.port, err = connectorPort(r.system, connector); err != nil {
+	near := cableEnd{at: at}
+	if near.port, err = r.system.connector(connector); err != nil {
 		return err
 	}
-	if far.port, err = connectorPort(peerNode, peerConnector); err != nil {
+	far, err := peer.connector(peerConnector)
+	if err != nil {
 		return err
 	}
 	if near.rate, err = parseArrow(arrow); err != nil {
 		return err
 	}
-	for _, port := range []*topo.Port{near.port, far.port} {
-		i, used := r.byPort[port]
-		if !used {
+	c, err := r.list(near, far)
+	if err == nil {
+		c.farSystem = peer
+	}
+	return err
+}
+
+// list notes a new cable, or the second end of a known one.
+func (r *ibdmReader) list(near cableEnd, far *topo.Port) (*cable, error) {
+	for _, port := range []*topo.Port{near.port, far} {
+		c := r.byPort[port]
+		if c == nil {
 			continue
 		}
-		cable := &r.listed[i]
-		listedOnce := cable[0].line == cable[1].line
-		if listedOnce && cable[0].port == far.port && cable[1].port == near.port {
-			cable[1] = near
-			return nil
+		if c.bothEnds || c.ends[0].port != far || c.ends[1].port != near.port {
+			return nil, usedTwice(port, near.at, c.ends[1].at)
 		}
-		return fmt.Errorf("%v is used twice: it is also on line %d", port, cable[1].line)
+		c.ends[1], c.bothEnds = near, true
+		return c, nil
 	}
-	r.byPort[near.port], r.byPort[far.port] = len(r.listed), len(r.listed)
-	r.listed = append(r.listed, [2]cableEnd{near, far})
-	return nil
+	c := &cable{ends: [2]cableEnd{near, {at: near.at, port: far}}}
+	r.byPort[near.port], r.byPort[far], r.listed = c, c, append(r.listed, c)
+	return c, nil
 }
 
-func connectorPort(n *topo.Node, connector string) (*topo.Port, error) {
-	digits, found := strings.CutPrefix(strings.ToUpper(connector), "P")
-	num, err := strconv.Atoi(digits)
-	if !found || err != nil {
-		return nil, fmt.Errorf("node %q has no connector %s: it has P1 to P%d", n.ID, excerpt(connector), n.NumPorts())
+// warnIfCutOff looks for signs, since what is left of an ibdm file is mostly a valid one.
+func (r *ibdmReader) warnIfCutOff(main *source) {
+	if main.midOfLine {
+		r.warnf(main.end(), "the last line has no end: is the file cut off?")
+		return
 	}
-	return n.Port(num)
-}
-
-// parseArrow reads what stands before "->", such as "-4x-5G".
-func parseArrow(arrow string) (rate wire.Rate, err error) {
-	for _, word := range strings.Split(strings.ToUpper(arrow), "-")[1:] {
-		if strings.HasSuffix(word, "X") {
-			rate.Width, err = wire.ParseWidth(strings.ToLower(word))
-		} else if rate.Speed = ibdmSpeeds[word]; rate.Speed == 0 {
-			rate.Speed, err = wire.ParseSpeed(word)
-		}
-		if err != nil {
-			return rate, err
+	// Where the file's habit is to list a cable between switches twice, the lost part shows.
+	var once []*cable
+	twice := 0
+	for _, c := range r.listed {
+		switch {
+		case c.farSystem == nil || c.ends[0].port.Node.Type != wire.Switch || c.ends[1].port.Node.Type != wire.Switch:
+		case c.bothEnds:
+			twice++
+		default:
+			once = append(once, c)
 		}
 	}
-	return rate, nil
+	if twice == 0 {
+		return
+	}
+	for _, c := range once {
+		if s := c.farSystem; s.section.line == 0 || s == r.system {
+			r.warnf(c.ends[0].at, "%s does not list this cable, though other switches list theirs: is the file cut off?", s.name)
+			return
+		}
+	}
 }

@@ -1,6 +1,9 @@
 package netfile
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestIBDMFile(t *testing.T) {
 	fabric, warnings := load(t, fabrics+"ibdm.topo")
@@ -40,8 +43,8 @@ func TestMalformedIBDMFiles(t *testing.T) {
 		{good + "MTS800 t CFG: leaf1=R", 3, "CFG:"},
 		{good + `include "more.topo"`, 3, "include"},
 		{good + "P2 -> MTS2400 h P1", 3, "of another on line 2"},
-		{good + "P9 -> Cougar g P1", 3, "no port 9"},
-		{good + "P2 -> Cougar g P3", 3, "no port 3"},
+		{good + "P9 -> Cougar g P1", 3, `s has no connector "P9"`},
+		{good + "P2 -> Cougar g P3", 3, `g has no connector "P3"`},
 		{good + "L1/P1 -> Cougar g P1", 3, "no connector"},
 		{good + "P1 -> Cougar g P1", 3, "s/U1:1 is used twice: it is also on line 2"},
 		{good + "P2 -> Cougar h P1", 3, "h/U1:1 is used twice"},
@@ -53,4 +56,12 @@ func TestMalformedIBDMFiles(t *testing.T) {
 		{good + "P2 -4x", 3, "expected TYPE NAME"},
 		{good + "P2 → Cougar g P1", 3, "expected TYPE NAME"},
 	})
+}
+
+func TestSignsOfACutOffIBDMFile(t *testing.T) {
+	text := read(t, fabrics+"ibdm.topo")
+	_, warnings := parse(t, text[:strings.Index(text, "   P36")])
+	checkLines(t, warnings, "f:10: spine does not list this cable, though other switches list theirs: is the file cut off?")
+	_, warnings = parse(t, text[:strings.Index(text, "spine P36")+len("spine P3")])
+	checkLines(t, warnings, "f:10: the last line has no end: is the file cut off?")
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -12,19 +13,23 @@ import (
 )
 
 var (
-	nodeHeader = regexp.MustCompile(`(?i)^(switch|ca|hca|rt)\s*(\d+)\s*"([^"]*)"\s*(?:#(.*))?$`)
-	settingRE  = regexp.MustCompile(`(?i)^(switchguid|caguid|hcaguids|rtguid|sysimgguid|vendid|devid|width|speed|extspeed)\s*([=+])\s*([^\s(#]*)`)
-	ownLID     = regexp.MustCompile(`\blid\s+(\d+)`)
+	nodeHeader       = regexp.MustCompile(`(?i)^(switch|ca|hca|rt)\s*(\d+)\s*"([^"]*)"\s*(?:#(.*))?$`)
+	settingRE        = regexp.MustCompile(`(?i)^(switchguid|caguid|hcaguids|rtguid|sysimgguid|vendid|devid|width|speed|extspeed)\s*([=+])\s*([^\s(#]*)`)
+	ownLID           = regexp.MustCompile(`\blid\s+(\d+)`)
+	ownLMC           = regexp.MustCompile(`\blmc\s+(\d+)`)
+	afterDescription = regexp.MustCompile(`(^|\s)((base|enhanced) port|lid|lmc)\s+\d.*`)
 	// What ibnetdiscover names a node after its type and GUID.
 	guidInID = regexp.MustCompile(`^[SHR]-([0-9a-fA-F]{16})$`)
 )
 
 // netReader reads ibnetdiscover's format, of which the classic ibsim's is a superset.
 type netReader struct {
-	*file
-	node   *topo.Node // whose ports are being listed
-	ends   []portLine
-	byPort map[*topo.Port]int // index into ends
+	*draft
+	listing
+	extras
+	node    *topo.Node             // whose ports are being listed
+	masksOf []linkMasks            // by node: what its ports enable unless they say otherwise
+	lmcs    [wire.MaxLMC + 1]place // where each LMC first appears
 
 	// Settings for the nodes to come.
 	nextGUID, baseGUID [wire.Router + 1]wire.GUID
@@ -32,45 +37,44 @@ type netReader struct {
 	vendorID           uint32
 	deviceID           uint16
 	enabled            linkMasks
-	awaitsNode         int // the line of a setting that ibnetdiscover only prints before a node
+	awaitsNode         place // of a setting that ibnetdiscover only prints before a node
 }
 
-func readNet(f *file) error {
-	r := &netReader{file: f, byPort: map[*topo.Port]int{}}
+func readNet(f *draft, main *source) error {
+	r := &netReader{draft: f}
 	for t := wire.CA; t <= wire.Router; t++ {
 		r.baseGUID[t], r.nextGUID[t] = topo.FirstGUID(t), topo.FirstGUID(t)
 	}
-	for i, text := range f.lines {
-		if err := r.readLine(i+1, text); err != nil {
-			return f.errorf(i+1, "%w", err)
-		}
-	}
-	if err := r.layCables(); err != nil {
+	if err := r.readFile(main); err != nil {
 		return err
 	}
-	if r.awaitsNode != 0 {
-		return f.errorf(r.awaitsNode, "no node follows this line: is the file cut off?")
+	if err := r.resolveAliases(); err != nil {
+		return err
 	}
-	return nil
+	if err := r.layCables(f); err != nil {
+		return err
+	}
+	if r.awaitsNode.line != 0 {
+		return r.awaitsNode.errorf("no node follows this line: is the file cut off?")
+	}
+	r.settleLMC()
+	return r.layLinks()
 }
 
-func (r *netReader) readLine(line int, text string) error {
-	if text == "" || text[0] == '#' {
-		return nil
-	}
+func (r *netReader) readLine(at place, text string) error {
 	if m := portRE.FindStringSubmatch(text); m != nil {
-		return r.readPort(line, m)
+		return r.readPort(at, m)
 	}
 	if m := settingRE.FindStringSubmatch(text); m != nil {
-		return r.readSetting(line, strings.ToLower(m[1]), m[2] == "+", m[3])
+		return r.readSetting(at, strings.ToLower(m[1]), m[2] == "+", m[3])
 	}
 	if m := nodeHeader.FindStringSubmatch(text); m != nil {
-		return r.readNode(line, m[1], m[2], m[3], m[4])
+		return r.readNode(at, m[1], m[2], m[3], m[4])
 	}
-	return diagnose(text)
+	return r.readExtra(at, text)
 }
 
-func (r *netReader) readSetting(line int, key string, relative bool, text string) error {
+func (r *netReader) readSetting(at place, key string, relative bool, text string) error {
 	size := cmp.Or(map[string]int{"vendid": 24, "devid": 16}[key], 64)
 	value, err := strconv.ParseUint(text, 0, size)
 	if err != nil {
@@ -90,9 +94,9 @@ func (r *netReader) readSetting(line int, key string, relative bool, text string
 	case "rtguid":
 		guidOf(wire.Router)
 	case "sysimgguid":
-		r.systemGUID, r.awaitsNode = wire.GUID(value), line
+		r.systemGUID, r.awaitsNode = wire.GUID(value), at
 	case "vendid":
-		r.vendorID, r.awaitsNode = uint32(value), line
+		r.vendorID, r.awaitsNode = uint32(value), at
 	case "devid":
 		r.deviceID = uint16(value)
 	default:
@@ -101,10 +105,10 @@ func (r *netReader) readSetting(line int, key string, relative bool, text string
 	return nil
 }
 
-func (r *netReader) readNode(line int, word, count, id, comment string) error {
+func (r *netReader) readNode(at place, word, count, id, comment string) error {
 	nodeType := map[string]wire.NodeType{"switch": wire.Switch, "ca": wire.CA, "hca": wire.CA, "rt": wire.Router}[strings.ToLower(word)]
 	ports, _ := strconv.Atoi(count) // digits; too many of them give the largest int, which Add refuses
-	n, err := r.add(line, nodeType, id, ports)
+	n, err := r.add(at, nodeType, r.inModule(id), ports)
 	if err != nil {
 		return err
 	}
@@ -116,10 +120,14 @@ func (r *netReader) readNode(line int, word, count, id, comment string) error {
 	n.SetGUID(guid)
 	r.nextGUID[nodeType] = n.Ports[ports].GUID + 1
 	n.SystemGUID, n.VendorID, n.DeviceID = cmp.Or(r.systemGUID, n.GUID), r.vendorID, r.deviceID
-	r.node, r.systemGUID, r.vendorID, r.awaitsNode = n, 0, 0, 0
+	r.node, r.systemGUID, r.vendorID, r.awaitsNode = n, 0, 0, place{}
+	r.masksOf = append(r.masksOf, r.enabled)
 
 	before, description, after := splitQuoted(comment)
-	n.Description = cmp.Or(description, id)
+	if !strings.Contains(comment, `"`) { // as before 2007, and in the classic ibsim
+		description = strings.TrimSpace(afterDescription.ReplaceAllLiteralString(comment, ""))
+	}
+	n.Description = cmp.Or(description, n.ID)
 	if nodeType == wire.Switch {
 		n.EnhancedPort0 = strings.Contains(before+after, "enhanced")
 		n.Ports[0].LID = parseLID(before + after)
@@ -150,4 +158,28 @@ func parseLID(text string) wire.LID {
 		}
 	}
 	return 0
+}
+
+// setAddress notes the LID and LMC of a port that is not a switch's.
+func (r *netReader) setAddress(at place, port *topo.Port, lid wire.LID, lmcDigits string) error {
+	lmc, err := strconv.ParseUint(lmcDigits, 10, 8)
+	if err != nil || lmc > wire.MaxLMC {
+		return fmt.Errorf("the LMC is %s, but must be from 0 to %d", excerpt(lmcDigits), wire.MaxLMC)
+	}
+	if port.LID = lid; lid != 0 || lmc != 0 { // else no SM has set it
+		r.lmcs[lmc] = cmp.Or(r.lmcs[lmc], at)
+	}
+	return nil
+}
+
+// settleLMC gives the fabric one LMC, as an SM does.
+func (r *netReader) settleLMC() {
+	var highest place
+	for lmc, at := range slices.Backward(r.lmcs[:]) {
+		if highest.line == 0 {
+			highest, r.topology.LMC = at, uint8(lmc)
+		} else if at.line != 0 {
+			r.warnf(at, "the LMC is %d here, but %d on %s; the fabric takes the higher", lmc, r.topology.LMC, highest.from(at))
+		}
+	}
 }

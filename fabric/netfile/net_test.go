@@ -1,7 +1,6 @@
 package netfile
 
 import (
-	"slices"
 	"strings"
 	"testing"
 )
@@ -70,6 +69,26 @@ func TestOnlyAPortsOwnUnicastLIDIsKept(t *testing.T) {
 	}
 }
 
+func TestTheFabricTakesItsHostsLMC(t *testing.T) {
+	second := func(comment string) string {
+		return "Ca 1 \"a\"\n[1] \"b\"[1] " + comment + "\nCa 1 \"b\"\n[1] \"a\"[1] # 4xEDR\n"
+	}
+	for _, c := range []struct {
+		other    string
+		lmc      uint8
+		warnings []string
+	}{
+		{"# lid 12 lmc 2", 2, nil},
+		{"# lid 0 lmc 0", 2, nil}, // which no SM has set yet
+		{"# lid 16 lmc 3", 3, []string{"f:4: the LMC is 2 here, but 3 on line 6; the fabric takes the higher"}},
+	} {
+		fabric, warnings := parse(t, pair("", `# lid 8 lmc 2 "s" lid 1 4xEDR`)+second(c.other))
+		if checkLines(t, warnings, c.warnings...); fabric.LMC != c.lmc {
+			t.Errorf("with %q the LMC is %d, want %d", c.other, fabric.LMC, c.lmc)
+		}
+	}
+}
+
 func TestLinkRates(t *testing.T) {
 	for _, c := range []struct{ text, rate, warning string }{
 		{pair("", ""), "4xSDR", "no speed is stated for 1"},
@@ -121,8 +140,7 @@ func TestMalformedNetFiles(t *testing.T) {
 		{good + `[2] "s"[1]`, 5, "line 2 cables that to h:1"},
 		{good + `[2] "h"[2]`, 5, "cabled to itself"},
 		{good + `include "more.net"`, 5, "include"},
-		{good + `module="rack"`, 5, "module"},
-		{good + `do Unlink "s"[1]`, 5, "not supported"},
+		{pair("", "# lid 3 lmc 8"), 4, "must be from 0 to 7"},
 		{good + "caguid=b0000000000000010", 5, "not a number"},
 		{good + "devid=0x10000", 5, "16 bits"},
 		{good + "vendid=0x2c9", 5, "cut off"},
@@ -135,24 +153,4 @@ func TestMalformedNetFiles(t *testing.T) {
 		{pair("w=1", "w=2"), 2, "no width in common"},
 		{pair("s=1", "s=4"), 2, "no speed in common"},
 	})
-}
-
-// Both ends list each cable, so the loss of any part must show.
-func TestADamagedDumpNeverReadsAsASmallerFabric(t *testing.T) {
-	text := read(t, fabrics+"discovered.topo")
-	whole, _ := parse(t, text)
-	check := func(damaged string) {
-		fabric, warnings, err := Parse("f", damaged)
-		if err == nil && len(warnings) == 0 && !slices.Equal(cables(fabric), cables(whole)) {
-			t.Fatalf("no complaint, but the cables are %q, in:\n%s", cables(fabric), damaged)
-		}
-	}
-	for end := range len(text) {
-		check(text[:end])
-	}
-	lines := strings.SplitAfter(text, "\n")
-	for i := range lines {
-		check(strings.Join(slices.Concat(lines[:i], lines[i+1:]), ""))
-		check(strings.Join(lines[i:], ""))
-	}
 }

@@ -1,5 +1,6 @@
-// Package netfile reads topology files: the output of ibnetdiscover, the classic
-// ibsim's net files, and ibdm's .topo files. The format is told by content.
+// Package netfile reads and writes topology files. It reads the output of ibnetdiscover,
+// with or without -p, the classic ibsim's net files, and ibdm's .topo files with their
+// .ibnl definitions. The format is told by content.
 package netfile
 
 import (
@@ -7,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,10 +16,14 @@ import (
 	"github.com/ibsim/ibsim/internal/textfile"
 )
 
-// Load returns the fabric that spec names: a generator, or else a file.
+// Load returns the fabric that spec names: a generator, or else a file. The folders of
+// ibnlPath are the first to be searched for ibdm's system types; other formats take none.
 // Each warning tells of something that was assumed or passed over.
-func Load(spec string) (t *topo.Topology, warnings []string, err error) {
+func Load(spec string, ibnlPath ...string) (t *topo.Topology, warnings []string, err error) {
 	if topo.IsGenerator(spec) {
+		if len(ibnlPath) > 0 {
+			return nil, nil, needsNoIBNL(spec)
+		}
 		t, err = topo.Generate(spec)
 		return t, nil, err
 	}
@@ -30,17 +34,26 @@ func Load(spec string) (t *topo.Topology, warnings []string, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	return Parse(spec, text)
+	return Parse(spec, text, ibnlPath...)
 }
 
-// Parse is Load for the text of a file. The name appears in messages.
-func Parse(name, text string) (t *topo.Topology, warnings []string, err error) {
-	f := &file{name: name, lines: splitLines(text), topology: new(topo.Topology)}
-	if err := f.read(); err != nil {
+// Parse is Load for the text of a file. The name appears in messages, and the
+// files that the text refers to are looked for beside it.
+func Parse(name, text string, ibnlPath ...string) (t *topo.Topology, warnings []string, err error) {
+	return parseFrom(hostDisk{}, name, text, ibnlPath)
+}
+
+func parseFrom(d disk, name, text string, ibnlPath []string) (*topo.Topology, []string, error) {
+	f := &draft{disk: d, topology: &topo.Topology{Files: []string{name}}}
+	main := newSource(name, text)
+	if err := f.read(main, ibnlPath); err != nil {
 		return nil, nil, err
 	}
-	if err := f.validate(); err != nil {
+	if err := f.validate(main.end()); err != nil {
 		return nil, nil, err
+	}
+	if extra := len(f.warnings) - maxWarnings; extra > 0 {
+		f.warnings = append(f.warnings[:maxWarnings], fmt.Sprintf("%s: %d more warnings were left out", name, extra))
 	}
 	if f.unrated > 0 {
 		f.warnings = append(f.warnings, fmt.Sprintf("%s: no speed is stated for %d of the links, so they run at SDR", name, f.unrated))
@@ -48,86 +61,100 @@ func Parse(name, text string) (t *topo.Topology, warnings []string, err error) {
 	return f.topology, f.warnings, nil
 }
 
-var colourCode = regexp.MustCompile(`\x1b\[[0-9;]*[mK]`)
+const maxWarnings = 20
 
-// splitLines also removes what a terminal log or a web page adds to a line.
-func splitLines(text string) []string {
-	text = strings.ReplaceAll(colourCode.ReplaceAllLiteralString(text, ""), "\u00a0", " ")
-	var lines []string
-	for line := range strings.Lines(text) {
-		// Any number of CRs before an LF is one line end; a CR elsewhere is another.
-		for part := range strings.SplitSeq(strings.TrimRight(line, "\r\n"), "\r") {
-			lines = append(lines, strings.TrimSpace(part))
-		}
-	}
-	return lines
-}
-
-// file is what the readers of all formats share. Lines are numbered from 1.
-type file struct {
-	name     string
-	lines    []string
+// draft is the fabric so far, which the readers of all formats add to.
+type draft struct {
+	disk     disk
 	topology *topo.Topology
-	nodeLine []int // where each node was first seen
+	nodeAt   []place // where each node was first seen
 	cables   int
 	unrated  int // cables without a stated speed
 	warnings []string
 }
 
-func (f *file) read() error {
+func (f *draft) read(main *source, ibnlPath []string) error {
+	has := func(match func(string) bool) bool { return slices.ContainsFunc(main.lines, match) }
+	read := refuseOtherFormat
 	switch {
-	case slices.ContainsFunc(f.lines, nodeHeader.MatchString):
-		return readNet(f)
-	case slices.ContainsFunc(f.lines, ibdmCable.MatchString):
-		return readIBDM(f)
+	case has(nodeHeader.MatchString):
+		read = readNet
+	case has(tableRow.MatchString):
+		read = readTable
+	case has(ibnlSystem.MatchString): // whose links look like an ibdm file's
+	case has(ibdmCable.MatchString):
+		return readIBDM(f, main, ibnlPath)
+	case has(includeLine.MatchString):
+		read = readNet
 	}
-	for i, text := range f.lines {
-		if err := diagnose(text); err != nil {
-			return f.errorf(i+1, "%w", err)
-		}
+	err := read(f, main)
+	if err == nil && len(ibnlPath) > 0 {
+		return needsNoIBNL(main.name)
 	}
-	return f.errorf(1, `no node found: expected ibnetdiscover's default output, an ibsim net file (Switch 8 "name") or an ibdm file (P1 -> TYPE NAME P1)`)
+	return err
 }
 
-func (f *file) errorf(line int, format string, args ...any) error {
-	return fmt.Errorf("%s:%d: %w", f.name, line, fmt.Errorf(format, args...))
+func needsNoIBNL(name string) error {
+	return fmt.Errorf("a path for .ibnl files was given, but %s is not an ibdm file", name)
 }
 
-func (f *file) warnf(line int, format string, args ...any) {
-	f.warnings = append(f.warnings, f.errorf(line, format, args...).Error())
+func refuseOtherFormat(_ *draft, main *source) error {
+	if err := main.each(func(_ place, text string) error { return diagnose(text) }); err != nil {
+		return err
+	}
+	return place{main.name, 1}.errorf(`no node found: expected the output of ibnetdiscover, an ibsim net file (Switch 8 "name") or an ibdm file (P1 -> TYPE NAME P1)`)
 }
 
-func (f *file) add(line int, nodeType wire.NodeType, id string, ports int) (*topo.Node, error) {
+// open reads a further file that the fabric is made from.
+func (f *draft) open(path string) (*source, error) {
+	text, err := f.disk.read(path)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.Contains(f.topology.Files, path) {
+		f.topology.Files = append(f.topology.Files, path)
+	}
+	return newSource(path, text), nil
+}
+
+func (f *draft) warnf(at place, format string, args ...any) {
+	warning := at.errorf(format, args...).Error()
+	if !slices.Contains(f.warnings[:min(len(f.warnings), maxWarnings)], warning) {
+		f.warnings = append(f.warnings, warning)
+	}
+}
+
+func (f *draft) add(at place, nodeType wire.NodeType, id string, ports int) (*topo.Node, error) {
 	if n := f.topology.ByID(id); n != nil {
-		return nil, fmt.Errorf("there is already a node %q, on line %d", id, f.nodeLine[n.Index])
+		return nil, fmt.Errorf("there is already a node %q, on %s", id, f.nodeAt[n.Index].from(at))
 	}
-	f.nodeLine = append(f.nodeLine, line)
+	f.nodeAt = append(f.nodeAt, at)
 	return f.topology.Add(nodeType, id, ports)
 }
 
-func (f *file) validate() error {
+func (f *draft) validate(end place) error {
 	err := f.topology.Validate()
 	if clash, ok := errors.AsType[*topo.GUIDClash](err); ok {
-		return f.errorf(f.nodeLine[clash.Second.Index], "%w", err)
+		return f.nodeAt[clash.Second.Index].errorf("%w", err)
 	}
 	if err != nil {
-		return f.errorf(len(f.lines), "%w", err)
+		return end.errorf("%w", err)
 	}
 	if f.cables == 0 {
-		return f.errorf(len(f.lines), "no cable is listed: is the file cut off?")
+		return end.errorf("no cable is listed: is the file cut off?")
 	}
 	return nil
 }
 
 // cableEnd is one line's word on a cable. A part of rate that it leaves out is zero.
 type cableEnd struct {
-	line int
+	at   place
 	port *topo.Port
 	rate wire.Rate
 }
 
 // connect lays a cable at the best rate that both ends allow.
-func (f *file) connect(a, b cableEnd) error {
+func (f *draft) connect(a, b cableEnd) error {
 	rate := wire.Rate{Width: lower(a.rate.Width, b.rate.Width), Speed: lower(a.rate.Speed, b.rate.Speed)}
 	if rate.Width == 0 {
 		rate.Width = 4
@@ -140,10 +167,10 @@ func (f *file) connect(a, b cableEnd) error {
 		return wire.Rate{Width: cmp.Or(end.rate.Width, rate.Width), Speed: cmp.Or(end.rate.Speed, rate.Speed)}
 	}
 	if says(a) != says(b) {
-		f.warnf(a.line, "%v says %v, but its peer on line %d says %v; the link runs at %v", a.port, says(a), b.line, says(b), rate)
+		f.warnf(a.at, "%v says %v, but its peer on %s says %v; the link runs at %v", a.port, says(a), b.at.from(a.at), says(b), rate)
 	}
 	if err := topo.Connect(a.port, b.port, rate); err != nil {
-		return f.errorf(a.line, "%w", err)
+		return a.at.errorf("%w", err)
 	}
 	f.cables++
 	return nil
@@ -157,5 +184,6 @@ func lower[T wire.Width | wire.Speed](a, b T) T {
 	return min(a, b)
 }
 
-// excerpt keeps a message short when the line is not.
-func excerpt(line string) string { return fmt.Sprintf("%.60q", line) }
+func usedTwice(port *topo.Port, here, earlier place) error {
+	return fmt.Errorf("%v is used twice: it is also on %s", port, earlier.from(here))
+}

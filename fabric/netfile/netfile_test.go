@@ -14,7 +14,7 @@ import (
 
 const fabrics = "../../testdata/fabrics/"
 
-var samples = []string{"discovered.topo", "classic.net", "ibdm.topo"}
+var samples = []string{"discovered.topo", "classic.net", "ibdm.topo", "ports.txt"}
 
 func read(t testing.TB, path string) string {
 	t.Helper()
@@ -36,7 +36,7 @@ func load(t *testing.T, spec string) (*topo.Topology, []string) {
 
 func parse(t *testing.T, text string) (*topo.Topology, []string) {
 	t.Helper()
-	fabric, warnings, err := Parse("f", text)
+	fabric, warnings, err := files{"f": text}.parse()
 	if err != nil {
 		t.Fatalf("%v, in:\n%s", err, text)
 	}
@@ -96,7 +96,7 @@ type refusal struct {
 func checkRefusals(t *testing.T, refusals []refusal) {
 	t.Helper()
 	for _, r := range refusals {
-		_, _, err := Parse("f", r.text)
+		_, _, err := files{"f": r.text}.parse()
 		checkError(t, err, fmt.Sprintf("f:%d: ", r.line), r.cause)
 	}
 }
@@ -136,32 +136,45 @@ func TestOtherFormatsAreRefusedByName(t *testing.T) {
 	checkRefusals(t, []refusal{
 		{"", 1, "no node found"},
 		{"ibwarn: cannot open UMAD port\n", 1, "no node found"},
-		{"\nCA 4 1 0x0002c90300000001 4x QDR - SW 2 7 0x0002c90200000002 ( 'a' - 'b' )\n", 2, "ibnetdiscover -p"},
+		{"scenario: traffic\nparams:\n  drop: 0.1\n", 1, "no node found"},
 		{"# board\nTOPSYSTEM Box\nNODE SW 8 MT43132 U1\n 1 -> P1\n 2 -4x-> U2 1\n", 2, ".ibnl"},
-		{"\r\r\n\r\ninclude \"rack.net\"\r\n", 3, "include"},
+		{"\x1f\ufffd\x08\x00", 1, "compressed"},
+		{"Ca\t: 0x0002c90300000010 ports 2 \"ash HCA-1\"\n", 1, "nodes without cables"},
+		{"Switch: 0x0002c90200000100 edge:\n  1  1[  ] ==( 4X 10.0 Gbps Active/  LinkUp)==>  2  1[  ] \"ash\" ( )\n", 1, "iblinkinfo"},
+		{"{ CA Ports:02 SystemGUID:0002c90000000001 }\n", 1, "subnet.lst"},
+		{"Unicast lids [0-3] of switch Lid 1 guid 0x0000000000200000 ('s'):\n", 1, "forwarding tables"},
+		{"# ibdiagnet\n\nSTART_NODES\n", 3, "ibdiagnet's database"},
+		{"SwitchName=s0 Nodes=n[1-4]\n", 1, "Slurm"},
+		{pair("", "") + "P1 -> Cougar h P1\n", 5, "does not mix"},
+		{pair("", "") + "SW 1 2 0x0002c90200000002 4x SDR 's'\n", 5, "does not mix"},
 	})
 }
 
-var placed = regexp.MustCompile(`^f:[1-9]\d*: `)
-
-func FuzzParse(f *testing.F) {
-	for _, sample := range samples {
-		f.Add(read(f, fabrics+sample))
+// Both ends list each cable, so the loss of any part must show.
+func TestADamagedDumpNeverReadsAsASmallerFabric(t *testing.T) {
+	for _, sample := range []string{"discovered.topo", "ports.txt"} {
+		text := read(t, fabrics+sample)
+		whole, _ := parse(t, text)
+		check := func(damaged string) {
+			fabric, warnings, err := Parse("f", damaged)
+			if err == nil && len(warnings) == 0 && !slices.Equal(cables(fabric), cables(whole)) {
+				t.Fatalf("no complaint, but the cables are %q, in:\n%s", cables(fabric), damaged)
+			}
+		}
+		for end := range len(text) {
+			check(text[:end])
+		}
+		lines := strings.SplitAfter(text, "\n")
+		for i := range lines {
+			check(strings.Join(slices.Concat(lines[:i], lines[i+1:]), ""))
+			check(strings.Join(lines[i:], ""))
+		}
 	}
-	f.Add("width=31\nextspeed=15\nswitchguid+1\n" + pair("s=0 # lid 1 4xQDR", "[ext 1] e=2"))
-	f.Add("Cougar a CFG: x=R\nP1 -4x-EDR-> Cougar a P2\n")
-	f.Fuzz(func(t *testing.T, text string) {
-		fabric, _, err := Parse("f", text)
-		if err != nil {
-			if !placed.MatchString(err.Error()) {
-				t.Fatalf("the error names no line: %v", err)
-			}
-			return
-		}
-		for _, p := range fabric.Ports(func(p *topo.Port) bool { return p.Peer != nil }) {
-			if p.Num == 0 || p.Peer == p || p.Peer.Peer != p || !p.Rate.Valid() || p.Rate != p.Peer.Rate {
-				t.Fatalf("%v at %v leads to %v at %v, and that to %v", p, p.Rate, p.Peer, p.Peer.Rate, p.Peer.Peer)
-			}
-		}
-	})
+}
+
+func TestOnlyAnIBDMFileTakesAPathForDefinitions(t *testing.T) {
+	for _, spec := range []string{"star", fabrics + "classic.net", fabrics + "ports.txt"} {
+		_, _, err := Load(spec, t.TempDir())
+		checkError(t, err, "a path for .ibnl files", spec+" is not an ibdm file")
+	}
 }

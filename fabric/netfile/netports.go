@@ -22,46 +22,39 @@ var (
 	rateRE   = regexp.MustCompile(`(?i)(\blid\s+\d+\s+)?(\b\d+|\?+)x([\w?]*)`)
 )
 
-// portLine is one end of a cable, whose other end may come later in the file.
-type portLine struct {
-	cableEnd
-	peerID   string
-	peerPort int
-	enabled  linkMasks
-}
-
 // readPort takes the parts of a line that portRE matches.
-func (r *netReader) readPort(line int, m []string) error {
-	if r.node == nil {
-		return errors.New("a port is listed before any node header")
-	}
-	num, _ := strconv.Atoi(m[1]) // digits; too many of them give the largest int, which Port refuses
-	port, err := r.node.Port(num)
+func (r *netReader) readPort(at place, m []string) error {
+	end, err := r.ownEnd(at, m[1], m[6])
 	if err != nil {
 		return err
 	}
-	if earlier, listed := r.byPort[port]; listed {
-		return fmt.Errorf("%v is used twice: it is also on line %d", port, r.ends[earlier].line)
-	}
-	end := portLine{cableEnd: cableEnd{line: line, port: port}, peerID: m[3], enabled: r.enabled}
+	end.peerID = r.inModule(m[3])
 	end.peerPort, _ = strconv.Atoi(cmp.Or(m[4], "1"))
-	for option := range strings.FieldsSeq(m[6]) {
-		if err := end.enabled.setOption(option); err != nil {
-			return err
-		}
-	}
 	before, _, after := splitQuoted(m[7])
 	if end.rate, err = parseRate(cmp.Or(after, before)); err != nil {
 		return err
 	}
 	if r.node.Type != wire.Switch {
-		port.GUID = cmp.Or(parseGUID(m[2]), port.GUID)
-		if strings.Contains(before, "lmc") { // else the LID is the peer's
-			port.LID = parseLID(before)
+		end.port.GUID = cmp.Or(parseGUID(m[2]), end.port.GUID)
+		if lmc := ownLMC.FindStringSubmatch(before); lmc != nil { // else the LID is the peer's
+			err = r.setAddress(at, end.port, parseLID(before), lmc[1])
 		}
 	}
-	r.byPort[port], r.ends = len(r.ends), append(r.ends, end)
-	return nil
+	return cmp.Or(err, r.list(end))
+}
+
+// ownEnd returns a port of the node that is being listed.
+func (r *netReader) ownEnd(at place, digits, options string) (end portLine, err error) {
+	if r.node == nil {
+		return end, errors.New("a port is listed before any node header")
+	}
+	num, _ := strconv.Atoi(digits) // too many of them give the largest int, which Port refuses
+	end.at, end.enabled = at, r.enabled
+	end.port, err = r.node.Port(num)
+	for option := range strings.FieldsSeq(options) {
+		err = cmp.Or(err, end.enabled.setOption(option))
+	}
+	return end, err
 }
 
 // parseRate finds a rate such as 4xQDR in a comment; it is zero if there is none.
@@ -76,58 +69,6 @@ func parseRate(comment string) (wire.Rate, error) {
 		}
 	}
 	return wire.Rate{}, nil
-}
-
-// layCables joins the ends, which must name each other.
-func (r *netReader) layCables() error {
-	for _, end := range r.ends {
-		node := r.topology.ByID(end.peerID)
-		if node == nil {
-			return r.errorf(end.line, "%v is cabled to the unknown node %q: is the file cut off?", end.port, end.peerID)
-		}
-		peer, err := node.Port(end.peerPort)
-		if err != nil {
-			return r.errorf(end.line, "%w", err)
-		}
-		i, listed := r.byPort[peer]
-		if !listed {
-			return r.errorf(end.line, "%v is cabled to %v, but that node (line %d) does not list the port", end.port, peer, r.nodeLine[node.Index])
-		}
-		other := r.ends[i]
-		if other.peerID != end.port.Node.ID || other.peerPort != int(end.port.Num) {
-			return r.errorf(end.line, "%v is cabled to %v, but line %d cables that to %s:%d", end.port, peer, other.line, other.peerID, other.peerPort)
-		}
-		if end.port.Peer != nil {
-			continue
-		}
-		if err := r.rateByMasks(&end, &other); err != nil {
-			return r.errorf(end.line, "%w", err)
-		}
-		if err := r.connect(end.cableEnd, other.cableEnd); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// rateByMasks gives a rate to an end whose comment states none.
-func (r *netReader) rateByMasks(end, other *portLine) (err error) {
-	if end.rate.Valid() {
-		end, other = other, end
-	}
-	if end.rate.Valid() {
-		return nil
-	}
-	peer := other.enabled
-	if other.rate.Valid() {
-		peer = linkMasks{} // a port's comment overrides its own masks
-	}
-	end.rate, err = negotiate(end.enabled, peer, end.port)
-	// The classic ibsim's examples offer "w=4" as if it were a number of lanes.
-	if err == nil && (end.enabled.width == 4 || peer.width == 4) {
-		r.warnf(end.line, "the width mask 4 means 8x; for 4x, write 2")
-	}
-	return err
 }
 
 // linkMasks are the widths and speeds that a port enables, in PortInfo's bits. Zero is unstated.

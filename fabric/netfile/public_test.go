@@ -18,10 +18,6 @@ func public(t *testing.T, name string) string {
 }
 
 func TestPublicFilesHaveTheManifestsCounts(t *testing.T) {
-	unsupported := map[string]refusal{
-		"plafrim-qdr-ports-format.txt": {line: 271, cause: "ibnetdiscover -p"},
-		"ibdm-director-16.topo":        {line: 3, cause: ".ibnl"},
-	}
 	rows := strings.Split(strings.TrimSpace(read(t, public(t, "MANIFEST.tsv"))), "\n")[1:]
 	if len(rows) == 0 {
 		t.Fatal("the manifest lists no file")
@@ -30,10 +26,8 @@ func TestPublicFilesHaveTheManifestsCounts(t *testing.T) {
 		fields := strings.Split(row, "\t")
 		t.Run(fields[0], func(t *testing.T) {
 			path := public(t, fields[0])
-			if r, found := unsupported[fields[0]]; found {
-				_, _, err := Load(path)
-				checkError(t, err, fmt.Sprintf("%s:%d: ", path, r.line), r.cause)
-				return
+			if _, installed := (hostDisk{}).ibdmFolders(); fields[0] == "ibdm-director-16.topo" && len(installed) == 0 {
+				t.Skip("its system type is in Debian's libibdm1")
 			}
 			fabric, _ := load(t, path)
 			count := map[wire.NodeType]int{}
@@ -58,7 +52,8 @@ func TestPublicFilesKeepTheirRatesAndHosts(t *testing.T) {
 		{"dgx-2025-ndr.topo", 542, 0, map[string]int{"4xNDR": 1114}},
 		{"loginoff-2014-qdr-fdr10.topo", 145, 0, map[string]int{"4xQDR": 145, "4xFDR10": 47}},
 		{"manpage-2007-sdr-lmc1.topo", 5, 2, map[string]int{"4xSDR": 5, "1xSDR": 2}},
-		{"mellanox-lab-2016-loopback.topo", 6, 0, map[string]int{"4xSDR": 1, "4xQDR": 2, "4xFDR": 3, "4xEDR": 4}},
+		{"mellanox-lab-2016-loopback.topo", 6, 1, map[string]int{"4xSDR": 1, "4xQDR": 2, "4xFDR": 3, "4xEDR": 4}},
+		{"plafrim-qdr-ports-format.txt", 125, 0, map[string]int{"4xSDR": 6, "4xDDR": 32, "4xQDR": 163}},
 		{"psmn-x5-2020-voltaire.topo", 89, 0, map[string]int{"4xDDR": 23, "4xQDR": 136}},
 		{"ufm-lab-2021-mixed.topo", 12, 0, map[string]int{"4xFDR10": 1, "4xFDR": 12, "4xEDR": 2, "4xHDR": 1}},
 	} {

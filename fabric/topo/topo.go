@@ -16,6 +16,11 @@ type Topology struct {
 	Nodes []*Node
 	// Routing is the engine that suits the fabric; empty means minhop.
 	Routing string
+	// LMC is the LID mask control that the fabric's hosts had when it was dumped.
+	// The SM gives them the same, unless a run sets another.
+	LMC uint8
+	// Files are those that the fabric was read from.
+	Files []string
 
 	byID      map[string]*Node
 	usedGUIDs [wire.Router + 1]wire.GUID // how many default GUIDs each type of node has taken
@@ -217,6 +222,9 @@ func ReachableOver(from *Port, usable func(*Port) bool) []*Port {
 func (t *Topology) Validate() error {
 	if len(t.Nodes) == 0 {
 		return errors.New("the fabric has no nodes")
+	}
+	if t.LMC > wire.MaxLMC {
+		return fmt.Errorf("the LMC is %d, but must be from 0 to %d", t.LMC, wire.MaxLMC)
 	}
 	nodes := map[wire.GUID]*Node{}
 	for _, n := range t.Nodes {

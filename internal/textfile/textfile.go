@@ -10,7 +10,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
-const maxBytes = 256 << 20
+// MaxBytes is the limit of a file's size.
+const MaxBytes = 256 << 20
 
 // Read returns a file's text: UTF-8, or whatever its byte order mark says.
 func Read(path string) (string, error) {
@@ -20,10 +21,10 @@ func Read(path string) (string, error) {
 	}
 	defer func() { _ = f.Close() }() // nothing was written
 	tooBig := fmt.Errorf("%s: the file is over the limit of 256 MiB", path)
-	if info, err := f.Stat(); err == nil && info.Size() > maxBytes {
+	if info, err := f.Stat(); err == nil && info.Size() > MaxBytes {
 		return "", tooBig
 	}
-	limited := &io.LimitedReader{R: f, N: maxBytes + 1} // a pipe tells no size
+	limited := &io.LimitedReader{R: f, N: MaxBytes + 1} // a pipe tells no size
 	text, err := io.ReadAll(transform.NewReader(limited, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
 	if limited.N == 0 {
 		return "", tooBig

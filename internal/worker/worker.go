@@ -50,6 +50,7 @@ type Reply[Progress, Result any] struct {
 // Fabric is a topology without pointers.
 type Fabric struct {
 	Routing string
+	LMC     uint8
 	Nodes   []topo.Node // without their ports
 	Ports   [][]Port
 }
@@ -68,7 +69,7 @@ func Flatten(t *topo.Topology) *Fabric {
 	if t == nil {
 		return nil
 	}
-	f := &Fabric{Routing: t.Routing}
+	f := &Fabric{Routing: t.Routing, LMC: t.LMC}
 	for _, n := range t.Nodes {
 		ports := make([]Port, len(n.Ports))
 		for i, p := range n.Ports {
@@ -88,7 +89,7 @@ func (f *Fabric) Topology() (*topo.Topology, error) {
 	if f == nil {
 		return nil, nil
 	}
-	t := &topo.Topology{Routing: f.Routing}
+	t := &topo.Topology{Routing: f.Routing, LMC: f.LMC}
 	for i, bare := range f.Nodes {
 		n, err := t.Add(bare.Type, bare.ID, len(f.Ports[i])-1)
 		if err != nil {

@@ -20,7 +20,7 @@ func smParams() []Param {
 
 		Text("sm", "auto", "where SMs run: nodes, each with a priority or none, as in H0=5,leaf1; or a count of hosts; auto is the first host"),
 		Bool("sm_log", false, "put the SMs' decisions and their reasons in the result's log"),
-		Int("lmc", int(manager.LMC), 0, wire.MaxLMC, "each host gets 2^lmc LIDs, routed over different paths"),
+		Int("lmc", int(manager.LMC), 0, wire.MaxLMC, "each host gets 2^lmc LIDs, routed over different paths; unless set, as in the topology file"),
 		Duration("sm_start", 0, "when the SMs start"),
 		zeroOr(within(Duration("sm_sweep", manager.Sweep, "between sweeps by the timer; 0 for the first only"), vtime.Millisecond, vtime.MaxDuration)),
 		within(Duration("sm_timeout", manager.Timeout, "for the answer to an SMP"), vtime.Microsecond, vtime.Hour),
@@ -35,6 +35,9 @@ func smParams() []Param {
 }
 
 func (r *Run) smConfig(at *topo.Port) sm.Config {
+	if !r.IsSet("lmc") {
+		r.params.settle("lmc", strconv.Itoa(int(r.topology.LMC)))
+	}
 	lmc := uint8(r.Int("lmc"))
 	r.Refuse("lmc", sm.CheckLIDs(topo.Reachable(at), lmc))
 	return sm.Config{

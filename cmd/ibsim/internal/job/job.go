@@ -3,6 +3,7 @@
 package job
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -25,10 +26,11 @@ const DefaultSeed = 1
 type Job struct {
 	Scenario script.Scenario
 	Options  script.Options // of the topology, only its name
+	IBNLPath []string       // folders with the definitions of an ibdm file's system types
 
 	topology script.Setting // a generator or a file's path; empty if the scenario builds its own
 	worker   *gofile.Worker // nil for a built-in scenario
-	sources  []string       // the run file and the .go file
+	sources  []string       // the run file, the .go file and the topology's files
 	stderr   io.Writer
 }
 
@@ -128,11 +130,28 @@ func from(s script.Setting, err error) error {
 }
 
 // LoadTopology returns the fabric of a generator or a file, and prints any warnings.
-func LoadTopology(spec string, stderr io.Writer) (*topo.Topology, error) {
-	t, warnings, err := netfile.Load(spec)
+func LoadTopology(spec string, stderr io.Writer, ibnlPath ...string) (*topo.Topology, error) {
+	t, warnings, err := netfile.Load(spec, ibnlPath...)
 	for _, warning := range warnings {
 		_, _ = fmt.Fprintln(stderr, "warning:", warning)
 	}
+	return t, err
+}
+
+// loadTopology gives nil if the scenario builds its own.
+func (j *Job) loadTopology() (*topo.Topology, error) {
+	if j.topology.Value == "" {
+		if len(j.IBNLPath) > 0 {
+			return nil, errors.New("a path for .ibnl files was given, but no ibdm file: name one with --topo")
+		}
+		return nil, nil
+	}
+	t, err := LoadTopology(j.topology.Value, j.stderr, j.IBNLPath...)
+	if err != nil {
+		return nil, from(j.topology, err)
+	}
+	j.sources = append(j.sources, t.Files...) // only now is it known what the file includes
+	_, err = j.ClaimOutputs(nil)
 	return t, err
 }
 
@@ -142,10 +161,8 @@ func (j *Job) Run() (result *script.Result, err error) {
 	if options.Files, err = j.readInputs(); err != nil {
 		return nil, err
 	}
-	if j.topology.Value != "" {
-		if options.Topology, err = LoadTopology(j.topology.Value, j.stderr); err != nil {
-			return nil, from(j.topology, err)
-		}
+	if options.Topology, err = j.loadTopology(); err != nil {
+		return nil, err
 	}
 	if j.worker != nil {
 		return j.worker.Execute(options)

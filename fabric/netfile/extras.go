@@ -1,0 +1,182 @@
+package netfile
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ibsim/ibsim/internal/textfile"
+)
+
+const (
+	maxNesting = 16
+	// Files that each include the next several times would else take for ever.
+	maxIncludes = 100_000
+)
+
+var (
+	includeLine = regexp.MustCompile(`^(?i:include)(?:\s*"([^"]+)"|\s+([^\s"“'<#]+))\s*(?:#.*)?$`)
+	moduleLine  = regexp.MustCompile(`^(?i:module)\s*=\s*"([^"#@]*)"\s*(?:#.*)?$`)
+	aliasLine   = regexp.MustCompile(`^@\s*\[\s*(\d+)\s*\]\s*"([^"#@]+)"([^#]*)(?:#(.*))?$`)
+	doLine      = regexp.MustCompile(`^do\s+(\S[a-zA-Z]*)\s*(.*)$`)
+	oddSetting  = regexp.MustCompile(`^(\w+)\s*=\s*\d\w*\s*(?:#.*)?$`)
+)
+
+// extras is the state of what the classic ibsim adds to ibnetdiscover's format.
+type extras struct {
+	reading  []openFile // the outermost first
+	includes int
+	bytes    int
+	module   string
+	aliases  map[string]portLine
+	links    [][2]portLine // made by do Link
+}
+
+type openFile struct{ name, realPath string }
+
+func (r *netReader) readFile(s *source) error {
+	realPath, _ := r.disk.realPath(s.name) // a pipe has none
+	r.reading, r.bytes = append(r.reading, openFile{s.name, realPath}), r.bytes+s.bytes
+	if r.bytes > textfile.MaxBytes {
+		return errors.New("with what it includes, the file is over the limit of 256 MiB")
+	}
+	r.node = nil
+	err := s.each(r.readLine)
+	r.node, r.reading = nil, r.reading[:len(r.reading)-1]
+	return err
+}
+
+func (r *netReader) readExtra(at place, text string) error {
+	if m := includeLine.FindStringSubmatch(text); m != nil {
+		return r.include(at, m[1]+m[2])
+	}
+	if m := moduleLine.FindStringSubmatch(text); m != nil {
+		r.module = m[1]
+		return nil
+	}
+	if m := aliasLine.FindStringSubmatch(text); m != nil {
+		return r.readAlias(at, m[1], m[2], m[3], m[4])
+	}
+	if m := doLine.FindStringSubmatch(text); m != nil {
+		return r.readCommand(at, m[1], m[2])
+	}
+	if m := oddSetting.FindStringSubmatch(text); m != nil && m[1] != "pdebug" {
+		r.warnf(at, "%s is no known setting, and was passed over", excerpt(m[1]))
+	}
+	return r.passOver(at, text)
+}
+
+func (r *netReader) include(at place, name string) error {
+	path, realPath, err := r.locate(at, name)
+	if err != nil {
+		return err
+	}
+	if i := slices.IndexFunc(r.reading, func(f openFile) bool { return f.realPath == realPath }); i >= 0 {
+		var chain []string
+		for _, f := range r.reading[i:] {
+			chain = append(chain, f.name)
+		}
+		return fmt.Errorf("the includes go in a circle: %s includes %s", strings.Join(chain, " includes "), path)
+	}
+	if len(r.reading) > maxNesting {
+		return fmt.Errorf("includes are nested over the limit of %d deep", maxNesting)
+	}
+	if r.includes++; r.includes > maxIncludes {
+		return errors.New("there are more includes than the limit of 100,000")
+	}
+	s, err := r.open(path)
+	if err != nil {
+		return err
+	}
+	if err := r.readFile(s); err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(s.lines, isNetLine) {
+		if slices.ContainsFunc(s.lines, func(text string) bool { return text != "" && text[0] != '#' }) {
+			return fmt.Errorf("%s is not a net file: it has no node and no setting", path)
+		}
+		r.warnf(at, "%s is empty", path)
+	}
+	return nil
+}
+
+func isNetLine(text string) bool {
+	return slices.ContainsFunc([]*regexp.Regexp{nodeHeader, settingRE, includeLine, moduleLine, doLine},
+		func(re *regexp.Regexp) bool { return re.MatchString(text) })
+}
+
+// locate looks beside the including file, and then in the current folder, which is
+// the only place where the classic ibsim looks.
+func (r *netReader) locate(at place, name string) (path, realPath string, err error) {
+	path = name
+	if !filepath.IsAbs(name) {
+		path = filepath.Join(filepath.Dir(at.file), name)
+	}
+	realPath, err = r.disk.realPath(path)
+	here, hereErr := r.disk.realPath(name)
+	switch {
+	case err == nil && hereErr == nil && here != realPath:
+		r.warnf(at, "%s is both beside this file and in the current folder; the one beside it was read", name)
+	case err != nil && hereErr == nil:
+		return name, here, nil
+	case errors.Is(err, fs.ErrNotExist):
+		err = fmt.Errorf("there is no file %q to include, beside this one or in the current folder", name)
+	}
+	return path, realPath, err
+}
+
+// inModule returns the full name of a node or alias that is named under the current module.
+func (r *netReader) inModule(name string) string {
+	switch {
+	case strings.HasPrefix(name, "@"):
+		return r.module + name
+	case r.module == "" || strings.ContainsAny(name, "#@"):
+		return name
+	}
+	return r.module + "#" + name
+}
+
+// readAlias names a port, so that one line elsewhere can cable it.
+func (r *netReader) readAlias(at place, digits, name, options, comment string) error {
+	end, err := r.ownEnd(at, digits, options)
+	if err != nil {
+		return err
+	}
+	name = r.inModule("@" + name)
+	if earlier, found := r.aliases[name]; found {
+		return fmt.Errorf("there is already an alias %q, on %s", name, earlier.at.from(at))
+	}
+	if r.aliases == nil {
+		r.aliases = map[string]portLine{}
+	}
+	end.rate, err = parseRate(comment)
+	r.aliases[name] = end
+	return err
+}
+
+// resolveAliases lists the far end of each cable that leads to an alias.
+func (r *netReader) resolveAliases() error {
+	for i := range len(r.ends) {
+		end := &r.ends[i]
+		far, found := r.aliases[end.peerID]
+		if !found {
+			if strings.Contains(end.peerID, "@") && r.topology.ByID(end.peerID) == nil {
+				return end.at.errorf("%v is cabled to the unknown alias %q", end.port, end.peerID)
+			}
+			continue
+		}
+		end.peerID, end.peerPort = far.port.Node.ID, int(far.port.Num)
+		far.peerID, far.peerPort = end.port.Node.ID, int(end.port.Num)
+		if _, listed := r.byPort[far.port]; !listed { // else layCables sees whether the two agree
+			far.at = end.at
+			if err := r.list(far); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

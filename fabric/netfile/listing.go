@@ -1,0 +1,80 @@
+package netfile
+
+import (
+	"github.com/ibsim/ibsim/fabric/topo"
+)
+
+// listing gathers the cables of a format that lists each at both its ends.
+type listing struct {
+	ends   []portLine
+	byPort map[*topo.Port]int // index into ends
+}
+
+// portLine is one end of a cable, whose other end may come later in the file.
+type portLine struct {
+	cableEnd
+	peerID   string
+	peerPort int
+	enabled  linkMasks
+}
+
+func (l *listing) list(end portLine) error {
+	if earlier, listed := l.byPort[end.port]; listed {
+		return usedTwice(end.port, end.at, l.ends[earlier].at)
+	}
+	if l.byPort == nil {
+		l.byPort = map[*topo.Port]int{}
+	}
+	l.byPort[end.port], l.ends = len(l.ends), append(l.ends, end)
+	return nil
+}
+
+// layCables joins the ends, which must name each other.
+func (l *listing) layCables(f *draft) error {
+	for _, end := range l.ends {
+		node := f.topology.ByID(end.peerID)
+		if node == nil {
+			return end.at.errorf("%v is cabled to the unknown node %q: is the file cut off?", end.port, end.peerID)
+		}
+		peer, err := node.Port(end.peerPort)
+		if err != nil {
+			return end.at.errorf("%w", err)
+		}
+		i, listed := l.byPort[peer]
+		if !listed {
+			return end.at.errorf("%v is cabled to %v, but that node (%s) does not list the port", end.port, peer, f.nodeAt[node.Index].from(end.at))
+		}
+		other := l.ends[i]
+		if other.peerID != end.port.Node.ID || other.peerPort != int(end.port.Num) {
+			return end.at.errorf("%v is cabled to %v, but %s cables that to %s:%d", end.port, peer, other.at.from(end.at), other.peerID, other.peerPort)
+		}
+		if end.port.Peer == nil {
+			if err := f.join(end, other); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// join is connect, after the masks have given a rate to an end whose comment states none.
+func (f *draft) join(a, b portLine) (err error) {
+	end, other := &a, &b
+	if end.rate.Valid() {
+		end, other = other, end
+	}
+	if !end.rate.Valid() {
+		peer := other.enabled
+		if other.rate.Valid() {
+			peer = linkMasks{} // a port's comment overrides its own masks
+		}
+		if end.rate, err = negotiate(end.enabled, peer, end.port); err != nil {
+			return a.at.errorf("%w", err)
+		}
+		// The classic ibsim's examples offer "w=4" as if it were a number of lanes.
+		if end.enabled.width == 4 || peer.width == 4 {
+			f.warnf(end.at, "the width mask 4 means 8x; for 4x, write 2")
+		}
+	}
+	return f.connect(a.cableEnd, b.cableEnd)
+}
