@@ -1,56 +1,55 @@
 package main
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/job"
+	"github.com/ibsim/ibsim/fabric/netfile"
 	"github.com/ibsim/ibsim/fabric/topo"
-	"github.com/ibsim/ibsim/fabric/wire"
 )
 
+type topoFlags struct {
+	json     bool
+	export   func(*topo.Topology) string
+	ibnlPath []string
+}
+
 func topoCommand() *cobra.Command {
-	var asJSON bool
-	var ibnlPath []string
+	var flags topoFlags
 	cmd := &cobra.Command{
 		Use:   "topo FABRIC",
-		Short: "Describe a topology file or a generated fabric",
-		Long: `Describe a topology file or a generated fabric.
+		Short: "Describe or export a topology file or a generated fabric",
+		Long: `Describe a topology file or a generated fabric: its counts, link rates, slow or narrow
+links and separate subnets. Or export it, as a net file or for Graphviz.
 
-Files: the output of ibnetdiscover, the classic ibsim's net files, ibdm's .topo files.
+Files: the output of ibnetdiscover, also with -g or -p; ibdiagnet's .ibnetdiscover file;
+the classic ibsim's net files; ibdm's .topo files.
 Generators, with their defaults; each also takes speed and width:
   star:hosts=2
   fattree:k=4
   leafspine:leaves=4,spines=2,hosts_per_leaf=4,links=1
+  torus:dims=4x4,hosts=1,links=1
+  dragonfly:a=4,p=2,h=2,g=9        g is a*h+1 unless set
   ibdm-demo`,
-		Example: "  ibsim topo cluster.topo\n  ibsim topo fattree:k=16,speed=NDR --json",
+		Example: "  ibsim topo cluster.topo\n  ibsim topo fattree:k=16,speed=NDR --json\n" +
+			"  ibsim topo torus:dims=4x4 --format dot | neato -Tsvg >torus.svg",
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
 				return errors.New("name one topology file or generator; see ibsim topo --help")
 			}
-			t, err := job.LoadTopology(args[0], os.Stderr, ibnlPath...)
-			if err != nil {
-				return err
-			}
-			if !asJSON {
-				_, err = fmt.Print(takeCensus(t))
-				return err
-			}
-			encoder := json.NewEncoder(os.Stdout)
-			encoder.SetIndent("", "  ")
-			return encoder.Encode(takeCensus(t))
+			return flags.show(args[0])
 		},
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print the counts as a JSON object")
-	addIBNLPathFlag(cmd, &ibnlPath)
+	cmd.Flags().BoolVar(&flags.json, "json", false, "print the description as a JSON object")
+	cmd.Flags().Func("format", "print the whole fabric in this `format`: ibnetdiscover or dot", flags.parseFormat)
+	addIBNLPathFlag(cmd, &flags.ibnlPath)
 	return cmd
 }
 
@@ -64,47 +63,37 @@ func addIBNLPathFlag(cmd *cobra.Command, path *[]string) {
 	})
 }
 
-type census struct {
-	Switches int         `json:"switches"`
-	CAs      int         `json:"cas"`
-	Routers  int         `json:"routers"`
-	Links    int         `json:"links"`
-	Hosts    int         `json:"hosts"`
-	Rates    []rateCount `json:"rates"`
+func (f *topoFlags) parseFormat(name string) error {
+	f.export = map[string]func(*topo.Topology) string{"ibnetdiscover": formatNetFile, "dot": formatDOT}[strings.ToLower(name)]
+	if f.export == nil {
+		return errors.New("expected ibnetdiscover or dot")
+	}
+	return nil
 }
 
-type rateCount struct {
-	Rate  string  `json:"rate"`
-	Gbps  float64 `json:"gbps"`
-	Links int     `json:"links"`
+func (f *topoFlags) show(spec string) error {
+	if f.json && f.export != nil {
+		return errors.New("give either --json or --format")
+	}
+	t, err := job.LoadTopology(spec, os.Stderr, f.ibnlPath...)
+	switch {
+	case err != nil:
+	case f.export != nil:
+		_, err = fmt.Print(f.export(t))
+	case f.json:
+		encoder := json.NewEncoder(os.Stdout)
+		encoder.SetIndent("", "  ")
+		err = encoder.Encode(takeCensus(t))
+	default:
+		_, err = fmt.Print(takeCensus(t))
+	}
+	return err
 }
 
-func takeCensus(t *topo.Topology) census {
-	nodes, ends := map[wire.NodeType]int{}, map[wire.Rate]int{}
-	for _, n := range t.Nodes {
-		nodes[n.Type]++
-		for p := range n.Cabled() {
-			ends[p.Rate]++
-		}
-	}
-	c := census{
-		Switches: nodes[wire.Switch], CAs: nodes[wire.CA], Routers: nodes[wire.Router],
-		Hosts: len(t.Ports((*topo.Port).IsHost)), Rates: []rateCount{},
-	}
-	fastestFirst := func(a, b wire.Rate) int {
-		return cmp.Or(cmp.Compare(b.Gbps(), a.Gbps()), cmp.Compare(b.Speed, a.Speed))
-	}
-	for _, rate := range slices.SortedFunc(maps.Keys(ends), fastestFirst) {
-		c.Links += ends[rate] / 2
-		c.Rates = append(c.Rates, rateCount{rate.String(), rate.Gbps(), ends[rate] / 2})
-	}
-	return c
-}
-
-func (c census) String() string {
-	text := fmt.Sprintf("switches  %d\nCAs       %d\nrouters   %d\nhosts     %d\nlinks     %d\n", c.Switches, c.CAs, c.Routers, c.Hosts, c.Links)
-	for _, r := range c.Rates {
-		text += fmt.Sprintf("  %d at %s (%.4g Gb/s)\n", r.Links, r.Rate, r.Gbps)
+func formatNetFile(t *topo.Topology) string {
+	text, warnings := netfile.Format(t)
+	for _, warning := range warnings {
+		fmt.Fprintln(os.Stderr, "warning:", warning)
 	}
 	return text
 }

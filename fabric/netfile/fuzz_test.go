@@ -9,7 +9,7 @@ import (
 
 var placed = regexp.MustCompile(`^(f|rack|director\.ibnl):[1-9]\d*: `)
 
-// checkParse wants a sound fabric, or an error with a file and a line.
+// checkParse wants a sound fabric that can be written, or an error with a file and a line.
 func checkParse(t *testing.T, d files) {
 	fabric, _, err := d.parse()
 	if err != nil {
@@ -22,6 +22,11 @@ func checkParse(t *testing.T, d files) {
 		if p.Num == 0 || p.Peer == p || p.Peer.Peer != p || !p.Rate.Valid() || p.Rate != p.Peer.Rate {
 			t.Fatalf("%v at %v leads to %v at %v, and that to %v", p, p.Rate, p.Peer, p.Peer.Rate, p.Peer.Peer)
 		}
+	}
+	text, _ := Format(fabric)
+	reread, _ := parse(t, text)
+	if again, _ := Format(reread); again != text {
+		t.Fatalf("written once:\n%s\nand twice:\n%s", text, again)
 	}
 }
 

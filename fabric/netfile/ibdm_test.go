@@ -60,8 +60,10 @@ func TestMalformedIBDMFiles(t *testing.T) {
 
 func TestSignsOfACutOffIBDMFile(t *testing.T) {
 	text := read(t, fabrics+"ibdm.topo")
-	_, warnings := parse(t, text[:strings.Index(text, "   P36")])
+	wholeLines, _, _ := strings.Cut(text, "   P36")
+	_, warnings := parse(t, wholeLines)
 	checkLines(t, warnings, "f:10: spine does not list this cable, though other switches list theirs: is the file cut off?")
-	_, warnings = parse(t, text[:strings.Index(text, "spine P36")+len("spine P3")])
+	halfALine, _, _ := strings.Cut(text, "spine P36")
+	_, warnings = parse(t, halfALine+"spine P3")
 	checkLines(t, warnings, "f:10: the last line has no end: is the file cut off?")
 }

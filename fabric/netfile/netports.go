@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/bits"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -74,6 +75,18 @@ func parseRate(comment string) (wire.Rate, error) {
 // linkMasks are the widths and speeds that a port enables, in PortInfo's bits. Zero is unstated.
 type linkMasks struct{ width, speed, extended uint8 }
 
+var widthOfBit = []wire.Width{1, 4, 8, 12, 2}
+
+// masksFor enables a rate's width, and its speed and all below. They stop at HDR,
+// since the classic ibsim refuses a higher mask before version 0.12.
+func masksFor(rate wire.Rate) linkMasks {
+	m := linkMasks{width: 1 << slices.Index(widthOfBit, rate.Width), speed: 1<<min(rate.Speed, wire.QDR) - 1}
+	if rate.Speed >= wire.FDR {
+		m.extended = 1<<(min(rate.Speed, wire.HDR)-wire.FDR+1) - 1
+	}
+	return m
+}
+
 func (l *linkMasks) setOption(option string) error {
 	m := optionRE.FindStringSubmatch(option)
 	if m == nil {
@@ -110,7 +123,7 @@ func negotiate(a, b linkMasks, port *topo.Port) (rate wire.Rate, err error) {
 	if speeds == 0 && extended == 0 && a.speed != 0 {
 		return rate, fmt.Errorf("%v and its peer enable no speed in common", port)
 	}
-	for bit, width := range []wire.Width{1, 4, 8, 12, 2} {
+	for bit, width := range widthOfBit {
 		if widths&(1<<bit) != 0 {
 			rate.Width = max(rate.Width, width)
 		}

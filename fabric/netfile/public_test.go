@@ -38,6 +38,7 @@ func TestPublicFilesHaveTheManifestsCounts(t *testing.T) {
 			if want := strings.Join(fields[1:5], " "); got != want {
 				t.Errorf("switches, CAs, routers and links: got %s, want %s", got, want)
 			}
+			checkRoundTrip(t, fabric)
 		})
 	}
 }
