@@ -1,0 +1,177 @@
+package route
+
+import (
+	"errors"
+	"fmt"
+	"math/bits"
+
+	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/suggest"
+)
+
+// Dump is the tables of a real subnet, ready to be given to an SM.
+type Dump struct {
+	// Engine dictates the dump's LIDs and gives its tables, right or wrong. It refuses
+	// the fabric while a link is down that they need to reach a port that is still there.
+	Engine   Engine
+	LMC      uint8    // that the SM must use
+	Warnings []string // where the dump and the fabric differ
+}
+
+// ReadDump reads an opensm-lfts.dump, or the output of dump_fts, for the subnet that has those end ports.
+func ReadDump(path, text string, ends []*topo.Port) (*Dump, error) {
+	l, err := parseListing(text)
+	d := &Dump{Engine: Engine{Name: "file", LIDs: map[wire.GUID]wire.LID{}}}
+	fixed := &fixedTables{tables: l.tables, lids: d.Engine.LIDs, cabled: map[wire.GUID]*topo.Node{}}
+	if err == nil {
+		err = l.matchSwitches(d, ends, fixed.cabled)
+	}
+	if err == nil {
+		err = l.matchLIDs(d, ends)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s:%d: %w", path, l.line, err)
+	}
+	for i, warning := range d.Warnings {
+		d.Warnings[i] = path + ": " + warning
+	}
+	d.Engine.Compute = fixed.compute
+	return d, nil
+}
+
+func (l *listing) matchSwitches(d *Dump, ends []*topo.Port, switches map[wire.GUID]*topo.Node) error {
+	var lacking, spare []string
+	for _, p := range ends {
+		sw, t := p.Node, l.tables[p.Node.GUID]
+		switch {
+		case sw.Type != wire.Switch:
+		case t == nil:
+			lacking = append(lacking, sw.ID)
+		case int(t.highest) > sw.NumPorts():
+			l.line = t.highestLine
+			return fmt.Errorf("switch %q has no port %d: its last is %d", sw.ID, t.highest, sw.NumPorts())
+		default:
+			switches[sw.GUID] = sw
+		}
+	}
+	if len(switches) == 0 {
+		l.line = l.order[0].line
+		return fmt.Errorf("the dump is of another fabric: this subnet has no switch %v, nor any other of the dump's", l.order[0].guid)
+	}
+	if len(lacking) > 0 {
+		return fmt.Errorf("the file ends with no table for %d of the subnet's switches: %s", len(lacking), suggest.List(lacking))
+	}
+	for _, t := range l.order {
+		if switches[t.guid] == nil {
+			spare = append(spare, t.guid.String())
+		}
+	}
+	d.warn(spare, "switches of the dump that are not in the subnet")
+	return nil
+}
+
+func (d *Dump) warn(names []string, what string) {
+	if len(names) > 0 {
+		d.Warnings = append(d.Warnings, fmt.Sprintf("%s (%d): %s", what, len(names), suggest.List(names)))
+	}
+}
+
+// matchLIDs works out the LMC, and each port's base LID.
+func (l *listing) matchLIDs(d *Dump, ends []*topo.Port) error {
+	base, present := d.Engine.LIDs, map[wire.GUID]*topo.Port{}
+	for _, p := range ends {
+		present[p.GUID] = p
+	}
+	var spare, lacking []string
+	for lid, o := range l.owners {
+		first, seen := base[o.guid]
+		switch p := present[o.guid]; {
+		case o.line == 0:
+		case !seen:
+			if base[o.guid] = wire.LID(lid); p == nil && l.tables[o.guid] == nil {
+				spare = append(spare, o.guid.String())
+			}
+		case p != nil && p.Num != 0: // a switch keeps only its first LID
+			if d.LMC = max(d.LMC, uint8(bits.Len(uint(lid)-uint(first)))); d.LMC > wire.MaxLMC {
+				l.line = o.line
+				return fmt.Errorf("port %v has the LIDs %d and %d, which no LMC spans", o.guid, first, lid)
+			}
+		}
+	}
+	if len(base) == 0 {
+		l.line = l.order[0].line
+		return errors.New("no entry says which port has its LID (portguid ...); run dump_fts without -n")
+	}
+	for _, p := range ends {
+		if first, listed := base[p.GUID]; !listed {
+			lacking = append(lacking, p.String())
+		} else if p.Num != 0 {
+			if err := l.checkRange(p.GUID, first, d.LMC); err != nil {
+				return err
+			}
+		}
+	}
+	d.warn(spare, "ports of the dump that are not in the subnet")
+	d.warn(lacking, "ports that the dump does not name, and that will be out of reach")
+	return nil
+}
+
+// checkRange demands that a port can have 2^lmc LIDs from first on.
+func (l *listing) checkRange(guid wire.GUID, first wire.LID, lmc uint8) error {
+	size := 1 << lmc
+	fits := int(first)%size == 0
+	for _, o := range l.owners[first:min(int(first)+size, len(l.owners))] {
+		fits = fits && (o.line == 0 || o.guid == guid)
+	}
+	if fits {
+		return nil
+	}
+	l.line = l.owners[first].line
+	return fmt.Errorf("another port's LIDs make the LMC %d, but port %v has no aligned range of %d LIDs from %d on", lmc, guid, size, first)
+}
+
+// fixedTables is the engine of a Dump.
+type fixedTables struct {
+	tables map[wire.GUID]*listedTable
+	lids   map[wire.GUID]wire.LID
+	cabled map[wire.GUID]*topo.Node // each switch as it is before any fault
+}
+
+func (f *fixedTables) compute(t *topo.Topology, _ Tables) (Tables, error) {
+	ends := t.Ports(func(p *topo.Port) bool { return p.IsEndPort() && f.lids[p.GUID] != 0 })
+	for _, p := range ends {
+		if p.LID != f.lids[p.GUID] {
+			return nil, fmt.Errorf("%q has LID %d, and not the dump's %d", p.Node.Description, p.LID, f.lids[p.GUID])
+		}
+	}
+	tables := make(Tables, len(t.Nodes))
+	for _, sw := range t.Nodes {
+		if sw.Type != wire.Switch {
+			continue
+		}
+		whole := f.cabled[sw.GUID]
+		if whole == nil {
+			return nil, fmt.Errorf("the dump has no table for %q", sw.Description)
+		}
+		tables[sw.Index] = f.tables[sw.GUID].entries
+		for cable := range whole.Cabled() {
+			if sw.Ports[cable.Num].Peer == nil && tables.leadTo(ends, sw, cable.Num) {
+				return nil, fmt.Errorf("the dump's routes need the link at %v, which is down", cable)
+			}
+		}
+	}
+	return tables, nil
+}
+
+// leadTo reports whether a switch sends packets for any of the ends out of a port.
+func (t Tables) leadTo(ends []*topo.Port, sw *topo.Node, out wire.PortNum) bool {
+	for _, p := range ends {
+		for offset := range lids(p) {
+			if t.Egress(sw, p.LID+wire.LID(offset)) == out {
+				return true
+			}
+		}
+	}
+	return false
+}
