@@ -29,6 +29,7 @@ func AllReduce() script.Scenario {
 
 func playAllReduce(r *script.Run) {
 	awaitLossySubnet(r)
+	r.WarnOfBadRoutes()
 	ring := traffic.StartAllReduce(r, traffic.AllReduceSpec{
 		Transport: traffic.Transport(r.Text("transport")), Bytes: r.Int("bytes"), Iterations: r.Int("iterations"),
 		Chunk: r.Int("chunk"), SL: wire.SL(r.Int("sl")), Payload: r.Bool("payload"),

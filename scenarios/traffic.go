@@ -50,6 +50,7 @@ func playTraffic(r *script.Run) {
 	}
 
 	awaitLossySubnet(r)
+	r.WarnOfBadRoutes()
 	flows := traffic.Start(r, spec)
 	defer r.WriteFile("flows_out", flows.WriteCSV) // also when the run is stuck
 	defer flows.Report()

@@ -33,6 +33,11 @@ func newMeter(out *os.File, start time.Time) *meter {
 
 // show ignores write errors: progress is no reason to fail a run.
 func (m *meter) show(now time.Time, p script.Progress) {
+	if p.Warning != "" {
+		m.clear()
+		_, _ = fmt.Fprintln(m.out, "warning:", p.Warning)
+		return
+	}
 	if now.Before(m.next) {
 		return
 	}

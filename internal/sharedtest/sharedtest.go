@@ -4,6 +4,7 @@ package sharedtest
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 )
@@ -14,12 +15,27 @@ func Path(t testing.TB, elem ...string) string {
 	t.Helper()
 	shared := filepath.Join(moduleRoot(t), "..", "shared")
 	if _, err := os.Stat(shared); err != nil {
-		if os.Getenv("CI") == "true" {
-			t.Fatalf("CI needs the shared inputs: %v", err)
-		}
-		t.Skipf("no shared inputs: %v", err)
+		missing(t, "the shared inputs", err)
 	}
 	return filepath.Join(shared, filepath.Join(elem...))
+}
+
+// Need skips the test unless some programs are installed, or fails it if CI=true.
+func Need(t testing.TB, programs ...string) {
+	t.Helper()
+	for _, program := range programs {
+		if _, err := exec.LookPath(program); err != nil {
+			missing(t, program, err)
+		}
+	}
+}
+
+func missing(t testing.TB, what string, cause error) {
+	t.Helper()
+	if os.Getenv("CI") == "true" {
+		t.Fatalf("CI needs %s: %v", what, cause)
+	}
+	t.Skipf("this test needs %s: %v", what, cause)
 }
 
 // moduleRoot returns the nearest folder above the test that holds a go.mod.

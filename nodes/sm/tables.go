@@ -14,11 +14,12 @@ func (m *Manager) topology() *topo.Topology {
 	t := new(topo.Topology)
 	twins := map[*node]*topo.Node{}
 	for _, n := range m.view.nodes {
-		twin := &topo.Node{
-			Index: len(t.Nodes), Type: n.info.Type, ID: n.info.NodeGUID.String(), Description: n.description,
-			GUID: n.info.NodeGUID, SystemGUID: n.info.SystemGUID, Ports: make([]topo.Port, len(n.ports)),
+		twin, err := t.Add(n.info.Type, n.info.NodeGUID.String(), len(n.ports)-1)
+		if err != nil {
+			panic(err) // the view holds each node once, and only nodes of a valid fabric
 		}
-		t.Nodes, twins[n] = append(t.Nodes, twin), twin
+		twin.Description, twin.GUID, twin.SystemGUID = n.description, n.info.NodeGUID, n.info.SystemGUID
+		twins[n] = twin
 	}
 	for _, n := range m.view.nodes {
 		for i, p := range n.ports {

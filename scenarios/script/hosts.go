@@ -63,23 +63,7 @@ func (r *Run) HostByLID(lid wire.LID) *Host {
 	return r.hosts[i]
 }
 
-// findEndPort returns a switch's port 0, or the named or else the first cabled port of another node.
-func (r *Run) findEndPort(name string) (*topo.Port, error) {
-	n, err := r.topology.Find(name)
-	if err != nil {
-		p, err := r.topology.FindPort(name)
-		if err != nil || p.IsEndPort() {
-			return p, err
-		}
-		n = p.Node
-	}
-	for i := range n.Ports {
-		if p := &n.Ports[i]; p.IsEndPort() {
-			return p, nil
-		}
-	}
-	return nil, fmt.Errorf("node %q has no cable", n.ID)
-}
+func (r *Run) findEndPort(name string) (*topo.Port, error) { return r.topology.FindEndPort(name) }
 
 // endPortName is the shortest name by which findEndPort finds a port.
 func endPortName(p *topo.Port) string {

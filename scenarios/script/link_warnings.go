@@ -26,6 +26,7 @@ func (r *Run) linkWarnings() []string {
 	if stalls := r.network.Stalls(long); len(stalls) > 0 && r.failure == "" { // a stuck run lists them itself
 		notes = append(notes, fmt.Sprintf("the run ended with ports stalled for %v or more; a wait for credits points to "+
 			"a credit loop or a blocked receiver: %s", longStall, suggest.List(stalls)))
+		notes = append(notes, r.deadlockNote()...)
 	}
 	return notes
 }

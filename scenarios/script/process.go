@@ -79,9 +79,9 @@ func (r *Run) play(play func(*Run)) {
 
 func (p *process) report(now vtime.Time) Progress {
 	if p.progress == nil {
-		return Progress{now, p.awaits, -1}
+		return Progress{Now: now, Activity: p.awaits, Done: -1}
 	}
-	return Progress{now, p.awaits, p.progress()}
+	return Progress{Now: now, Activity: p.awaits, Done: p.progress()}
 }
 
 // runProcesses gives turns until every program waits for something that is not so yet.

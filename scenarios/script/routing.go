@@ -2,41 +2,145 @@ package script
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/ibsim/ibsim/fabric/route"
+	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/fabric/wire"
 )
+
+func builtInRoutings() []string { return []string{"auto", "minhop", "updn", "ftree", "file"} }
+
+func routingParam(words []string) Param {
+	return Choice("routing", words, "the SM's engine; auto is ftree on generated trees, else minhop")
+}
 
 func routingParams() []Param {
 	return []Param{
-		Choice("routing", []string{"auto", "minhop", "ftree"}, "the SM's engine; auto is ftree on generated trees, else minhop"),
+		routingParam(builtInRoutings()),
+		Text("updn_roots", "auto", "the switches at the top of updn; auto is the top of a tree, or the centre of another fabric"),
+		InputFile("lfts", "an opensm-lfts.dump or the output of dump_fts, whose LIDs and tables to use; it implies routing=file"),
 	}
+}
+
+// commonParams is CommonParams, with the scenario's engines among the routings.
+func (s Scenario) commonParams() ([]Param, error) {
+	words := builtInRoutings()
+	for _, e := range s.Engines {
+		if !paramName.MatchString(e.Name) || slices.Contains(words, e.Name) || e.Compute == nil {
+			return nil, fmt.Errorf("the routing engine %q needs a Compute, and a Name of its own, of lower-case letters, digits and _", e.Name)
+		}
+		words = append(words, e.Name)
+	}
+	params := CommonParams()
+	params[slices.IndexFunc(params, func(p Param) bool { return p.Name == "routing" })] = routingParam(words)
+	return params, nil
 }
 
 // router is the routing of a run, which all its SMs share.
 type router struct {
+	own      []route.Engine // the scenario's
 	engine   *route.Engine
 	fellBack bool
 }
 
-// routing refuses an engine that does not suit the fabric as it is cabled.
+// routing refuses an engine that does not suit the fabric as it is cabled. A dump also sets lmc.
 func (r *Run) routing() route.Engine {
 	if r.router.engine != nil {
 		return *r.router.engine
 	}
-	if r.Text("routing") == "auto" {
-		r.params.settle("routing", cmp.Or(r.topology.Routing, "minhop"))
-	}
-	engine := route.Engine{Name: r.Text("routing"), OnFallback: r.noteFallback}
-	switch engine.Name {
-	case "minhop":
-	case "ftree":
-		engine.Compute = route.FatTree
-		r.Refuse("routing", route.CheckFatTree(r.topology))
-	default:
-		stopf("the fabric asks for the unknown routing %q", engine.Name)
+	r.settleRouting()
+	engine := r.namedEngine(r.Text("routing"))
+	onFallback := engine.OnFallback
+	engine.OnFallback = func(cause error) {
+		if r.noteFallback(cause); onFallback != nil {
+			onFallback(cause)
+		}
 	}
 	r.router.engine = &engine
 	return engine
+}
+
+func (r *Run) settleRouting() {
+	hasDump, hasRoots := r.params.path("lfts", InputFileKind) != "", !strings.EqualFold(r.Text("updn_roots"), "auto")
+	switch {
+	case r.Text("routing") != "auto":
+	case hasDump:
+		r.params.settle("routing", "file")
+	case hasRoots:
+		r.params.settle("routing", "updn")
+	case len(r.router.own) > 0:
+		r.params.settle("routing", r.router.own[0].Name)
+	default:
+		r.params.settle("routing", cmp.Or(r.topology.Routing, "minhop"))
+	}
+	// These are no errors, so that one set of settings can serve to compare engines.
+	name := r.Text("routing")
+	if hasDump && name != "file" {
+		r.Warnf("lfts had no effect: routing is %s, not file", name)
+	}
+	if hasRoots && name != "updn" {
+		r.Warnf("updn_roots had no effect: routing is %s, not updn", name)
+	}
+}
+
+func (r *Run) namedEngine(name string) route.Engine {
+	switch name {
+	case "minhop":
+		return route.Engine{Name: name}
+	case "updn":
+		return route.Engine{Name: name, Compute: route.UpDown(r.upDownRoots()...)}
+	case "ftree":
+		r.Refuse("routing", route.CheckFatTree(r.topology))
+		return route.Engine{Name: name, Compute: route.FatTree}
+	case "file":
+		return r.readDump()
+	}
+	i := slices.IndexFunc(r.router.own, func(e route.Engine) bool { return e.Name == name })
+	if i < 0 {
+		stopf("the fabric asks for the unknown routing %q", name)
+	}
+	return r.router.own[i]
+}
+
+func (r *Run) upDownRoots() (roots []wire.GUID) {
+	list := r.Text("updn_roots")
+	if strings.EqualFold(list, "auto") {
+		return nil
+	}
+	names := []string{list}
+	if _, err := r.topology.Find(list); err != nil { // a description may hold commas
+		names = strings.Split(strings.TrimRight(list, ", "), ",")
+	}
+	for _, name := range names {
+		n, err := r.topology.Find(name)
+		if r.Refuse("updn_roots", err); n.Type != wire.Switch {
+			r.Refuse("updn_roots", fmt.Errorf("%q is not a switch", n.ID))
+		}
+		roots = append(roots, n.GUID)
+	}
+	return roots
+}
+
+func (r *Run) readDump() route.Engine {
+	path, text := r.ReadFile("lfts")
+	if path == "" {
+		r.Refuse("routing", errors.New("that needs lfts, the file with the tables"))
+	}
+	dump, err := route.ReadDump(path, text, topo.Reachable(r.smPort))
+	must(err)
+	if r.IsSet("lmc") && r.Int("lmc") != int(dump.LMC) {
+		r.Refuse("lmc", fmt.Errorf("the tables in %s are for LMC %d", path, dump.LMC))
+	}
+	must(r.params.set([]Setting{{Key: "lmc", Value: strconv.Itoa(int(dump.LMC)), Origin: path}}))
+	for _, warning := range dump.Warnings {
+		r.Warnf("%s", warning)
+	}
+	return dump.Engine
 }
 
 func (r *Run) noteFallback(cause error) {

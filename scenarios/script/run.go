@@ -115,6 +115,7 @@ func (r *Run) stuckReport(headline string) string {
 	}
 	add(r.whatIsDown())
 	add(r.subnet.Waiting())
+	add(r.deadlockNote())
 	add(r.network.Stalls(0))
 	return report
 }

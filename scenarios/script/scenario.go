@@ -14,6 +14,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/ibsim/ibsim/fabric/route"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -30,6 +31,8 @@ type Scenario struct {
 	Params []Param
 	// Defaults changes the defaults of CommonParams, as in {"limit": "24h"}.
 	Defaults map[string]string
+	// Engines are routings of the scenario's own, which the parameter routing can name. The first is its default.
+	Engines []route.Engine
 	// Play is the story. The run ends when it returns, whatever is still under way.
 	Play func(*Run)
 }
@@ -59,6 +62,7 @@ type Progress struct {
 	Now      vtime.Time
 	Activity string  // what Play waits for
 	Done     float64 // the share of that wait that is over; negative if unknown
+	Warning  string  // if set, the report is only this, which should be shown at once
 }
 
 // Execute plays a scenario to its end. A run whose checks fail, that gets stuck or that
@@ -80,6 +84,7 @@ func Execute(s Scenario, o Options) (*Result, error) {
 		return nil, err
 	}
 	r := &Run{params: params, topology: o.Topology, progress: o.Progress, inputs: o.Files, metrics: map[string]float64{}}
+	r.router.own = s.Engines
 	r.guard(func() {
 		r.openOutputs()
 		r.powerOn(o.Seed)
@@ -111,7 +116,11 @@ func (s Scenario) fabric() (t *topo.Topology, name string, err error) {
 }
 
 func (s Scenario) resolve(settings []Setting) (*values, error) {
-	v, err := newValues(append(CommonParams(), s.Params...))
+	common, err := s.commonParams()
+	if err != nil {
+		return nil, err
+	}
+	v, err := newValues(append(common, s.Params...))
 	if err != nil {
 		return nil, err
 	}

@@ -35,13 +35,14 @@ func smParams() []Param {
 }
 
 func (r *Run) smConfig(at *topo.Port) sm.Config {
+	routing := r.routing() // first, since a dump sets lmc
 	if !r.IsSet("lmc") {
 		r.params.settle("lmc", strconv.Itoa(int(r.topology.LMC)))
 	}
 	lmc := uint8(r.Int("lmc"))
 	r.Refuse("lmc", sm.CheckLIDs(topo.Reachable(at), lmc))
 	return sm.Config{
-		Routing: r.routing(), Sweep: r.Duration("sm_sweep"), Timeout: r.Duration("sm_timeout"),
+		Routing: routing, Sweep: r.Duration("sm_sweep"), Timeout: r.Duration("sm_timeout"),
 		Retries: r.Int("sm_retries"), Outstanding: r.Int("sm_outstanding"), LMC: lmc,
 		Poll: r.Duration("sm_poll"), PollRetries: r.Int("sm_poll_retries"),
 		SweepOnTrap: r.Bool("sm_sweep_on_trap"), TrapLimit: r.Int("sm_trap_limit"), SubnetTimeout: wire.Timeout(r.Int("sm_subnet_timeout")),

@@ -13,7 +13,7 @@ import (
 // files returns the settings in force that name a file of that kind.
 func (j *Job) files(kind script.Kind) []script.Setting {
 	var found []script.Setting
-	for _, p := range j.Scenario.Params {
+	for _, p := range append(script.CommonParams(), j.Scenario.Params...) {
 		last := script.Setting{Key: p.Name, Value: j.Scenario.Defaults[p.Name]}
 		for _, s := range j.Options.Set {
 			if runfile.Fold(s.Key) == p.Name {

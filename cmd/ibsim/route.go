@@ -1,0 +1,147 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/job"
+	"github.com/ibsim/ibsim/fabric/route"
+	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/scenarios/script"
+)
+
+type routeFlags struct {
+	set                []script.Setting
+	from, to           string
+	check, all, asJSON bool
+}
+
+func routeCommand() *cobra.Command {
+	var flags routeFlags
+	cmd := &cobra.Command{
+		Use:   "route FABRIC",
+		Short: "Print a fabric's forwarding tables, trace a path, or check the routes",
+		Long: "Bring a fabric up, and read the forwarding tables back from its switches.\n" +
+			"They are printed as in opensm-lfts.dump, unless a flag asks for a path or a check.",
+		Example: "  ibsim route cluster.topo --engine updn > opensm-lfts.dump\n" +
+			"  ibsim route fattree:k=4 --from H0 --to H15\n" +
+			"  ibsim route cluster.topo --lfts opensm-lfts.dump --check",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("name one topology file or generator; see ibsim route --help")
+			}
+			return flags.run(args[0], cmd.Flags().Changed("from") || cmd.Flags().Changed("to"))
+		},
+	}
+	setting := func(flag, key, help string) {
+		cmd.Flags().Func(flag, help, func(value string) error {
+			flags.set = append(flags.set, script.Setting{Key: key, Value: value, Origin: "--" + flag})
+			return nil
+		})
+	}
+	setting("sm", "sm", "the `node` that runs the SM (default: the first host)")
+	setting("engine", "routing", "`name` of the routing: minhop, updn or ftree (default: ftree on generated trees, else minhop)")
+	setting("roots", "updn_roots", "the `switches` at the top of updn, joined by commas")
+	setting("lfts", "lfts", "take LIDs and tables from a `file`: an opensm-lfts.dump, or the output of dump_fts")
+	setting("lmc", "lmc", "give each host 2^`N` LIDs")
+	cmd.Flags().StringVar(&flags.from, "from", "", "trace the path from this `node` or port")
+	cmd.Flags().StringVar(&flags.to, "to", "", "trace the path to this `node` or port")
+	cmd.Flags().BoolVar(&flags.check, "check", false, "check the routes among the hosts: reachability, link balance, credit loops")
+	cmd.Flags().BoolVar(&flags.all, "all", false, "check the routes among all ports with a LID, those of switches too")
+	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "print a path or a check as a JSON object")
+	cmd.MarkFlagsMutuallyExclusive("lfts", "roots")
+	return cmd
+}
+
+func (f *routeFlags) run(spec string, trace bool) error {
+	switch {
+	case spec == "":
+		return errors.New("expected a file or a generator")
+	case trace && (f.from == "" || f.to == ""):
+		return errors.New("a path needs both --from and --to")
+	case trace && f.check:
+		return errors.New("ask for a path or for --check, not for both")
+	case f.all && !f.check:
+		return errors.New("--all goes with --check")
+	case f.asJSON && !trace && !f.check:
+		return errors.New("--json goes with --check, or with --from and --to")
+	}
+	subnet, engine, err := f.bringUp(spec)
+	if err != nil {
+		return err
+	}
+	switch {
+	case trace:
+		paths, err := tracePaths(subnet, f.from, f.to)
+		if err != nil {
+			return err
+		}
+		return f.print(paths)
+	case f.all:
+		return f.print(checkRoutes(subnet, engine, "end ports", (*topo.Port).IsEndPort))
+	}
+	check := checkRoutes(subnet, engine, "hosts", (*topo.Port).IsHost)
+	if f.check {
+		return f.print(check)
+	}
+	if !check.passed() {
+		fmt.Fprint(os.Stderr, check.warnings())
+	}
+	return subnet.WriteDump(os.Stdout)
+}
+
+// finding is a result that can fail.
+type finding interface {
+	fmt.Stringer
+	passed() bool
+}
+
+func (f *routeFlags) print(result finding) (err error) {
+	if f.asJSON {
+		encoder := json.NewEncoder(os.Stdout)
+		encoder.SetIndent("", "  ")
+		err = encoder.Encode(result)
+	} else {
+		_, err = fmt.Print(result)
+	}
+	if err == nil && !result.passed() {
+		return failed
+	}
+	return err
+}
+
+// bringUp lets an SM configure the fabric, and names the engine that it used.
+func (f *routeFlags) bringUp(spec string) (subnet route.Subnet, engine string, err error) {
+	j, err := job.Open("bringup", os.Stderr)
+	if err != nil {
+		return subnet, engine, err
+	}
+	j.Scenario.Play = func(r *script.Run) {
+		engine = r.Text("routing")
+		for param, needs := range map[string]string{"lfts": "file", "updn_roots": "updn"} {
+			if r.IsSet(param) && engine != needs {
+				r.Refuse(param, fmt.Errorf("that cannot apply to the engine %s", engine))
+			}
+		}
+		r.AwaitSubnetUp()
+		subnet = r.Routes()
+	}
+	j.SetTopology(spec)
+	j.Options.Set = f.set
+	result, err := j.Run()
+	if err != nil {
+		return subnet, engine, err
+	}
+	if !result.Passed {
+		fmt.Fprint(os.Stderr, result)
+		return subnet, engine, failed
+	}
+	for _, warning := range result.Warnings {
+		fmt.Fprintln(os.Stderr, "warning:", warning)
+	}
+	return subnet, engine, nil
+}

@@ -1,0 +1,107 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ibsim/ibsim/fabric/route"
+	"github.com/ibsim/ibsim/fabric/topo"
+)
+
+type routeCheck struct {
+	Passed      bool       `json:"passed"`
+	Engine      string     `json:"engine"`
+	Ends        int        `json:"ends"`
+	Routes      int        `json:"routes"`
+	Broken      int        `json:"broken"`
+	FirstBroken string     `json:"first_broken"`
+	Longest     int        `json:"longest"`
+	CreditLoop  []portName `json:"credit_loop"`
+	Links       []linkLoad `json:"links"`
+
+	among  string // what the ends are
+	report route.Report
+}
+
+type linkLoad struct {
+	portName
+	Routes       int `json:"routes"`
+	Destinations int `json:"destinations"`
+}
+
+func checkRoutes(s route.Subnet, engine, among string, isEnd func(*topo.Port) bool) *routeCheck {
+	ends := s.Topology.Ports(isEnd)
+	r := s.Check(ends)
+	c := &routeCheck{
+		Passed: r.Broken == 0 && r.CreditLoop == nil, Engine: engine, Ends: len(ends), Routes: r.Routes, Broken: r.Broken,
+		Longest: r.Longest, CreditLoop: namesOf(r.CreditLoop), Links: []linkLoad{}, among: among, report: r,
+	}
+	if r.FirstBroken != nil {
+		c.FirstBroken = r.FirstBroken.Error()
+	}
+	for _, l := range r.Links {
+		c.Links = append(c.Links, linkLoad{nameOf(l.Port), l.Routes, l.Destinations})
+	}
+	return c
+}
+
+func (c *routeCheck) passed() bool { return c.Passed }
+
+func (c *routeCheck) brokenRoutes() string {
+	return fmt.Sprintf("%d of the %d routes among the %s are broken, such as that %s", c.Broken, c.Routes, c.among, c.FirstBroken)
+}
+
+func (c *routeCheck) warnings() (text string) {
+	if c.Broken > 0 {
+		text += "warning: " + c.brokenRoutes() + "\n"
+	}
+	if c.report.CreditLoop != nil {
+		text += fmt.Sprintf("warning: the routes among the %s have a credit loop: %v\n", c.among, c.report.CreditLoop)
+	}
+	return text
+}
+
+func (c *routeCheck) String() string {
+	var out strings.Builder
+	row := func(verdict, format string, args ...any) {
+		fmt.Fprintf(&out, "  %-4s  %s\n", verdict, fmt.Sprintf(format, args...))
+	}
+	fmt.Fprintf(&out, "%s %s, among %d %s\n\n", map[bool]string{true: "PASSED", false: "FAILED"}[c.Passed], c.Engine, c.Ends, c.among)
+	if c.Broken > 0 {
+		row("FAIL", "reachability: %s", c.brokenRoutes())
+	} else {
+		row("ok", "reachability: all %d routes arrive, over at most %d links", c.Routes, c.Longest)
+	}
+	if loop := c.report.CreditLoop; loop == nil {
+		row("ok", "no credit loop")
+	} else {
+		row("FAIL", "a credit loop of %d ports, each of which sends packets that go on through the next:", len(loop))
+		for _, p := range loop {
+			row("", "  %s", p.Described())
+		}
+	}
+	return out.String() + c.balance()
+}
+
+// balance counts a cable between switches as two links, one each way.
+func (c *routeCheck) balance() string {
+	if len(c.Links) == 0 {
+		return ""
+	}
+	links := slices.SortedStableFunc(slices.Values(c.report.Links), func(a, b route.LinkLoad) int { return cmp.Compare(b.Routes, a.Routes) })
+	total, idle := 0, 0
+	for _, l := range links {
+		if total += l.Routes; l.Routes == 0 {
+			idle++
+		}
+	}
+	text := fmt.Sprintf("\n  link balance, over %d ports between switches, of which %d carry no route\n", len(links), idle)
+	text += fmt.Sprintf("  routes a port: least %d, median %d, mean %.1f, most %d\n",
+		links[len(links)-1].Routes, links[len(links)/2].Routes, float64(total)/float64(len(links)), links[0].Routes)
+	for _, l := range links[:min(len(links)-idle, 3)] {
+		text += fmt.Sprintf("    %d routes to %d LIDs: %s -> %s\n", l.Routes, l.Destinations, l.Port.Described(), l.Port.Peer.Described())
+	}
+	return text
+}
