@@ -76,7 +76,10 @@ func (s *Subnet) Waiting() []string {
 // Trace follows the switches' tables from a host towards another, as a packet would
 // go now, and appends the ports that it leaves by to path.
 func (s *Subnet) Trace(path []*topo.Port, from, to *topo.Port) ([]*topo.Port, error) {
-	lid := s.network.LID(s.network.ID(to))
+	return s.traceLID(path, from, to, s.network.LID(s.network.ID(to)))
+}
+
+func (s *Subnet) traceLID(path []*topo.Port, from, to *topo.Port, lid wire.LID) ([]*topo.Port, error) {
 	if lid == 0 && from != to {
 		return path, fmt.Errorf("%v has no LID", to)
 	}
