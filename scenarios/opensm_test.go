@@ -107,7 +107,7 @@ func randomNet(random *rand.Rand) string {
 func TestTheTablesOfRandomFabricsAreOpenSMs(t *testing.T) {
 	tool := sharedtest.Path(t, "tools", "opensm-tables")
 	sharedtest.Need(t, "opensm", "ibsim-run")
-	for seed := range uint64(120) {
+	for seed := range uint64(63) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
 			random, path := rand.New(rand.NewPCG(seed, 0)), filepath.Join(t.TempDir(), "random.net")

@@ -10,7 +10,8 @@ import (
 
 // MinHop gives OpenSM's tables. Each switch works alone: it sends
 // a destination down the shortest path whose port has the fewest destinations yet.
-// It routes all base LIDs, then all second LIDs, and so on. A held entry stays while it is among the shortest.
+// It routes all base LIDs, the switches' last, then all second LIDs, and so on.
+// A held entry stays while it is among the shortest.
 func MinHop(t *topo.Topology, held Tables) (Tables, error) {
 	g := newGraph(t, CompareGUIDs)
 	g.allowAll()
@@ -52,20 +53,27 @@ func (g *graph) balance(held Tables) Tables {
 					}
 				}
 			}
-		}
-		// Routes to switches come last and add no load.
-		for to := range g.switches {
-			if choices = g.shortest(choices[:0], from, to); len(choices) > 0 {
-				end := &g.switches[to].node.Ports[0]
-				port, kept := held.among(choices, v.node, end.LID)
-				if !kept {
-					port = load.least(choices)
-				}
-				table.set(end, port)
+			if offset == 0 {
+				g.routeSwitches(table, from, &load, held)
 			}
 		}
 	}
 	return tables
+}
+
+// routeSwitches writes a switch's entries for the other switches. They add no load.
+func (g *graph) routeSwitches(table Table, from int, load *portLoad, held Tables) {
+	var choices []link
+	for to := range g.switches {
+		if choices = g.shortest(choices[:0], from, to); len(choices) > 0 {
+			end := &g.switches[to].node.Ports[0]
+			port, kept := held.among(choices, g.switches[from].node, end.LID)
+			if !kept {
+				port = load.least(choices)
+			}
+			table.set(end, port)
+		}
+	}
 }
 
 // among returns a switch's entry for a LID, and whether that is one of the choices.
@@ -103,8 +111,9 @@ func newNeighbours(v *vertex) *neighbours {
 }
 
 // apart routes one more LID of a port whose earlier LIDs left by taken. It prefers a system
-// that they did not go to, then such a node, then a low load, then the node they used least.
-// Ties go to the next port after the last one taken.
+// that they did not go to, then such a node, then a low load. It looks at the ports from the
+// next after the last one taken. As in OpenSM, a later port wins a tie only if they used its
+// node less than that of every port that has been in the lead.
 func (load *portLoad) apart(choices []link, taken Table, peers *neighbours) wire.PortNum {
 	if len(taken) == 0 {
 		return load.least(choices)
@@ -114,9 +123,16 @@ func (load *portLoad) apart(choices []link, taken Table, peers *neighbours) wire
 		toSystem[peers.system[port]] = 1
 		toNode[peers.node[port]]++
 	}
-	cost := func(port wire.PortNum) []int32 {
-		uses, distance := int32(toNode[peers.node[port]]), port-taken[len(taken)-1]-1
-		return []int32{int32(toSystem[peers.system[port]]), min(uses, 1), load[port], uses, int32(distance)}
+	first := max(0, slices.IndexFunc(choices, func(l link) bool { return l.port > taken[len(taken)-1] }))
+	overlap := func(port wire.PortNum) uint8 { return toSystem[peers.system[port]] + min(toNode[peers.node[port]], 1) }
+	best := choices[first].port
+	fewestUses := toNode[peers.node[best]]
+	for i := range choices {
+		port := choices[(first+i)%len(choices)].port
+		uses := toNode[peers.node[port]]
+		if cmp.Or(cmp.Compare(overlap(port), overlap(best)), cmp.Compare(load[port], load[best]), cmp.Compare(uses, fewestUses)) < 0 {
+			best, fewestUses = port, min(fewestUses, uses)
+		}
 	}
-	return slices.MinFunc(choices, func(a, b link) int { return slices.Compare(cost(a.port), cost(b.port)) }).port
+	return best
 }

@@ -34,13 +34,20 @@ func (s *lidSpace) take(r lidRange) bool {
 	return true
 }
 
+// closeGapBelow gives up the free LIDs that alignment has left just below a range.
+func (s *lidSpace) closeGapBelow(r lidRange) {
+	for lid := r.base - 1; lid > 0 && !s[lid]; lid-- {
+		s[lid] = true
+	}
+}
+
 // CheckLIDs refuses end ports that need more LIDs than a subnet has, at that LMC.
 func CheckLIDs(ends []*topo.Port, lmc uint8) error {
 	need := 0
 	for _, p := range ends {
 		need += 1 << lmcFor(p.Node.Type, lmc)
 	}
-	// Alignment wastes no more than the rest of the last range, since switches fill the gaps.
+	// Alignment costs nothing: an SM that is short of LIDs fills the gaps with switches.
 	if need > int(wire.MaxUnicastLID) {
 		return fmt.Errorf("the fabric then needs %d LIDs, more than 49,151, the limit of one subnet", need)
 	}
@@ -78,10 +85,10 @@ func (m *Manager) lidsOf(p *port) lidRange {
 
 func (m *Manager) assignLIDs() {
 	ends := m.view.endPorts()
-	if !m.chooseLIDs(ends, true) {
-		// Scattered old LIDs can leave too few aligned ranges.
+	if !m.chooseLIDs(ends, false) {
+		// Scattered old LIDs and gaps can leave too few aligned ranges.
 		clear(m.lids)
-		if !m.chooseLIDs(ends, false) {
+		if !m.chooseLIDs(ends, true) {
 			m.sweepLater("there are too few LIDs for all ports")
 		}
 	}
@@ -120,19 +127,21 @@ func (m *Manager) logLIDs(ends []*port) {
 	}
 }
 
-// chooseLIDs gives each port the LIDs that it had from this SM, else those from the one that
-// it holds, if keep allows, else the lowest free. It reports whether there were enough.
-func (m *Manager) chooseLIDs(ends []*port, keep bool) bool {
+// chooseLIDs gives each port the LIDs that it had from this SM, else those from the one that it
+// holds, else the lowest free; as in OpenSM, a sweep never goes back into a gap that alignment
+// has left. To pack is to ignore what ports hold and to fill the gaps, where OpenSM would give up.
+// It reports whether there were enough.
+func (m *Manager) chooseLIDs(ends []*port, pack bool) bool {
 	var space lidSpace
 	for _, lids := range m.lids {
 		space.take(lids)
 	}
-	if keep {
+	if !pack {
 		m.takeListedLIDs(&space, ends)
 	}
 	for _, p := range ends {
 		held := lidRange{p.info.LID, lmcFor(p.node.info.Type, m.config.LMC)}
-		if keep && m.lids[p.guid].base == 0 && space.take(held) {
+		if !pack && m.lids[p.guid].base == 0 && space.take(held) {
 			m.lids[p.guid] = held
 		}
 	}
@@ -143,7 +152,9 @@ func (m *Manager) chooseLIDs(ends []*port, keep bool) bool {
 				return false
 			}
 			if lids := (lidRange{tried[lmc], lmc}); space.take(lids) {
-				m.lids[p.guid] = lids
+				if m.lids[p.guid] = lids; !pack {
+					space.closeGapBelow(lids)
+				}
 			}
 		}
 	}

@@ -48,13 +48,16 @@ func TestAPortRefusesTheLIDAfterItsLast(t *testing.T) {
 	}
 }
 
+// The LIDs are those that OpenSM 3.3.23 gives: the switch does not go back below H0.
 func TestAHeldLIDStaysOnlyIfAligned(t *testing.T) {
 	topology := rig.Load(t, "star:hosts=3")
 	topology.ByID("H1").Ports[1].LID, topology.ByID("H2").Ports[1].LID = 41, 48
 	r := upWithLMC(t, topology, 3)
-	for host, want := range map[string]wire.LID{"H0": 8, "H1": 16, "H2": 48} {
-		if got := r.Host(host).LID(); got != want {
-			t.Errorf("%s has LID %d, want %d", host, got, want)
+	for name, want := range map[string]wire.LID{"H0": 8, "S0": 16, "H1": 24, "H2": 48} {
+		end, err := topology.FindEndPort(name)
+		rig.Must(t, err)
+		if got := r.Device(end).LID(); got != want {
+			t.Errorf("%s has LID %d, want %d", name, got, want)
 		}
 	}
 }
