@@ -29,12 +29,15 @@ type Weight struct {
 
 func (w Weight) String() string { return fmt.Sprintf("%d:%d", w.VL, w.Blocks) }
 
-// Limits and special values of QoS.
+// NoLifetime is the least code that turns the head-of-queue lifetime off.
+const NoLifetime wire.Timeout = 20
+
+// MaxStallCount is the most that PortInfo's field holds.
+const MaxStallCount = 7
+
 const (
-	NoLifetime    wire.Timeout = 20
-	MaxStallCount              = 7
-	maxWeights                 = 64
-	noHighLimit                = 255
+	maxWeights  = 64
+	noHighLimit = 255
 )
 
 // defaultQoS is OpenSM's for a link between switches, less the entries that would be skipped.

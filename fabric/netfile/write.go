@@ -36,16 +36,18 @@ func Format(t *topo.Topology) (text string, warnings []string) {
 	if t.Routing != "" {
 		warnings = append(warnings, fmt.Sprintf("a file names no routing engine: for the same routes as on this fabric, set routing=%s", t.Routing))
 	}
-	return w.String(), warnings
+	return string(w.text), warnings
 }
 
 type writer struct {
-	strings.Builder
-	lmc uint8
+	text []byte
+	lmc  uint8
 }
 
+func (w *writer) printf(format string, args ...any) { w.text = fmt.Appendf(w.text, format, args...) }
+
 func (w *writer) node(n *topo.Node) {
-	fmt.Fprintf(w, "vendid=%#x\ndevid=%#x\nsysimgguid=%#x\n", n.VendorID, n.DeviceID, uint64(n.SystemGUID))
+	w.printf("vendid=%#x\ndevid=%#x\nsysimgguid=%#x\n", n.VendorID, n.DeviceID, uint64(n.SystemGUID))
 	header := fmt.Sprintf("\t%d \"%s\"\t\t# \"%s\"", n.NumPorts(), writtenID(n), writtenDescription(n))
 	switch guid := uint64(n.GUID); n.Type {
 	case wire.Switch:
@@ -53,16 +55,16 @@ func (w *writer) node(n *topo.Node) {
 		if n.EnhancedPort0 {
 			port0 = "enhanced"
 		}
-		fmt.Fprintf(w, "switchguid=%#x(%[1]x)\nSwitch%s %s port 0 lid %d lmc 0\n", guid, header, port0, n.Ports[0].LID)
+		w.printf("switchguid=%#x(%[1]x)\nSwitch%s %s port 0 lid %d lmc 0\n", guid, header, port0, n.Ports[0].LID)
 	case wire.CA:
-		fmt.Fprintf(w, "caguid=%#x\nCa%s\n", guid, header)
+		w.printf("caguid=%#x\nCa%s\n", guid, header)
 	default:
-		fmt.Fprintf(w, "rtguid=%#x\nRt%s\n", guid, header)
+		w.printf("rtguid=%#x\nRt%s\n", guid, header)
 	}
 	for p := range n.Cabled() {
 		w.port(p)
 	}
-	w.WriteByte('\n')
+	w.printf("\n")
 }
 
 func (w *writer) port(p *topo.Port) {
@@ -70,17 +72,17 @@ func (w *writer) port(p *topo.Port) {
 	if peer.Type == wire.Switch {
 		peerLID = peer.Ports[0].LID
 	}
-	fmt.Fprintf(w, "%s\t\"%s\"%s\t\t# ", bracketed(p), writtenID(peer), bracketed(p.Peer))
+	w.printf("%s\t\"%s\"%s\t\t# ", bracketed(p), writtenID(peer), bracketed(p.Peer))
 	if p.Node.Type != wire.Switch {
-		fmt.Fprintf(w, "lid %d lmc %d ", p.LID, w.lmc)
+		w.printf("lid %d lmc %d ", p.LID, w.lmc)
 	}
 	// The classic ibsim takes each = on the line for an option, even in a comment.
-	fmt.Fprintf(w, "\"%s\" lid %d %v", strings.ReplaceAll(writtenDescription(peer), "=", " "), peerLID, p.Rate)
+	w.printf("\"%s\" lid %d %v", strings.ReplaceAll(writtenDescription(peer), "=", " "), peerLID, p.Rate)
 	if p.Node.Type == wire.Router { // of which it reads nothing else
 		m := masksFor(p.Rate)
-		fmt.Fprintf(w, " s=%d w=%d e=%d", m.speed, m.width, m.extended)
+		w.printf(" s=%d w=%d e=%d", m.speed, m.width, m.extended)
 	}
-	w.WriteByte('\n')
+	w.printf("\n")
 }
 
 func bracketed(p *topo.Port) string {
