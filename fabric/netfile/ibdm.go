@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/ibsim/ibsim/fabric/topo"
-	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/suggest"
 )
 
@@ -25,7 +24,7 @@ type ibdmReader struct {
 	types    *library
 	sections map[string]section
 	systems  map[string]*system
-	system   *system // whose cables are being listed
+	lists    []cableList // in the file's order; the last is being read
 	boards   int
 	listed   []*cable
 	byPort   map[*topo.Port]*cable
@@ -35,6 +34,12 @@ type ibdmReader struct {
 type section struct {
 	at     place
 	config config
+}
+
+// cableList is the connectors that one section names.
+type cableList struct {
+	*system
+	connectors []string // in upper case
 }
 
 type cable struct {
@@ -85,7 +90,7 @@ func (r *ibdmReader) noteSection(at place, text string) error {
 	return err
 }
 
-func (r *ibdmReader) readLine(at place, text string) (err error) {
+func (r *ibdmReader) readLine(at place, text string) error {
 	if m := ibdmCable.FindStringSubmatch(text); m != nil {
 		return r.readCable(at, m[1], m[2], m[3], m[4], m[5])
 	}
@@ -93,7 +98,8 @@ func (r *ibdmReader) readLine(at place, text string) (err error) {
 	if m == nil {
 		return fmt.Errorf("cannot read %s: expected TYPE NAME, or a cable like P1 -> TYPE NAME P1", excerpt(text))
 	}
-	r.system, err = r.named(at, m[1], m[2])
+	s, err := r.named(at, m[1], m[2])
+	r.lists = append(r.lists, cableList{system: s})
 	return err
 }
 
@@ -127,15 +133,17 @@ func (r *ibdmReader) named(at place, typeName, name string) (*system, error) {
 }
 
 func (r *ibdmReader) readCable(at place, connector, arrow, peerType, peerName, peerConnector string) error {
-	if r.system == nil {
+	if len(r.lists) == 0 {
 		return errors.New("a cable is listed before any system")
 	}
+	own := &r.lists[len(r.lists)-1]
+	own.connectors = append(own.connectors, strings.ToUpper(connector))
 	peer, err := r.named(at, peerType, peerName)
 	if err != nil {
 		return err
 	}
 	near := cableEnd{at: at}
-	if near.port, err = r.system.connector(connector); err != nil {
+	if near.port, err = own.connector(connector); err != nil {
 		return err
 	}
 	far, err := peer.connector(peerConnector)
@@ -168,33 +176,4 @@ func (r *ibdmReader) list(near cableEnd, far *topo.Port) (*cable, error) {
 	c := &cable{ends: [2]cableEnd{near, {at: near.at, port: far}}}
 	r.byPort[near.port], r.byPort[far], r.listed = c, c, append(r.listed, c)
 	return c, nil
-}
-
-// warnIfCutOff looks for signs, since what is left of an ibdm file is mostly a valid one.
-func (r *ibdmReader) warnIfCutOff(main *source) {
-	if main.midOfLine {
-		r.warnf(main.end(), "the last line has no end: is the file cut off?")
-		return
-	}
-	// Where the file's habit is to list a cable between switches twice, the lost part shows.
-	var once []*cable
-	twice := 0
-	for _, c := range r.listed {
-		switch {
-		case c.farSystem == nil || c.ends[0].port.Node.Type != wire.Switch || c.ends[1].port.Node.Type != wire.Switch:
-		case c.bothEnds:
-			twice++
-		default:
-			once = append(once, c)
-		}
-	}
-	if twice == 0 {
-		return
-	}
-	for _, c := range once {
-		if s := c.farSystem; s.section.line == 0 || s == r.system {
-			r.warnf(c.ends[0].at, "%s does not list this cable, though other switches list theirs: is the file cut off?", s.name)
-			return
-		}
-	}
 }

@@ -67,3 +67,16 @@ func TestSignsOfACutOffIBDMFile(t *testing.T) {
 	_, warnings = parse(t, halfALine+"spine P3")
 	checkLines(t, warnings, "f:10: the last line has no end: is the file cut off?")
 }
+
+func TestALastIBDMSectionThatStopsShort(t *testing.T) {
+	first := lines("MTS800 a", "P1 -QDR-> Cougar h P1", "P2 -QDR-> Cougar g P1", "P8 -QDR-> MTS2400 top P1", "MTS800 b")
+	for rest, want := range map[string][]string{
+		"":                        {"f:5: the cables of b stop where those of a go on with P1: is the file cut off?"},
+		"P1 -QDR-> Cougar k P1\n": {"f:6: the cables of b stop where those of a go on with P2: is the file cut off?"},
+
+		"P1 -QDR-> Cougar k P1\nP8 -QDR-> MTS2400 top P2\n": nil, // a leaf that is not full
+	} {
+		_, warnings := parse(t, first+rest)
+		checkLines(t, warnings, want...)
+	}
+}

@@ -99,7 +99,13 @@ func needsNoIBNL(name string) error {
 }
 
 func refuseOtherFormat(_ *draft, main *source) error {
-	if err := main.each(func(_ place, text string) error { return diagnose(text) }); err != nil {
+	err := main.each(func(_ place, text string) error {
+		if err := diagnose(text); err != nil || !strings.Contains(text, "\x00") {
+			return err
+		}
+		return errors.New("this is not a text file: it holds a NUL byte")
+	})
+	if err != nil {
 		return err
 	}
 	return place{main.name, 1}.errorf(`no node found: expected the output of ibnetdiscover, an ibsim net file (Switch 8 "name") or an ibdm file (P1 -> TYPE NAME P1)`)
@@ -142,6 +148,10 @@ func (f *draft) validate(end place) error {
 	}
 	if f.cables == 0 {
 		return end.errorf("no cable is listed: is the file cut off?")
+	}
+	// A dump has its switches first, and the first may list a cable to itself before any other.
+	if !slices.ContainsFunc(f.topology.Nodes, func(n *topo.Node) bool { return n.Type != wire.Switch }) {
+		f.warnf(end, "there are only switches: is the file cut off?")
 	}
 	return nil
 }

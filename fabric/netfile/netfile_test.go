@@ -139,6 +139,7 @@ func TestOtherFormatsAreRefusedByName(t *testing.T) {
 		{"scenario: traffic\nparams:\n  drop: 0.1\n", 1, "no node found"},
 		{"# board\nTOPSYSTEM Box\nNODE SW 8 MT43132 U1\n 1 -> P1\n 2 -4x-> U2 1\n", 2, ".ibnl"},
 		{"\x1f\ufffd\x08\x00", 1, "compressed"},
+		{"\x7fELF\x02\x00\n[]\n", 1, "not a text file"},
 		{"Ca\t: 0x0002c90300000010 ports 2 \"ash HCA-1\"\n", 1, "nodes without cables"},
 		{"Switch: 0x0002c90200000100 edge:\n  1  1[  ] ==( 4X 10.0 Gbps Active/  LinkUp)==>  2  1[  ] \"ash\" ( )\n", 1, "iblinkinfo"},
 		{"{ CA Ports:02 SystemGUID:0002c90000000001 }\n", 1, "subnet.lst"},
@@ -170,6 +171,18 @@ func TestADamagedDumpNeverReadsAsASmallerFabric(t *testing.T) {
 			check(strings.Join(lines[i:], ""))
 		}
 	}
+}
+
+func TestADumpThatIsCutAfterALoopbackCable(t *testing.T) {
+	_, warnings := parse(t, lines(`Switch 8 "s"`, `[1] "s"[2] # lid 1 4xQDR`, `[2] "s"[1] # lid 1 4xQDR`))
+	checkLines(t, warnings, "f:3: there are only switches: is the file cut off?")
+}
+
+func TestABadRateIsRefusedWithoutALIDToo(t *testing.T) {
+	checkRefusals(t, []refusal{
+		{pair("# 4xGDR", "# 4xEDR"), 2, `unknown link speed "GDR"`},
+		{pair("# 4xEDR", `# "s" 3xEDR`), 4, `unknown link width "3x"`},
+	})
 }
 
 func TestOnlyAnIBDMFileTakesAPathForDefinitions(t *testing.T) {

@@ -21,6 +21,8 @@ var (
 	portRE   = regexp.MustCompile(`^\[\s*(\d+)\s*\]` + portDecor + `\s*"([^"]*)"(?:\s*\[\s*(\d+)\s*\])?` + portDecor + `([^#]*)(?:#(.*))?$`)
 	optionRE = regexp.MustCompile(`^(w|s|e|width|speed|extspeed)=(\w+)$`)
 	rateRE   = regexp.MustCompile(`(?i)(\blid\s+\d+\s+)?(\b\d+|\?+)x([\w?]*)`)
+	// The names of all speeds so far, and so probably of the next.
+	speedLike = regexp.MustCompile(`(?i)^[a-z]DR\d*$`)
 )
 
 // readPort takes the parts of a line that portRE matches.
@@ -59,13 +61,13 @@ func (r *netReader) ownEnd(at place, digits, options string) (end portLine, err 
 }
 
 // parseRate finds a rate such as 4xQDR in a comment; it is zero if there is none.
-// Only after a LID, where ibnetdiscover puts it, is a bad rate an error: elsewhere
-// "2x" or "0x1f" may be part of a remark.
+// A bad rate is an error after a LID, where ibnetdiscover puts it, or with a word like a
+// speed's. Else "2x" or "0x1f" may be part of a remark.
 func parseRate(comment string) (wire.Rate, error) {
 	for _, m := range rateRE.FindAllStringSubmatch(comment, -1) {
 		width, widthErr := wire.ParseWidth(m[2] + "x")
 		speed, speedErr := wire.ParseSpeed(m[3])
-		if err := cmp.Or(widthErr, speedErr); err == nil || m[1] != "" {
+		if err := cmp.Or(widthErr, speedErr); err == nil || m[1] != "" || speedLike.MatchString(m[3]) {
 			return wire.Rate{Width: width, Speed: speed}, err
 		}
 	}
