@@ -44,6 +44,9 @@ type usualRates map[linkKind]wire.Rate
 func usualRatesOf(links []*topo.Port) usualRates {
 	counts := map[linkKind]map[wire.Rate]int{}
 	for _, l := range links {
+		if l.Node == l.Peer.Node || l.Peer.Node.Type == wire.CA && !l.Peer.IsHost() {
+			continue // a loopback or an aggregation node shows what one switch can do, not what its peers can
+		}
 		for _, kind := range kindsOf(l) {
 			if counts[kind] == nil {
 				counts[kind] = map[wire.Rate]int{}
