@@ -13,6 +13,7 @@ type Counters struct {
 	PortRcvSwitchRelayErrors    uint64 // no route, or no lane
 	VL15Dropped                 uint64
 	LinkDowned                  uint64
+	PKeyViolations              uint64 // of PortInfo
 	PortXmitPkts, PortRcvPkts   uint64
 	PortXmitData, PortRcvData   uint64 // in words of 4 bytes
 	PortXmitWait                uint64 // time without credits, in the byte times of one lane
@@ -20,7 +21,7 @@ type Counters struct {
 
 // HasErrors reports whether any error counter is above zero.
 func (c Counters) HasErrors() bool {
-	return c.LinkDowned|c.PortXmitDiscards|c.PortRcvErrors|c.PortRcvRemotePhysicalErrors|c.PortRcvSwitchRelayErrors|c.VL15Dropped != 0
+	return c.LinkDowned|c.PKeyViolations|c.PortXmitDiscards|c.PortRcvErrors|c.PortRcvRemotePhysicalErrors|c.PortRcvSwitchRelayErrors|c.VL15Dropped != 0
 }
 
 // Counters reads a port's counters.
@@ -28,7 +29,7 @@ func (n *Network) Counters(id PortID) Counters {
 	p, out := &n.ports[id], &n.channels[id]
 	in, lostByPeer := &n.channels[out.peer], n.ports[out.peer].errors[Injected]
 	c := Counters{
-		LinkDowned: p.downed, PortXmitWait: n.xmitWait(id),
+		LinkDowned: p.downed, PKeyViolations: p.errors[BadPKey], PortXmitWait: n.xmitWait(id),
 		PortXmitDiscards: p.errors[Injected] + p.errors[PortNotActive] + p.errors[Expired] + p.errors[Outage],
 		PortRcvErrors:    lostByPeer + p.badCRCs, PortRcvRemotePhysicalErrors: lostByPeer + p.markedBad,
 		PortRcvSwitchRelayErrors: p.errors[NoRoute], VL15Dropped: p.errors[VL15Full],

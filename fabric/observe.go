@@ -28,6 +28,7 @@ const (
 	VL15Full                       // an SMP found no place to wait
 	WrongLID                       // it reached an end port with another LID
 	NoReceiver                     // the host had no such queue pair, or no buffer for a datagram
+	BadPKey                        // its queue pair is in another partition, or both ends are limited members
 	NoLane                         // its service level maps to VL15
 	Corrupted                      // it failed a CRC check
 	Expired                        // it outlived the head-of-queue lifetime, or met a lane that had stalled over such packets

@@ -1,6 +1,9 @@
 package nodes
 
 import (
+	"math"
+
+	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
@@ -34,6 +37,8 @@ func (d *Device) serve(in wire.PortNum, m *mad.MAD) mad.Status {
 		})
 	case attribute == mad.AttrPortInfo:
 		return d.servePortInfo(in, m)
+	case attribute == mad.AttrPKeyTable:
+		return d.servePKeys(m)
 	case attribute == mad.AttrSwitchInfo && node.Type == wire.Switch:
 		return d.serveSwitchInfo(m)
 	case attribute == mad.AttrLinearTable && node.Type == wire.Switch:
@@ -92,6 +97,7 @@ func (d *Device) servePortInfo(in wire.PortNum, m *mad.MAD) (status mad.Status) 
 	if end := s.devices[p]; end != nil {
 		info.LID, info.SMLID, info.GIDPrefix, info.IsSM = end.LID(), end.smLID, end.gidPrefix, end.manager.Running()
 		info.LMC, info.SubnetTimeout = end.LMC(), end.subnetTimeout
+		info.PKeyViolations = uint16(min(s.network.Lost(end.id, fabric.BadPKey)-end.oldViolations, math.MaxUint16))
 	}
 	m.SetPortInfo(info)
 	return status

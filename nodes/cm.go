@@ -47,35 +47,8 @@ func (d *Device) OpenCM(config cm.Config, notify func(*Conn, cm.EventKind)) (*CM
 	return c, nil
 }
 
-func (d *Device) cmPort() cm.Port {
-	return cm.Port{LID: d.LID(), GID: mad.GID{Prefix: d.gidPrefix, GUID: d.port.GUID}}
-}
-
-// PortAt stands in for a path query: it returns the base LID and the GID of the port that
-// answers to a LID. If there is none, the GID is zero.
-func (s *Subnet) PortAt(lid wire.LID) cm.Port {
-	if d := s.byLID[lid]; d == nil || d.LID()>>d.LMC() != lid>>d.LMC() {
-		s.indexLIDs()
-	}
-	if d := s.byLID[lid]; d != nil {
-		return d.cmPort()
-	}
-	return cm.Port{LID: lid}
-}
-
-func (s *Subnet) indexLIDs() {
-	s.byLID = map[wire.LID]*Device{}
-	// A port that the SM has not reached may hold a LID that is in use.
-	before := func(a, b *Device) bool {
-		return cmp.Or(cmp.Compare(s.network.State(b.id), s.network.State(a.id)), cmp.Compare(a.id, b.id)) < 0
-	}
-	for _, d := range s.devices {
-		for offset := range wire.LID(1) << d.LMC() {
-			if lid := d.LID() + offset; d.LID() != 0 && (s.byLID[lid] == nil || before(d, s.byLID[lid])) {
-				s.byLID[lid] = d
-			}
-		}
-	}
+func (d *Device) cmPort() cm.Local {
+	return cm.Local{Port: cm.Port{LID: d.LID(), GID: d.GID()}, PKeys: d.PKeys()}
 }
 
 func (d *Device) handleCM(from wire.LID, m *mad.MAD) {
@@ -86,6 +59,7 @@ func (d *Device) handleCM(from wire.LID, m *mad.MAD) {
 		d.sendFor(idle)
 		return
 	}
+	d.cm.machine.SetLocal(d.cmPort())
 	d.cm.machine.HandleMAD(now, from, m)
 	d.cm.report()
 }
@@ -115,12 +89,26 @@ func (c *CM) drive() {
 			delete(c.conns, event.Endpoint)
 		}
 	}
+	for query, ok := c.machine.NextQuery(); ok; query, ok = c.machine.NextQuery() {
+		c.askForPath(query)
+	}
 	c.device.sendFor(c.machine)
 	if c.news.Len() > 0 {
 		c.timer.Set(c.now())
 	} else {
 		c.timer.Set(c.machine.Deadline())
 	}
+}
+
+func (c *CM) askForPath(query cm.PathQuery) {
+	c.device.AskSA(mad.NewSA(mad.Get, query.Like, query.Like.Given()), func(records [][]byte, err error) {
+		var path mad.PathRecord
+		if len(records) > 0 {
+			path = mad.ReadPathRecord(records[0])
+		}
+		c.machine.HandlePath(c.now(), query.For, path, err)
+		c.report()
+	})
 }
 
 // report is drive for when the program is not in the middle of a call. What its callbacks
@@ -153,11 +141,19 @@ func (c *CM) Unlisten(l *cm.Listener) {
 	c.drive()
 }
 
+// prepare aims a request at the peer's base LID, from which its answers come. An SM gives all hosts the same LMC.
+func (c *CM) prepare(r *cm.Request) {
+	c.machine.SetLocal(c.device.cmPort())
+	r.To.LID = cmp.Or(r.To.LID>>c.device.LMC()<<c.device.LMC(), r.To.LID)
+}
+
 // Connect starts to connect a queue pair, on the terms of its endpoint's settings.
 func (c *CM) Connect(q *QP, r cm.Request) (*Conn, error) {
 	if err := c.checkQP(q); err != nil {
 		return nil, err
 	}
+	r.PKey = cmp.Or(r.PKey, q.owner.config.PKey)
+	c.prepare(&r)
 	e, err := c.machine.Connect(c.now(), r, q.offer())
 	if err != nil {
 		return nil, err
@@ -172,6 +168,7 @@ func (c *CM) Connect(q *QP, r cm.Request) (*Conn, error) {
 
 // Lookup starts to ask which datagram queue pair serves a service.
 func (c *CM) Lookup(r cm.Request) (*Conn, error) {
+	c.prepare(&r)
 	e, err := c.machine.Lookup(c.now(), r)
 	if err != nil {
 		return nil, err

@@ -40,7 +40,7 @@ func (c *CM) checkQP(q *QP) error {
 
 // take brings a queue pair to Init, also one that has been used before.
 func (c *Conn) take(q *QP) {
-	c.qp, c.owner.holders[q] = q, c
+	c.qp, c.owner.holders[q], q.turn.partition = q, c, c.PKey()
 	if q.Failed() {
 		q.ToReset()
 	}

@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/nodes/verbs"
 )
@@ -46,7 +47,7 @@ func (d *Device) boot() {
 	network.SetLID(d.id, 0)
 	network.SetLMC(d.id, 0)
 	d.smLID, d.gidPrefix, d.cm = 0, 0, nil
-	d.configured = false
+	d.configured, d.pkeys, d.oldViolations = false, nil, network.Lost(d.id, fabric.BadPKey)
 	d.resetCounters()
 	d.subnet.stateChanged[d.port.Node.Index] = false
 	d.manager.resume()
@@ -55,7 +56,7 @@ func (d *Device) boot() {
 // grave takes the place of a dead queue pair. Its number is not used again.
 type grave struct{ lid wire.LID }
 
-func (grave) receive(*wire.Packet) bool             { return false }
+func (grave) receive(*wire.Packet) fabric.Cause     { return fabric.NoReceiver }
 func (grave) pull(*wire.Packet) (filled, more bool) { return false, false }
 
 // bury cuts a queue pair off from its port, and fixes its address.

@@ -15,8 +15,9 @@ type Device struct {
 	port   *topo.Port
 	id     fabric.PortID
 
-	qps     []queuePair // from firstQPN on
-	scratch wire.Packet // for what the device pushes to its port
+	qps     []queuePair    // from firstQPN on
+	scratch wire.Packet    // for what the device pushes to its port
+	pkeys   wire.PKeyTable // nil as it boots, which stands for the default key alone
 	// The queue pairs with packets take turns, a packet each.
 	senders [wire.DataVLs]ring.Queue[*turn]
 
@@ -35,30 +36,32 @@ type Device struct {
 	queries       *queries
 	onMAD         func(from wire.LID, m *mad.MAD) (handled bool)
 
-	counterZeros map[counterSet]mad.Counts
+	counterZeros  map[counterSet]mad.Counts
+	oldViolations uint64 // of its P_Keys, before it last booted
 }
 
 const firstQPN = wire.QP1 + 1
 
 // queuePair is a transport as its device sees it.
 type queuePair interface {
-	// receive reports whether the packet is of the queue pair's transport and found a place.
-	receive(p *wire.Packet) bool
+	// receive returns why it could not take the packet, or 0.
+	receive(p *wire.Packet) fabric.Cause
 	pull(p *wire.Packet) (filled, more bool)
 }
 
 // turn is a queue pair's place among its device's senders.
 type turn struct {
-	device *Device
-	qp     queuePair
-	qpn    wire.QPN
-	sl     wire.SL
-	taken  bool
+	device    *Device
+	qp        queuePair
+	qpn       wire.QPN
+	partition wire.PKey
+	sl        wire.SL
+	taken     bool
 }
 
-func (d *Device) addQP(qp queuePair, sl wire.SL) turn {
+func (d *Device) addQP(qp queuePair, sl wire.SL, partition wire.PKey) turn {
 	d.qps = append(d.qps, qp)
-	return turn{device: d, qp: qp, qpn: firstQPN + wire.QPN(len(d.qps)-1), sl: sl}
+	return turn{device: d, qp: qp, qpn: firstQPN + wire.QPN(len(d.qps)-1), sl: sl, partition: partition}
 }
 
 // take joins the senders, which may have the port pull at once.
@@ -125,6 +128,12 @@ func (d *Device) push(from wire.QPN, p *wire.Packet) {
 	d.subnet.network.Send(d.id, p)
 }
 
+// reply is push for a queue pair's answer.
+func (t *turn) reply(p *wire.Packet) {
+	p.PKey = t.device.ownKey(t.partition)
+	t.device.push(t.qpn, p)
+}
+
 // attachment is a Device as the network sees it.
 type attachment Device
 
@@ -134,8 +143,12 @@ func (a *attachment) Receive(in wire.PortNum, p *wire.Packet) {
 		d.receiveMAD(in, p)
 		return
 	}
-	if i := int(p.DestQP) - int(firstQPN); i < 0 || i >= len(d.qps) || !d.qps[i].receive(p) {
-		d.subnet.network.Drop(d.id, p, fabric.NoReceiver)
+	refusal := fabric.NoReceiver
+	if i := int(p.DestQP) - int(firstQPN); i >= 0 && i < len(d.qps) {
+		refusal = d.qps[i].receive(p)
+	}
+	if refusal != 0 {
+		d.subnet.network.Drop(d.id, p, refusal)
 	}
 }
 
@@ -147,7 +160,7 @@ func (a *attachment) Pull(vl wire.VL, p *wire.Packet) (filled, more bool) {
 			senders.Push(t)
 		}
 		if filled {
-			p.SLID, p.SrcQP = (*Device)(a).LID(), t.qpn
+			p.SLID, p.SrcQP, p.PKey = t.device.LID(), t.qpn, t.device.ownKey(t.partition)
 		}
 	}
 	return filled, senders.Len() > 0

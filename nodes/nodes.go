@@ -28,7 +28,6 @@ type Subnet struct {
 	links        map[*topo.Port]*link
 	endpoints    []resident
 	totals       Totals
-	byLID        map[wire.LID]*Device // a cache
 }
 
 // Totals is what all transport endpoints have done.

@@ -71,6 +71,11 @@ func (s *Subnet) train(p *topo.Port) {
 	}
 }
 
+// Training reports whether a port's link is about to come up.
+func (s *Subnet) Training(p *topo.Port) bool {
+	return s.links[p] != nil && s.links[p].training.Deadline() != vtime.Never
+}
+
 // CutLinks takes the links of some cabled ports down, and keeps them so until MendLinks.
 func (s *Subnet) CutLinks(ports ...*topo.Port) {
 	for _, p := range ports {

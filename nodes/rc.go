@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/nodes/rc"
 	"github.com/ibsim/ibsim/nodes/verbs"
@@ -20,7 +21,7 @@ type RC struct {
 
 // OpenRC returns an endpoint on a host that hands its completions to complete.
 func (d *Device) OpenRC(config rc.Config, complete func(verbs.Completion)) (*RC, error) {
-	if err := config.Validate(); err != nil {
+	if err := errors.Join(config.Validate(), d.checkMember(config.PKey)); err != nil {
 		return nil, err
 	}
 	e := &RC{config: config, onEvent: map[wire.QPN]func(rc.Event){}}
@@ -68,7 +69,7 @@ func (e *RC) Device() *Device { return e.device }
 // NewQP returns a queue pair in Reset.
 func (e *RC) NewQP() *QP {
 	q := &QP{owner: e, machine: rc.New(&e.config, &e.context)}
-	q.turn, q.timer = e.device.addQP(q, e.config.SL), e.engine.NewTimer(q.expire)
+	q.turn, q.timer = e.device.addQP(q, e.config.SL, e.config.PKey), e.engine.NewTimer(q.expire)
 	e.qps = append(e.qps, q)
 	if e.abort != nil {
 		q.turn.bury(e.lid())
@@ -162,15 +163,18 @@ func (q *QP) pull(p *wire.Packet) (filled, more bool) {
 	return filled, q.machine.HasPacket()
 }
 
-func (q *QP) receive(p *wire.Packet) bool {
+func (q *QP) receive(p *wire.Packet) fabric.Cause {
+	if !q.turn.admits(p) {
+		return fabric.BadPKey
+	}
 	if !p.Opcode.IsRC() || p.Source() != q.machine.Peer() {
-		return false
+		return fabric.NoReceiver
 	}
 	if reply := q.turn.device.blank(); q.machine.HandlePacket(q.owner.engine.Now(), p, reply) {
-		q.turn.device.push(q.turn.qpn, reply)
+		q.turn.reply(reply)
 	}
 	q.report()
-	return true
+	return 0
 }
 
 func (e *RC) waiting() []string {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/nodes/iov"
 	"github.com/ibsim/ibsim/nodes/rdm"
@@ -24,12 +25,12 @@ type RDM struct {
 
 // OpenRDM returns an endpoint on a host that hands its completions to complete.
 func (d *Device) OpenRDM(config rdm.Config, complete func(verbs.Completion)) (*RDM, error) {
-	if err := config.Validate(); err != nil {
+	if err := errors.Join(config.Validate(), d.checkMember(config.PKey)); err != nil {
 		return nil, err
 	}
 	e := &RDM{config: config, ready: func(wire.Address) {}}
 	e.open(d, config.Receiver, complete)
-	e.turn, e.timer, e.soon = d.addQP(e, config.SL), e.engine.NewTimer(e.expire), e.engine.NewTimer(e.report)
+	e.turn, e.timer, e.soon = d.addQP(e, config.SL, config.PKey), e.engine.NewTimer(e.expire), e.engine.NewTimer(e.report)
 	// An SM gives all hosts the same LMC, so ours tells how many LIDs a peer has.
 	e.machine = rdm.New(&e.config, &e.context, d.LMC(), e.engine.Stream(fmt.Sprintf("rdm %d at %v", e.turn.qpn, d.port)))
 	d.adopt(e)
@@ -164,16 +165,19 @@ func (e *RDM) pull(p *wire.Packet) (filled, more bool) {
 	return filled, e.machine.HasPacket()
 }
 
-func (e *RDM) receive(p *wire.Packet) bool {
+func (e *RDM) receive(p *wire.Packet) fabric.Cause {
+	if !e.turn.admits(p) {
+		return fabric.BadPKey
+	}
 	if !p.Opcode.IsRDM() {
-		return false
+		return fabric.NoReceiver
 	}
 	if reply := e.device.blank(); e.machine.HandlePacket(e.engine.Now(), p, reply) {
-		e.device.push(e.turn.qpn, reply)
+		e.turn.reply(reply)
 	}
 	e.review()
 	e.report()
-	return true
+	return 0
 }
 
 func (e *RDM) waiting() []string { return e.at(e.machine.Waiting()) }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/ring"
 	"github.com/ibsim/ibsim/nodes/verbs"
@@ -12,8 +13,9 @@ import (
 // UDConfig is the settings of a UD endpoint.
 type UDConfig struct {
 	verbs.Receiver
-	MTU int
-	SL  wire.SL
+	MTU  int
+	SL   wire.SL
+	PKey wire.PKey // its partition; 0 for the default one
 }
 
 // UD is an unreliable datagram endpoint. A send completes when the port takes its packet.
@@ -32,12 +34,12 @@ type datagram struct {
 
 // OpenUD returns an endpoint on a host that hands its completions to complete.
 func (d *Device) OpenUD(config UDConfig, complete func(verbs.Completion)) (*UD, error) {
-	if err := errors.Join(wire.CheckMTU(config.MTU), config.SL.Check(), config.Validate()); err != nil {
+	if err := errors.Join(wire.CheckMTU(config.MTU), config.SL.Check(), config.Validate(), d.checkMember(config.PKey)); err != nil {
 		return nil, err
 	}
 	u := &UD{config: config}
 	u.open(d, config.Receiver, complete)
-	u.turn = d.addQP(u, config.SL)
+	u.turn = d.addQP(u, config.SL, config.PKey)
 	d.adopt(u)
 	return u, nil
 }
@@ -78,17 +80,20 @@ func (u *UD) pull(p *wire.Packet) (filled, more bool) {
 	return true, u.sends.Len() > 0
 }
 
-func (u *UD) receive(p *wire.Packet) bool {
+func (u *UD) receive(p *wire.Packet) fabric.Cause {
 	now := u.engine.Now()
+	if !u.turn.admits(p) {
+		return fabric.BadPKey
+	}
 	if p.Opcode != wire.UDSend || !u.context.Buffers.Take(now) {
-		return false
+		return fabric.NoReceiver
 	}
 	var whole verbs.Assembly
 	whole.Add(p)
 	u.context.Buffers.Release(now)
 	u.context.Completions.Push(whole.Complete(now, verbs.Recv, verbs.Success, p.Source()))
 	u.flush()
-	return true
+	return 0
 }
 
 func (u *UD) waiting() []string {

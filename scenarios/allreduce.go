@@ -22,7 +22,7 @@ func AllReduce() script.Scenario {
 			script.Bytes("chunk", 0, 0, verbs.MaxMessageBytes, "the most bytes in a message; 0 to send a host's share of the vector whole"),
 			slParam(),
 			script.Bool("payload", false, "really sum, and check the result; the times stay the same"),
-		}, lossParams()),
+		}, lossParams(0)),
 		Play: playAllReduce,
 	}
 }

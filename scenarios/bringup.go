@@ -1,6 +1,13 @@
 package scenarios
 
-import "github.com/ibsim/ibsim/scenarios/script"
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ibsim/ibsim/internal/suggest"
+	"github.com/ibsim/ibsim/scenarios/script"
+)
 
 // Bringup only brings the subnet up, and checks by the switches' tables that all hosts reach each other.
 func Bringup() script.Scenario {
@@ -8,37 +15,69 @@ func Bringup() script.Scenario {
 		Name:     "bringup",
 		About:    "bring the subnet up, and check that all hosts reach each other",
 		Topology: "fattree:k=4",
-		Play:     playBringup,
+		Play: func(r *script.Run) {
+			r.AwaitSubnetUp()
+			checkReach(r)
+		},
 	}
 }
 
-func playBringup(r *script.Run) {
+// checkReach takes separate subnets one by one, if each has an SM.
+func checkReach(r *script.Run) {
 	const name = "all hosts reach each other"
-	r.AwaitSubnetUp()
-
-	hosts, longest := r.Hosts(), 0
-	walk := func(from, to *script.Host) bool {
-		path, err := from.PathTo(to)
-		if longest = max(longest, len(path)); err != nil {
-			return r.Check(name, false, "not from %v to %v: %v", from, to, err)
-		}
-		return true
+	subnets, cutOff := splitHosts(r)
+	if len(cutOff) > 0 {
+		r.Check(name, false, "no SM can reach these parts; give each an SM with sm, or leave it out with hosts:\n%s", strings.Join(cutOff, "\n"))
+		return
 	}
-	// A switch forwards by destination alone, so its first host can stand for the
-	// others, once they reach that one.
-	first := map[script.Node]*script.Host{}
-	for _, from := range hosts {
-		targets, leaf := hosts, from.Remote().Node()
-		if first[leaf] != nil {
-			targets = []*script.Host{first[leaf]}
-		} else if leaf.IsSwitch() {
-			first[leaf] = from
+	longest := 0
+	for _, hosts := range subnets {
+		links, err := r.TraceAll(hosts)
+		if longest = max(longest, links); err != nil {
+			r.Check(name, false, "%v", err)
+			return
 		}
-		for _, to := range targets {
-			if !walk(from, to) {
-				return
+	}
+	detail := fmt.Sprintf("%d hosts, at most %d links apart", len(r.Hosts()), longest)
+	if len(subnets) > 1 {
+		detail += fmt.Sprintf(", but only within each of %d separate subnets", len(subnets))
+	}
+	r.Check(name, true, "%s", detail)
+}
+
+// splitHosts groups the hosts by the parts that have an SM, and describes the other parts that have hosts.
+func splitHosts(r *script.Run) (subnets [][]*script.Host, cutOff []string) {
+	hostAt := map[script.Port]*script.Host{}
+	var dead []string
+	for _, h := range r.Hosts() {
+		if hostAt[h.Port] = h; !h.Node().Alive() {
+			dead = append(dead, h.String())
+		}
+	}
+	for _, island := range r.Islands() {
+		var hosts []*script.Host
+		var names []string
+		for _, end := range island {
+			if names = append(names, end.Node().String()); hostAt[end] != nil {
+				hosts = append(hosts, hostAt[end])
 			}
 		}
+		managed := slices.ContainsFunc(r.SMs(), func(s *script.SM) bool { return s.Running() && slices.Contains(island, s.Port) })
+		switch {
+		case managed && len(hosts) > 0:
+			subnets = append(subnets, hosts)
+		case len(hosts) > 0:
+			cutOff = append(cutOff, fmt.Sprintf("%d hosts, among %s", len(hosts), suggest.List(names)))
+		case !managed:
+			r.Warnf("no SM can reach %s, where no host takes part", suggest.List(names))
+		}
 	}
-	r.Check(name, true, "%d hosts, at most %d links apart", len(hosts), longest)
+	if len(dead) > 0 {
+		cutOff = append(cutOff, "the dead hosts "+suggest.List(dead))
+	}
+	const most = 20
+	if len(cutOff) > most {
+		cutOff = append(cutOff[:most], fmt.Sprintf("and %d more parts", len(cutOff)-most))
+	}
+	return subnets, cutOff
 }

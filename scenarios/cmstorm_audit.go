@@ -103,6 +103,7 @@ func (s *storm) reportConnects() {
 		"connects": len(s.attempts), "connects_established": outcomes[cm.Connected] - oneSided,
 		"connects_one_sided": oneSided, "connects_half_open": halfOpen,
 		"connects_timed_out": outcomes[cm.TimedOut], "connects_no_datagram": outcomes[cm.NoResources],
+		"connects_no_path":  outcomes[cm.NoPath],
 		"connects_rejected": outcomes[cm.Rejected], "rejected_no_resources": reasons[mad.RejectNoResources],
 		"rejected_timeout": reasons[mad.RejectTimeout], "rejected_other": outcomes[cm.Rejected] - known,
 		"accepts_wasted": wasted,

@@ -6,10 +6,10 @@ import (
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
-// lossParams are those of a scenario that calls awaitLossySubnet.
-func lossParams() []script.Param {
+// lossParams are those of a scenario that calls planLoss.
+func lossParams(drop float64) []script.Param {
 	return []script.Param{
-		script.Probability("drop", 0, "share of the packets that are lost on leaving a port"),
+		script.Probability("drop", drop, "share of the packets that are lost on leaving a port"),
 		script.Float("burst", 0, 0, errprofile.MaxBurst, "ibmgtsim's -drop-rate-var, a run length; 0 for independent losses"),
 		script.Probability("corrupt", 0, "share that a CRC check will discard"),
 		script.Probability("duplicate", 0, "share that is sent twice"),
@@ -24,12 +24,20 @@ func lossParams() []script.Param {
 
 // awaitLossySubnet lets the subnet come up, and then spoils its links.
 func awaitLossySubnet(r *script.Run) {
+	spoil := planLoss(r)
+	r.AwaitSubnetUp()
+	spoil()
+}
+
+// planLoss refuses bad settings at once.
+func planLoss(r *script.Run) (spoil func()) {
 	lossy, err := r.SelectPorts(r.Text("drop_ports"))
 	r.Refuse("drop_ports", err)
 	profile := lossProfile(r)
-	r.AwaitSubnetUp()
-	for _, port := range lossy {
-		port.SetErrProfile(profile)
+	return func() {
+		for _, port := range lossy {
+			port.SetErrProfile(profile)
+		}
 	}
 }
 

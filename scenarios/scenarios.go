@@ -5,5 +5,5 @@ import "github.com/ibsim/ibsim/scenarios/script"
 
 // All returns the built-in scenarios, by name.
 func All() []script.Scenario {
-	return []script.Scenario{AllReduce(), Bringup(), CMStorm(), CreditLoop(), FaultyLinks(), RNR(), Traffic()}
+	return []script.Scenario{AllReduce(), Bringup(), CMStorm(), CreditLoop(), FaultyLinks(), LinkFlap(), LossyBringup(), RNR(), SMFailover(), Traffic()}
 }

@@ -27,7 +27,7 @@ func Traffic() script.Scenario {
 			script.OutputFile("flows_out", "a CSV file to write, with the completion time of each flow or pair"),
 			slParam(),
 			script.Bool("payload", false, "send real bytes and compare them; the times stay the same"),
-		}, lossParams(), []script.Param{
+		}, lossParams(0), []script.Param{
 			script.Int("recv_buffers", 0, 0, 1<<30, "buffers that a slow receiver keeps posted; 0 if it keeps up"),
 			script.Duration("recv_gap", 0, "its time to repost one buffer"),
 		}),

@@ -50,7 +50,7 @@ func (m *MAD) SetNodeInfo(n NodeInfo) {
 	be.PutUint64(d[4:], uint64(n.SystemGUID))
 	be.PutUint64(d[12:], uint64(n.NodeGUID))
 	be.PutUint64(d[20:], uint64(n.PortGUID))
-	be.PutUint16(d[28:], 1) // PartitionCap: the default partition alone
+	be.PutUint16(d[28:], wire.MaxPKeys)
 	be.PutUint16(d[30:], n.DeviceID)
 	be.PutUint32(d[36:], n.VendorID)
 	d[36] = byte(n.LocalPort)

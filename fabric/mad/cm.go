@@ -77,7 +77,7 @@ type REQ struct {
 	MaxCMRetries                       uint8
 	Retry, RNRRetry                    uint8 // these and AckTimeout are for the receiver's queue pair
 	AckTimeout                         wire.Timeout
-	PKey                               PKey
+	PKey                               wire.PKey
 	MTU                                int // in bytes; 0 if the code is unknown
 	SL                                 wire.SL
 	LocalLID, RemoteLID                wire.LID
@@ -91,7 +91,7 @@ func readREQ(d []byte) REQ {
 		QPN: wire.QPN(uint24(d[32:])), ResponderResources: d[35], InitiatorDepth: d[39],
 		RemoteCMTimeout: wire.Timeout(d[43] >> 3), Transport: d[43] >> 1 & 3,
 		StartPSN: wire.PSN(uint24(d[44:])), LocalCMTimeout: wire.Timeout(d[47] >> 3), Retry: d[47] & 7,
-		PKey: PKey(be.Uint16(d[48:])), RNRRetry: d[50] & 7, MaxCMRetries: d[51] >> 4,
+		PKey: wire.PKey(be.Uint16(d[48:])), RNRRetry: d[50] & 7, MaxCMRetries: d[51] >> 4,
 		LocalLID: wire.LID(be.Uint16(d[52:])), RemoteLID: wire.LID(be.Uint16(d[54:])),
 		LocalGID: readGID(d[56:]), RemoteGID: readGID(d[72:]),
 		SL: wire.SL(d[94] >> 4), AckTimeout: wire.Timeout(d[95] >> 3), Private: bytes.Clone(d[140:]),
@@ -211,13 +211,13 @@ func (r DREP) put(d []byte) { RTU(r).put(d) }
 // SIDRRequest asks which datagram queue pair serves a service.
 type SIDRRequest struct {
 	ID      CommID
-	PKey    PKey
+	PKey    wire.PKey
 	Service ServiceID
 	Private []byte
 }
 
 func readSIDRRequest(d []byte) SIDRRequest {
-	return SIDRRequest{CommID(be.Uint32(d)), PKey(be.Uint16(d[4:])), ServiceID(be.Uint64(d[8:])), bytes.Clone(d[16:])}
+	return SIDRRequest{CommID(be.Uint32(d)), wire.PKey(be.Uint16(d[4:])), ServiceID(be.Uint64(d[8:])), bytes.Clone(d[16:])}
 }
 
 func (r SIDRRequest) put(d []byte) {

@@ -66,12 +66,6 @@ type ServiceID uint64
 
 func (s ServiceID) String() string { return fmt.Sprintf("service %#x", uint64(s)) }
 
-// PKey names a partition. Its top bit marks a full member.
-type PKey uint16
-
-// DefaultPKey is full membership of the partition that every port is in.
-const DefaultPKey PKey = 0xFFFF
-
 // GID is a port's global address.
 type GID struct {
 	Prefix uint64

@@ -77,6 +77,7 @@ const (
 	AttrNodeInfo        Attribute = 0x11
 	AttrSwitchInfo      Attribute = 0x12
 	AttrPortInfo        Attribute = 0x15
+	AttrPKeyTable       Attribute = 0x16
 	AttrLinearTable     Attribute = 0x19
 	AttrServiceRecord   Attribute = 0x31 // of class SubnetAdmin
 )

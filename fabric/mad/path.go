@@ -15,7 +15,7 @@ type PathRecord struct {
 	DLID, SLID wire.LID
 	Reversible bool
 	NumPaths   uint8 // in a query for a table: the most for each pair of ports, up to 127
-	PKey       PKey
+	PKey       wire.PKey
 	SL         wire.SL
 	MTU        int // in bytes; 0 if the code is unknown
 	Rate       PathRate
@@ -57,7 +57,7 @@ func ReadPathRecord(d []byte) PathRecord {
 	return PathRecord{
 		Service: ServiceID(be.Uint64(d)), DGID: readGID(d[8:]), SGID: readGID(d[24:]),
 		DLID: wire.LID(be.Uint16(d[40:])), SLID: wire.LID(be.Uint16(d[42:])),
-		Reversible: d[49]&0x80 != 0, NumPaths: d[49] & 0x7F, PKey: PKey(be.Uint16(d[50:])), SL: wire.SL(d[53] & 0xF),
+		Reversible: d[49]&0x80 != 0, NumPaths: d[49] & 0x7F, PKey: wire.PKey(be.Uint16(d[50:])), SL: wire.SL(d[53] & 0xF),
 		MTUSelector: Selector(d[54] >> 6), MTU: mtuBytes(d[54] & 0x3F),
 		RateSelector: Selector(d[55] >> 6), Rate: PathRate(d[55] & 0x3F),
 		LifetimeSelector: Selector(d[56] >> 6), Lifetime: wire.Timeout(d[56] & 0x3F), Preference: d[57],

@@ -16,7 +16,8 @@ type PortInfo struct {
 	State      wire.PortState // in a Set, zero means no change
 	Rate       wire.Rate      // read only. FDR10 reads as QDR, as on real ports
 
-	SubnetTimeout wire.Timeout // the least time between repeats of a trap
+	SubnetTimeout  wire.Timeout // the least time between repeats of a trap
+	PKeyViolations uint16       // read only
 }
 
 // Codes and capability bits of PortInfo.
@@ -52,7 +53,7 @@ func (m *MAD) PortInfo() PortInfo {
 	p := PortInfo{
 		GIDPrefix: be.Uint64(d[8:]), LID: wire.LID(be.Uint16(d[16:])), SMLID: wire.LID(be.Uint16(d[18:])),
 		IsSM: capabilities&capIsSM != 0, LocalPort: wire.PortNum(d[28]), State: wire.PortState(d[32] & 0xF),
-		LMC: d[34] & wire.MaxLMC, SubnetTimeout: wire.Timeout(d[51] & 31),
+		LMC: d[34] & wire.MaxLMC, SubnetTimeout: wire.Timeout(d[51] & 31), PKeyViolations: be.Uint16(d[46:]),
 	}
 	for bit, width := range widthByBit {
 		if d[31] == 1<<bit {
@@ -82,6 +83,7 @@ func (m *MAD) SetPortInfo(p PortInfo) {
 	d[28], d[32], d[34] = byte(p.LocalPort), byte(p.State), p.LMC&wire.MaxLMC
 	d[36], d[37], d[41], d[43] = mtu4096<<4, eightVLs<<4, mtu4096, eightVLs<<4
 	d[51] = byte(p.SubnetTimeout & 31)
+	be.PutUint16(d[46:], p.PKeyViolations)
 	var capabilities uint32
 	if p.IsSM {
 		capabilities = capIsSM

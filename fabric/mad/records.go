@@ -71,7 +71,7 @@ func (n NodeRecord) Bytes() []byte {
 type ServiceRecord struct {
 	ID    ServiceID
 	GID   GID
-	PKey  PKey
+	PKey  wire.PKey
 	Lease uint32 // in seconds, or Forever
 	Key   [16]byte
 	Name  string // up to NameBytes
@@ -99,7 +99,7 @@ const (
 // ReadServiceRecord reads a MAD's data, or a row of a table.
 func ReadServiceRecord(d []byte) ServiceRecord {
 	s := ServiceRecord{
-		ID: ServiceID(be.Uint64(d)), GID: readGID(d[8:]), PKey: PKey(be.Uint16(d[24:])), Lease: be.Uint32(d[28:]),
+		ID: ServiceID(be.Uint64(d)), GID: readGID(d[8:]), PKey: wire.PKey(be.Uint16(d[24:])), Lease: be.Uint32(d[28:]),
 		Key: [16]byte(d[32:]), Name: readText(d[48:112]), Data8: [16]byte(d[112:]),
 	}
 	for i := range s.Data16 {

@@ -82,6 +82,7 @@ type Packet struct {
 	DestQP, SrcQP QPN
 	PSN           PSN
 	Len           uint16 // payload bytes, before padding
+	PKey          PKey   // of a data packet; a MAD's is not checked
 	RDM           RDMHeader
 	Part          Part
 	Operands      *Operands // nil where it has none

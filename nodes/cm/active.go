@@ -2,7 +2,6 @@ package cm
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 
@@ -13,9 +12,9 @@ import (
 
 // Request is what a connect or a look-up asks for.
 type Request struct {
-	To      Port
+	To      Port // without a GID, the SA is asked for a path to the LID first
 	Service mad.ServiceID
-	PKey    mad.PKey // 0 for the default partition
+	PKey    wire.PKey // the partition; 0 for the queue pair's, or for a look-up the run's
 	Private []byte
 	// Turnaround, if set, replaces the CM's average for this connection.
 	Turnaround vtime.Duration
@@ -73,13 +72,17 @@ func (m *Manager) Connect(now vtime.Time, r Request, offer Offer) (*Endpoint, er
 	local := encode(m.turnaround(e) + m.roundTrip())
 	e.peerPatience, e.patience = encode(m.turnaround(e)), timer(local)
 	e.timeWait = timer(max(offer.Timeout, encode(m.roundTrip())))
-	m.ask(now, e, RequestSent, mad.REQ{
+	req := mad.REQ{
 		LocalID: e.ids.Local, Service: r.Service, CA: m.self.GID.GUID, QPN: offer.QPN, StartPSN: offer.StartPSN,
 		ResponderResources: uint8(offer.ResponderResources), InitiatorDepth: uint8(offer.InitiatorDepth),
 		RemoteCMTimeout: e.peerPatience, LocalCMTimeout: local, MaxCMRetries: uint8(e.maxResends),
 		Retry: uint8(offer.Retry), RNRRetry: uint8(offer.RNRRetry), AckTimeout: offer.Timeout,
-		PKey: cmp.Or(r.PKey, mad.DefaultPKey), MTU: offer.MTU, SL: offer.SL,
-		LocalLID: m.self.LID, RemoteLID: r.To.LID, LocalGID: m.self.GID, RemoteGID: r.To.GID, Private: bytes.Clone(r.Private),
+		MTU: offer.MTU, SL: offer.SL,
+		LocalLID: m.self.LID, RemoteLID: r.To.LID, LocalGID: m.self.GID, Private: bytes.Clone(r.Private),
+	}
+	m.findPath(now, e, r, func(now vtime.Time, to mad.GID) {
+		req.RemoteGID, req.PKey = to, e.pkey
+		m.ask(now, e, RequestSent, req)
 	})
 	return e, nil
 }

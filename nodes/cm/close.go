@@ -59,7 +59,7 @@ func (m *Manager) Disconnect(now vtime.Time, e *Endpoint) error {
 		return e.mustBe("disconnect", Established)
 	}
 	if e.state == Established {
-		m.reuseQPs(e)
+		m.freeForReuse(e)
 		m.ask(now, e, Disconnecting, mad.DREQ{CommIDs: e.ids, RemoteQPN: e.peer.QPN})
 	}
 	return nil
@@ -86,14 +86,14 @@ func (m *Manager) disconnected(now vtime.Time, e *Endpoint, closure Closure) {
 }
 
 func (m *Manager) enterTimeWait(now vtime.Time, e *Endpoint) {
-	m.reuseQPs(e)
+	m.freeForReuse(e)
 	e.state = TimeWait
 	m.arm(now, e, e.timeWait)
 }
 
-func (m *Manager) reuseQPs(e *Endpoint) {
+func (m *Manager) freeForReuse(e *Endpoint) {
 	if m.config.ReuseQP {
-		m.forgetQPs(e)
+		m.forgetPair(e)
 	}
 }
 

@@ -1,8 +1,8 @@
 // Package cm is a connection manager after Intel's, as a state machine that knows
 // nothing of the engine, and of queue pairs only what it is told.
 //
-// After any input the owner sends all that NextMAD yields, acts on all that NextEvent
-// yields, and calls HandleTimeout when Deadline comes.
+// After any input the owner sends all that NextMAD yields, acts on all that NextQuery and
+// NextEvent yield, and calls HandleTimeout when Deadline comes.
 package cm
 
 import (
@@ -19,6 +19,12 @@ import (
 type Port struct {
 	LID wire.LID
 	GID mad.GID
+}
+
+// Local is the CM's own port.
+type Local struct {
+	Port
+	PKeys wire.PKeyTable
 }
 
 // Stats is what a CM has done, and what it holds.
@@ -48,7 +54,7 @@ type Datagram struct {
 // Manager is the CM of one port.
 type Manager struct {
 	config Config
-	self   Port
+	self   Local
 	stats  Stats
 	pool   pool
 
@@ -59,9 +65,10 @@ type Manager struct {
 	lookups   map[lookupKey]*Endpoint // those that await the program's answer
 	lastID    mad.CommID
 
-	timers timeq.Heap[*Endpoint] // an entry is void unless its time is the endpoint's
-	outbox ring.Queue[Datagram]
-	events ring.Queue[Event]
+	timers  timeq.Heap[*Endpoint] // an entry is void unless its time is the endpoint's
+	outbox  ring.Queue[Datagram]
+	queries ring.Queue[PathQuery]
+	events  ring.Queue[Event]
 }
 
 // peerQP is how a queue pair is known beyond its host.
@@ -71,7 +78,7 @@ type peerQP struct {
 }
 
 // New returns a CM with no endpoints. The config must be valid.
-func New(config Config, self Port) *Manager {
+func New(config Config, self Local) *Manager {
 	return &Manager{
 		config: config, self: self, pool: pool{free: config.Pool, growsAt: vtime.Never},
 		stats:     Stats{Pool: config.Pool, Turnaround: config.Turnaround},
@@ -79,6 +86,9 @@ func New(config Config, self Port) *Manager {
 		byQPN: map[wire.QPN]*Endpoint{}, byPeer: map[peerQP]*Endpoint{}, lookups: map[lookupKey]*Endpoint{},
 	}
 }
+
+// SetLocal takes what an SM has made of the port since.
+func (m *Manager) SetLocal(self Local) { m.self = self }
 
 // Stats returns the figures as they are now.
 func (m *Manager) Stats() Stats {
@@ -179,7 +189,7 @@ type arrival struct {
 // will do: a REQ that is sent again may have met a listener that had forgotten the first.
 func (m *Manager) find(in arrival, ids mad.CommIDs) *Endpoint {
 	e := m.byID[ids.Remote]
-	if e == nil || e.peerLID != in.from || e.state != RequestSent && e.ids.Remote != ids.Local {
+	if e == nil || e.peerLID != in.from || e.state == PathSought || e.state != RequestSent && e.ids.Remote != ids.Local {
 		return nil
 	}
 	return e

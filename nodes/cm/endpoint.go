@@ -40,10 +40,14 @@ type Endpoint struct {
 	listener *Listener // nil on the side that asked
 	qpn      wire.QPN
 	sl       wire.SL
+	pkey     wire.PKey
 	peerLID  wire.LID
 	peerCA   wire.GUID
 	peer     Offer
 	private  []byte
+
+	begin     func(now vtime.Time, to mad.GID) // sends the first message, once there is a path
+	pathError error
 
 	last                mad.CMMessage // what a timeout or a duplicate has it send again
 	byHand              bool
@@ -63,6 +67,12 @@ func (e *Endpoint) Outcome() Outcome { return e.outcome }
 
 // Reason returns that of the REJ, if the outcome is Rejected.
 func (e *Endpoint) Reason() mad.Reason { return e.reason }
+
+// PathError returns why the SA gave no path, if the outcome is NoPath.
+func (e *Endpoint) PathError() error { return e.pathError }
+
+// PKey returns the key that the connecting end gave for the partition.
+func (e *Endpoint) PKey() wire.PKey { return e.pkey }
 
 // SIDRStatus returns that of the reply to a look-up.
 func (e *Endpoint) SIDRStatus() mad.SIDRStatus { return e.status }
@@ -127,12 +137,12 @@ func (m *Manager) release(e *Endpoint) {
 		delete(m.byID, e.ids.Local)
 		m.pool.free++
 	}
-	m.forgetQPs(e)
+	m.forgetPair(e)
 	e.state, e.due, e.last = Idle, vtime.Never, nil
 	m.tell(e, Released)
 }
 
-func (m *Manager) forgetQPs(e *Endpoint) {
+func (m *Manager) forgetPair(e *Endpoint) {
 	if m.byQPN[e.qpn] == e {
 		delete(m.byQPN, e.qpn)
 	}
@@ -162,6 +172,8 @@ func (m *Manager) Waiting() []string {
 
 func (e *Endpoint) awaits() string {
 	switch e.state {
+	case PathSought:
+		return "a path from the SA"
 	case RequestReceived, ReplyReceived, LookupReceived:
 		return fmt.Sprintf("the program to accept or reject it, since %v", e.arrived)
 	case RequestSent, ReplySent, Disconnecting, LookupSent:

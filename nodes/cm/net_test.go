@@ -24,6 +24,7 @@ type net struct {
 	agenda timeq.Heap[func()]
 
 	fate    func(from *host, d cm.Datagram) (delays []vtime.Duration) // one for each copy that arrives
+	onQuery func(at *host, q cm.PathQuery)
 	onEvent func(at *host, e cm.Event)
 }
 
@@ -38,7 +39,7 @@ func newNet(t *testing.T, configs ...cm.Config) *net {
 	for i, config := range configs {
 		n.must(config.Validate())
 		port := cm.Port{LID: wire.LID(i + 1), GID: mad.GID{Prefix: 0xFE80 << 48, GUID: wire.GUID(0x100 + i)}}
-		n.hosts = append(n.hosts, &host{cm.New(config, port), string(rune('a' + i)), port})
+		n.hosts = append(n.hosts, &host{cm.New(config, cm.Local{Port: port, PKeys: wire.PKeyTable{wire.DefaultPKey}}), string(rune('a' + i)), port})
 	}
 	return n
 }
@@ -64,6 +65,9 @@ func (n *net) drain() {
 				for _, delay := range n.fate(h, d) {
 					n.after(latency+delay, func() { n.hosts[d.To-1].HandleMAD(n.now, h.port.LID, d.MAD) })
 				}
+			}
+			for q, ok := h.NextQuery(); ok; q, ok = h.NextQuery() {
+				n.onQuery(h, q)
 			}
 			var e cm.Event
 			if e, more = h.NextEvent(); more {

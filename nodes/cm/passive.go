@@ -94,7 +94,6 @@ func (m *Manager) refuseREQ(in arrival, req mad.REQ, reason mad.Reason) {
 
 // takeREQ puts a new request in its listener's backlog, or says why not.
 func (m *Manager) takeREQ(in arrival, req mad.REQ) mad.Reason {
-	const fullMember = 0x8000
 	l, validate := m.listeners[req.Service], !m.config.SkipValidation
 	switch {
 	case l == nil || l.service.Datagrams != 0:
@@ -103,14 +102,14 @@ func (m *Manager) takeREQ(in arrival, req mad.REQ) mad.Reason {
 		return mad.RejectNoResources
 	case validate && req.RemoteGID != m.self.GID:
 		return mad.RejectGID
-	case validate && req.PKey|fullMember != mad.DefaultPKey:
+	case validate && !m.self.PKeys.Own(req.PKey).Admits(req.PKey):
 		return mad.RejectUnsupported
 	case req.MTU == 0:
 		return mad.RejectMTU
 	}
 	e := &Endpoint{
 		ids: mad.CommIDs{Remote: req.LocalID}, tid: in.tid, service: req.Service, listener: l,
-		sl: req.SL, peerLID: in.from, peerCA: req.CA, private: req.Private,
+		sl: req.SL, pkey: req.PKey, peerLID: in.from, peerCA: req.CA, private: req.Private,
 		peer: Offer{
 			QPN: req.QPN, StartPSN: req.StartPSN, RNRRetry: int(req.RNRRetry),
 			InitiatorDepth: int(req.InitiatorDepth), ResponderResources: int(req.ResponderResources),

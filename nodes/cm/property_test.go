@@ -38,7 +38,7 @@ func TestConnectsUnderLossDuplicationAndDelay(t *testing.T) {
 	toywire.Property(t, func(trial toywire.Trial) {
 		c := &crowd{Trial: trial, byEnd: map[*cm.Endpoint]*end{}, nextQP: 100}
 		c.net = newNet(trial.T, c.config(), c.config(), c.config())
-		c.fate, c.onEvent = c.noise(), c.react
+		c.fate, c.onEvent, c.onQuery = c.noise(), c.react, c.findPath
 		for _, h := range c.hosts {
 			for _, s := range []cm.Service{{ID: service}, {ID: 2, Datagrams: 9, ByHand: c.chance(0.5)}} {
 				_, err := h.Listen(s)
@@ -111,6 +111,9 @@ func (c *crowd) ask() {
 		To: toywire.Pick(c.Trial, c.hosts...).port, Service: toywire.Pick[mad.ServiceID](c.Trial, service, service, service, 2),
 		ByHand: c.chance(0.3), Private: binary.BigEndian.AppendUint32(nil, uint32(len(c.ends))),
 	}
+	if c.chance(0.3) {
+		request.To.GID = mad.GID{}
+	}
 	var endpoint *cm.Endpoint
 	var err error
 	if lookup {
@@ -125,6 +128,12 @@ func (c *crowd) ask() {
 	if c.chance(0.15) {
 		c.after(c.pause(), func() { h.Abandon(endpoint) })
 	}
+}
+
+// findPath is an SA that is slow, and now and then silent.
+func (c *crowd) findPath(h *host, q cm.PathQuery) {
+	path, err := mad.PathRecord{DGID: c.hosts[q.Like.DLID-1].port.GID}, toywire.Pick(c.Trial, nil, nil, mad.ErrNoAnswer)
+	c.after(c.pause(), func() { h.HandlePath(c.now, q.For, path, err) })
 }
 
 func (c *crowd) react(h *host, event cm.Event) {

@@ -2,7 +2,6 @@ package cm
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 
 	"github.com/ibsim/ibsim/fabric/mad"
@@ -24,8 +23,9 @@ func (m *Manager) Lookup(now vtime.Time, r Request) (*Endpoint, error) {
 	e := m.asker(r)
 	if m.start(now, e) {
 		e.patience = wholeMilliseconds(m.config.SIDRTimeout) + 2*timer(m.config.Lifetime)
-		m.ask(now, e, LookupSent, mad.SIDRRequest{
-			ID: e.ids.Local, PKey: cmp.Or(r.PKey, mad.DefaultPKey), Service: r.Service, Private: bytes.Clone(r.Private),
+		private := bytes.Clone(r.Private)
+		m.findPath(now, e, r, func(now vtime.Time, _ mad.GID) {
+			m.ask(now, e, LookupSent, mad.SIDRRequest{ID: e.ids.Local, PKey: e.pkey, Service: r.Service, Private: private})
 		})
 	}
 	return e, nil

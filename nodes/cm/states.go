@@ -6,6 +6,7 @@ type State uint8
 // The states. An MRA changes a timer, but not the state.
 const (
 	Idle            State = iota // the CM has forgotten it
+	PathSought                   // it awaits the SA's answer
 	RequestSent                  // it awaits a REP
 	RequestReceived              // it is in a listener's backlog
 	ReplySent                    // it awaits an RTU, or data
@@ -19,7 +20,7 @@ const (
 
 func (s State) String() string {
 	return [...]string{
-		"Idle", "RequestSent", "RequestReceived", "ReplySent", "ReplyReceived",
+		"Idle", "PathSought", "RequestSent", "RequestReceived", "ReplySent", "ReplyReceived",
 		"Established", "Disconnecting", "TimeWait", "LookupSent", "LookupReceived",
 	}[s]
 }
@@ -36,11 +37,12 @@ const (
 	TimedOut                   // the last resend went unanswered
 	NoResources                // the pool had no datagram, so nothing was sent
 	QPInUse                    // the queue pair's last connection is not over, so nothing was sent
+	NoPath                     // the SA knew no path, or did not answer, so nothing was sent to the peer
 	Cancelled                  // by the program here
 )
 
 func (o Outcome) String() string {
-	return [...]string{"pending", "connected", "resolved", "rejected", "timed out", "no resources", "QP in use", "cancelled"}[o]
+	return [...]string{"pending", "connected", "resolved", "rejected", "timed out", "no resources", "QP in use", "no path", "cancelled"}[o]
 }
 
 // Closure is how an established connection ended, at one end.

@@ -19,6 +19,7 @@ type Config struct {
 	verbs.Receiver
 	MTU      int
 	SL       wire.SL
+	PKey     wire.PKey     // the partition; 0 for the default one
 	Timeout  wire.Timeout  // for an ACK; 0 is never
 	Retry    int           // resends in a row after a timeout, 0 to 7
 	RNRRetry int           // resends in a row after an RNR NAK, 0 to 7; 7 is for ever

@@ -14,6 +14,7 @@ type Config struct {
 	verbs.Receiver     // the provider's own buffers, one for each packet
 	MTU            int // payload bytes in a packet; the headers come on top
 	SL             wire.SL
+	PKey           wire.PKey // the partition; 0 for the default one
 
 	// The device. All but RNRRetry are our assumptions.
 	Window       int            // packets in flight to one peer

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ibsim/ibsim/fabric/mad"
+	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/timeq"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -20,7 +21,7 @@ type registry struct {
 type serviceKey struct {
 	id   mad.ServiceID
 	gid  mad.GID
-	pkey mad.PKey
+	pkey wire.PKey
 }
 
 type service struct {
@@ -48,7 +49,7 @@ func (g *registry) expire(now vtime.Time) {
 func (g *registry) find(r request) records {
 	var found []*service
 	for s := range maps.Values(g.byKey) {
-		if (s.PKey&^fullMember == 0 || membership(r.asker, s.PKey) != 0) && r.Mismatch(s.Bytes())&^mad.ServiceLease == 0 {
+		if (s.PKey&^wire.FullMember == 0 || r.asker.PKeys.Own(s.PKey) != 0) && r.Mismatch(s.Bytes())&^mad.ServiceLease == 0 {
 			found = append(found, s)
 		}
 	}
@@ -92,7 +93,7 @@ func (g *registry) change(r request) (records, mad.Status) {
 	}
 	answer := s.shown()
 	if !named.Has(mad.ServicePKey) {
-		answer.PKey = mad.DefaultPKey // as OpenSM answers, though it keeps the field as it came
+		answer.PKey = wire.DefaultPKey // as OpenSM answers, though it keeps the field as it came
 	}
 	return only(answer), mad.OK
 }
@@ -103,5 +104,5 @@ func mayUsePartition(r request, record mad.ServiceRecord) bool {
 	if r.Components().Has(mad.ServiceGID) {
 		provider = r.subnet.PortOf(record.GID.GUID)
 	}
-	return provider != nil && membership(provider, record.PKey) != 0 && membership(r.asker, record.PKey) != 0
+	return provider != nil && provider.PKeys.Own(record.PKey) != 0 && r.asker.PKeys.Own(record.PKey) != 0
 }

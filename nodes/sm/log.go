@@ -66,7 +66,7 @@ func (r *request) String() string {
 	method := map[mad.Method]string{mad.Get: "Get", mad.Set: "Set"}[r.method]
 	attribute := map[mad.Attribute]string{
 		mad.AttrNodeDescription: "NodeDescription", mad.AttrNodeInfo: "NodeInfo", mad.AttrSwitchInfo: "SwitchInfo",
-		mad.AttrPortInfo: "PortInfo", mad.AttrLinearTable: "LinearForwardingTable", mad.AttrSMInfo: "SMInfo",
+		mad.AttrPortInfo: "PortInfo", mad.AttrLinearTable: "LinearForwardingTable", mad.AttrSMInfo: "SMInfo", mad.AttrPKeyTable: "P_KeyTable",
 	}[r.attribute]
 	return fmt.Sprintf("%s %s(%d) via %v", method, attribute, r.modifier, r.path)
 }

@@ -19,7 +19,7 @@ type EndPort struct {
 	LID   wire.LID
 	LMC   uint8
 	GID   mad.GID
-	PKeys []mad.PKey
+	PKeys wire.PKeyTable
 
 	port *port
 }
@@ -44,7 +44,7 @@ func (m *Manager) publish() {
 		if lids.base == 0 || p.held() != lids {
 			continue
 		}
-		end := &EndPort{lids.base, lids.lmc, mad.GID{Prefix: subnetPrefix, GUID: p.guid}, []mad.PKey{mad.DefaultPKey}, p}
+		end := &EndPort{lids.base, lids.lmc, mad.GID{Prefix: subnetPrefix, GUID: p.guid}, m.keysOf(p), p}
 		r.ports, r.byGUID[p.guid] = append(r.ports, end), end
 		for offset := range wire.LID(lids.size()) {
 			r.byLID[lids.base+offset] = end

@@ -21,8 +21,9 @@ type Config struct {
 	Sweep       vtime.Duration // between sweeps; 0 means that the timer brings only the first
 	Timeout     vtime.Duration // for the answer to an SMP
 	Retries     int
-	Outstanding int   // SMPs on the wire at once
-	LMC         uint8 // each port but a switch's gets 2^LMC LIDs; at most wire.MaxLMC
+	Outstanding int         // SMPs on the wire at once
+	LMC         uint8       // each port but a switch's gets 2^LMC LIDs; at most wire.MaxLMC
+	Partitions  *Partitions // nil leaves all ports full members of the default partition
 
 	Poll          vtime.Duration // between a standby's polls of the master
 	PollRetries   int            // it gives up after one more unanswered poll than this
@@ -154,15 +155,15 @@ func (m *Manager) HandleTimeout(now vtime.Time) {
 // NextSMP returns the next request to send and the LID that it goes to, or nil.
 func (m *Manager) NextSMP(now vtime.Time) (smp *mad.MAD, to wire.LID) {
 	for m.now = now; !m.busy(); {
-		if len(m.steps) > 0 {
-			step := m.steps[0]
-			m.steps = m.steps[1:]
-			step()
-		} else if m.urgent != "" && m.sweeps() {
+		if len(m.steps) == 0 && m.urgent != "" && m.sweeps() {
 			m.heavySweep(m.urgent)
-		} else {
+		}
+		if len(m.steps) == 0 {
 			break
 		}
+		step := m.steps[0]
+		m.steps = m.steps[1:]
+		step()
 	}
 	return m.nextRequest(now)
 }

@@ -90,7 +90,7 @@ func (m *Manager) heavySweep(reason string) {
 	m.needHeavy, m.urgent = "", ""
 	m.sweep = sweep{began: m.now, before: m.stats, steps: []func(){
 		m.discover, m.dropUnread, m.elect, m.noteChanges, m.clearStateChanges, m.startOverIfAsked,
-		m.assignLIDs, m.programTables, m.downStrays,
+		m.setPKeys, m.assignLIDs, m.programTables, m.downStrays,
 		func() { m.raisePorts(wire.Init, wire.Armed) },
 		func() { m.raisePorts(wire.Armed, wire.Active) },
 		m.publish, m.finishSweep,

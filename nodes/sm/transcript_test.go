@@ -173,7 +173,7 @@ func describe(smp *mad.MAD, to wire.LID) string {
 	case mad.AttrSwitchInfo:
 		text += fmt.Sprintf(" top=%d clear-change=%t", smp.SwitchInfo().TableTop, smp.SwitchInfo().PortStateChange)
 	case mad.AttrLinearTable:
-		text += fmt.Sprint(" ports=", smp.Data()[:8])
+		text += fmt.Sprintf(" ports=%d", smp.Data()[:8])
 	}
 	return "Set " + text
 }

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -24,7 +25,7 @@ type CM struct {
 func (h *Host) OpenCM(changes ...func(*cm.Config)) *CM {
 	config := configure(h, h.run.cmConfig(), changes)
 	c := &CM{host: h, maxWait: config.MaxWait, listeners: map[mad.ServiceID]*Listener{}, conns: map[*nodes.Conn]*Conn{}}
-	h.run.usedCM = true
+	h.run.usedCM, h.run.usedSA = true, true
 	var err error
 	c.cm, err = h.device.OpenCM(config, c.notify)
 	must(err)
@@ -35,7 +36,7 @@ func (h *Host) OpenCM(changes ...func(*cm.Config)) *CM {
 func (c *CM) Stats() cm.Stats { return c.cm.Stats() }
 
 func (c *CM) request(to wire.LID, service mad.ServiceID, changes []func(*cm.Request)) cm.Request {
-	request := cm.Request{To: c.host.run.subnet.PortAt(to), Service: service}
+	request := cm.Request{To: cm.Port{LID: to}, Service: service}
 	for _, change := range changes { // not by configure: on a port that has gone down, a connect times out
 		change(&request)
 	}
@@ -54,7 +55,9 @@ func (c *CM) Connect(qp QP, to wire.LID, service mad.ServiceID, changes ...func(
 
 // Lookup starts to ask, by SIDR, which UD endpoint serves a service. If the outcome is Resolved, it is the Peer.
 func (c *CM) Lookup(to wire.LID, service mad.ServiceID, changes ...func(*cm.Request)) *Conn {
-	started, err := c.cm.Lookup(c.request(to, service, changes))
+	request := c.request(to, service, changes)
+	request.PKey = cmp.Or(request.PKey, c.host.run.pkey())
+	started, err := c.cm.Lookup(request)
 	must(err)
 	return c.track(started)
 }

@@ -105,7 +105,7 @@ var cmCases = []struct {
 		return int(again.Outcome())
 	}},
 	{"the reason against a foreign P_Key", map[string]int{"": 5, "cm_skip_validation=on": 0}, func(p *cmPair) int {
-		return p.refusal(func(r *cm.Request) { r.PKey = 0x8001 })
+		return p.refusal(func(r *cm.Request) { r.PKey, r.To.GID = 0x8001, p.server.GID() })
 	}},
 	{"the reason against a limited member", map[string]int{"": 0}, func(p *cmPair) int {
 		return p.refusal(func(r *cm.Request) { r.PKey = 0x7FFF })

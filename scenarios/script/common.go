@@ -21,7 +21,7 @@ func CommonParams() []Param {
 			bytes, _ := strconv.Atoi(text)
 			return wire.CheckMTU(bytes)
 		}),
-	}, linkParams(), smParams(), routingParams(), rcParams(), rdmParams(), cmParams(), saParams())
+	}, linkParams(), smParams(), routingParams(), partitionParams(), rcParams(), rdmParams(), cmParams(), saParams())
 }
 
 // checked adds a condition on a parameter's standard spelling.

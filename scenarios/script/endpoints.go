@@ -76,7 +76,7 @@ type UD struct {
 func (h *Host) OpenUD(changes ...func(*nodes.UDConfig)) *UD {
 	e := &UD{Endpoint: Endpoint{host: h}}
 	var err error
-	e.ud, err = h.device.OpenUD(configure(h, nodes.UDConfig{MTU: h.run.rcConfig.MTU}, changes), e.complete)
+	e.ud, err = h.device.OpenUD(configure(h, nodes.UDConfig{MTU: h.run.rcConfig.MTU, PKey: h.run.rcConfig.PKey}, changes), e.complete)
 	must(err)
 	e.postRecv = e.ud.PostRecv
 	return e

@@ -20,7 +20,7 @@ func rcParams() []Param {
 
 func (r *Run) readRCConfig() rc.Config {
 	return rc.Config{
-		MTU: r.Int("mtu"), Timeout: wire.Timeout(r.Int("timeout")), Retry: r.Int("retry"),
+		MTU: r.Int("mtu"), PKey: r.pkey(), Timeout: wire.Timeout(r.Int("timeout")), Retry: r.Int("retry"),
 		RNRRetry: r.Int("rnr_retry"), RNRTimer: wire.RNRTimer(r.Int("rnr_timer")), AckEvery: r.Int("ack_every"),
 		InitiatorDepth: r.Int("max_rd_atomic"), ResponderResources: r.Int("max_dest_rd_atomic"),
 	}

@@ -58,7 +58,7 @@ func (r *Run) readRDMConfig() rdm.Config {
 		r.params.settle("rdm_rnr_retry", strconv.Itoa(r.Int("rnr_retry")))
 	}
 	return rdm.Config{
-		MTU: r.Int("mtu"), Window: r.Int("rdm_window"),
+		MTU: r.Int("mtu"), PKey: r.pkey(), Window: r.Int("rdm_window"),
 		FirstTimeout: r.Duration("rdm_first_timeout"), MinTimeout: r.Duration("rdm_min_timeout"), GiveUp: r.Duration("rdm_give_up"),
 		RDMA: r.Text("rdm_rdma") != "none", RDMAWrite: r.Text("rdm_rdma") == "both", Spray: r.Bool("rdm_spray"),
 		FirstPSN: wire.PSN(r.Int("rdm_first_psn")), FirstMessage: uint32(r.Int("rdm_first_message")),

@@ -105,7 +105,7 @@ func (r *Run) result(scenario string, o Options) *Result {
 		Scenario: scenario, Seed: o.Seed, Digest: r.engine.Digest().String(), Params: r.params.export(),
 		Topo: summarize(o.TopologyName, r.topology), Faults: r.faultsUsed(),
 		Checks:  append(r.checks, Check{"the run got to its end", r.failure == "", r.failure}),
-		Metrics: r.standardMetrics(), Log: r.log, Warnings: slices.Concat(r.idleSettings(), r.idleFaults(), r.linkWarnings(), r.warnings, r.leftUndone()),
+		Metrics: r.standardMetrics(), Log: r.log, Warnings: slices.Concat(r.idleSettings(), r.idleFaults(), r.linkWarnings(), r.partitionWarnings(), r.warnings, r.leftUndone()),
 	}
 	result.Passed = !slices.ContainsFunc(result.Checks, func(c Check) bool { return !c.Passed })
 	for name, value := range r.metrics {

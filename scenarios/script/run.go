@@ -17,14 +17,15 @@ import (
 
 // Run is one play of a scenario, and its handle on the simulated world.
 type Run struct {
-	params    *values
-	rcConfig  rc.Config
-	rdmConfig rdm.Config
-	topology  *topo.Topology
-	router    router
-	progress  func(Progress)
-	inputs    map[string]string  // by path
-	outputs   map[string]*output // by parameter
+	params     *values
+	rcConfig   rc.Config
+	rdmConfig  rdm.Config
+	topology   *topo.Topology
+	router     router
+	partitions *sm.Partitions
+	progress   func(Progress)
+	inputs     map[string]string  // by path
+	outputs    map[string]*output // by parameter
 
 	usedRC, usedRDM, usedCM, usedSA bool
 
@@ -39,6 +40,7 @@ type Run struct {
 	sms         []*SM
 	smPort      *topo.Port // of the first
 	smListeners []func(*SM, sm.Event)
+	smNews      *Task
 	up          *Task
 	upAt        vtime.Time
 	upLIDs      int
@@ -69,6 +71,7 @@ func (r *Run) powerOn(seed uint64) {
 	}
 	r.hosts = r.selectHosts(all)
 	r.up = r.NewTask("the subnet to come up", nil)
+	r.partitions = r.readPartitions()
 	r.startSMs()
 }
 
@@ -113,6 +116,7 @@ func (r *Run) stuckReport(headline string) string {
 		add([]string{fmt.Sprintf("after %d heavy sweeps and %d SMPs given up, the SM has not activated %s",
 			stats.HeavySweeps, stats.Failures, suggest.List(ports))})
 	}
+	add(r.unhealed())
 	add(r.whatIsDown())
 	add(r.subnet.Waiting())
 	add(r.deadlockNote())

@@ -96,7 +96,7 @@ func (h *Host) changeService(method mad.Method, service mad.ServiceRecord) error
 	if checkName(service.Name); service.ID == 0 {
 		stopf("a service ID must not be 0")
 	}
-	service.GID, service.PKey = cmp.Or(service.GID, h.GID()), cmp.Or(service.PKey, mad.DefaultPKey)
+	service.GID, service.PKey = cmp.Or(service.GID, h.GID()), cmp.Or(service.PKey, wire.DefaultPKey)
 	_, err := askSA(h, method, service, mad.ReadServiceRecord)
 	return err
 }

@@ -43,7 +43,7 @@ func (r *Run) smConfig(at *topo.Port) sm.Config {
 	r.Refuse("lmc", sm.CheckLIDs(topo.Reachable(at), lmc))
 	return sm.Config{
 		Routing: routing, Sweep: r.Duration("sm_sweep"), Timeout: r.Duration("sm_timeout"),
-		Retries: r.Int("sm_retries"), Outstanding: r.Int("sm_outstanding"), LMC: lmc,
+		Retries: r.Int("sm_retries"), Outstanding: r.Int("sm_outstanding"), LMC: lmc, Partitions: r.partitions,
 		Poll: r.Duration("sm_poll"), PollRetries: r.Int("sm_poll_retries"),
 		SweepOnTrap: r.Bool("sm_sweep_on_trap"), TrapLimit: r.Int("sm_trap_limit"), SubnetTimeout: wire.Timeout(r.Int("sm_subnet_timeout")),
 	}

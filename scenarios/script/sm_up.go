@@ -38,14 +38,17 @@ func (r *Run) noteSubnetUp() {
 }
 
 // portsNotUp lists the ports that an SM could reach, and that are not Active.
-func (r *Run) portsNotUp() []string {
+func (r *Run) portsNotUp() []string { return r.notUpAmong(r.managedPorts()) }
+
+// notUpAmong also counts a link that is training: the SM may have reset it, and so lost sight of what is beyond.
+func (r *Run) notUpAmong(ends []*topo.Port) []string {
 	var names []string
 	check := func(p *topo.Port) {
-		if state := (Port{r, p}).State(); state != wire.Active && state != wire.Down {
+		if state := (Port{r, p}).State(); state != wire.Active && (state != wire.Down || r.subnet.Training(p)) {
 			names = append(names, fmt.Sprintf("%v (%v)", p, state))
 		}
 	}
-	for _, end := range r.managedPorts() {
+	for _, end := range ends {
 		if end.Num != 0 {
 			check(end)
 			continue

@@ -108,6 +108,7 @@ func (s *SM) Restart() { s.manager.Restart() }
 func (r *Run) OnSMEvent(fn func(*SM, sm.Event)) { r.smListeners = append(r.smListeners, fn) }
 
 func (s *SM) report(e sm.Event) {
+	s.run.noteSMNews(e)
 	for _, fn := range s.run.smListeners {
 		fn(s, e)
 	}

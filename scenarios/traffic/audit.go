@@ -126,3 +126,6 @@ func (f *Flows) Failed() (count int) {
 	}
 	return count
 }
+
+// Total returns how many messages there are to send.
+func (f *Flows) Total() int { return f.total }

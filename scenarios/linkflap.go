@@ -1,0 +1,138 @@
+package scenarios
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/ibsim/ibsim/nodes/sm"
+	"github.com/ibsim/ibsim/nodes/verbs"
+	"github.com/ibsim/ibsim/scenarios/script"
+	"github.com/ibsim/ibsim/scenarios/traffic"
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+// LinkFlap pulls a cable now and then under steady traffic, and times how long the SM takes to route around it.
+func LinkFlap() script.Scenario {
+	return script.Scenario{
+		Name:     "link-flap",
+		About:    "flap a link under traffic, and report the time to recovery and the messages lost",
+		Topology: "fattree:k=4",
+		Params: []script.Param{
+			script.Text("link", "auto", "the cables, by one end, as in leaf0:3; auto is one on the way from the first host to its peer"),
+			script.Int("flaps", 3, 1, 1_000_000, "times that the link goes down"),
+			script.Duration("down", 50*vtime.Millisecond, "how long the cable is out each time"),
+			script.Duration("period", 200*vtime.Millisecond, "from one flap to the next"),
+			script.Choice("transport", []string{"rdm", "rc", "ud"}, "what carries the messages, from each host to the one half way round"),
+			script.Bytes("bytes", 4096, 1, verbs.MaxMessageBytes, "in a message"),
+			script.Float("load", 0.005, 1e-9, 1, "share of each sender's line rate that arrives as payload, in a Poisson process"),
+		},
+		Play: playLinkFlap,
+	}
+}
+
+func playLinkFlap(r *script.Run) {
+	flaps, down, period := r.Int("flaps"), r.Duration("down"), r.Duration("period")
+	if training := r.Duration("link_training"); down >= period-training {
+		r.Refuse("period", fmt.Errorf("the link would never come up: it must be longer than down (%v) and link_training (%v) together", down, training))
+	}
+	r.AwaitSubnetUp()
+	r.WarnOfBadRoutes()
+	flows := traffic.Start(r, traffic.Spec{
+		Transport: traffic.Transport(r.Text("transport")), Pattern: traffic.Shift,
+		Messages: messagesToLast(r, (float64(flaps)+0.5)*float64(period)), Bytes: r.Int("bytes"), Load: r.Float("load"),
+	})
+	links, watch := flappingLinks(r), watchRecovery(r)
+	defer flows.Report()
+	defer watch.report(flows)
+
+	r.Sleep(period / 2)
+	for range flaps {
+		for _, link := range links {
+			r.Logf("the link from %v to %v goes down", link, link.Remote())
+			link.LinkDown()
+		}
+		watch.noteCut()
+		r.Sleep(down)
+		for _, link := range links {
+			link.LinkUp()
+		}
+		r.Sleep(period - down)
+	}
+	r.AwaitHealth()
+	flows.Check()
+	checkReach(r)
+}
+
+// messagesToLast keeps the fastest host busy for about so many picoseconds.
+func messagesToLast(r *script.Run, span float64) int {
+	var gbps float64
+	for _, h := range r.Hosts() {
+		gbps = max(gbps, r.Float("load")*h.Rate().Gbps())
+	}
+	messages := math.Ceil(span * gbps / 8000 / float64(r.Int("bytes")))
+	if messages > traffic.MaxMessages {
+		r.Refuse("load", errors.New("over all the flaps, each host would send more than a billion messages"))
+	}
+	return int(messages)
+}
+
+func flappingLinks(r *script.Run) []script.Port {
+	if spec := r.Text("link"); spec != "auto" {
+		links, err := r.SelectLinks(spec)
+		r.Refuse("link", err)
+		return links
+	}
+	hosts := r.Hosts()
+	path, err := hosts[0].PathTo(hosts[len(hosts)/2])
+	r.Refuse("link", err)
+	return path[min(1, len(path)-1):][:1] // between switches, if there are two
+}
+
+// recovery times each cut until the end of the first sweep after which all hosts reach each other again.
+type recovery struct {
+	*script.Run
+	open []vtime.Time
+	took []vtime.Duration
+}
+
+func watchRecovery(r *script.Run) *recovery {
+	w := &recovery{Run: r}
+	r.OnSMEvent(func(_ *script.SM, e sm.Event) {
+		if len(w.open) > 0 && (e.Kind == sm.SubnetUp || e.Kind == sm.Failed) {
+			w.look()
+		}
+	})
+	return w
+}
+
+func (w *recovery) noteCut() {
+	w.open = append(w.open, w.Now())
+	w.look() // no route may have used the link
+}
+
+func (w *recovery) look() {
+	if _, err := w.TraceAll(w.Hosts()); err != nil {
+		return
+	}
+	w.Logf("all hosts reach each other, %v after the cut", w.Now().Sub(w.open[0]))
+	for _, cut := range w.open {
+		w.took = append(w.took, w.Now().Sub(cut))
+	}
+	w.open = nil
+}
+
+func (w *recovery) report(flows *traffic.Flows) {
+	w.Check("the routes recovered from every flap", len(w.open) == 0, "%d of %d", len(w.took), len(w.took)+len(w.open))
+	if len(w.open) > 0 || len(w.took) == 0 || !flows.Done() {
+		return // the figures would look better than the truth
+	}
+	var sum float64
+	for _, took := range w.took {
+		sum += took.Microseconds()
+	}
+	w.Metric("recovery_mean_us", sum/float64(len(w.took)))
+	w.Metric("recovery_max_us", slices.Max(w.took).Microseconds())
+	w.Metric("messages_lost", float64(flows.Total()-flows.Delivered()))
+}
