@@ -153,5 +153,5 @@ func (r *Run) idleFaults() []string {
 			notes = append(notes, fmt.Sprintf("fault %d %s", f.layer, f.review()))
 		}
 	}
-	return append(notes, r.idleProfiles()...)
+	return slices.Concat(notes, r.idleProfiles(), r.outages.flaps.notes())
 }

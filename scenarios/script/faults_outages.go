@@ -76,7 +76,7 @@ func (r *Run) planRetrain(f *timedFault) error {
 	return nil
 }
 
-var widthAndSpeed = regexp.MustCompile(`(?i)^(\d+x)?\s*(.*)$`)
+var widthAndSpeed = regexp.MustCompile(`(?i)^(\d+x|\d+$)?\s*(.*)$`)
 
 // parseRate reads "1x", "DDR" or "1xDDR", and takes what that leaves out from rate.
 func parseRate(text string, rate wire.Rate) (_ wire.Rate, err error) {

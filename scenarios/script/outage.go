@@ -22,6 +22,28 @@ type outages struct {
 	sms    holds[*topo.Port, bool]
 	rates  holds[*topo.Port, wire.Rate]
 	onKill []func(Node)
+	flaps  flapTally
+}
+
+// flapTally counts the times between two flaps of a link, and those that it spent waiting for an SM.
+type flapTally struct {
+	gaps, unused int
+	example      Port
+}
+
+func (t *flapTally) count(p Port) {
+	if t.gaps++; p.State() == wire.Init {
+		t.unused, t.example = t.unused+1, p
+	}
+}
+
+// notes is for the reader who would take the outage to be as short as the flap.
+func (t *flapTally) notes() []string {
+	if t.unused == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("in %d of %d gaps between flaps no SM activated the link, as at %v, so it carried no data; "+
+		"an SM ignores a switch's traps beyond sm_trap_limit, and sm_log=true tells whether it did", t.unused, t.gaps, t.example)}
 }
 
 // holds has what each layer wants of a thing.
@@ -91,7 +113,12 @@ func (r *Run) flap(layer int, down, period vtime.Duration, links ...Port) *sim.T
 		r.After(down, func() { r.mend(layer, links...) })
 	}
 	once()
-	return r.Every(period, once)
+	return r.Every(period, func() {
+		for _, p := range links {
+			r.outages.flaps.count(p)
+		}
+		once()
+	})
 }
 
 // Retrain takes the link down, and has it come up at a rate no better than the topology's. It keeps
@@ -147,9 +174,14 @@ func (n Node) Reboot(after vtime.Duration) {
 // OnKill calls fn for each node that dies from now on, also by a run file's fault. fn must not wait.
 func (r *Run) OnKill(fn func(Node)) { r.outages.onKill = append(r.outages.onKill, fn) }
 
-// whatIsDown names the dead nodes, and the links between live ones that are down.
+// whatIsDown names the dead nodes and SMs, and the links between live nodes that are down.
 func (r *Run) whatIsDown() []string {
-	var lines, dead, down []string
+	var lines, dead, idle, down []string
+	for _, s := range r.sms {
+		if !s.Running() {
+			idle = append(idle, s.String())
+		}
+	}
 	for _, n := range r.Nodes() {
 		if !n.Alive() {
 			dead = append(dead, n.String())
@@ -162,6 +194,9 @@ func (r *Run) whatIsDown() []string {
 	}
 	if len(dead) > 0 {
 		lines = append(lines, "these nodes are dead: "+suggest.List(dead))
+	}
+	if len(idle) > 0 {
+		lines = append(lines, "these SMs are not running: "+suggest.List(idle))
 	}
 	if len(down) > 0 {
 		lines = append(lines, "these ports' links are down: "+suggest.List(down))

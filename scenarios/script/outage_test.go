@@ -162,9 +162,20 @@ func TestAnOutageThatMissesItsPointIsReported(t *testing.T) {
 	result = mustRun(t, "limit=1s", func(r *script.Run) {
 		r.Node("H-3/U1").Kill()
 		r.Host("H-4/U1").LinkDown()
+		r.SMs()[0].Kill()
 		r.WaitUntil("nothing", func() bool { return false })
 	})
-	wantText(t, result, "these nodes are dead: H-3/U1\n", "these ports' links are down: ")
+	wantText(t, result, "these nodes are dead: H-3/U1\n", "these SMs are not running: H-1/U1", "these ports' links are down: ")
+}
+
+func TestFlapsThatTheSMIgnoresAreReported(t *testing.T) {
+	warnings := func(set string) []string {
+		return playFaults(t, set, []string{"after_up=0 flap=H2 down=10ms period=500ms"}, func(r *script.Run) { r.Sleep(5200 * ms) }).Warnings
+	}
+	wantText(t, warnings(""), "in 5 of 10 gaps between flaps no SM activated the link, as at H2:1")
+	if got := warnings("sm_trap_limit=100"); len(got) > 0 {
+		t.Errorf("the SM heeds every trap, but the run warns: %q", got)
+	}
 }
 
 func TestABadOutageGetsItsLine(t *testing.T) {
@@ -180,6 +191,7 @@ func TestABadOutageGetsItsLine(t *testing.T) {
 		"retrain=H0":                          ":0: retrain needs to",
 		"retrain=H0 to=":                      ":2: to=: expected a width",
 		"retrain=H0 to=3x":                    `:2: to=3x: unknown link width "3x"`,
+		"retrain=H0 to=3":                     `:2: to=3: unknown link width "3"`,
 		"retrain=H0 to=4xFAST":                `:2: to=4xFAST: unknown link speed "FAST"`,
 		"retrain=H0 to=1xHDR":                 ":2: to=1xHDR: the link of H0:1 cannot train to 1xHDR: its best is 4xEDR",
 		"kill=H0,S7":                          `:1: kill=H0,S7: there is no node "S7"`,
