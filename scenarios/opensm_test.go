@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/ibsim/ibsim/fabric/netfile"
+	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/sharedtest"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
@@ -104,25 +106,71 @@ func randomNet(random *rand.Rand) string {
 	return text.String()
 }
 
-func TestTheTablesOfRandomFabricsAreOpenSMs(t *testing.T) {
-	tool := sharedtest.Path(t, "tools", "opensm-tables")
+// sameAsOpenSM has the real OpenSM and our SM bring up one net file.
+func sameAsOpenSM(t *testing.T, net, sm string, lmc int) {
+	t.Helper()
+	tool, path := sharedtest.Path(t, "tools", "opensm-tables"), filepath.Join(t.TempDir(), "fabric.net")
 	sharedtest.Need(t, "opensm", "ibsim-run")
-	for seed := range uint64(63) {
+	if err := os.WriteFile(path, []byte(net), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	var complaints strings.Builder
+	opensm := exec.Command("bash", tool, path, sm, "minhop", "--lmc", fmt.Sprint(lmc))
+	opensm.Stderr = &complaints
+	want, err := opensm.Output()
+	if err != nil {
+		t.Fatalf("%v\n%s", err, &complaints)
+	}
+	sameDump(t, dumpOf(t, onFile(t, path, fmt.Sprintf("sm=%s lmc=%d", sm, lmc))), string(want))
+}
+
+// withOldLIDs gives most ports of a net file a LID, as an earlier SM at LMC 0 would have left them.
+func withOldLIDs(t *testing.T, random *rand.Rand, net string) string {
+	t.Helper()
+	fabric, _, err := netfile.Parse("random.net", net)
+	if err != nil {
+		t.Fatal(err)
+	}
+	ends := fabric.Ports((*topo.Port).IsEndPort)
+	for i, lid := range random.Perm(len(ends)) {
+		if random.IntN(4) > 0 {
+			ends[i].LID = wire.LID(1 + lid)
+		}
+	}
+	net, _ = netfile.Format(fabric)
+	return net
+}
+
+func TestTheTablesOfRandomFabricsAreOpenSMs(t *testing.T) {
+	for seed := range uint64(70) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
-			random, path := rand.New(rand.NewPCG(seed, 0)), filepath.Join(t.TempDir(), "random.net")
-			if err := os.WriteFile(path, []byte(randomNet(random)), 0o644); err != nil {
-				t.Fatal(err)
+			random := rand.New(rand.NewPCG(seed, 0))
+			net := randomNet(random)
+			if seed%2 == 1 {
+				net = withOldLIDs(t, random, net)
 			}
-			sm, lmc := []string{"H0", "H0", "S0"}[seed%3], fmt.Sprint([]int{0, 0, 1, 0, 2, 0, 3}[seed%7])
-			var complaints strings.Builder
-			opensm := exec.Command("bash", tool, path, sm, "minhop", "--lmc", lmc)
-			opensm.Stderr = &complaints
-			want, err := opensm.Output()
-			if err != nil {
-				t.Fatalf("%v\n%s", err, &complaints)
+			sameAsOpenSM(t, net, []string{"H0", "H0", "S0"}[seed%3], []int{0, 0, 1, 0, 2, 1, 3}[seed%7])
+		})
+	}
+}
+
+func TestTheTablesOfRealFabricsAreOpenSMs(t *testing.T) {
+	for name, lmc := range map[string]int{
+		"ibdm-faulty-links-128.topo": 0, "invented-grouped-chassis-router.topo": 2, "loginoff-2014-qdr-fdr10.topo": 0,
+		"manpage-2007-sdr-lmc1.topo": 1, "mellanox-lab-2016-loopback.topo": 0, "plafrim-qdr-ports-format.txt": 0,
+		"psmn-x5-2020-voltaire.topo": 1, "ufm-lab-2021-mixed.topo": 0,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			fabric := load(t, name)
+			for _, p := range fabric.Ports(func(p *topo.Port) bool { return p.IsEndPort() && p.Num != 0 }) {
+				p.GUID = p.Node.GUID + wire.GUID(p.Num) // as the classic ibsim has it, whatever the file says
 			}
-			sameDump(t, dumpOf(t, onFile(t, path, "sm="+sm+" lmc="+lmc)), string(want))
+			// The classic ibsim puts an SM on a host's port 1, cabled or not, so this one runs on a switch.
+			sm := fabric.Ports(func(p *topo.Port) bool { return p.IsEndPort() && p.Num == 0 })[0]
+			net, _ := netfile.Format(fabric)
+			sameAsOpenSM(t, net, sm.Node.ID, lmc)
 		})
 	}
 }

@@ -23,15 +23,24 @@ func (p *port) held() lidRange { return lidRange{p.info.LID, p.info.LMC} }
 // lidSpace marks the LIDs that are taken.
 type lidSpace [wire.MaxUnicastLID + 1]bool
 
-// take reports whether the range was unicast, aligned and free.
-func (s *lidSpace) take(r lidRange) bool {
-	if !r.base.IsUnicast() || int(r.base)%r.size() != 0 || slices.Contains(s[r.base:][:r.size()], true) {
-		return false
-	}
+// fits reports whether a range is unicast, aligned and free.
+func (s *lidSpace) fits(r lidRange) bool {
+	return r.base.IsUnicast() && int(r.base)%r.size() == 0 && !slices.Contains(s[r.base:][:r.size()], true)
+}
+
+func (s *lidSpace) mark(r lidRange) {
 	for offset := range r.size() {
 		s[int(r.base)+offset] = true
 	}
-	return true
+}
+
+// take marks a range if it fits, and reports whether it did.
+func (s *lidSpace) take(r lidRange) bool {
+	fits := s.fits(r)
+	if fits {
+		s.mark(r)
+	}
+	return fits
 }
 
 // closeGapBelow gives up the free LIDs that alignment has left just below a range.
@@ -138,12 +147,7 @@ func (m *Manager) chooseLIDs(ends []*port, pack bool) bool {
 	}
 	if !pack {
 		m.takeListedLIDs(&space, ends)
-	}
-	for _, p := range ends {
-		held := lidRange{p.info.LID, lmcFor(p.node.info.Type, m.config.LMC)}
-		if !pack && m.lids[p.guid].base == 0 && space.take(held) {
-			m.lids[p.guid] = held
-		}
+		m.takeHeldLIDs(&space, ends)
 	}
 	var tried [wire.MaxLMC + 1]wire.LID // for each size of range
 	for _, p := range ends {
@@ -159,4 +163,23 @@ func (m *Manager) chooseLIDs(ends []*port, pack bool) bool {
 		}
 	}
 	return true
+}
+
+// takeHeldLIDs lets ports keep what they hold, first come, first served. As in OpenSM, the rest
+// of a range that a port has lost to another of this sweep is not given out before the next.
+func (m *Manager) takeHeldLIDs(space *lidSpace, ends []*port) {
+	before := *space
+	var lost []lidRange
+	for _, p := range ends {
+		switch held := (lidRange{p.info.LID, lmcFor(p.node.info.Type, m.config.LMC)}); {
+		case m.lids[p.guid].base != 0:
+		case space.take(held):
+			m.lids[p.guid] = held
+		case before.fits(held):
+			lost = append(lost, held)
+		}
+	}
+	for _, r := range lost {
+		space.mark(r)
+	}
 }
