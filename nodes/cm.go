@@ -17,6 +17,7 @@ type CM struct {
 	device  *Device
 	machine *cm.Manager
 	timer   *sim.Timer
+	psns    *sim.Stream
 	conns   map[*cm.Endpoint]*Conn
 	holders map[*QP]*Conn
 	notify  func(*Conn, cm.EventKind)
@@ -42,6 +43,7 @@ func (d *Device) OpenCM(config cm.Config, notify func(*Conn, cm.EventKind)) (*CM
 		c.machine.HandleTimeout(c.now())
 		c.report()
 	})
+	c.psns = d.subnet.engine.Stream(fmt.Sprintf("CM %d at %v", d.deaths, d.port))
 	d.cm = c
 	d.adopt(c)
 	return c, nil
@@ -154,13 +156,14 @@ func (c *CM) Connect(q *QP, r cm.Request) (*Conn, error) {
 	}
 	r.PKey = cmp.Or(r.PKey, q.owner.config.PKey)
 	c.prepare(&r)
-	e, err := c.machine.Connect(c.now(), r, q.offer())
+	offer := c.offer(q)
+	e, err := c.machine.Connect(c.now(), r, offer)
 	if err != nil {
 		return nil, err
 	}
 	conn := c.conn(e)
 	if e.Outcome() == cm.Pending {
-		conn.take(q)
+		conn.take(q, offer)
 	}
 	c.drive()
 	return conn, nil

@@ -1,9 +1,11 @@
 package nodes
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/ibsim/ibsim/fabric/mad"
+	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/nodes/cm"
 	"github.com/ibsim/ibsim/nodes/rc"
 	"github.com/ibsim/ibsim/nodes/verbs"
@@ -13,15 +15,18 @@ import (
 type Conn struct {
 	*cm.Endpoint
 	owner *CM
-	qp    *QP // nil unless the queue pair is in its hands
+	psn   wire.PSN // where the peer's packets start
+	qp    *QP      // nil unless the queue pair is in its hands
 }
 
-func (q *QP) offer() cm.Offer {
-	c := &q.owner.config
+// offer draws the first PSN, unless the settings name one, so that a straggler of
+// the queue pair's last connection does not pass for a packet of this one.
+func (c *CM) offer(q *QP) cm.Offer {
+	own, psn := &q.owner.config, wire.PSN(c.psns.IntN(int(wire.MaxPSN)+1))
 	return cm.Offer{
-		QPN: q.turn.qpn, StartPSN: c.FirstPSN, RNRRetry: c.RNRRetry,
-		InitiatorDepth: c.InitiatorDepth, ResponderResources: c.ResponderResources,
-		MTU: c.MTU, SL: c.SL, Timeout: c.Timeout, Retry: c.Retry,
+		QPN: q.turn.qpn, StartPSN: cmp.Or(own.FirstPSN, psn), RNRRetry: own.RNRRetry,
+		InitiatorDepth: own.InitiatorDepth, ResponderResources: own.ResponderResources,
+		MTU: own.MTU, SL: own.SL, Timeout: own.Timeout, Retry: own.Retry,
 	}
 }
 
@@ -39,7 +44,8 @@ func (c *CM) checkQP(q *QP) error {
 }
 
 // take brings a queue pair to Init, also one that has been used before.
-func (c *Conn) take(q *QP) {
+func (c *Conn) take(q *QP, offer cm.Offer) {
+	c.psn = offer.StartPSN
 	c.qp, c.owner.holders[q], q.turn.partition = q, c, c.PKey()
 	if q.Failed() {
 		q.ToReset()
@@ -59,8 +65,7 @@ func (c *Conn) step(err error) {
 
 func (c *Conn) toRTR() {
 	peer := c.PeerOffer()
-	own := &c.qp.owner.config
-	receiving := own.Receiving(c.Peer(), own.FirstPSN)
+	receiving := c.qp.owner.config.Receiving(c.Peer(), c.psn)
 	receiving.MTU = peer.MTU
 	c.step(c.qp.ToRTR(receiving))
 }
@@ -108,10 +113,11 @@ func (c *Conn) Accept(q *QP, private []byte) error {
 	if err := c.owner.checkQP(q); err != nil {
 		return err
 	}
-	if err := c.owner.machine.Accept(c.owner.now(), c.Endpoint, q.offer(), private); err != nil {
+	offer := c.owner.offer(q)
+	if err := c.owner.machine.Accept(c.owner.now(), c.Endpoint, offer, private); err != nil {
 		return err
 	}
-	c.take(q)
+	c.take(q, offer)
 	c.toRTR()
 	c.owner.drive()
 	return nil

@@ -9,6 +9,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/quantile"
+	"github.com/ibsim/ibsim/nodes/rdm"
 	"github.com/ibsim/ibsim/nodes/sa"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/sim"
@@ -28,6 +29,7 @@ type Subnet struct {
 	links        map[*topo.Port]*link
 	endpoints    []resident
 	totals       Totals
+	lastRDM      *rdm.Config // of the endpoint that was opened last
 }
 
 // Totals is what all transport endpoints have done.

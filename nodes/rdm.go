@@ -28,6 +28,10 @@ func (d *Device) OpenRDM(config rdm.Config, complete func(verbs.Completion)) (*R
 	if err := errors.Join(config.Validate(), d.checkMember(config.PKey)); err != nil {
 		return nil, err
 	}
+	if last := d.subnet.lastRDM; last != nil && (last.FirstPSN != config.FirstPSN || last.FirstMessage != config.FirstMessage) {
+		return nil, errors.New("all RDM endpoints of a run must have the same FirstPSN and FirstMessage: set rdm_first_psn and rdm_first_message")
+	}
+	d.subnet.lastRDM = &config
 	e := &RDM{config: config, ready: func(wire.Address) {}}
 	e.open(d, config.Receiver, complete)
 	e.turn, e.timer, e.soon = d.addQP(e, config.SL, config.PKey), e.engine.NewTimer(e.expire), e.engine.NewTimer(e.report)

@@ -10,7 +10,8 @@ import (
 func storm(t *testing.T, fabric, settings string) map[string]float64 {
 	t.Helper()
 	m := play(t, scenarios.CMStorm(), options(t, fabric, 1, settings)).Metrics
-	ended := m["connects_established"] + m["connects_one_sided"] + m["connects_rejected"] + m["connects_timed_out"] + m["connects_no_datagram"]
+	ended := m["connects_established"] + m["connects_one_sided"] + m["connects_rejected"] + m["connects_timed_out"] +
+		m["connects_no_datagram"] + m["connects_no_path"]
 	if ended != m["connects"] {
 		t.Errorf("with %q the outcomes add up to %v of %v connects", settings, ended, m["connects"])
 	}
@@ -19,10 +20,10 @@ func storm(t *testing.T, fabric, settings string) map[string]float64 {
 
 func TestStormShowsItsUnhappyPaths(t *testing.T) {
 	for settings, shown := range map[string][]string{
-		"":                                   {"drops", "cm_resends", "cm_mras", "cm_duplicates", "rejected_no_resources", "cm_pool_growths", "messages_delivered"},
-		"connects=500 drop=0.15 greet=false": {"connects_timed_out", "connects_one_sided", "connects_half_open", "accepts_wasted"},
-		"connects=500 drop=0.2 burst=4 cm_rep_retry=1": {"rejected_timeout", "messages_failed"},
-		"connects=500 cm_pool=5 cm_pool_max=20":        {"connects_no_datagram", "cm_pool_empty"},
+		"": {"drops", "cm_resends", "cm_mras", "cm_duplicates", "rejected_no_resources", "cm_pool_growths", "messages_delivered"},
+		"connects=500 drop=0.15 greet=false sa_retries=9":            {"connects_no_path", "connects_timed_out", "connects_one_sided", "connects_half_open", "accepts_wasted"},
+		"connects=500 drop=0.2 burst=4 cm_rep_retry=1 sa_retries=99": {"rejected_timeout", "messages_failed"},
+		"connects=500 cm_pool=5 cm_pool_max=20":                      {"connects_no_datagram", "cm_pool_empty"},
 	} {
 		m := storm(t, "", settings)
 		for _, name := range shown {
@@ -53,7 +54,7 @@ func TestStormFollowsTheQueue(t *testing.T) {
 // Where only the client's MADs are lost, a connect times out if all its REQs are.
 func TestStormTimesOutAsOftenAsEveryREQIsLost(t *testing.T) {
 	const connects, p = 2000, 0.5 * 0.5 * 0.5
-	m := storm(t, "star:hosts=2", "connects=2000 drop=0.5 drop_ports=H1 cm_req_retry=2 accept_time=0 greet=false sm_sweep=0")
+	m := storm(t, "star:hosts=2", "connects=2000 drop=0.5 drop_ports=H1 cm_req_retry=2 accept_time=0 greet=false sm_sweep=0 sa_retries=99")
 	if got, bound := m["connects_timed_out"], 2.58*math.Sqrt(connects*p*(1-p)); math.Abs(got-connects*p) > bound {
 		t.Errorf("%v timed out, want %v within %.0f", got, connects*p, bound)
 	}

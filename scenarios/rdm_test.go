@@ -97,3 +97,10 @@ func TestRDMSurvivesTinyPoolsNearTheWrap(t *testing.T) {
 		}
 	}
 }
+
+func TestSprayingResendsLittleWhereNothingIsLost(t *testing.T) {
+	got := send(t, "fattree:k=4", "pattern=uniform bytes=128KiB messages=8 lmc=2")
+	if got["drops"] != 0 || got["retransmits"] > got["data_packets"]/100 {
+		t.Errorf("%v", got)
+	}
+}

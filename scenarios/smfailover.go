@@ -4,7 +4,9 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/nodes/sm"
 	"github.com/ibsim/ibsim/scenarios/script"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -47,9 +49,7 @@ func playSMFailover(r *script.Run) {
 		kill, revive = old.Node().Kill, old.Node().Boot
 	}
 	kill()
-	r.WaitUntil("a standby to take over", func() bool { return slices.ContainsFunc(others, (*script.SM).IsMaster) })
-	r.Metric("takeover_us", r.Now().Sub(died).Microseconds())
-	r.AwaitHealth()
+	r.Metric("takeover_us", awaitReign(r, "a standby", others...).Sub(died).Microseconds())
 	r.Metric("recovery_us", r.Now().Sub(died).Microseconds())
 	r.Logf("%v has taken over from %v, and all its hosts reach each other", r.Master(), old)
 
@@ -57,8 +57,7 @@ func playSMFailover(r *script.Run) {
 		r.Sleep(wait)
 		revived := r.Now()
 		revive()
-		r.WaitUntil("the SM that is back to get the mastership", old.IsMaster)
-		r.AwaitHealth()
+		awaitReign(r, "the SM that is back", old)
 		r.Metric("handback_us", r.Now().Sub(revived).Microseconds())
 	}
 	changed := 0
@@ -70,4 +69,21 @@ func playSMFailover(r *script.Run) {
 	}
 	r.Metric("lids_changed", float64(changed))
 	r.Check("the hosts that stayed up kept their LIDs", changed == 0, "%d changed", changed)
+}
+
+// awaitReign waits until one of the SMs has taken over and configured a healthy subnet. It returns when that became the master.
+func awaitReign(r *script.Run, who string, sms ...*script.SM) (since vtime.Time) {
+	up := r.NewTask(who+" to take over", nil)
+	r.OnSMEvent(func(s *script.SM, e sm.Event) {
+		switch {
+		case up.Done() || !slices.Contains(sms, s):
+		case e.Kind == sm.StateChanged && e.State == mad.Master:
+			since = e.At
+		case e.Kind == sm.SubnetUp:
+			up.Finish()
+		}
+	})
+	r.Await(up)
+	r.AwaitHealth()
+	return since
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
-const rdmPacketTime = (payloadBytes + 42) * byteTime
+const rdmPacketTime = (payloadBytes + 34 + 8 + 4) * byteTime // the headers of an eager request after the handshake
 
 func selectiveRepeat(b *bench) table {
 	t := newTable("`link_delay`", "p")

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/nodes/internal/toywire"
 	"github.com/ibsim/ibsim/nodes/rc"
 	"github.com/ibsim/ibsim/nodes/verbs"
@@ -151,4 +152,15 @@ func TestLateAnswersCostNothing(t *testing.T) {
 	p.send(40 * mtu) // under way when the NAK's copy comes
 	p.Settle()
 	toywire.Equal(t, "stats", p.a.Stats, verbs.Stats{DataPackets: 44, Retransmits: 2})
+}
+
+func TestEachGapDrawsItsOwnNak(t *testing.T) {
+	p := newPair(t)
+	for _, psn := range []wire.PSN{1, 4} {
+		p.Lose(1, toywire.Data.PSN(psn))
+		p.send(3 * mtu)
+		p.Settle()
+	}
+	toywire.Want(t, "NAKs", p.PSNs(toywire.Nak), 1, 4)
+	toywire.Equal(t, "timeouts", p.a.Stats.Timeouts, 0)
 }

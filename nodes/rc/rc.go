@@ -25,7 +25,7 @@ type Config struct {
 	RNRRetry int           // resends in a row after an RNR NAK, 0 to 7; 7 is for ever
 	RNRTimer wire.RNRTimer // the pause that this end's RNR NAKs ask for
 	AckEvery int           // ask for an ACK on every so many packets of a message, and on its last
-	FirstPSN wire.PSN      // of this end's sends
+	FirstPSN wire.PSN      // of this end's sends; but the CM asks it of the peer's, and draws one for 0
 
 	InitiatorDepth     int // max_rd_atomic: this end's reads and atomics in flight
 	ResponderResources int // max_dest_rd_atomic: the peer's that this end remembers

@@ -116,7 +116,7 @@ func (e *Endpoint) handleAnswer(p *peer, answer *wire.Packet) {
 	latest := answer.RDM.Attempt == k.attempt && (k.state == unanswered || k.state == lost)
 	if latest {
 		p.roundTrip.sample(e.now.Sub(k.at), e.config)
-		p.markOvertaken(k)
+		p.markOvertaken(k, p.roundTrip.timeout(e.config))
 	}
 	end := func(status verbs.Status) {
 		p.states[k.state]--
@@ -149,11 +149,11 @@ func (e *Endpoint) handleAnswer(p *peer, answer *wire.Packet) {
 }
 
 // markOvertaken takes for lost what left well before a packet that has been answered.
-// Another path may be slower, so a packet there is given a whole round trip.
-func (d *deviceSender) markOvertaken(answered *packet) {
+// Another path may be slower, so a packet there is given a whole timeout.
+func (d *deviceSender) markOvertaken(answered *packet, timeout vtime.Duration) {
 	for k := d.flight.first; k != nil && (k != answered || answered.resent); k = k.next {
 		lead, earlier := int32(answered.order-k.order), answered.at.Sub(k.at)
-		overtaken := earlier > d.roundTrip.mean || k.path == answered.path && (lead >= reorderTolerance || earlier > d.roundTrip.mean/4)
+		overtaken := earlier >= timeout || k.path == answered.path && (lead >= reorderTolerance || earlier > d.roundTrip.mean/4)
 		if k.state == unanswered && overtaken {
 			d.move(k, lost)
 		}

@@ -23,6 +23,7 @@ type operation struct {
 	due        bool // a packet must go, even if empty
 	started    bool // one has been cut
 	listed     bool
+	lane       lane
 	noticed    bool // a device's write has come to its immediate
 	awaitsDone bool
 	announced  bool // the peer has taken a packet of it, or its abort
@@ -39,9 +40,8 @@ type outbox struct {
 	nextMessage messageID
 	unfinished  int32
 
-	// Operations are cut into packets as the device has room, in this order.
-	cutting, lastCutting *operation
-	responses            []*operation
+	lanes     // operations are cut into packets as the device has room
+	responses []*operation
 }
 
 // unfinishedOp returns an operation that is still under way, or nil.
@@ -75,31 +75,6 @@ func (p *peer) hasPacket(op *operation) bool {
 	return op.status == verbs.Success && (op.due || op.cut < op.granted && !needsHandshake)
 }
 
-func (p *peer) offer(op *operation) {
-	if op.listed || !p.hasPacket(op) {
-		return
-	}
-	if op.listed, op.next = true, nil; p.cutting == nil {
-		p.cutting = op
-	} else {
-		p.lastCutting.next = op
-	}
-	p.lastCutting = op
-}
-
-func (p *peer) withdraw(op *operation) {
-	if !op.listed {
-		return
-	}
-	link, previous := &p.cutting, (*operation)(nil)
-	for *link != op {
-		previous, link = *link, &(*link).next
-	}
-	if *link, op.listed = op.next, false; p.lastCutting == op {
-		p.lastCutting = previous
-	}
-}
-
 func (op *operation) nextKind() wire.RDMKind {
 	deviceWrite := op.protocol == wire.DeviceRDMA && op.verb == wire.RDMWrite
 	if op.noticed || op.protocol == wire.Medium || !op.started && !op.response && !deviceWrite {
@@ -108,13 +83,8 @@ func (op *operation) nextKind() wire.RDMKind {
 	return wire.RDMData
 }
 
-// hasFresh reports whether cutFresh may go ahead. A back-off stops only the provider.
-func (p *peer) hasFresh() bool {
-	return p.cutting != nil && (!p.backingOff || p.cutting.direct(p.cutting.nextKind()))
-}
-
 func (e *Endpoint) cutFresh(p *peer) *packet {
-	op, k, most := p.cutting, e.packets.get(), uint32(e.config.MTU)
+	op, k, most := p.nextFresh(), e.packets.get(), uint32(e.config.MTU)
 	if op.protocol == wire.Medium {
 		count := uint32(op.Packets(e.config.MTU))
 		most = (op.Len + count - 1) / count // so that all are nearly equal

@@ -329,3 +329,58 @@ func TestCMMistakesStopTheRun(t *testing.T) {
 		wantText(t, err, "cm_test.go:", want)
 	}
 }
+
+func TestCMLateCopyOfAREQMakesNoSecondConnection(t *testing.T) {
+	for _, state := range []cm.State{cm.Established, cm.TimeWait} {
+		mustPlayCM(t, "", func(p *cmPair) {
+			var request *mad.MAD
+			p.server.OnMAD(func(_ wire.LID, m *mad.MAD) bool {
+				if m.Attribute() == mad.AttrREQ {
+					request = new(*m)
+				}
+				return false
+			})
+			near, far := p.establish()
+			if state == cm.TimeWait {
+				near.Disconnect()
+				far.Await(cm.Disconnected)
+			}
+			p.client.SendMAD(p.server.LID(), request)
+			p.Sleep(ms)
+			p.want("requests, duplicates and the state", [3]any{len(p.accepted), p.server.Stats().Duplicates, far.State()}, [3]any{1, 1, state})
+		})
+	}
+}
+
+// The REQ and the REP each tell the peer how often to try again.
+func TestCMGivesEachEndItsPeersRNRRetry(t *testing.T) {
+	result := mustPlayCM(t, "", func(p *cmPair) {
+		p.server.rc = p.server.OpenRC(func(c *rc.Config) { c.RNRRetry, c.ByHand = 2, true })
+		near, _ := p.establish()
+		near.QP.Send(verbs.Message{Len: 8})
+		p.Sleep(vtime.Second)
+		c, _ := p.client.rc.Poll()
+		p.want("the send", c.Status, verbs.RNRRetryExceeded)
+	})
+	wantMetrics(t, result.Metrics, map[string]float64{"rnr_naks": 3})
+}
+
+func TestCMKeepsAStragglerOutOfTheNextConnection(t *testing.T) {
+	for set, first := range map[string]string{"cm_reuse_qp=on": "new", "cm_reuse_qp=on first_psn=7": "old"} {
+		mustPlayCM(t, set, func(p *cmPair) {
+			theirs := p.server.rc.NewQP()
+			p.listener.OnRequest(func(request *script.Conn) { request.Accept(theirs, nil) })
+			conn := p.connect()
+			conn.Wait()
+			p.client.SetErrProfile(errprofile.Instead(errprofile.Reorder(ms/10), errprofile.Nth{N: 1, Of: errprofile.Data}))
+			conn.QP.Send(verbs.Message{Data: []byte("old")})
+			p.Sleep(ms / 100)
+			conn.Disconnect()
+			conn.Await(cm.Disconnected)
+			p.client.Connect(conn.QP, p.server.LID(), service).Wait()
+			p.Sleep(ms)
+			conn.QP.Send(verbs.Message{Data: []byte("new")})
+			p.want("the first message with "+set, string(p.server.rc.Wait().Data), first)
+		})
+	}
+}

@@ -19,7 +19,7 @@ import (
 var healingSeeds = flag.Uint64("healing-seeds", 400, "random sequences of faults and repairs to try")
 
 // healingTime is the bound that the manual states, for the default timers.
-const healingTime = 140 * vtime.Second
+const healingTime = 75 * vtime.Second
 
 func pick[T any](random *sim.Stream, choices ...T) T { return choices[random.IntN(len(choices))] }
 

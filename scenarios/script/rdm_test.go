@@ -175,3 +175,37 @@ func TestRDMMistakesStopTheRun(t *testing.T) {
 		wantText(t, err, want, "rdm_test.go:")
 	}
 }
+
+// A link carries 4 KiB in a third of a microsecond, so 100 MiB take 8 ms.
+func TestRDMShortMessagePassesALongRead(t *testing.T) {
+	passRDM(t, "", func(*rdm.Config) {}, func(r rdmRig) {
+		r.a.Send(r.b.Address(), verbs.Message{ID: 1, Len: 100 << 20})
+		r.Sleep(100 * vtime.Microsecond)
+		r.a.Send(r.b.Address(), verbs.Message{ID: 2, Len: 100})
+		c := r.b.Wait()
+		r.Check("the short one comes first, and at once", c.ID == 2 && c.At.Sub(c.Posted) < 2*vtime.Microsecond, "%+v", c)
+	})
+}
+
+func TestRDMDeviceReadsFromAPeerThatBacksOff(t *testing.T) {
+	passRDM(t, "", func(c *rdm.Config) { c.Receiver = verbs.Receiver{Buffers: 4, ByHand: true} }, func(r rdmRig) {
+		region := r.Host("H0").Memory().RegisterLen(8, verbs.AllowRead)
+		for range 100 {
+			r.a.TrySend(r.b.Address(), verbs.Message{Len: 64})
+		}
+		r.Sleep(100 * vtime.Millisecond)
+		for found := true; found; {
+			_, found = r.b.Poll()
+		}
+		r.b.Read(r.a.Address(), verbs.Buffer{Len: 8}, iov.Remotes{region.Remote(0, 8)})
+		c := r.expect(r.b, verbs.Read, verbs.Success)
+		r.Check("at once", r.a.Peer(r.b.Address()).BackingOff && c.At.Sub(c.Posted) < 2*vtime.Microsecond, "%+v", c)
+	})
+}
+
+func TestRDMEndpointsMustAgreeOnTheirFirstNumbers(t *testing.T) {
+	for _, change := range []func(*rdm.Config){func(c *rdm.Config) { c.FirstPSN = 9 }, func(c *rdm.Config) { c.FirstMessage = 9 }} {
+		_, err := executeRDM("", change, func(rdmRig) {})
+		wantText(t, err, "must have the same FirstPSN and FirstMessage")
+	}
+}
