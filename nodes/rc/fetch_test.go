@@ -139,22 +139,15 @@ func TestLengthOnlyTrafficAllocatesNothingForAPacket(t *testing.T) {
 	}
 }
 
-// Going back to a read asks again for the later ones too, wherever the wrap falls among them.
-func TestReadsBehindALostResponseCostTheSameAcrossThePSNWrap(t *testing.T) {
-	play := func(first wire.PSN) (responses int, done []vtime.Duration) {
-		w, a, b := newHosts(t, func(c *rc.Config) { c.FirstPSN = first })
-		region := b.memory.RegisterLen(40*mtu, verbs.AllowRead)
-		w.Lose(1, response.PSN(first.Add(1)))
-		for range 4 {
-			must(t, a.Read(verbs.Posted{Len: 40 * mtu}, region.Remote(0, 40*mtu)))
-		}
-		w.Settle()
-		return len(w.Sent(response)), toywire.Times(a.requests)
-	}
-	wantResponses, wantDone := play(1000)
-	for _, before := range []wire.PSN{0, 20, 60, 100, 140} {
-		responses, done := play(wire.MaxPSN - before)
-		toywire.Equal(t, "responses", responses, wantResponses)
-		toywire.Want(t, "completions", done, wantDone...)
-	}
+// An ACK that covered the read would tell the requester that its response was lost once more.
+func TestAckOfADuplicateStopsShortOfAReadAcrossThePSNWrap(t *testing.T) {
+	const top = wire.MaxPSN
+	w, a, b := newHosts(t, func(c *rc.Config) { c.FirstPSN = top })
+	region := b.memory.RegisterLen(8, verbs.AllowRead)
+	w.Lose(1, toywire.Ack.PSN(top))
+	w.Lose(1, response)
+	must(t, a.Send(verbs.Posted{Len: 8}), a.Read(verbs.Posted{Len: 8}, region.Remote(0, 8)))
+	w.Settle()
+	toywire.Want(t, "ACKs", w.PSNs(toywire.Ack), top, top)
+	toywire.Want(t, "outcomes", statuses(a.requests), verbs.Success, verbs.Success)
 }

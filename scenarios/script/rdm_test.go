@@ -190,6 +190,8 @@ func TestRDMShortMessagePassesALongRead(t *testing.T) {
 func TestRDMDeviceReadsFromAPeerThatBacksOff(t *testing.T) {
 	passRDM(t, "", func(c *rdm.Config) { c.Receiver = verbs.Receiver{Buffers: 4, ByHand: true} }, func(r rdmRig) {
 		region := r.Host("H0").Memory().RegisterLen(8, verbs.AllowRead)
+		r.a.Send(r.b.Address(), verbs.Message{Len: 64})
+		r.Sleep(vtime.Millisecond) // for the handshakes
 		for range 100 {
 			r.a.TrySend(r.b.Address(), verbs.Message{Len: 64})
 		}
