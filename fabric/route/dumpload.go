@@ -28,6 +28,7 @@ func ReadDump(path, text string, ends []*topo.Port) (*Dump, error) {
 		err = l.matchSwitches(d, ends, fixed.cabled)
 	}
 	if err == nil {
+		l.translateClassicGUIDs(ends)
 		err = l.matchLIDs(d, ends)
 	}
 	if err != nil {
@@ -74,6 +75,30 @@ func (l *listing) matchSwitches(d *Dump, ends []*topo.Port, switches map[wire.GU
 func (d *Dump) warn(names []string, what string) {
 	if len(names) > 0 {
 		d.Warnings = append(d.Warnings, fmt.Sprintf("%s (%d): %s", what, len(names), suggest.List(names)))
+	}
+}
+
+// translateClassicGUIDs serves a dump that OpenSM made on the classic ibsim, where a CA's port has its
+// node's GUID plus its number, whatever the topology file says. The naming that fits more ports wins.
+func (l *listing) translateClassicGUIDs(ends []*topo.Port) {
+	own, classic := map[wire.GUID]bool{}, map[wire.GUID]wire.GUID{}
+	for _, p := range ends {
+		if p.Num != 0 {
+			own[p.GUID], classic[p.Node.GUID+wire.GUID(p.Num)] = true, p.GUID
+		}
+	}
+	lead := 0
+	for _, o := range l.owners {
+		if _, fits := classic[o.guid]; o.line != 0 && fits && !own[o.guid] {
+			lead++
+		} else if o.line != 0 && !fits && own[o.guid] {
+			lead--
+		}
+	}
+	for lid, o := range l.owners {
+		if guid, fits := classic[o.guid]; fits && lead > 0 {
+			l.owners[lid].guid = guid
+		}
 	}
 }
 

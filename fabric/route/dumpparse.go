@@ -1,8 +1,11 @@
 package route
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -16,8 +19,9 @@ type listing struct {
 	order  []*listedTable
 	owners []owner // by LID
 
-	open *listedTable // whose last line has yet to come
-	line int
+	open  *listedTable // whose last line has yet to come
+	line  int
+	stray int // the line of the first entry outside any table
 }
 
 type listedTable struct {
@@ -34,13 +38,25 @@ type owner struct {
 	line int
 }
 
+// terminalCode is what the log of a session has between its words, such as a colour.
+var terminalCode = regexp.MustCompile(`\x1b\[[0-9;?]*[a-zA-Z]`)
+
 // parseListing leaves line at the place of an error.
 func parseListing(text string) (*listing, error) {
 	l := &listing{tables: map[wire.GUID]*listedTable{}}
+	if !strings.Contains(text, "\n") {
+		text = strings.ReplaceAll(text, "\r", "\n")
+	}
 	for line := range strings.Lines(text) {
-		l.line++
+		if l.line++; strings.Contains(line, "\x1b") {
+			line = terminalCode.ReplaceAllLiteralString(line, "")
+		}
 		if err := l.parseLine(strings.TrimSpace(line)); err != nil {
 			return l, err
+		}
+		if l.stray != 0 && len(l.order) > 0 { // without any table, it is a file of another kind
+			l.line = l.stray
+			return l, errors.New(`an entry outside any table: the line "Unicast lids ..." is missing before it`)
 		}
 	}
 	if l.open != nil {
@@ -59,8 +75,8 @@ func (l *listing) parseLine(line string) error {
 	switch {
 	case strings.HasPrefix(first, "0x") && l.open != nil:
 		return l.parseEntry(first, rest)
-	case strings.HasPrefix(first, "0x") && len(l.order) > 0:
-		return errors.New(`an entry outside any table: the line "Unicast lids ..." is missing before it`)
+	case strings.HasPrefix(first, "0x") && len(first) == len("0x0001"):
+		l.stray = cmp.Or(l.stray, l.line)
 	case first == "Unicast" && second == "lids":
 		return l.parseHead(rest)
 	case l.open == nil: // a prompt, or a tool's remark
@@ -106,9 +122,19 @@ func (l *listing) parseHead(text string) error {
 	case l.tables[guid] != nil:
 		return fmt.Errorf("switch %v has a table already, at line %d", guid, l.tables[guid].line)
 	}
-	l.open = &listedTable{guid: guid, line: l.line, entries: Table{wire.NoPort}}
+	l.open = &listedTable{guid: guid, line: l.line, entries: slices.Repeat(Table{wire.NoPort}, int(topOf(text))+1)}
 	l.tables[guid], l.order = l.open, append(l.order, l.open)
 	return nil
+}
+
+// topOf reads a table's last LID from the range in its head, [0-15] or [0x0-0xf]; without one, the entries tell.
+func topOf(head string) wire.LID {
+	_, top, _ := strings.Cut(head, "-")
+	top, _, _ = strings.Cut(top, "]")
+	if n, err := strconv.ParseUint(top, 0, 16); err == nil && wire.LID(n).IsUnicast() {
+		return wire.LID(n)
+	}
+	return 0
 }
 
 func (l *listing) parseEntry(lidWord, rest string) error {

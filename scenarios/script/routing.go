@@ -43,9 +43,9 @@ func (s Scenario) commonParams() ([]Param, error) {
 
 // router is the routing of a run, which all its SMs share.
 type router struct {
-	own      []route.Engine // the scenario's
-	engine   *route.Engine
-	fellBack bool
+	own       []route.Engine // the scenario's
+	engine    *route.Engine
+	fallbacks int
 }
 
 // routing refuses an engine that does not suit the fabric as it is cabled. A dump also sets lmc.
@@ -55,6 +55,9 @@ func (r *Run) routing() route.Engine {
 	}
 	r.settleRouting()
 	engine := r.namedEngine(r.Text("routing"))
+	if engine.Name == "file" || !slices.Contains(builtInRoutings(), engine.Name) { // the others route any fabric
+		r.Metric(fallbackMetric, 0)
+	}
 	onFallback := engine.OnFallback
 	engine.OnFallback = func(cause error) {
 		if r.noteFallback(cause); onFallback != nil {
@@ -143,9 +146,12 @@ func (r *Run) readDump() route.Engine {
 	return dump.Engine
 }
 
+// fallbackMetric shows, also where warnings do not, that some of a run's figures are minhop's.
+const fallbackMetric = "routing_fallbacks"
+
 func (r *Run) noteFallback(cause error) {
-	if !r.router.fellBack {
+	if r.router.fallbacks++; r.router.fallbacks == 1 {
 		r.Warnf("at %v, %v", r.Now(), cause)
 	}
-	r.router.fellBack = true
+	r.Metric(fallbackMetric, float64(r.router.fallbacks))
 }
