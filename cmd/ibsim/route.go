@@ -1,10 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -121,17 +123,13 @@ func (f *routeFlags) bringUp(spec string) (subnet route.Subnet, engine string, e
 		return subnet, engine, err
 	}
 	j.Scenario.Play = func(r *script.Run) {
-		engine = r.Text("routing")
-		for param, needs := range map[string]string{"lfts": "file", "updn_roots": "updn"} {
-			if r.IsSet(param) && engine != needs {
-				r.Refuse(param, fmt.Errorf("that cannot apply to the engine %s", engine))
-			}
-		}
 		r.AwaitSubnetUp()
-		subnet = r.Routes()
+		subnet, engine = r.Routes(), r.Text("routing")
 	}
 	j.SetTopology(spec)
-	j.Options.Set = f.set
+	if j.Options.Set, err = f.settings(); err != nil {
+		return subnet, engine, err
+	}
 	result, err := j.Run()
 	if err != nil {
 		return subnet, engine, err
@@ -143,5 +141,28 @@ func (f *routeFlags) bringUp(spec string) (subnet route.Subnet, engine string, e
 	for _, warning := range result.Warnings {
 		fmt.Fprintln(os.Stderr, "warning:", warning)
 	}
+	if result.Metrics["routing_fallbacks"] > 0 {
+		return subnet, engine, errors.New("the switches do not hold the tables that were asked for")
+	}
 	return subnet, engine, nil
+}
+
+// settings is stricter than a run, where one set of settings may serve to compare engines.
+func (f *routeFlags) settings() ([]script.Setting, error) {
+	given := map[string]string{}
+	for _, s := range f.set {
+		if given[s.Origin] = strings.TrimSpace(s.Value); given[s.Origin] == "" {
+			return nil, fmt.Errorf("%s is empty", s.Origin)
+		}
+	}
+	for flag, needs := range map[string]string{"--lfts": "file", "--roots": "updn"} { // they exclude each other
+		if given[flag] == "" {
+			continue
+		}
+		if engine := cmp.Or(given["--engine"], needs); !strings.EqualFold(engine, needs) {
+			return nil, fmt.Errorf("%s cannot apply to the engine %s", flag, engine)
+		}
+		return append(f.set, script.Setting{Key: "routing", Value: needs, Origin: flag}), nil
+	}
+	return f.set, nil
 }
