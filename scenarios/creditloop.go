@@ -27,7 +27,11 @@ func CreditLoop() script.Scenario {
 
 func playCreditLoop(r *script.Run) {
 	r.AwaitSubnetUp()
-	loop := r.CheckRoutes(r.Hosts()).CreditLoop
+	routes := r.CheckRoutes(r.Hosts())
+	if routes.Broken > 0 {
+		r.Warnf("%d routes are broken, such as that %v", routes.Broken, routes.FirstBroken)
+	}
+	loop := routes.CreditLoop
 	r.Logf("credit loop in the tables of %s: %v", r.Text("routing"), loop)
 
 	flows := traffic.Start(r, traffic.Spec{
@@ -37,7 +41,7 @@ func playCreditLoop(r *script.Run) {
 	var deadlock topo.Ring
 	var after vtime.Duration
 	began := r.Now()
-	var look func()
+	var look func() // less and less often, so that a long run pays little
 	look = func() {
 		elapsed := r.Now().Sub(began)
 		if deadlock = r.Deadlock(); deadlock == nil {
