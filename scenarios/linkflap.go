@@ -10,6 +10,7 @@ import (
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/scenarios/script"
 	"github.com/ibsim/ibsim/scenarios/traffic"
+	"github.com/ibsim/ibsim/sim"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -48,17 +49,19 @@ func playLinkFlap(r *script.Run) {
 	defer watch.report(flows)
 
 	r.Sleep(period / 2)
-	for range flaps {
-		for _, link := range links {
-			r.Logf("the link from %v to %v goes down", link, link.Remote())
-			link.LinkDown()
-		}
+	var flapping []*sim.Timer
+	for _, link := range links {
+		flapping = append(flapping, link.Flap(down, period))
+	}
+	for flap := range flaps {
+		r.Logf("the cable at %v goes out", links[0])
 		watch.noteCut()
-		r.Sleep(down)
-		for _, link := range links {
-			link.LinkUp()
+		if flap == flaps-1 {
+			for _, timer := range flapping {
+				timer.Stop()
+			}
 		}
-		r.Sleep(period - down)
+		r.Sleep(period)
 	}
 	r.AwaitHealth()
 	flows.Check()

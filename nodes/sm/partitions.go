@@ -7,18 +7,18 @@ import (
 	"github.com/ibsim/ibsim/fabric/wire"
 )
 
-// Partitions says who is to be in which partition. In the default one, the SM's own port is
-// always a full member, and a port that nothing here names a limited one.
+// Partitions says who is to be in which partition. Unless it says otherwise, a port is a
+// limited member of the default one, and the master's own a full member.
 type Partitions struct {
-	Ports map[wire.GUID]wire.PKeyTable
-	Self  wire.PKeyTable // for the port of whichever SM is the master; it overrides Ports
+	Ports    map[wire.GUID]wire.PKeyTable
+	AsMaster map[wire.GUID]wire.PKeyTable // in place of that, for the port of the master
 }
 
 // Table returns the keys of a port: the default partition's first, and then the others in order.
-func (p *Partitions) Table(port wire.GUID, isSM bool) wire.PKeyTable {
+func (p *Partitions) Table(port wire.GUID, isMaster bool) wire.PKeyTable {
 	wanted := slices.Concat(p.Ports[port], wire.PKeyTable{wire.DefaultPKey.Partition()})
-	if isSM {
-		wanted = slices.Concat(wire.PKeyTable{wire.DefaultPKey}, p.Self, wanted)
+	if isMaster {
+		wanted = slices.Concat(p.AsMaster[port], wire.PKeyTable{wire.DefaultPKey})
 	}
 	table := wire.PKeyTable{wanted.Own(wire.DefaultPKey)}
 	for _, key := range wanted {

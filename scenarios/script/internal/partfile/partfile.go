@@ -33,7 +33,7 @@ var ignored = regexp.MustCompile(`#.*|\bmgid\s*=[^;#\n]*`)
 // Parse reads the rules for a fabric. A member may also be given by its name there.
 func Parse(path, text string, t *topo.Topology) (p *sm.Partitions, warnings []string, err error) {
 	r := &reader{
-		Partitions: sm.Partitions{Ports: map[wire.GUID]wire.PKeyTable{}}, topology: t, line: 1,
+		Partitions: sm.Partitions{Ports: map[wire.GUID]wire.PKeyTable{}, AsMaster: map[wire.GUID]wire.PKeyTable{}}, topology: t, line: 1,
 		ends: t.Ports((*topo.Port).IsEndPort), byGUID: map[wire.GUID]*topo.Port{},
 		byName: map[string]wire.PKey{"Default": wire.DefaultPKey.Partition()}, taken: map[wire.PKey]bool{},
 	}
@@ -147,13 +147,13 @@ func (r *reader) addMember(name, membership string, key wire.PKey) error {
 	join := func(table wire.PKeyTable) wire.PKeyTable {
 		return append(slices.DeleteFunc(table, func(own wire.PKey) bool { return own.Partition() == key.Partition() }), key)
 	}
-	if name == "SELF" {
-		r.Self = join(r.Self)
-		return nil
-	}
 	ports, err := r.find(name)
 	for _, p := range ports {
-		if r.Ports[p.GUID] = join(r.Ports[p.GUID]); len(r.Ports[p.GUID]) >= wire.MaxPKeys {
+		if name != "SELF" {
+			r.Ports[p.GUID] = join(r.Ports[p.GUID])
+		}
+		keys := join(r.AsMaster[p.GUID])
+		if r.AsMaster[p.GUID] = keys; len(keys) > wire.MaxPKeys || len(keys) == wire.MaxPKeys && keys.Own(wire.DefaultPKey) == 0 {
 			return fmt.Errorf("%v is in too many partitions: its table holds %d keys, the default one included", p, wire.MaxPKeys)
 		}
 	}
@@ -161,7 +161,7 @@ func (r *reader) addMember(name, membership string, key wire.PKey) error {
 }
 
 func (r *reader) find(name string) ([]*topo.Port, error) {
-	if name == "ALL" {
+	if name == "ALL" || name == "SELF" { // any port may become the master's
 		return r.ends, nil
 	}
 	if kind, isGroup := map[string]wire.NodeType{"ALL_CAS": wire.CA, "ALL_SWITCHES": wire.Switch, "ALL_ROUTERS": wire.Router}[name]; isGroup {

@@ -27,9 +27,10 @@ func tables(t testing.TB, text string) (got string, warnings []string, err error
 	return strings.ReplaceAll(got, "0x", ""), warnings, nil
 }
 
-// The rules are those of the manual page opensm(8).
+// The rules are those of the manual page opensm(8). The first result is what OpenSM 3.3.23 sets.
 func TestRules(t *testing.T) {
 	for text, want := range map[string]string{
+		"Default=0x7fff : ALL, ALL_SWITCHES=full ; c = 0x300 : SELF=full, ALL_CAS ;": "[7fff 0300][7fff 0300][7fff 0300][ffff]",
 		"":                               "[ffff][7fff][7fff][7fff]",
 		"Default=0x7fff,ipoib:ALL=full;": "[ffff][ffff][ffff][ffff]",
 		"Default : ALL, ALL_SWITCHES=full, SELF=full ;":                          "[ffff][7fff][7fff][ffff]",
@@ -74,7 +75,7 @@ func FuzzParse(f *testing.F) {
 	f.Add("a=0x10, defmember=full : GUID1, H2=limited, SELF ;\n# note\nb : ALL ;")
 	placed := regexp.MustCompile(`^f:[1-9]\d*: `)
 	f.Fuzz(func(t *testing.T, text string) {
-		if got, _, err := tables(t, text); err == nil && !strings.HasPrefix(got, "[ffff") || err != nil && !placed.MatchString(err.Error()) {
+		if got, _, err := tables(t, text); err == nil && got[2:5] != "fff" || err != nil && !placed.MatchString(err.Error()) {
 			t.Errorf("got %s, %v", got, err)
 		}
 	})
