@@ -127,12 +127,13 @@ func (r *reader) readHead(head string) (key wire.PKey, err error) {
 
 // withMembership takes the beginning of a word for the word, as OpenSM does. "both" is full there by default.
 func withMembership(key wire.PKey, word string) (wire.PKey, error) {
-	switch word = strings.ToLower(word); {
+	begins := func(whole string) bool { return strings.HasPrefix(whole, strings.ToLower(word)) }
+	switch {
 	case word == "":
 		return key, nil
-	case strings.HasPrefix("limited", word):
+	case begins("limited"):
 		return key.Partition(), nil
-	case strings.HasPrefix("full", word), strings.HasPrefix("both", word):
+	case begins("full"), begins("both"):
 		return key | wire.FullMember, nil
 	}
 	return 0, fmt.Errorf("a membership is full, limited or both, not %.40q; is a comma or a semicolon missing?", word)
