@@ -18,6 +18,7 @@ import (
 
 type routeFlags struct {
 	set                []script.Setting
+	ibnlPath           []string
 	from, to           string
 	check, all, asJSON bool
 }
@@ -55,6 +56,7 @@ func routeCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&flags.check, "check", false, "check the routes among the hosts: reachability, link balance, credit loops")
 	cmd.Flags().BoolVar(&flags.all, "all", false, "check the routes among all ports with a LID, those of switches too")
 	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "print a path or a check as a JSON object")
+	addIBNLPathFlag(cmd, &flags.ibnlPath)
 	cmd.MarkFlagsMutuallyExclusive("lfts", "roots")
 	return cmd
 }
@@ -127,6 +129,7 @@ func (f *routeFlags) bringUp(spec string) (subnet route.Subnet, engine string, e
 		subnet, engine = r.Routes(), r.Text("routing")
 	}
 	j.SetTopology(spec)
+	j.IBNLPath = f.ibnlPath
 	if j.Options.Set, err = f.settings(); err != nil {
 		return subnet, engine, err
 	}

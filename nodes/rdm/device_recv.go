@@ -14,8 +14,9 @@ const (
 
 // deviceReceiver knows which of a peer's PSNs it has taken: all before unseen, but for the holes.
 type deviceReceiver struct {
-	unseen wire.PSN
-	holes  []hole // by PSN
+	unseen     wire.PSN
+	holes      []hole  // by PSN
+	firstHoles [2]hole // where they lie while they are few, which spares a cache miss
 }
 
 type hole struct {
@@ -42,6 +43,7 @@ func (e *Endpoint) handleData(p *peer, in, reply *wire.Packet) (replied bool) {
 	if syndrome == wire.Ack {
 		p.holes = slices.Delete(p.holes, i, i+1)
 		e.arrive(p, in)
+		e.review(p)
 	} else {
 		p.holes[i].refused, p.holes[i].attempt = true, in.RDM.Attempt
 	}

@@ -48,7 +48,7 @@ func (k *packet) mark() uint64 {
 
 // Peer returns the state for a peer; all zeros for one never met.
 func (e *Endpoint) Peer(address wire.Address) PeerState {
-	p := e.peers[keyOf(address)]
+	p := e.peers.find(address)
 	if p == nil {
 		return PeerState{}
 	}

@@ -14,14 +14,15 @@ import (
 // peer is the state for one address. An endpoint that restarts becomes another peer.
 type peer struct {
 	address wire.Address
-	armed   [alarmKinds]vtime.Time
+	place   int32 // among those met
+	alarm   vtime.Time
 	taking  bool // a turn among the senders
 	removed bool
 	gone    bool    // its endpoint has restarted
 	refused refusal // why it is owed a NextReady
 
-	deviceSender
 	deviceReceiver
+	deviceSender
 	outbox
 	rnrState
 	courtesy
@@ -30,36 +31,23 @@ type peer struct {
 
 // addressBook is the peers that have been met, and the address vector.
 type addressBook struct {
-	recent    *peer // spares the map while one peer keeps talking
-	recentKey peerKey
-	peers     map[peerKey]*peer
-	met       []*peer // in the order of first use
-	vector    []*peer // by AddressIndex; nil where free
-}
-
-// peerKey is an address as one word, which maps hash fastest.
-type peerKey uint64
-
-func keyOf(a wire.Address) peerKey {
-	return peerKey(a.ConnID)<<48 | peerKey(a.LID)<<32 | peerKey(a.QPN)
+	peers  peerTable
+	met    []*peer // in the order of first use
+	vector []*peer // by AddressIndex; nil where free
 }
 
 func (e *Endpoint) peer(address wire.Address) *peer {
-	key := keyOf(address)
-	if key != e.recentKey {
-		e.recent, e.recentKey = e.peers[key], key
+	if p := e.peers.find(address); p != nil {
+		return p
 	}
-	if e.recent != nil {
-		return e.recent
-	}
-	p := &peer{address: address, armed: [alarmKinds]vtime.Time{vtime.Never, vtime.Never}}
+	p := &peer{address: address, place: int32(len(e.met)), alarm: never}
+	p.holes = p.firstHoles[:0]
 	p.resendAt, p.silentSince, p.retryAt, p.greetAt, p.pingAt = vtime.Never, vtime.Never, vtime.Never, vtime.Never, vtime.Never
 	p.nextPSN, p.unseen = e.config.FirstPSN, e.config.FirstPSN
 	p.nextMessage, p.expected = messageID(e.config.FirstMessage), messageID(e.config.FirstMessage)
-	if e.peers == nil {
-		e.peers = map[peerKey]*peer{}
-	}
-	e.recent, e.peers[key], e.met = p, p, append(e.met, p)
+	e.met = append(e.met, p)
+	e.peers.add(p)
+	e.alarms.grow(len(e.met))
 	return p
 }
 
@@ -93,7 +81,7 @@ func (e *Endpoint) Lookup(i AddressIndex) (wire.Address, error) {
 
 // Remove flushes all business with an address, and refuses its packets until it is inserted again.
 func (e *Endpoint) Remove(now vtime.Time, address wire.Address) error {
-	p := e.peers[keyOf(address)]
+	p := e.peers.find(address)
 	if p == nil || p.removed {
 		return fmt.Errorf("%v is %w", address, ErrUnknownPeer)
 	}

@@ -12,7 +12,6 @@ package rdm
 import (
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/ring"
-	"github.com/ibsim/ibsim/internal/timeq"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/sim"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -28,7 +27,7 @@ type Endpoint struct {
 
 	senders    ring.Queue[*peer] // peers with a packet to send, taking turns
 	resendable ring.Queue[*peer] // peers for the next ResendQueued to look at
-	alarms     [alarmKinds]timeq.Heap[*peer]
+	alarms     alarms
 	queued     int // packets in all software queues
 
 	addressBook
@@ -77,43 +76,30 @@ func (e *Endpoint) HandlePacket(now vtime.Time, in, reply *wire.Packet) (replied
 	p := e.peer(in.Source())
 	if in.Opcode == wire.RDMAck {
 		e.handleAnswer(p, in)
+		e.review(p)
 	} else {
 		replied = e.handleData(p, in, reply)
 	}
-	e.review(p)
 	e.poll()
 	return replied
 }
 
-// An alarm is a peer's entry among the deadlines. It may ring early, when a deadline
-// has since moved on. Long and short waits have one each, so neither keeps displacing the other.
-const (
-	lossAlarm = iota
-	pauseAlarm
-	alarmKinds
-)
-
-// review follows any change to a peer's sending side: it may have a packet, or an earlier deadline.
+// review follows any change to a peer's sending side: it may have a packet, or another deadline.
 func (e *Endpoint) review(p *peer) {
 	if !p.taking && e.canSend(p) {
 		p.taking = true
 		e.senders.Push(p)
 	}
 	e.reviewPing(p)
-	e.arm(p, lossAlarm, min(p.resendAt, p.silentSince.Add(e.config.GiveUp)))
-	e.arm(p, pauseAlarm, min(p.retryAt, p.providerAlarm()))
-}
-
-func (e *Endpoint) arm(p *peer, kind int, at vtime.Time) {
-	if at < p.armed[kind] {
-		p.armed[kind] = at
-		e.alarms[kind].Push(at, p)
+	if at := min(p.resendAt, p.silentSince.Add(e.config.GiveUp), p.retryAt, p.providerAlarm()); at != p.alarm {
+		p.alarm = at
+		e.alarms.set(int(p.place), at)
 	}
 }
 
 // Deadline says when HandleTimeout is due, or vtime.Never.
 func (e *Endpoint) Deadline() vtime.Time {
-	return min(e.alarms[lossAlarm].Next(), e.alarms[pauseAlarm].Next(), e.nextPoll())
+	return min(e.alarms.next(), e.nextPoll())
 }
 
 // HandleTimeout acts on all deadlines that have come.
@@ -128,13 +114,8 @@ func (e *Endpoint) HandleTimeout(now vtime.Time) {
 }
 
 func (e *Endpoint) ringAlarms() {
-	for kind := range e.alarms {
-		for alarms := &e.alarms[kind]; alarms.Next() <= e.now; {
-			if at, p := alarms.Pop(); p.armed[kind] == at {
-				p.armed[kind] = vtime.Never
-				e.ring(p)
-			}
-		}
+	for e.alarms.next() <= e.now {
+		e.ring(e.met[e.alarms.earliest()])
 	}
 }
 
