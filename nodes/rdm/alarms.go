@@ -30,7 +30,7 @@ func (a *alarms) grow(peers int) {
 	}
 	level := slices.Repeat([]vtime.Time{never}, alarmFanout)
 	if a.levels != nil {
-		level = append(a.levels[0], slices.Repeat([]vtime.Time{never}, len(a.levels[0]))...)
+		level = slices.Concat(a.levels[0], slices.Repeat([]vtime.Time{never}, len(a.levels[0])))
 	}
 	for a.levels = [][]vtime.Time{level}; len(level) > alarmFanout; a.levels = append(a.levels, level) {
 		above := slices.Repeat([]vtime.Time{never}, max(len(level)/alarmFanout, alarmFanout))
