@@ -42,6 +42,9 @@ func checkReach(r *script.Run) {
 	if len(subnets) > 1 {
 		detail += fmt.Sprintf(", but only within each of %d separate subnets", len(subnets))
 	}
+	if r.IsSet("partitions") {
+		detail += ", by the tables and whatever their partitions"
+	}
 	r.Check(name, true, "%s", detail)
 }
 

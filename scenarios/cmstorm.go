@@ -69,6 +69,7 @@ func playStorm(r *script.Run) {
 	lossy, err := r.SelectPorts(r.Text("drop_ports"))
 	r.Refuse("drop_ports", err)
 	r.AwaitSubnetUp()
+	r.WarnOfBadRoutes()
 	if drop := r.Float("drop"); drop > 0 {
 		for _, port := range lossy {
 			port.SetErrProfile(errprofile.Drop{Rate: drop, Burst: r.Float("burst")})

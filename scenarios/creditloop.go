@@ -48,7 +48,9 @@ func playCreditLoop(r *script.Run) {
 			r.After(max(vtime.Microsecond, elapsed/100), look)
 			return
 		}
-		after = elapsed
+		if after = elapsed; loop == nil { // an SM may have changed the tables since
+			loop = r.CheckRoutes(r.Hosts()).CreditLoop
+		}
 		r.Logf("deadlock, with %d messages delivered: each port waits for credits that the next one's packets hold: %v", flows.Delivered(), deadlock)
 	}
 	look()

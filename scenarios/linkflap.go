@@ -1,11 +1,10 @@
 package scenarios
 
 import (
-	"errors"
 	"fmt"
-	"math"
 	"slices"
 
+	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/nodes/sm"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/scenarios/script"
@@ -25,6 +24,7 @@ func LinkFlap() script.Scenario {
 			script.Int("flaps", 3, 1, 1_000_000, "times that the link goes down"),
 			script.Duration("down", 50*vtime.Millisecond, "how long the cable is out each time"),
 			script.Duration("period", 200*vtime.Millisecond, "from one flap to the next"),
+			script.Duration("recovery_limit", 90*vtime.Second, "how long after the last flap the traffic goes on, if the routes have not recovered"),
 			script.Choice("transport", []string{"rdm", "rc", "ud"}, "what carries the messages, from each host to the one half way round"),
 			script.Bytes("bytes", 4096, 1, verbs.MaxMessageBytes, "in a message"),
 			script.Float("load", 0.005, 1e-9, 1, "share of each sender's line rate that arrives as payload, in a Poisson process"),
@@ -42,7 +42,7 @@ func playLinkFlap(r *script.Run) {
 	r.WarnOfBadRoutes()
 	flows := traffic.Start(r, traffic.Spec{
 		Transport: traffic.Transport(r.Text("transport")), Pattern: traffic.Shift,
-		Messages: messagesToLast(r, (float64(flaps)+0.5)*float64(period)), Bytes: r.Int("bytes"), Load: r.Float("load"),
+		Messages: traffic.MaxMessages, Bytes: r.Int("bytes"), Load: r.Float("load"),
 	})
 	links, watch := flappingLinks(r), watchRecovery(r)
 	defer flows.Report()
@@ -51,6 +51,9 @@ func playLinkFlap(r *script.Run) {
 	r.Sleep(period / 2)
 	var flapping []*sim.Timer
 	for _, link := range links {
+		if link.State() != wire.Active {
+			r.Warnf("the link at %v was %v before its first flap", link, link.State())
+		}
 		flapping = append(flapping, link.Flap(down, period))
 	}
 	for flap := range flaps {
@@ -63,22 +66,9 @@ func playLinkFlap(r *script.Run) {
 		}
 		r.Sleep(period)
 	}
-	r.AwaitHealth()
+	watch.await(r.Duration("recovery_limit"))
+	flows.StopArrivals()
 	flows.Check()
-	checkReach(r)
-}
-
-// messagesToLast keeps the fastest host busy for about so many picoseconds.
-func messagesToLast(r *script.Run, span float64) int {
-	var gbps float64
-	for _, h := range r.Hosts() {
-		gbps = max(gbps, r.Float("load")*h.Rate().Gbps())
-	}
-	messages := math.Ceil(span * gbps / 8000 / float64(r.Int("bytes")))
-	if messages > traffic.MaxMessages {
-		r.Refuse("load", errors.New("over all the flaps, each host would send more than a billion messages"))
-	}
-	return int(messages)
 }
 
 func flappingLinks(r *script.Run) []script.Port {
@@ -98,6 +88,7 @@ type recovery struct {
 	*script.Run
 	open []vtime.Time
 	took []vtime.Duration
+	over *script.Task // nil until the last flap is
 }
 
 func watchRecovery(r *script.Run) *recovery {
@@ -123,7 +114,17 @@ func (w *recovery) look() {
 	for _, cut := range w.open {
 		w.took = append(w.took, w.Now().Sub(cut))
 	}
-	w.open = nil
+	if w.open = nil; w.over != nil {
+		w.over.Finish()
+	}
+}
+
+func (w *recovery) await(limit vtime.Duration) {
+	if len(w.open) > 0 {
+		w.over = w.NewTask("the routes to recover", nil)
+		w.After(limit, w.over.Finish)
+		w.Await(w.over)
+	}
 }
 
 func (w *recovery) report(flows *traffic.Flows) {

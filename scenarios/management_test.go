@@ -107,3 +107,45 @@ func TestLossyBringupWaitsForEveryHost(t *testing.T) {
 		t.Error("no SM ever claimed success too early")
 	}
 }
+
+func TestLossyBringupWaitsForOneMasterAndAllRoutes(t *testing.T) {
+	for seed := range uint64(40) {
+		play(t, scenarios.LossyBringup(), options(t, "star:hosts=4", seed, "drop=0.2 sm=4"))
+		play(t, scenarios.LossyBringup(), options(t, "leafspine", seed, "drop=0 reorder=0.02 reorder_by=1s"))
+	}
+}
+
+// Each host offers 0.0001 of 100 Gb/s, and two flows cross the link, one each way.
+func TestLinkFlapCountsTheLossesOfAWholeOutage(t *testing.T) {
+	got := play(t, scenarios.LinkFlap(), options(t, "", 1, "flaps=1 transport=ud load=0.0001 sm_sweep_on_trap=off")).Metrics
+	want := 2 * 1e7 / 8 / 4096 * got["recovery_max_us"] / 1e6
+	if near(t, "messages lost", got["messages_lost"], want, 3*math.Sqrt(want)); got["recovery_max_us"] < 9e6 {
+		t.Errorf("it recovered before the SM's timer: %v", got)
+	}
+	result, _ := script.Execute(scenarios.LinkFlap(), options(t, "", 1, "load=0.00001 sm_sweep_on_trap=off sm_sweep=0"))
+	if _, reported := result.Metrics["messages_lost"]; result.Passed || reported {
+		t.Errorf("with no recovery:\n%v", result)
+	}
+}
+
+func TestTrafficKeepsToOneSubnet(t *testing.T) {
+	const split, fabric = "link_down=spine0:1", "leafspine:leaves=2,spines=1,hosts_per_leaf=2"
+	for _, s := range []script.Scenario{scenarios.Traffic(), scenarios.AllReduce()} {
+		_, err := script.Execute(s, withFaults(t, options(t, fabric, 1, "sm=H0,H3"), split))
+		if err == nil || !strings.Contains(err.Error(), "H0:1 and H3:1 both have LID 1") {
+			t.Errorf("%s: %v", s.Name, err)
+		}
+	}
+	// H2 and H0 differ in their LIDs, so each sends into the void.
+	result := play(t, scenarios.Traffic(), withFaults(t, options(t, fabric, 1, "sm=H0,H3 hosts=H0,H2"), split))
+	if result.Metrics["messages_delivered"] != 0 || !strings.Contains(result.String(), "routes among the hosts are broken") {
+		t.Error(result)
+	}
+}
+
+func TestCreditLoopLooksAgainAtTheDeadlock(t *testing.T) {
+	got := play(t, scenarios.CreditLoop(), withFaults(t, options(t, "", 1, "messages=30 link_training=0"), "for=100us link_down=S1:2")).Metrics
+	if got["deadlock_ports"] != 7 || got["credit_loop_ports"] != 7 {
+		t.Error(got)
+	}
+}

@@ -30,11 +30,16 @@ type Selector uint8
 
 // The selectors.
 const (
-	GreaterThan Selector = iota
-	LessThan
-	Exactly
+	Exactly Selector = iota
 	Best
+	GreaterThan
+	LessThan
 )
+
+// On the wire they are in the order GreaterThan, LessThan, Exactly, Best, in a byte's top bits.
+func (s Selector) bits() byte { return byte(s^2) << 6 }
+
+func selectorIn(b byte) Selector { return Selector(b>>6) ^ 2 }
 
 // The components of a PathRecord. The last three each cover a value and its selector.
 const (
@@ -58,9 +63,9 @@ func ReadPathRecord(d []byte) PathRecord {
 		Service: ServiceID(be.Uint64(d)), DGID: readGID(d[8:]), SGID: readGID(d[24:]),
 		DLID: wire.LID(be.Uint16(d[40:])), SLID: wire.LID(be.Uint16(d[42:])),
 		Reversible: d[49]&0x80 != 0, NumPaths: d[49] & 0x7F, PKey: wire.PKey(be.Uint16(d[50:])), SL: wire.SL(d[53] & 0xF),
-		MTUSelector: Selector(d[54] >> 6), MTU: mtuBytes(d[54] & 0x3F),
-		RateSelector: Selector(d[55] >> 6), Rate: PathRate(d[55] & 0x3F),
-		LifetimeSelector: Selector(d[56] >> 6), Lifetime: wire.Timeout(d[56] & 0x3F), Preference: d[57],
+		MTUSelector: selectorIn(d[54]), MTU: mtuBytes(d[54] & 0x3F),
+		RateSelector: selectorIn(d[55]), Rate: PathRate(d[55] & 0x3F),
+		LifetimeSelector: selectorIn(d[56]), Lifetime: wire.Timeout(d[56] & 0x3F), Preference: d[57],
 	}
 }
 
@@ -79,8 +84,8 @@ func (p PathRecord) Bytes() []byte {
 		d[49] |= 0x80
 	}
 	be.PutUint16(d[50:], uint16(p.PKey))
-	d[53], d[54] = byte(p.SL&0xF), byte(p.MTUSelector)<<6|mtuCode(p.MTU)
-	d[55], d[56], d[57] = byte(p.RateSelector)<<6|byte(p.Rate&0x3F), byte(p.LifetimeSelector)<<6|byte(p.Lifetime&0x3F), p.Preference
+	d[53], d[54] = byte(p.SL&0xF), p.MTUSelector.bits()|mtuCode(p.MTU)
+	d[55], d[56], d[57] = p.RateSelector.bits()|byte(p.Rate&0x3F), p.LifetimeSelector.bits()|byte(p.Lifetime&0x3F), p.Preference
 	return d
 }
 

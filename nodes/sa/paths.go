@@ -107,7 +107,6 @@ func (q *pathQuery) lids(p *sm.EndPort, bit mad.Components, named wire.LID) (fir
 func (q *pathQuery) oneWay(from *sm.EndPort, slid wire.LID, to *sm.EndPort, dlid wire.LID) (p mad.PathRecord, ok bool) {
 	p = mad.PathRecord{
 		SGID: from.GID, SLID: slid, DGID: to.GID, DLID: dlid, PKey: sharedKey(from, to), MTU: wire.MaxMTU, Lifetime: q.config.Lifetime,
-		MTUSelector: mad.Exactly, RateSelector: mad.Exactly, LifetimeSelector: mad.Exactly,
 	}
 	rates, ok := q.subnet.Route(from, dlid)
 	for i, link := range rates {

@@ -32,7 +32,7 @@ const (
 	Discovered   EventKind = "discovery"
 	LIDsAssigned EventKind = "lids"
 	Routed       EventKind = "routing"
-	GaveUp       EventKind = "timeout" // the first request of a sweep that got no answer
+	GaveUp       EventKind = "timeout" // the first request of a sweep that got no answer; or how many did
 	Failed       EventKind = "failure" // a heavy sweep ended with a Set not done
 	SubnetUp     EventKind = "up"
 )

@@ -46,7 +46,7 @@ func (m *Manager) timedSweep() {
 // lightSweep looks for change: a switch that says so, an answer from behind a port with no known peer, or a rival.
 func (m *Manager) lightSweep() {
 	m.stats.LightSweeps++
-	m.sweep = sweep{}
+	m.sweep = sweep{began: m.now, before: m.stats}
 	// No switch can say that the SM's own link is down.
 	own := m.view.own
 	m.get(nil, mad.AttrPortInfo, uint32(own.num), func(answer *mad.MAD) {
@@ -85,6 +85,9 @@ func (m *Manager) lightSweep() {
 
 // heavySweep discovers the subnet afresh and, if this SM is the one to do so, configures it.
 func (m *Manager) heavySweep(reason string) {
+	if failures := m.stats.Failures - m.before.Failures; m.givenUp && failures > 1 {
+		m.logf(GaveUp, "the sweep before, from %v on, gave up %d requests", m.began, failures)
+	}
 	m.logf(Swept, "heavy sweep: %s", reason)
 	m.stats.HeavySweeps++
 	m.needHeavy, m.urgent = "", ""
@@ -107,6 +110,7 @@ func (m *Manager) startOverIfAsked() {
 func (m *Manager) finishSweep() {
 	cost := fmt.Sprintf("%v, %d SMPs and %d table blocks", m.now.Sub(m.began), m.stats.SMPs-m.before.SMPs, m.blocks)
 	if failures := m.stats.Failures - m.before.Failures; failures > 0 {
+		m.givenUp = false // this tells of them
 		cost += fmt.Sprintf(", with %d requests given up", failures)
 	}
 	if m.needHeavy != "" {

@@ -22,12 +22,14 @@ func (r *Run) TraceAll(hosts []*Host) (longest int, err error) {
 
 // Health returns nil if each island that has a running SM is in order, and otherwise says what is amiss.
 // In order, it has one master, its ports are Active, its LIDs are unique, and its hosts reach each other.
-func (r *Run) Health() error {
+func (r *Run) Health() error { return r.health(true) }
+
+func (r *Run) health(withRoutes bool) error {
 	var seen []*topo.Port
 	for _, s := range r.sms {
 		if s.Running() && !slices.Contains(seen, s.port) {
 			ends := r.subnet.Reachable(s.port)
-			if err := r.islandHealth(ends); err != nil {
+			if err := r.islandHealth(ends, withRoutes); err != nil {
 				return fmt.Errorf("in the part with the SM on %v: %w", s, err)
 			}
 			seen = append(seen, ends...)
@@ -36,7 +38,7 @@ func (r *Run) Health() error {
 	return nil
 }
 
-func (r *Run) islandHealth(ends []*topo.Port) error {
+func (r *Run) islandHealth(ends []*topo.Port, withRoutes bool) error {
 	var masters []string
 	for _, s := range r.sms {
 		if s.IsMaster() && slices.Contains(ends, s.port) {
@@ -64,6 +66,9 @@ func (r *Run) islandHealth(ends []*topo.Port) error {
 			}
 			owners[lid] = end
 		}
+	}
+	if !withRoutes {
+		return nil
 	}
 	_, err := r.subnet.TraceAll(slices.DeleteFunc(slices.Clone(ends), func(p *topo.Port) bool { return !p.IsHost() }))
 	return err
@@ -94,7 +99,7 @@ func (r *Run) noteSMNews(e sm.Event) {
 
 // unhealed is for the report of a stuck run.
 func (r *Run) unhealed() []string {
-	if r.smNews != nil && !r.smNews.Done() {
+	if r.smNews != nil && !r.smNews.Done() || !r.up.Done() && len(r.portsNotUp()) == 0 {
 		if err := r.Health(); err != nil {
 			return []string{err.Error()}
 		}

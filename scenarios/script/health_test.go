@@ -18,7 +18,7 @@ import (
 
 var healingSeeds = flag.Uint64("healing-seeds", 400, "random sequences of faults and repairs to try")
 
-// healingTime is the bound that the manual states, for the default timers.
+// healingTime is the bound that the manual states for small fabrics, at the default timers.
 const healingTime = 75 * vtime.Second
 
 func pick[T any](random *sim.Stream, choices ...T) T { return choices[random.IntN(len(choices))] }
@@ -188,4 +188,29 @@ func TestHealthNamesWhatIsAmiss(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantText(t, result, "waits for the subnet to heal", "in the part with the SM on H7: these ports are not Active")
+}
+
+// A sweep runs to its end, and each SMP that it gives up holds one of 4 places for 4 timeouts.
+func TestACutInTheMiddleOfASweepAddsATimeoutForEachSMP(t *testing.T) {
+	var slowest vtime.Duration
+	for seed := range uint64(6) {
+		random := sim.NewStream(seed, "test")
+		result, err := script.Execute(script.Scenario{Topology: "fattree:k=12", Play: func(r *script.Run) {
+			r.AwaitSubnetUp()
+			sweep, bound := vtime.Duration(r.Now()), healingTime+200*ms*vtime.Duration(r.Master().Stats().SMPs)
+			r.Host("H99").LinkDown()
+			r.Sleep(vtime.Duration(random.IntN(int(sweep / 2))))
+			r.Port("leaf0", 7).LinkDown()
+			cut := r.Now()
+			r.AwaitHealth()
+			slowest = max(slowest, r.Now().Sub(cut))
+			r.Check("in time", r.Now().Sub(cut) < bound, "%v", r.Now().Sub(cut))
+		}}, script.Options{})
+		if err != nil || !result.Passed {
+			t.Fatal(err, result)
+		}
+	}
+	if slowest < healingTime {
+		t.Errorf("no cut cost more than %v", slowest)
+	}
 }

@@ -46,15 +46,18 @@ func (r *Run) CheckRoutes(hosts []*Host) route.Report {
 // WarnOfBadRoutes warns, at once and in the result, of a credit loop or a broken route among those of Hosts that are Active.
 func (r *Run) WarnOfBadRoutes() {
 	name := r.Text("routing")
-	if name == "updn" || name == "ftree" {
-		return // they make neither
+	hosts := slices.DeleteFunc(r.Hosts(), func(h *Host) bool { return h.State() != wire.Active })
+	if name == "updn" || name == "ftree" { // they make no loop, so a quicker look will do
+		if _, err := r.TraceAll(hosts); err == nil {
+			return
+		}
 	}
 	warn := func(format string, args ...any) {
 		if r.Warnf(format, args...); r.progress != nil {
 			r.progress(Progress{Now: r.Now(), Warning: fmt.Sprintf(format, args...)})
 		}
 	}
-	report := r.CheckRoutes(slices.DeleteFunc(r.Hosts(), func(h *Host) bool { return h.State() != wire.Active }))
+	report := r.CheckRoutes(hosts)
 	if report.Broken > 0 {
 		warn("%d of the %d routes among the hosts are broken, such as that %v", report.Broken, report.Routes, report.FirstBroken)
 	}

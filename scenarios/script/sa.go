@@ -57,6 +57,9 @@ func (h *Host) PathRecord(to wire.LID) (mad.PathRecord, error) {
 
 // PathRecords asks the SA for all the paths that agree with the fields of like that are not zero.
 func (h *Host) PathRecords(like mad.PathRecord) ([]mad.PathRecord, error) {
+	if like.NumPaths > 127 {
+		stopf("NumPaths is %d, but a query holds at most 127", like.NumPaths)
+	}
 	if like.MTU != 0 {
 		must(wire.CheckMTU(like.MTU))
 	}

@@ -23,10 +23,10 @@ func (r *Run) managedPorts() []*topo.Port {
 	return ends
 }
 
-// noteSubnetUp counts a sweep only if it missed nothing. Under loss an SM also
-// reports success for a subnet that it has seen only in part.
+// noteSubnetUp counts a sweep only if all is well after it. Under loss an SM also reports
+// success for a subnet that it has seen only in part, or beside a master that it has missed.
 func (r *Run) noteSubnetUp() {
-	if r.up.Done() || len(r.portsNotUp()) > 0 {
+	if r.up.Done() || r.upHealth() != nil {
 		return
 	}
 	r.upAt = r.Now()
@@ -35,6 +35,11 @@ func (r *Run) noteSubnetUp() {
 	}
 	r.startFaultsAfterUp()
 	r.up.Finish()
+}
+
+// upHealth lets a dump's tables, or those of the scenario's own engine, be wrong.
+func (r *Run) upHealth() error {
+	return r.health(slices.Contains([]string{"minhop", "updn", "ftree"}, r.Text("routing")))
 }
 
 // portsNotUp lists the ports that an SM could reach, and that are not Active.
@@ -60,7 +65,7 @@ func (r *Run) notUpAmong(ends []*topo.Port) []string {
 	return names
 }
 
-// AwaitSubnetUp waits until, for the first time, every port is Active that a running SM can reach.
+// AwaitSubnetUp waits until, for the first time, an SM has configured the subnet and Health holds.
 func (r *Run) AwaitSubnetUp() { r.Await(r.up) }
 
 // AwaitSubnetUpWithin is AwaitSubnetUp with a limit of its own, after which the run counts

@@ -63,7 +63,8 @@ func StartAllReduce(r *script.Run, spec AllReduceSpec) *AllReduce {
 	}
 	n := len(spec.Hosts)
 	a := &AllReduce{run: r, spec: spec, ranks: make([]rank, n), hops: make([]uint32, spec.chunks()), began: r.Now(), lastEnd: r.Now()}
-	a.carrier = user{hosts: spec.Hosts, sl: spec.SL, complete: a.complete, retry: a.send}.reliableCarrier(spec.Transport)
+	complete := func(hostIndex) func(verbs.Completion) { return a.complete }
+	a.carrier = user{hosts: spec.Hosts, sl: spec.SL, complete: complete, retry: a.send}.reliableCarrier(spec.Transport)
 	for id := range flowID(n) {
 		a.carrier.connect(a.ends(id))
 	}
@@ -78,6 +79,9 @@ func (s *AllReduceSpec) settle(r *script.Run) error {
 	s.Transport, s.Iterations, s.Chunk = cmp.Or(s.Transport, RDM), cmp.Or(s.Iterations, 1), cmp.Or(s.Chunk, verbs.MaxMessageBytes)
 	if s.Hosts == nil {
 		s.Hosts = r.Hosts()
+	}
+	if err := checkAddresses(s.Hosts); err != nil {
+		return err
 	}
 	switch {
 	case s.Transport != RDM && s.Transport != RC:

@@ -48,7 +48,7 @@ type user struct {
 	hosts    []*script.Host
 	sl       wire.SL
 	receiver verbs.Receiver
-	complete func(verbs.Completion)
+	complete func(hostIndex) func(verbs.Completion)
 	retry    func(flowID) // after a send that was not accepted
 }
 
@@ -57,7 +57,7 @@ func (f *Flows) newCarrier() carrier {
 		return f.newUDCarrier()
 	}
 	retry := func(id flowID) { f.fill(f.flows[id].sender) }
-	return user{f.spec.Hosts, f.spec.SL, f.spec.Receiver, f.complete, retry}.reliableCarrier(f.spec.Transport)
+	return user{f.spec.Hosts, f.spec.SL, f.spec.Receiver, f.completeAt, retry}.reliableCarrier(f.spec.Transport)
 }
 
 func (u user) reliableCarrier(t Transport) carrier {
@@ -66,7 +66,7 @@ func (u user) reliableCarrier(t Transport) carrier {
 	}
 	return &rcCarrier{endpoints: endpoints[script.RC]{make([]*script.RC, len(u.hosts)), func(i hostIndex) *script.RC {
 		e := u.hosts[i].OpenRC(func(c *rc.Config) { c.Receiver, c.SL = u.receiver, u.sl })
-		e.OnCompletion(u.complete)
+		e.OnCompletion(u.complete(i))
 		return e
 	}}}
 }
@@ -87,7 +87,7 @@ func (u user) newRDMCarrier() carrier {
 	c.endpoints = endpoints[script.RDM]{make([]*script.RDM, len(u.hosts)), func(i hostIndex) *script.RDM {
 		e := u.hosts[i].OpenRDM(func(c *rdm.Config) { c.Receiver, c.SL = u.receiver, u.sl })
 		e.OnReady(func(peer wire.Address) { c.resume(route{i, peer}, u.retry) })
-		e.OnCompletion(u.complete)
+		e.OnCompletion(u.complete(i))
 		return e
 	}}
 	return c
@@ -165,9 +165,10 @@ func (f *Flows) newUDCarrier() carrier {
 	})
 	return udCarrier{flows: f, endpoints: endpoints[script.UD]{make([]*script.UD, len(f.spec.Hosts)), func(i hostIndex) *script.UD {
 		e := f.spec.Hosts[i].OpenUD(func(c *nodes.UDConfig) { c.Receiver, c.SL = f.spec.Receiver, f.spec.SL })
+		complete := f.completeAt(i)
 		e.OnCompletion(func(c verbs.Completion) {
 			if c.Op != verbs.Recv || doubled.settles(messageID(c.ID), true) {
-				f.complete(c)
+				complete(c)
 			}
 			if c.Op == verbs.Recv || c.Status != verbs.Success { // a send that failed never left
 				land()

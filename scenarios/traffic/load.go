@@ -16,6 +16,7 @@ type poisson struct {
 }
 
 func (f *Flows) startLoad() {
+	f.lastArrival = vtime.Never
 	f.due, f.arrivals = make([]vtime.Time, len(f.senders)), make([]poisson, len(f.senders))
 	for i, s := range f.senders {
 		index, host := senderID(i), f.spec.Hosts[f.flows[s.next].from]
@@ -38,5 +39,24 @@ func (f *Flows) drawArrival(index senderID) {
 	}
 	if f.due[index] = f.due[index].Add(gap); f.due[index] > f.run.Now() {
 		p.timer.Set(f.due[index])
+	}
+	f.dropIfLate(index)
+}
+
+// StopArrivals ends traffic with a Load early. The messages that have arrived by now are still sent.
+func (f *Flows) StopArrivals() {
+	if f.arrivals == nil {
+		f.run.Stopf("only traffic with a Load has arrivals to stop")
+	}
+	f.lastArrival = min(f.lastArrival, f.run.Now())
+	for i := range f.senders {
+		f.dropIfLate(senderID(i))
+	}
+	f.reviewEnd()
+}
+
+func (f *Flows) dropIfLate(index senderID) {
+	if s := &f.senders[index]; f.due[index] > f.lastArrival {
+		f.total, s.unposted = f.total-s.unposted, 0
 	}
 }

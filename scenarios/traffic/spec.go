@@ -47,6 +47,9 @@ func (s *Spec) settle(r *script.Run) error {
 	if s.Transport = cmp.Or(s.Transport, RDM); s.Hosts == nil {
 		s.Hosts = r.Hosts()
 	}
+	if err := checkAddresses(s.Hosts); err != nil {
+		return err
+	}
 	switch {
 	case s.Transport != RDM && s.Transport != RC && s.Transport != UD:
 		return fmt.Errorf("there is no transport %q", s.Transport)

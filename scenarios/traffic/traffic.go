@@ -15,12 +15,13 @@ type Flows struct {
 	carrier carrier
 	done    *script.Task
 
-	flows    []flow
-	senders  []sender
-	drawn    map[pair]flowID // the flows that Uniform has come upon
-	streams  []*sim.Stream   // by sender: where it draws them
-	due      []vtime.Time    // by sender: when its next message arrives; nil if all are there from the start
-	arrivals []poisson       // by sender, under Load
+	flows       []flow
+	senders     []sender
+	drawn       map[pair]flowID // the flows that Uniform has come upon
+	streams     []*sim.Stream   // by sender: where it draws them
+	due         []vtime.Time    // by sender: when its next message arrives; nil if all are there from the start
+	arrivals    []poisson       // by sender, under Load
+	lastArrival vtime.Time
 
 	total, completed int
 	travelling       int // datagrams that are neither delivered nor lost

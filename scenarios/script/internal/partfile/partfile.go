@@ -172,6 +172,9 @@ func (r *reader) find(name string) ([]*topo.Port, error) {
 		if p := r.byGUID[wire.GUID(guid)]; p != nil {
 			return []*topo.Port{p}, nil
 		}
+		if i := slices.IndexFunc(r.ends, func(p *topo.Port) bool { return p.Node.GUID == wire.GUID(guid) }); i >= 0 {
+			return nil, fmt.Errorf("%s is the GUID of a node, but a member is a port, such as %v", name, r.ends[i].GUID)
+		}
 		r.absent = append(r.absent, name) // a real file also lists the hosts that are down
 		return nil, nil
 	}

@@ -55,6 +55,7 @@ func TestMistakes(t *testing.T) {
 		"\n\na=1 : H1":                   "f:3: this rule does not end with a semicolon",
 		"a=1 : H1 ;\n# b\nH2 ;":          "f:3: expected a rule",
 		"a=0x8000 : H1 ;":                `f:1: "0x8000" is no P_Key`,
+		"a=1 : 0x100002 ;":               "f:1: 0x100002 is the GUID of a node",
 		"a=0x10000 : H1 ;":               `f:1: "0x10000" is no P_Key`,
 		"a=1,\n H1 : H2 ;":               `f:2: unknown flag "H1"`,
 		"a=1 : H1,\n H9 ;":               "f:2: ",
