@@ -1,6 +1,8 @@
 package fabric
 
 import (
+	"slices"
+
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -30,7 +32,11 @@ func (n *Network) Egress(sw *topo.Node, lid wire.LID) wire.PortNum {
 func (n *Network) TableTop(sw *topo.Node) wire.LID { return n.tables[sw.Index].top }
 
 // SetTableTop sets the highest LID that a switch forwards.
-func (n *Network) SetTableTop(sw *topo.Node, top wire.LID) { n.tables[sw.Index].top = top }
+func (n *Network) SetTableTop(sw *topo.Node, top wire.LID) {
+	const block = 64 // an SM goes on to write whole ones
+	t := &n.tables[sw.Index]
+	t.top, t.entries = top, slices.Grow(t.entries, max(0, int(top)+block-len(t.entries)))
+}
 
 // ReadTable copies a switch's entries, from LID first on.
 func (n *Network) ReadTable(sw *topo.Node, first wire.LID, into []byte) {

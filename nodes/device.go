@@ -14,6 +14,9 @@ type Device struct {
 	subnet *Subnet
 	port   *topo.Port
 	id     fabric.PortID
+	// Of its node. An SMP that passes through reads these, which spares it three cache misses.
+	nodeType wire.NodeType
+	lastPort wire.PortNum
 
 	qps     []queuePair    // from firstQPN on
 	scratch wire.Packet    // for what the device pushes to its port

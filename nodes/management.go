@@ -50,25 +50,27 @@ func (d *Device) wrap(to wire.LID, m *mad.MAD) *wire.Packet {
 
 // passOn sends a directed-route SMP out of a port, if this node can.
 func (d *Device) passOn(hop mad.Hop, out wire.PortNum, m *mad.MAD) {
-	network, node := d.subnet.network, d.port.Node
-	p := d.wrap(wire.PermissiveLID, m)
+	network, p := d.subnet.network, d.wrap(wire.PermissiveLID, m)
 	p.SLID = wire.PermissiveLID
-	if hop != mad.Forward || out == 0 || int(out) > node.NumPorts() || node.Type != wire.Switch && out != d.port.Num {
+	switch forward := hop == mad.Forward && out != 0; {
+	case forward && d.nodeType == wire.Switch && out <= d.lastPort:
+		network.Send(d.id+fabric.PortID(out), p) // a node's ports are numbered in a row
+	case forward && d.nodeType != wire.Switch && out == d.port.Num:
+		network.Send(d.id, p)
+	default:
 		network.Drop(d.id, p, fabric.NoRoute)
-		return
 	}
-	network.Send(network.ID(&node.Ports[out]), p)
 }
 
 func (d *Device) receiveMAD(in wire.PortNum, p *wire.Packet) {
 	m := (*mad.MAD)(p.Payload)
 	if m.Class() == mad.DirectedRoute {
-		if hop, out := m.Arrive(in, d.port.Node.Type); hop != mad.Local {
+		if hop, out := m.Arrive(in, d.nodeType); hop != mad.Local {
 			d.passOn(hop, out, m)
 			return
 		}
 	}
-	if d.port.Node.Type != wire.Switch {
+	if d.nodeType != wire.Switch {
 		in = d.port.Num // even if it looped back
 	}
 	d.dispatch(in, p.SLID, m)

@@ -2,6 +2,7 @@ package route
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/ibsim/ibsim/fabric/topo"
@@ -87,13 +88,11 @@ type portLoad [256]int32
 
 // least breaks ties towards the lowest port.
 func (load *portLoad) least(choices []link) wire.PortNum {
-	best := choices[0].port
-	for _, l := range choices[1:] {
-		if load[l.port] < load[best] {
-			best = l.port
-		}
+	best := int32(math.MaxInt32)
+	for _, l := range choices {
+		best = min(best, load[l.port]<<8|int32(l.port))
 	}
-	return best
+	return wire.PortNum(best)
 }
 
 // neighbours names the system and the node behind each port of a switch, by the lowest port that leads there.

@@ -118,12 +118,20 @@ func (g *graph) distances(sources ...int32) []uint8 {
 // shortest appends to buffer the links that start a shortest allowed path between two switches.
 func (g *graph) shortest(buffer []link, from, to int) []link {
 	hops, turns := g.switches[to].hops, g.switches[to].turns
-	for _, l := range g.switches[from].links {
-		if hops[l.to] == hops[from]-1 && (turns == nil || l.up && turns[from] != mustDescend || !l.up && turns[l.to] != mustClimb) {
-			buffer = append(buffer, l)
+	links, first, closer := g.switches[from].links, len(buffer), hops[from]-1
+	buffer = append(buffer, links...)
+	end := first
+	for _, l := range links {
+		if buffer[end] = l; hops[l.to] == closer { // so written, it takes no branch
+			end++
 		}
 	}
-	return buffer
+	if turns != nil {
+		end = first + len(slices.DeleteFunc(buffer[first:end], func(l link) bool {
+			return l.up && turns[from] == mustDescend || !l.up && turns[l.to] == mustClimb
+		}))
+	}
+	return buffer[:end]
 }
 
 // Local returns tables in which each switch knows only itself and what hangs on it.

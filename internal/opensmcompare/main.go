@@ -83,7 +83,7 @@ func runOpenSM(file string, fabric *topo.Topology, parent string) (sample sideby
 	}
 	return sidebyside.Sample{
 		Wall: whole, PeakKiB: sample.PeakKiB + sidebyside.PeakKiB(classic),
-		Remark: fmt.Sprintf("of which opensm itself %.2f s and %.1f MiB", sample.Wall.Seconds(), float64(sample.PeakKiB)/1024),
+		Remark: fmt.Sprintf("of which opensm itself %.0f%% of the time and %.1f MiB", 100*sample.Wall.Seconds()/whole.Seconds(), float64(sample.PeakKiB)/1024),
 	}, nil
 }
 
