@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -27,7 +28,7 @@ func LinkFlap() script.Scenario {
 			script.Duration("recovery_limit", 90*vtime.Second, "how long after the last flap the traffic goes on, if the routes have not recovered"),
 			script.Choice("transport", []string{"rdm", "rc", "ud"}, "what carries the messages, from each host to the one half way round"),
 			script.Bytes("bytes", 4096, 1, verbs.MaxMessageBytes, "in a message"),
-			script.Float("load", 0.005, 1e-9, 1, "share of each sender's line rate that arrives as payload, in a Poisson process"),
+			script.Probability("load", 0, "share of each sender's line rate that arrives as payload, in a Poisson process; 0 for 250,000 messages a second in all, or at most 0.5"),
 		},
 		Play: playLinkFlap,
 	}
@@ -42,7 +43,7 @@ func playLinkFlap(r *script.Run) {
 	r.WarnOfBadRoutes()
 	flows := traffic.Start(r, traffic.Spec{
 		Transport: traffic.Transport(r.Text("transport")), Pattern: traffic.Shift,
-		Messages: traffic.MaxMessages, Bytes: r.Int("bytes"), Load: r.Float("load"),
+		Messages: traffic.MaxMessages, Bytes: r.Int("bytes"), Load: flapLoad(r),
 	})
 	links, watch := flappingLinks(r), watchRecovery(r)
 	defer flows.Report()
@@ -69,6 +70,16 @@ func playLinkFlap(r *script.Run) {
 	watch.await(r.Duration("recovery_limit"))
 	flows.StopArrivals()
 	flows.Check()
+}
+
+// flapLoad by default keeps a run as short on a large fabric as on a small one.
+func flapLoad(r *script.Run) float64 {
+	const messagesPerSecond = 250_000
+	var gbps float64
+	for _, h := range r.Hosts() {
+		gbps += h.Rate().Gbps()
+	}
+	return cmp.Or(r.Float("load"), min(0.5, messagesPerSecond*8*float64(r.Int("bytes"))/(gbps*1e9)))
 }
 
 func flappingLinks(r *script.Run) []script.Port {
