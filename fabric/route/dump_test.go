@@ -76,7 +76,7 @@ func TestRealDumpsReadAsOpenSMWroteThem(t *testing.T) {
 		"CRLF":        strings.ReplaceAll(want, "\n", "\r\n"),
 		"CR":          strings.ReplaceAll(want, "\n", "\r"),
 		"tabs":        regexp.MustCompile(`(?m)^(0x....) `).ReplaceAllString(want, "\t$1\t"),
-		"a session":   "$ ibstat -p\n0x0000000000100001\n$ dump_fts\n\x1b[?2004l\r\x1b[1m" + tool + "\x1b[0m$ exit",
+		"a terminal":  "$ ibstat -p\n0x0000000000100001\n$ dump_fts\n\x1b[?2004l\r\x1b[1m" + tool + "\x1b[0m$ exit",
 	} {
 		got, d := rewritten(t, text, load(t, samples+"classic.net"))
 		if got != want || d.LMC != 1 || d.Warnings != nil {

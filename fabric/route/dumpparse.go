@@ -38,7 +38,7 @@ type owner struct {
 	line int
 }
 
-// terminalCode is what the log of a session has between its words, such as a colour.
+// terminalCode is what a terminal's log has between its words, such as a colour.
 var terminalCode = regexp.MustCompile(`\x1b\[[0-9;?]*[a-zA-Z]`)
 
 // parseListing leaves line at the place of an error.
