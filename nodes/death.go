@@ -47,7 +47,7 @@ func (d *Device) boot() {
 	network.SetLID(d.id, 0)
 	network.SetLMC(d.id, 0)
 	d.smLID, d.gidPrefix, d.cm = 0, 0, nil
-	d.configured, d.pkeys, d.oldViolations = false, nil, network.Lost(d.id, fabric.BadPKey)
+	d.configured, d.pkeys, d.oldViolations = false, bootPKeys(), network.Lost(d.id, fabric.BadPKey)
 	d.resetCounters()
 	d.subnet.stateChanged[d.port.Node.Index] = false
 	d.manager.resume()

@@ -18,9 +18,9 @@ type Device struct {
 	nodeType wire.NodeType
 	lastPort wire.PortNum
 
-	qps     []queuePair    // from firstQPN on
-	scratch wire.Packet    // for what the device pushes to its port
-	pkeys   wire.PKeyTable // nil as it boots, which stands for the default key alone
+	qps     []queuePair // from firstQPN on
+	scratch wire.Packet // for what the device pushes to its port
+	pkeys   wire.PKeyTable
 	// The queue pairs with packets take turns, a packet each.
 	senders [wire.DataVLs]ring.Queue[*turn]
 

@@ -52,7 +52,7 @@ func New(engine *sim.Engine, network *fabric.Network, t *topo.Topology, agentDel
 		dead: make([]bool, len(t.Nodes)), links: map[*topo.Port]*link{},
 	}
 	for _, p := range t.Ports((*topo.Port).IsEndPort) {
-		d := &Device{subnet: s, port: p, id: network.ID(p), nodeType: p.Node.Type, lastPort: wire.PortNum(p.Node.NumPorts())}
+		d := &Device{subnet: s, port: p, id: network.ID(p), nodeType: p.Node.Type, lastPort: wire.PortNum(p.Node.NumPorts()), pkeys: bootPKeys()}
 		s.devices[p], s.stateChanged[p.Node.Index] = d, true // its links have just come up
 		network.Attach(d.id, (*attachment)(d))
 	}

@@ -9,21 +9,17 @@ import (
 	"github.com/ibsim/ibsim/fabric/wire"
 )
 
+// bootPKeys is the table of a port that no SM has written to.
+func bootPKeys() wire.PKeyTable { return wire.PKeyTable{wire.DefaultPKey} }
+
 // PKeys returns the port's P_Key table, less its unused entries.
 func (d *Device) PKeys() wire.PKeyTable {
-	if d.pkeys == nil {
-		return wire.PKeyTable{wire.DefaultPKey}
-	}
 	return slices.DeleteFunc(slices.Clone(d.pkeys), func(key wire.PKey) bool { return key.Partition() == 0 })
 }
 
 // ownKey returns the port's key for a partition, or 0. An endpoint's PKey of 0 means the default partition.
 func (d *Device) ownKey(partition wire.PKey) wire.PKey {
-	partition = cmp.Or(partition, wire.DefaultPKey)
-	if d.pkeys == nil && partition|wire.FullMember == wire.DefaultPKey {
-		return wire.DefaultPKey
-	}
-	return d.pkeys.Own(partition)
+	return d.pkeys.Own(cmp.Or(partition, wire.DefaultPKey))
 }
 
 func (d *Device) checkMember(partition wire.PKey) error {
@@ -41,9 +37,7 @@ func (d *Device) servePKeys(m *mad.MAD) mad.Status {
 		return mad.BadValue
 	}
 	var table [wire.MaxPKeys]wire.PKey
-	if copy(table[:], d.pkeys); d.pkeys == nil {
-		table[0] = wire.DefaultPKey
-	}
+	copy(table[:], d.pkeys)
 	block := (*[mad.BlockPKeys]wire.PKey)(table[m.Modifier()*mad.BlockPKeys:])
 	if m.Method() == mad.Set {
 		*block = m.PKeyBlock()
@@ -51,7 +45,7 @@ func (d *Device) servePKeys(m *mad.MAD) mad.Status {
 		for used > 0 && table[used-1] == 0 {
 			used--
 		}
-		d.pkeys = append(wire.PKeyTable{}, table[:used]...)
+		d.pkeys = slices.Clone(table[:used])
 	}
 	m.SetPKeyBlock(*block)
 	return mad.OK

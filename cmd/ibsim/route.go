@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -104,14 +103,8 @@ type finding interface {
 	passed() bool
 }
 
-func (f *routeFlags) print(result finding) (err error) {
-	if f.asJSON {
-		encoder := json.NewEncoder(os.Stdout)
-		encoder.SetIndent("", "  ")
-		err = encoder.Encode(result)
-	} else {
-		_, err = fmt.Print(result)
-	}
+func (f *routeFlags) print(result finding) error {
+	err := printReport(result, f.asJSON)
 	if err == nil && !result.passed() {
 		return failed
 	}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -80,12 +79,8 @@ func (f *topoFlags) show(spec string) error {
 	case err != nil:
 	case f.export != nil:
 		_, err = fmt.Print(f.export(t))
-	case f.json:
-		encoder := json.NewEncoder(os.Stdout)
-		encoder.SetIndent("", "  ")
-		err = encoder.Encode(takeCensus(t))
 	default:
-		_, err = fmt.Print(takeCensus(t))
+		err = printReport(takeCensus(t), f.json)
 	}
 	return err
 }

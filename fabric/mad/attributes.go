@@ -1,8 +1,6 @@
 package mad
 
 import (
-	"bytes"
-
 	"github.com/ibsim/ibsim/fabric/wire"
 )
 
@@ -10,10 +8,7 @@ import (
 const BlockLIDs = 64
 
 // NodeDescription reads the data as a NodeDescription.
-func (m *MAD) NodeDescription() string {
-	text, _, _ := bytes.Cut(m.Data(), []byte{0})
-	return string(text)
-}
+func (m *MAD) NodeDescription() string { return readText(m.Data()) }
 
 // SetNodeDescription writes the first 64 bytes of text as the data.
 func (m *MAD) SetNodeDescription(text string) { copy(m.blank(), text) }

@@ -2,7 +2,6 @@ package mad
 
 import (
 	"bytes"
-	"math/bits"
 
 	"github.com/ibsim/ibsim/fabric/wire"
 )
@@ -96,9 +95,7 @@ func readREQ(d []byte) REQ {
 		LocalGID: readGID(d[56:]), RemoteGID: readGID(d[72:]),
 		SL: wire.SL(d[94] >> 4), AckTimeout: wire.Timeout(d[95] >> 3), Private: bytes.Clone(d[140:]),
 	}
-	if mtu := 128 << (d[50] >> 4); wire.CheckMTU(mtu) == nil {
-		r.MTU = mtu
-	}
+	r.MTU = mtuBytes(d[50] >> 4)
 	return r
 }
 
@@ -111,7 +108,7 @@ func (r REQ) put(d []byte) {
 	d[39], d[43] = r.InitiatorDepth, byte(r.RemoteCMTimeout)<<3|r.Transport&3<<1
 	put24(d[44:], uint32(r.StartPSN), byte(r.LocalCMTimeout)<<3|r.Retry&7)
 	be.PutUint16(d[48:], uint16(r.PKey))
-	d[50], d[51] = byte(bits.Len(uint(r.MTU>>8)))<<4|r.RNRRetry&7, r.MaxCMRetries<<4
+	d[50], d[51] = mtuCode(r.MTU)<<4|r.RNRRetry&7, r.MaxCMRetries<<4
 	be.PutUint16(d[52:], uint16(r.LocalLID))
 	be.PutUint16(d[54:], uint16(r.RemoteLID))
 	r.LocalGID.put(d[56:])

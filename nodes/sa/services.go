@@ -49,7 +49,7 @@ func (g *registry) expire(now vtime.Time) {
 func (g *registry) find(r request) records {
 	var found []*service
 	for s := range maps.Values(g.byKey) {
-		if (s.PKey&^wire.FullMember == 0 || r.asker.PKeys.Own(s.PKey) != 0) && r.Mismatch(s.Bytes())&^mad.ServiceLease == 0 {
+		if (s.PKey.Partition() == 0 || r.asker.PKeys.Own(s.PKey) != 0) && r.Mismatch(s.Bytes())&^mad.ServiceLease == 0 {
 			found = append(found, s)
 		}
 	}

@@ -45,8 +45,8 @@ func (m *Manager) setPKeys() {
 		return
 	}
 	for _, p := range m.view.endPorts() {
-		keys := m.keysOf(p)
-		for first := 0; first < len(m.config.Partitions.Table(p.guid, true)); first += mad.BlockPKeys {
+		keys, reach := m.keysOf(p), len(m.config.Partitions.Table(p.guid, true))
+		for first := 0; first < reach; first += mad.BlockPKeys {
 			var block [mad.BlockPKeys]wire.PKey
 			copy(block[:], keys[min(first, len(keys)):])
 			m.set(p.path, mad.AttrPKeyTable, uint32(first/mad.BlockPKeys), func(smp *mad.MAD) { smp.SetPKeyBlock(block) },

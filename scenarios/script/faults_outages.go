@@ -93,16 +93,10 @@ func parseRate(text string, rate wire.Rate) (_ wire.Rate, err error) {
 	return rate, err
 }
 
-// targets finds what the fault's verb names: one thing, or several joined by commas.
-func targets[T any](f *timedFault, find func(name string) (T, error)) (found []T) {
-	if one, err := find(f.target()); err == nil { // a description may hold commas
-		return []T{one}
-	}
-	for name := range strings.SplitSeq(strings.TrimRight(f.target(), ", "), ",") {
-		one, err := find(strings.TrimSpace(name))
-		f.values.must(f.verb.key, err)
-		found = append(found, one)
-	}
+// targets finds what the fault's verb names.
+func targets[T any](f *timedFault, find func(name string) (T, error)) []T {
+	found, err := findEach(f.target(), func(name string) (T, error) { return find(strings.TrimSpace(name)) })
+	f.values.must(f.verb.key, err)
 	return found
 }
 

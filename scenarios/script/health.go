@@ -25,14 +25,9 @@ func (r *Run) TraceAll(hosts []*Host) (longest int, err error) {
 func (r *Run) Health() error { return r.health(true) }
 
 func (r *Run) health(withRoutes bool) error {
-	var seen []*topo.Port
-	for _, s := range r.sms {
-		if s.Running() && !slices.Contains(seen, s.port) {
-			ends := r.subnet.Reachable(s.port)
-			if err := r.islandHealth(ends, withRoutes); err != nil {
-				return fmt.Errorf("in the part with the SM on %v: %w", s, err)
-			}
-			seen = append(seen, ends...)
+	for s, ends := range r.managedIslands {
+		if err := r.islandHealth(ends, withRoutes); err != nil {
+			return fmt.Errorf("in the part with the SM on %v: %w", s, err)
 		}
 	}
 	return nil

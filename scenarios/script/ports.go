@@ -144,20 +144,29 @@ func (r *Run) sample(ports []Port, count int) []Port {
 }
 
 func (r *Run) namedPorts(list string) ([]Port, error) {
-	if p, err := r.topology.FindPort(list); err == nil { // a description may hold commas
-		return []Port{{r, p}}, nil
-	}
+	named, err := findEach(list, r.topology.FindPort)
 	var ports []Port
+	for _, p := range r.wrap(named) {
+		if !slices.Contains(ports, p) {
+			ports = append(ports, p)
+		}
+	}
+	return ports, err
+}
+
+// findEach finds what a list names: one thing, or several joined by commas.
+func findEach[T any](list string, find func(name string) (T, error)) (found []T, err error) {
+	if one, err := find(list); err == nil { // a description may hold commas
+		return []T{one}, nil
+	}
 	for name := range strings.SplitSeq(strings.TrimRight(list, ", "), ",") {
-		p, err := r.topology.FindPort(name)
+		one, err := find(name)
 		if err != nil {
 			return nil, err
 		}
-		if !slices.Contains(ports, Port{r, p}) {
-			ports = append(ports, Port{r, p})
-		}
+		found = append(found, one)
 	}
-	return ports, nil
+	return found, nil
 }
 
 // String returns "node:number".

@@ -15,6 +15,11 @@ import (
 
 func builtInRoutings() []string { return []string{"auto", "minhop", "updn", "ftree", "file"} }
 
+// routesAnyFabric is false for a dump and for a scenario's own engine, which may fail or be wrong.
+func routesAnyFabric(engine string) bool {
+	return engine == "minhop" || engine == "updn" || engine == "ftree"
+}
+
 func routingParam(words []string) Param {
 	return Choice("routing", words, "the SM's engine; auto is ftree on generated trees, else minhop")
 }
@@ -55,7 +60,7 @@ func (r *Run) routing() route.Engine {
 	}
 	r.settleRouting()
 	engine := r.namedEngine(r.Text("routing"))
-	if engine.Name == "file" || !slices.Contains(builtInRoutings(), engine.Name) { // the others route any fabric
+	if !routesAnyFabric(engine.Name) {
 		r.Metric(fallbackMetric, 0)
 	}
 	onFallback := engine.OnFallback
@@ -115,13 +120,10 @@ func (r *Run) upDownRoots() (roots []wire.GUID) {
 	if strings.EqualFold(list, "auto") {
 		return nil
 	}
-	names := []string{list}
-	if _, err := r.topology.Find(list); err != nil { // a description may hold commas
-		names = strings.Split(strings.TrimRight(list, ", "), ",")
-	}
-	for _, name := range names {
-		n, err := r.topology.Find(name)
-		if r.Refuse("updn_roots", err); n.Type != wire.Switch {
+	named, err := findEach(list, r.topology.Find)
+	r.Refuse("updn_roots", err)
+	for _, n := range named {
+		if n.Type != wire.Switch {
 			r.Refuse("updn_roots", fmt.Errorf("%q is not a switch", n.ID))
 		}
 		roots = append(roots, n.GUID)

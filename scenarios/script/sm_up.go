@@ -9,13 +9,24 @@ import (
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
+// managedIslands yields the end ports of each part that has a running SM, with the first such SM.
+func (r *Run) managedIslands(yield func(*SM, []*topo.Port) bool) {
+	var seen []*topo.Port
+	for _, s := range r.sms {
+		if s.Running() && !slices.Contains(seen, s.port) {
+			ends := r.subnet.Reachable(s.port)
+			if seen = append(seen, ends...); !yield(s, ends) {
+				return
+			}
+		}
+	}
+}
+
 // managedPorts returns the end ports that a running SM could discover now or, if none runs, that the first could.
 func (r *Run) managedPorts() []*topo.Port {
 	var ends []*topo.Port
-	for _, s := range r.sms {
-		if s.Running() && !slices.Contains(ends, s.port) {
-			ends = append(ends, r.subnet.Reachable(s.port)...)
-		}
+	for _, island := range r.managedIslands {
+		ends = append(ends, island...)
 	}
 	if ends == nil {
 		return r.subnet.Reachable(r.smPort)
@@ -26,7 +37,7 @@ func (r *Run) managedPorts() []*topo.Port {
 // noteSubnetUp counts a sweep only if all is well after it. Under loss an SM also reports
 // success for a subnet that it has seen only in part, or beside a master that it has missed.
 func (r *Run) noteSubnetUp() {
-	if r.up.Done() || r.upHealth() != nil {
+	if r.up.Done() || r.health(routesAnyFabric(r.Text("routing"))) != nil {
 		return
 	}
 	r.upAt = r.Now()
@@ -35,11 +46,6 @@ func (r *Run) noteSubnetUp() {
 	}
 	r.startFaultsAfterUp()
 	r.up.Finish()
-}
-
-// upHealth lets a dump's tables, or those of the scenario's own engine, be wrong.
-func (r *Run) upHealth() error {
-	return r.health(slices.Contains([]string{"minhop", "updn", "ftree"}, r.Text("routing")))
 }
 
 // portsNotUp lists the ports that an SM could reach, and that are not Active.
