@@ -80,7 +80,7 @@ func (e *endpoint) count(c *verbs.Completion) {
 	case c.Op != verbs.Send && c.Op != verbs.RemoteWrite: // a one-sided operation counts where it was posted
 		totals.Delivered++
 		totals.DeliveredBytes += uint64(c.Len)
-		totals.latency.Add(c.At.Sub(c.Posted))
+		totals.Latency.Add(c.At.Sub(c.Posted))
 	}
 	e.engine.Record(uint64(e.device.id)<<32|uint64(c.Peer.LID)<<16|uint64(c.Op)<<8|uint64(c.Status), uint64(c.Len)<<32^c.ID)
 }

@@ -38,11 +38,8 @@ type Totals struct {
 	Posted, Delivered, Failed uint64
 	DeliveredBytes            uint64
 	FirstPost, LastCompletion vtime.Time
-	latency                   quantile.Sketch
+	Latency                   quantile.Sketch // from post to delivery
 }
-
-// Latency returns a percentile of the time from post to delivery.
-func (t *Totals) Latency(percent int) vtime.Duration { return t.latency.Percentile(percent) }
 
 // New attaches devices to a network of that topology. Their agents answer after agentDelay.
 func New(engine *sim.Engine, network *fabric.Network, t *topo.Topology, agentDelay vtime.Duration) *Subnet {

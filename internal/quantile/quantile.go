@@ -11,6 +11,7 @@ import (
 const (
 	exactSamples = 1 << 16
 	binBits      = 11 // 2,048 bins to an octave: a bin spans under 0.05% of its values
+	rangeBits    = 8
 )
 
 // Sketch is exact up to 65,536 samples. Beyond that it answers with a real sample
@@ -46,6 +47,39 @@ func (s *Sketch) bin(d vtime.Duration) {
 	}
 	b := &s.octaves[octave][d>>max(octave-1, 0)&(1<<binBits-1)]
 	b.count, b.largest = b.count+1, max(b.largest, d)
+}
+
+// Each calls fn for ranges of samples, from the least up, with the largest in the range and how many it holds.
+// A range spans under 0.8% of its values.
+func (s *Sketch) Each(fn func(largest vtime.Duration, count int)) {
+	var open bin
+	add := func(b bin) {
+		if open.count > 0 && Range(b.largest) != Range(open.largest) {
+			fn(open.largest, open.count)
+			open.count = 0
+		}
+		open = bin{open.count + b.count, b.largest}
+	}
+	slices.Sort(s.exact)
+	for _, d := range s.exact {
+		add(bin{1, d})
+	}
+	for _, bins := range s.octaves {
+		for i := 0; bins != nil && i < len(bins); i++ {
+			if bins[i].count > 0 {
+				add(bins[i])
+			}
+		}
+	}
+	if open.count > 0 {
+		fn(open.largest, open.count)
+	}
+}
+
+// Range returns the least duration in the same range of Each as d.
+func Range(d vtime.Duration) vtime.Duration {
+	unused := max(bits.Len64(uint64(d))-rangeBits, 0)
+	return d >> unused << unused
 }
 
 // Percentile returns the least sample that at least percent of all do not exceed, or 0 with none.

@@ -1,13 +1,14 @@
 package script
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/internal/quantile"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -16,6 +17,7 @@ type Result struct {
 	Scenario string             `json:"scenario"`
 	Seed     uint64             `json:"seed"`
 	Passed   bool               `json:"passed"`
+	Outcome  Outcome            `json:"outcome"`
 	Digest   string             `json:"digest"`
 	Topo     TopoSummary        `json:"topo"`
 	Params   map[string]Value   `json:"params"`
@@ -25,6 +27,25 @@ type Result struct {
 	Ports    []PortErrors       `json:"ports"`
 	Log      []string           `json:"log"`
 	Warnings []string           `json:"warnings"`
+	// Latencies is the distribution behind the latency metrics, from the least up.
+	Latencies []LatencyBin `json:"-"`
+}
+
+// Outcome is how a run ended.
+type Outcome string
+
+// The outcomes.
+const (
+	Passed  Outcome = "passed"
+	Failed  Outcome = "failed"  // it got to its end, but a check failed
+	Stuck   Outcome = "stuck"   // it reached its limit of virtual time
+	Crashed Outcome = "crashed" // by a panic
+)
+
+// LatencyBin is some messages that took Longest, or less than 0.8% less.
+type LatencyBin struct {
+	Longest  vtime.Duration
+	Messages int
 }
 
 // Check is one thing that had to hold.
@@ -53,11 +74,24 @@ func (r *Run) Check(name string, holds bool, detail string, args ...any) bool {
 	return holds
 }
 
-// Metric sets a figure of the scenario's own in the result. Of the standard ones it may
-// replace only the latencies, since a scenario may make messages wait before it posts them.
+// Latency records how long a message took by the scenario's own clock, which may start before
+// the post. A run that records any has its latencies from these alone.
+func (r *Run) Latency(d vtime.Duration) {
+	if d < 0 {
+		stopf("a latency cannot be negative, as %v is", d)
+	}
+	if r.ownLatencies == nil {
+		r.ownLatencies = new(quantile.Sketch)
+	}
+	r.ownLatencies.Add(d)
+}
+
+func (r *Run) latencies() *quantile.Sketch { return cmp.Or(r.ownLatencies, &r.subnet.Totals().Latency) }
+
+// Metric sets a figure of the scenario's own in the result.
 func (r *Run) Metric(name string, value float64) {
 	if _, known := r.metrics[name]; !known {
-		if _, standard := r.standardMetrics()[name]; standard && !strings.HasPrefix(name, "latency_") || !paramName.MatchString(name) {
+		if _, standard := r.standardMetrics()[name]; standard || !paramName.MatchString(name) {
 			stopf("the metric name %q must be of lower-case letters, digits and _, and not a standard one", name)
 		}
 	}
@@ -91,7 +125,7 @@ func (r *Run) standardMetrics() map[string]float64 {
 		"timeouts": float64(totals.Timeouts), "rnr_naks": float64(totals.RNRNaks),
 		"drops": float64(r.network.Drops()), "packet_hops": float64(r.network.Hops()), "packets_disturbed": float64(r.network.Disturbed()),
 		"goodput_gbps": goodput, "traffic_time_us": span.Microseconds(),
-		"latency_p50_us": totals.Latency(50).Microseconds(), "latency_p99_us": totals.Latency(99).Microseconds(),
+		"latency_p50_us": r.latencies().Percentile(50).Microseconds(), "latency_p99_us": r.latencies().Percentile(99).Microseconds(),
 		"subnet_up_us": vtime.Duration(r.upAt).Microseconds(), "lids_assigned": float64(r.upLIDs),
 		"sm_smps": float64(manager.SMPs), "sm_timeouts": float64(manager.Timeouts),
 		"sm_light_sweeps": float64(manager.LightSweeps), "sm_heavy_sweeps": float64(manager.HeavySweeps),
@@ -108,6 +142,10 @@ func (r *Run) result(scenario string, o Options) *Result {
 		Metrics: r.standardMetrics(), Log: r.log, Warnings: slices.Concat(r.idleSettings(), r.idleFaults(), r.linkWarnings(), r.partitionWarnings(), r.warnings, r.leftUndone()),
 	}
 	result.Passed = !slices.ContainsFunc(result.Checks, func(c Check) bool { return !c.Passed })
+	result.Outcome = r.outcome(result.Passed)
+	r.latencies().Each(func(longest vtime.Duration, messages int) {
+		result.Latencies = append(result.Latencies, LatencyBin{longest, messages})
+	})
 	for name, value := range r.metrics {
 		result.Metrics[name] = value
 	}
@@ -120,4 +158,16 @@ func (r *Run) result(scenario string, o Options) *Result {
 		result.Warnings = append(result.Warnings, fmt.Sprintf("the log keeps %d lines; %d more were left out", maxLogLines, r.unlogged))
 	}
 	return result
+}
+
+func (r *Run) outcome(passed bool) Outcome {
+	switch {
+	case passed:
+		return Passed
+	case r.panicked:
+		return Crashed
+	case r.failure != "":
+		return Stuck
+	}
+	return Failed
 }

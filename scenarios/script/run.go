@@ -6,6 +6,7 @@ import (
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/internal/quantile"
 	"github.com/ibsim/ibsim/internal/suggest"
 	"github.com/ibsim/ibsim/nodes"
 	"github.com/ibsim/ibsim/nodes/rc"
@@ -48,13 +49,15 @@ type Run struct {
 	outages     outages
 
 	scheduler
-	checks   []Check
-	metrics  map[string]float64
-	log      []string
-	unlogged int
-	warnings []string
-	badInput error
-	failure  string // why the run did not get to its end
+	checks       []Check
+	metrics      map[string]float64
+	ownLatencies *quantile.Sketch
+	log          []string
+	unlogged     int
+	warnings     []string
+	badInput     error
+	failure      string // why the run did not get to its end
+	panicked     bool
 }
 
 func (r *Run) powerOn(seed uint64) {

@@ -33,6 +33,8 @@ type Scenario struct {
 	Defaults map[string]string
 	// Engines are routings of the scenario's own, which the parameter routing can name. The first is its default.
 	Engines []route.Engine
+	// Axes are what ibsim sweep varies, unless a run file or a flag says otherwise.
+	Axes []Axis
 	// Play is the story. The run ends when it returns, whatever is still under way.
 	Play func(*Run)
 }
@@ -115,6 +117,8 @@ func (s Scenario) fabric() (t *topo.Topology, name string, err error) {
 	return t, "", err
 }
 
+const defaultsOrigin = "the scenario's Defaults"
+
 func (s Scenario) resolve(settings []Setting) (*values, error) {
 	common, err := s.commonParams()
 	if err != nil {
@@ -126,7 +130,7 @@ func (s Scenario) resolve(settings []Setting) (*values, error) {
 	}
 	var defaults []Setting
 	for _, key := range sortedKeys(s.Defaults) {
-		defaults = append(defaults, Setting{Key: key, Value: s.Defaults[key], Origin: "the scenario's Defaults"})
+		defaults = append(defaults, Setting{Key: key, Value: s.Defaults[key], Origin: defaultsOrigin})
 	}
 	return v, v.set(append(defaults, settings...))
 }

@@ -32,7 +32,8 @@ func (r *Run) guard(fn func()) {
 			return
 		}
 		top, scenario := panicSites()
-		if bad, ok := cause.(badInput); ok {
+		bad, isBad := cause.(badInput)
+		if r.panicked = !isBad; isBad {
 			r.badInput = fmt.Errorf("%s%w", scenario, bad.cause)
 		} else if scenario != "" {
 			r.failure = fmt.Sprintf("%spanic: %v", scenario, cause)

@@ -22,14 +22,12 @@ type record struct {
 }
 
 type tally struct {
-	sketch  quantile.Sketch
 	count   int
 	sum     float64
 	longest vtime.Duration
 }
 
 func (t *tally) add(d vtime.Duration) {
-	t.sketch.Add(d)
 	t.count, t.sum, t.longest = t.count+1, t.sum+d.Microseconds(), max(t.longest, d)
 }
 
@@ -60,7 +58,9 @@ func (f *Flows) timeSend(m messageID, c *verbs.Completion) {
 
 func (f *Flows) timeDelivery(m messageID, c *verbs.Completion) {
 	if f.due != nil {
-		f.latency.add(f.waited[m] + c.At.Sub(c.Posted))
+		took := f.waited[m] + c.At.Sub(c.Posted)
+		f.latency.add(took)
+		f.run.Latency(took)
 		delete(f.waited, m)
 	}
 	if f.spec.KeepTimes {
@@ -76,7 +76,7 @@ func (f *Flows) timeLoss(m messageID) {
 }
 
 // Report adds to the run's metrics what traffic with a Load or a List has measured so far.
-// Its latencies count from a message's arrival, and replace those that count from the post.
+// Its latencies count from a message's arrival.
 func (f *Flows) Report() {
 	if f.due == nil {
 		return
@@ -87,19 +87,21 @@ func (f *Flows) Report() {
 		return
 	}
 	var times tally
+	var spread quantile.Sketch
 	for id, r := range f.records {
 		if f.statusOf(flowID(id)) == delivered {
 			times.add(r.lastDelivery.Sub(r.start))
+			spread.Add(r.lastDelivery.Sub(r.start))
 		}
 	}
 	f.reportTally("fct", &times)
+	f.run.Metric("fct_p50_us", spread.Percentile(50).Microseconds())
+	f.run.Metric("fct_p99_us", spread.Percentile(99).Microseconds())
 	f.run.Metric("flows_listed", float64(len(f.records)))
 	f.run.Metric("flows_delivered", float64(times.count))
 }
 
 func (f *Flows) reportTally(name string, t *tally) {
 	f.run.Metric(name+"_mean_us", t.sum/float64(max(t.count, 1)))
-	f.run.Metric(name+"_p50_us", t.sketch.Percentile(50).Microseconds())
-	f.run.Metric(name+"_p99_us", t.sketch.Percentile(99).Microseconds())
 	f.run.Metric(name+"_max_us", t.longest.Microseconds())
 }

@@ -1,0 +1,85 @@
+// Package summary is what a sweep found, in the shape that tables and figures need.
+package summary
+
+import (
+	"github.com/ibsim/ibsim/internal/stats"
+	"github.com/ibsim/ibsim/scenarios/script"
+)
+
+// Sweep is the findings of a sweep's folder.
+type Sweep struct {
+	Scenario string
+	Command  string // the latest that ran, for a shell
+	Origin   []Fact // the release, the fabric, and the hashes of what went in
+	Set      []Fact // the parameters that were given and not varied, and the faults
+	Defaults []Fact // all other parameters
+
+	Axes []Axis
+	X    int // the axis to plot along, or -1 with none. The others tell the curves apart
+	// Metrics are those to show, the most telling first.
+	Metrics []string
+	// Points are sorted by their values. They need not fill the grid, nor have the same number of seeds.
+	Points      []Point
+	Differences []Difference
+	Thresholds  []Threshold
+
+	Tally    Tally
+	Missing  int       // runs that were asked for, and are not in the folder
+	Trouble  []Trouble // the first of the runs that did not pass
+	Warnings []string
+}
+
+// Fact is a name with a value.
+type Fact struct{ Name, Value string }
+
+// Axis is a parameter, or "topo", with its values in order.
+type Axis struct {
+	Key    string
+	Values []string
+	// Numbers has each value as a number of Unit, or is nil if they are words.
+	Numbers []float64
+	Unit    string // "µs" for durations; else empty
+}
+
+// Place has a value of each axis, as an index into its Values.
+type Place []int
+
+// Tally counts runs by how they ended.
+type Tally struct{ Runs, Passed, Failed, Stuck, Crashed int }
+
+// Point is the runs of all seeds at one place.
+type Point struct {
+	Place Place
+	Tally Tally
+	// Estimates has each of the sweep's Metrics. But for run_failure_rate, they are of runs that passed.
+	Estimates map[string]stats.Estimate
+	// Latencies are of all messages of the runs that passed, from the least up. A sweep of many points has none.
+	Latencies []script.LatencyBin
+}
+
+// Difference is a point less its Baseline, seed by seed. They differ on one axis, where the baseline has the first value.
+type Difference struct {
+	Place, Baseline Place
+	Estimates       map[string]stats.Estimate
+}
+
+// Threshold is where a metric crosses a bound, along one curve.
+type Threshold struct {
+	Question string // as it was asked, such as "goodput_gbps=50%"
+	Metric   string
+	Bound    float64 // in the metric's unit
+	Axis     int
+	Place    Place // of the curve's first point
+	// At is in the axis's Unit. Its Value is NaN without a crossing, and its Low or High if the axis ends too soon to tell.
+	At   stats.Estimate
+	Note string // why anything is NaN, or in doubt
+}
+
+// Trouble is a run that did not pass.
+type Trouble struct {
+	Place   Place
+	Seed    uint64
+	Outcome script.Outcome
+	Reason  string
+	Replay  string // a command, for a shell
+}
