@@ -1,0 +1,87 @@
+// Package chart draws figures for papers, as SVG, PNG and PDF.
+//
+// It draws on gonum/plot's canvases but lays out its own axes: gonum's cannot break, and its root
+// package parses twelve fonts whenever a program starts.
+package chart
+
+import "math"
+
+// The most that a chart draws. It says in a note what it leaves out.
+const (
+	MaxCurves = 12 // names in the legend
+	MaxPanels = 12
+)
+
+// Chart is a figure. It is one column of a paper wide (3.5 in), or two if it is Wide or has several panels.
+// All its text is plain, and may come from anyone.
+type Chart struct {
+	Title     string // for screen readers and a PDF's properties. It is not drawn, as papers have captions
+	X, Y      Axis
+	Series    []Series
+	Crossings []Crossing
+	Flag      string   // what Flagged means, for the legend
+	Notes     []string // in small print below
+	Wide      bool
+}
+
+// Scale is how an axis spaces its values.
+type Scale int
+
+// A Log axis sets 0 apart by a break. It turns Linear if a value is negative, or none is positive.
+const (
+	Auto Scale = iota
+	Linear
+	Log
+)
+
+// Axis is the horizontal or the vertical one, which all panels share.
+type Axis struct {
+	Label string // with the unit
+	Scale Scale
+	// Categories name the X values 0, 1, 2 and so on. Points are then not joined.
+	Categories []string
+	// ZeroLine keeps 0 in sight on a linear Y axis, and rules a line there.
+	ZeroLine bool
+
+	tail bool // it has shares of a distribution, which fall off the axis at 0
+}
+
+// Kind is how a series is drawn.
+type Kind int
+
+const (
+	// Estimates are markers joined by lines, with a band from Low to High.
+	Estimates Kind = iota
+	// Steps hold each Y until the next X, and ignore Low and High. A last Y of NaN only ends the step before it.
+	Steps
+)
+
+// Series is a curve. Series of one Name look the same in all panels, and share an entry in the legend.
+type Series struct {
+	Name   string
+	Panel  string // the heading of its panel, if there are several
+	Kind   Kind
+	Points []Point // by rising X
+}
+
+// Point is a value with its interval. A Y of NaN is a gap in the curve; a Low or High of NaN, in the band.
+type Point struct {
+	X, Y, Low, High float64
+	// Flagged points are circled, or if they have no Y, shown by a cross above the panel.
+	Flagged bool
+}
+
+// Crossing is where a series reaches Y: at X, or between Low and High.
+// With an X of NaN, only the level is drawn. A Low or High of NaN lies beyond the axis.
+type Crossing struct {
+	Series, Panel   string
+	Label           string // for the legend
+	X, Low, High, Y float64
+}
+
+// known is false for NaN, and for what is so large that a range would overflow.
+func known(v float64) bool { return math.Abs(v) < 1e300 }
+
+func (p Point) drawn() bool { return known(p.X) && known(p.Y) }
+
+func (p Point) hasInterval() bool { return p.drawn() && known(p.Low) && known(p.High) }

@@ -1,0 +1,79 @@
+package chart
+
+import (
+	"fmt"
+	"slices"
+)
+
+// content is what of a chart gets drawn, and the scales that fit it.
+type content struct {
+	Chart
+	names, panels []string
+	x, y          scale
+}
+
+func contentOf(c *Chart) content {
+	n := content{Chart: *c}
+	n.Series, n.Notes = nil, slices.Clone(c.Notes)
+	for _, s := range c.Series {
+		names, panels := including(n.names, s.Name), including(n.panels, s.Panel)
+		if len(names) <= MaxCurves && len(panels) <= MaxPanels {
+			n.names, n.panels, n.Series = names, panels, append(n.Series, s)
+		}
+	}
+	if len(n.Series) < len(c.Series) {
+		n.Notes = append(n.Notes, fmt.Sprintf("Only %d of %d curves are drawn.", len(n.Series), len(c.Series)))
+	}
+	if len(n.panels) == 0 {
+		n.panels = []string{""}
+	}
+	n.Crossings = slices.DeleteFunc(slices.Clone(c.Crossings), func(x Crossing) bool {
+		return !known(x.Y) || !slices.Contains(n.names, x.Series) || !slices.Contains(n.panels, x.Panel)
+	})
+	n.fitScales()
+	return n
+}
+
+func including(names []string, name string) []string {
+	if slices.Contains(names, name) {
+		return names
+	}
+	return append(names, name)
+}
+
+func (n *content) fitScales() {
+	var xs, ys, xEnds, yEnds []float64
+	for _, s := range n.Series {
+		for _, p := range s.Points {
+			if xs = append(xs, p.X); p.drawn() {
+				ys = append(ys, p.Y)
+			}
+			if s.Kind == Estimates && p.hasInterval() {
+				yEnds = append(yEnds, p.Low, p.High)
+			}
+		}
+	}
+	for _, x := range n.Crossings {
+		xEnds, ys = append(xEnds, x.X, x.Low, x.High), append(ys, x.Y)
+	}
+	suitsLog := spansDecades
+	if n.anySeries(func(s Series) bool { return s.Kind == Steps }) {
+		// A step that covers the last sliver of a run may be tiny, and says little.
+		suitsLog, yEnds = func([]float64) bool { return false }, append(yEnds, 0)
+	}
+	if n.Y.ZeroLine {
+		yEnds = append(yEnds, 0)
+	}
+	n.x, n.y = newScale(n.X, xs, xEnds, spacedByRatio), newScale(n.Y, ys, yEnds, suitsLog)
+	if n.Y.tail {
+		n.y.low, n.y.high = min(n.y.low, 0.001), 1
+	}
+}
+
+func (n *content) anySeries(is func(Series) bool) bool { return slices.ContainsFunc(n.Series, is) }
+
+func (n *content) anyEstimate(is func(Point) bool) bool {
+	return n.anySeries(func(s Series) bool { return s.Kind == Estimates && slices.ContainsFunc(s.Points, is) })
+}
+
+func (n *content) lookOf(name string) look { return lookOf(slices.Index(n.names, name)) }

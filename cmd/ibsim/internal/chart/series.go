@@ -1,0 +1,159 @@
+package chart
+
+import (
+	"cmp"
+	"slices"
+
+	"gonum.org/v1/plot/vg"
+)
+
+const mostMarkers = 25 // along a curve, or they would hide it
+
+// lost tells whether a point is flagged, and has no value to circle.
+func (p Point) lost() bool { return p.Flagged && known(p.X) && !known(p.Y) }
+
+// curve is a series on its panel.
+type curve struct {
+	panel
+	Series
+	look  look
+	shift vg.Length // from a category's middle, so that series stand side by side
+	rank  vg.Length // among the series, counted from the middle one
+}
+
+func (l *layout) drawData(p panel, name string) {
+	var curves []curve
+	for _, s := range l.Series {
+		if s.Panel != name {
+			continue
+		}
+		c := curve{panel: p, Series: s, look: l.lookOf(s.Name)}
+		c.rank = vg.Length(slices.Index(l.names, s.Name)) - vg.Length(len(l.names)-1)/2
+		if len(p.x.categories) > 0 {
+			c.shift = c.rank * min(12, 0.8*(p.x.place(1)-p.x.place(0))/vg.Length(len(l.names)))
+		}
+		curves = append(curves, c)
+	}
+	// In layers, so that no band tints another curve's markers.
+	for _, layer := range []func(curve){curve.drawBand, curve.drawLine, curve.drawPoints} {
+		for _, c := range curves {
+			layer(c)
+		}
+	}
+	for _, x := range l.Crossings {
+		if x.Panel == name {
+			p.drawCrossing(x, l.lookOf(x.Series))
+		}
+	}
+}
+
+func (c curve) point(x, y float64) vg.Point { return vg.Point{X: c.x.at(x) + c.shift, Y: c.y.at(y)} }
+
+// stretches are the runs of points that may be joined: no gap and no break of an axis lies within one.
+func (c curve) stretches(usable func(Point) bool) (all [][]Point) {
+	var last *Point
+	for _, p := range c.Points {
+		if !usable(p) {
+			last = nil
+			continue
+		}
+		if last == nil || len(c.x.categories) > 0 || c.x.atZero(last.X) != c.x.atZero(p.X) || c.y.atZero(last.Y) != c.y.atZero(p.Y) {
+			all = append(all, nil)
+		}
+		all[len(all)-1], last = append(all[len(all)-1], p), &p
+	}
+	return all
+}
+
+func (c curve) drawBand() {
+	if c.Kind != Estimates {
+		return
+	}
+	for _, stretch := range c.stretches(Point.hasInterval) {
+		if len(stretch) < 2 {
+			continue
+		}
+		var outline []vg.Point
+		for _, p := range stretch {
+			outline = append(outline, c.point(p.X, p.High))
+		}
+		for _, p := range slices.Backward(stretch) {
+			outline = append(outline, c.point(p.X, p.Low))
+		}
+		c.FillPolygon(c.look.tint(), outline)
+	}
+}
+
+func (c curve) drawLine() {
+	if c.Kind == Steps {
+		c.drawSteps()
+		return
+	}
+	for _, stretch := range c.stretches(Point.drawn) {
+		var line []vg.Point
+		for _, p := range stretch {
+			line = append(line, c.point(p.X, p.Y))
+		}
+		if len(line) > 1 {
+			c.StrokeLines(c.look.line(), line)
+		}
+	}
+}
+
+func (c curve) drawSteps() {
+	var line []vg.Point
+	finish := func() {
+		if line = slices.Compact(line); len(line) == 1 {
+			c.look.marker(c.Canvas, line[0])
+		} else {
+			c.StrokeLines(c.look.line(), line)
+		}
+		line = nil
+	}
+	for i, p := range c.Points {
+		if len(line) > 0 && c.x.atZero(c.Points[i-1].X) != c.x.atZero(p.X) {
+			finish()
+		}
+		if i > 0 && c.Points[i-1].drawn() && known(p.X) {
+			line = append(line, c.point(p.X, c.Points[i-1].Y))
+		}
+		if p.drawn() {
+			line = append(line, c.point(p.X, p.Y))
+		} else {
+			finish()
+		}
+	}
+	finish()
+}
+
+func (c curve) drawPoints() {
+	if c.Kind != Estimates {
+		return
+	}
+	every := 1 + (len(c.Points)-1)/mostMarkers
+	for _, stretch := range c.stretches(Point.drawn) {
+		for i, p := range stretch {
+			if i%every == 0 || p.Flagged {
+				c.drawEstimate(p)
+			}
+		}
+	}
+	for _, p := range c.Points {
+		if p.lost() {
+			c.look.cross(c.Canvas, vg.Point{X: c.x.at(p.X) + cmp.Or(c.shift, c.rank*markerRadius), Y: c.y.to + crossStrip/2})
+		}
+	}
+}
+
+func (c curve) drawEstimate(p Point) {
+	at := c.point(p.X, p.Y)
+	if p.hasInterval() && p.Low < p.High {
+		low, high := c.point(p.X, p.Low), c.point(p.X, p.High)
+		c.StrokeLines(c.look.thin(), []vg.Point{low, high})
+		c.look.barEnd(c.Canvas, low, downwards, !c.y.holds(p.Low))
+		c.look.barEnd(c.Canvas, high, upwards, !c.y.holds(p.High))
+	}
+	if c.look.marker(c.Canvas, at); p.Flagged {
+		c.look.ring(c.Canvas, at)
+	}
+}

@@ -1,0 +1,149 @@
+package chart
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gonum.org/v1/plot/vg"
+)
+
+// tick is a mark on an axis. A minor one has no label.
+type tick struct {
+	value           float64
+	label, exponent string
+}
+
+func (t tick) width() vg.Length {
+	return textWidth(t.label, textSize) + textWidth(t.exponent, exponentSize)
+}
+
+// ticks has the most labels that fit, if each takes the given room.
+func (s scale) ticks(room func(tick) vg.Length) []tick {
+	for sparseness := 0; ; sparseness++ {
+		var ticks []tick
+		switch {
+		case !s.log:
+			ticks = s.linearTicks(sparseness)
+		case s.doubles():
+			ticks = s.valueTicks(sparseness + 1)
+		default:
+			ticks = s.logTicks(sparseness)
+		}
+		if s.fits(ticks, room) {
+			if s.broken {
+				ticks = append(ticks, tick{label: "0"})
+			}
+			return ticks
+		}
+	}
+}
+
+func (s scale) fits(ticks []tick, room func(tick) vg.Length) bool {
+	taken := vg.Length(math.Inf(-1))
+	for _, t := range ticks {
+		if t.label == "" {
+			continue
+		}
+		if s.at(t.value)-room(t)/2 < taken {
+			return false
+		}
+		taken = s.at(t.value) + room(t)/2
+	}
+	return true
+}
+
+func (s scale) holds(v float64) bool {
+	_, beyond := s.clamp(v)
+	return !beyond
+}
+
+// linearTicks are 1, 2 or 5 times a power of ten apart.
+func (s scale) linearTicks(sparseness int) []tick {
+	power := int(math.Floor(math.Log10(s.high-s.low))) - 1 + sparseness/3
+	step := []float64{1, 2, 5}[sparseness%3] * math.Pow10(power)
+	whole := !slices.ContainsFunc(s.values, func(v float64) bool { return v != math.Trunc(v) })
+	if whole && s.high-s.low >= 2 {
+		step, power = max(step, 1), max(power, 0)
+	}
+	var ticks []tick
+	for n := math.Floor(s.low / step); n <= math.Ceil(s.high/step); n++ {
+		if v := n * step; s.holds(v) {
+			ticks = append(ticks, decimalTick(v, power, max(-s.low, s.high)))
+		}
+	}
+	return ticks
+}
+
+// decimalTick writes v down to the digit worth 10^last, in the notation that suits an axis of this size.
+func decimalTick(v float64, last int, size float64) tick {
+	t := tick{value: v}
+	switch {
+	case v == 0:
+		t.label = "0"
+	case size >= 1e-3 && size < 1e6:
+		t.label = strconv.FormatFloat(v, 'f', max(0, -last), 64)
+	default:
+		power := int(math.Floor(math.Log10(size) + 1e-9))
+		t.label = strconv.FormatFloat(v/math.Pow10(power), 'f', max(0, power-last), 64) + "×10"
+		t.exponent = minus(strconv.Itoa(power))
+	}
+	t.label = minus(t.label)
+	return t
+}
+
+func minus(number string) string { return strings.Replace(number, "-", "−", 1) }
+
+// doubles tells whether the values are powers of two, as sizes are.
+func (s scale) doubles() bool {
+	above := positive(s.values)
+	return len(above) > 2 && above[0] >= 1 && above[len(above)-1] < 1e10 && !slices.ContainsFunc(above, func(v float64) bool {
+		fraction, _ := math.Frexp(v)
+		return fraction != 0.5
+	})
+}
+
+func (s scale) valueTicks(every int) []tick {
+	var ticks []tick
+	for i, v := range positive(s.values) {
+		ticks = append(ticks, tick{value: v})
+		if i%every == 0 {
+			ticks[i].label = strconv.FormatFloat(v, 'f', 0, 64)
+		}
+	}
+	return ticks
+}
+
+// logTicks label 1, 2 and 5 over a short range, and then ever fewer powers of ten.
+func (s scale) logTicks(sparseness int) []tick {
+	first, last := int(math.Floor(math.Log10(s.low))), int(math.Ceil(math.Log10(s.high)))
+	short := s.high < 40*s.low && sparseness == 0 && !s.tail
+	var ticks []tick
+	for power := first; power <= last; power++ {
+		for digit := 1; digit == 1 || digit <= 9 && last-first <= 9; digit++ {
+			t := tick{value: float64(digit) * math.Pow10(power)}
+			if !s.holds(t.value) || t.value < tiniest {
+				continue
+			}
+			if digit == 1 && power%max(sparseness, 1) == 0 || short && (digit == 2 || digit == 5 || s.high < 4*s.low) {
+				t = s.logTick(digit, power)
+			}
+			ticks = append(ticks, t)
+		}
+	}
+	return ticks
+}
+
+func (s scale) logTick(digit, power int) tick {
+	t := tick{value: float64(digit) * math.Pow10(power)}
+	switch {
+	case s.tail:
+		t.label = "p" + strconv.FormatFloat(100*(1-t.value), 'f', max(0, -power-2), 64)
+	case s.low > 0.005 && s.high < 5e4:
+		t.label = strconv.FormatFloat(t.value, 'f', max(0, -power), 64)
+	default:
+		t.label, t.exponent = strings.TrimPrefix(strconv.Itoa(digit)+"×10", "1×"), minus(strconv.Itoa(power))
+	}
+	return t
+}
