@@ -23,8 +23,6 @@ func newJobName() string { return "ibsim-" + strings.ToLower(rand.Text()[:12]) }
 // A slot is a place in an array: the job's id and the index.
 type slot struct{ job, index int }
 
-func (s slot) String() string { return fmt.Sprintf("%d_%d", s.job, s.index) }
-
 // A queueEntry is what squeue says of a slot.
 type queueEntry struct {
 	pending bool

@@ -23,8 +23,16 @@ cd %s || exit 1
 %s "$(($1 + SLURM_ARRAY_TASK_ID))"
 `
 
-// logPattern is relative, since sbatch has no way to quote a path with a backslash and still expand %a.
-const logPattern = "%A_%a.log"
+// logOptions returns the sbatch options that put each task's log in dir.
+func logOptions(dir string) []string {
+	options := []string{"--chdir=" + dir}
+	// A backslash anywhere in the path of --output turns off the expansion
+	// of %a. Slurm's default, which is the same name, has no such flaw.
+	if !strings.Contains(dir, `\`) {
+		options = append(options, "--output="+filepath.Join(strings.ReplaceAll(dir, "%", "%%"), "slurm-%A_%a.out"))
+	}
+	return options
+}
 
 const (
 	badInput = 2  // the exit status that no resubmission can mend
@@ -57,7 +65,7 @@ type taskLog struct {
 }
 
 func (j jobSet) readLog(s slot) taskLog {
-	log := taskLog{path: filepath.Join(j.Dir, s.String()+".log"), status: noStatus}
+	log := taskLog{path: filepath.Join(j.Dir, fmt.Sprintf("slurm-%d_%d.out", s.job, s.index)), status: noStatus}
 	var text string
 	text, log.err = readEnd(log.path)
 	statusLine := regexp.MustCompile(j.name + `: exit status (\d+)\n`)

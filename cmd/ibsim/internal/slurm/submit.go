@@ -73,10 +73,8 @@ func (r *run) submit(ctx context.Context, tasks []int) error {
 	}
 	// An option that lacks its value takes the next word. If that is --parsable,
 	// no id comes, and the job, which still has its name, is cancelled.
-	args := slices.Concat(r.Options, []string{
-		"--parsable", "--job-name=" + r.jobs.name, "--array=" + indices,
-		"--chdir=" + r.jobs.Dir, "--output=" + logPattern, script, strconv.Itoa(offset),
-	})
+	args := slices.Concat(r.Options, []string{"--parsable", "--job-name=" + r.jobs.name, "--array=" + indices},
+		logOptions(r.jobs.Dir), []string{script, strconv.Itoa(offset)})
 	graceful, stop := outlast(ctx, pace.sbatchGrace)
 	defer stop()
 	out, warnings, err := r.jobs.run(graceful, "sbatch", args...)
@@ -111,8 +109,9 @@ func outlast(ctx context.Context, grace time.Duration) (context.Context, func())
 // ranges writes ascending numbers, less an offset, as in 0-3,7.
 func ranges(numbers []int, offset int) string {
 	var parts []string
-	for first, last := 0, 0; first < len(numbers); first = last + 1 {
-		for last = first; last+1 < len(numbers) && numbers[last+1] == numbers[last]+1; {
+	for first := 0; first < len(numbers); {
+		last := first
+		for last+1 < len(numbers) && numbers[last+1] == numbers[last]+1 {
 			last++
 		}
 		part := strconv.Itoa(numbers[first] - offset)
@@ -120,6 +119,7 @@ func ranges(numbers []int, offset int) string {
 			part += "-" + strconv.Itoa(numbers[last]-offset)
 		}
 		parts = append(parts, part)
+		first = last + 1
 	}
 	return strings.Join(parts, ",")
 }

@@ -1,0 +1,141 @@
+//go:build linux
+
+package slurm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/ibsim/ibsim/internal/slurmtest"
+)
+
+// submitterVariable holds a folder, and turns the test binary into a submitter of endless tasks.
+const submitterVariable = "IBSIM_TEST_SUBMITTER"
+
+func submitter(dir string) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	const slowToEnd = `trap 'sleep 0.5; exit' TERM; : >ready$task; while :; do sleep 1; done`
+	fmt.Print(fixtureIn(nil, dir, 3, slowToEnd).Run(ctx))
+}
+
+// startSubmitter starts one in a process group of its own, as a terminal would.
+func startSubmitter(t *testing.T, dir string) (*exec.Cmd, *strings.Builder) {
+	self, err := os.Executable()
+	must(t, err)
+	var out strings.Builder
+	cmd := exec.CommandContext(t.Context(), self)
+	cmd.Env, cmd.Stdout = append(os.Environ(), submitterVariable+"="+dir), &out
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	must(t, cmd.Start())
+	return cmd, &out
+}
+
+func TestCancellation(t *testing.T) {
+	cluster := startCluster(t, slurmtest.Config{MaxArraySize: 2, CPUs: 1})
+	bystander := cluster.Run(t, "sbatch", "--parsable", "--hold", "--job-name=ibsim-aaaaaaaaaaaa", "--wrap=true")
+
+	pressCtrlC := func(t *testing.T, dir, when string) {
+		cmd, out := startSubmitter(t, dir)
+		await(t, when)
+		must(t, syscall.Kill(-cmd.Process.Pid, syscall.SIGINT))
+		if err := cmd.Wait(); err != nil || out.String() != context.Canceled.Error() {
+			t.Errorf("the submitter said %q, error %v", out, err)
+		}
+		wantQueue(t, cluster, bystander)
+		wantNoRecord(t, dir)
+	}
+
+	t.Run("Ctrl-C while tasks run and pend", func(t *testing.T) {
+		t.Setenv("SCANCEL_PARTITION", "other")
+		dir := t.TempDir()
+		pressCtrlC(t, dir, filepath.Join(dir, "ready0"))
+	})
+
+	t.Run("Ctrl-C in the middle of sbatch", func(t *testing.T) {
+		fired := wrap(t, "sbatch", `: >$fired; sleep 0.5; $real "$@" | tee $fired`)
+		pressCtrlC(t, t.TempDir(), fired)
+		wantWords(t, read(fired), "\n") // the job came after the interrupt
+	})
+
+	t.Run("an sbatch that hangs", func(t *testing.T) {
+		shorten(t, &pace.sbatchGrace, 0)
+		fired := wrap(t, "sbatch", `$real "$@" && : >$fired; sleep 300`)
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		result := make(chan error)
+		f := newFixture(t, 1, "sleep 300")
+		go func() { result <- f.Run(ctx) }()
+		await(t, fired)
+		cancel()
+		select {
+		case err := <-result:
+			if !errors.Is(err, context.Canceled) {
+				t.Errorf("got %v", err)
+			}
+		case <-time.After(time.Minute):
+			t.Fatal("Run waits for sbatch")
+		}
+		wantQueue(t, cluster, bystander)
+	})
+
+	t.Run("leftovers of a killed submitter", func(t *testing.T) {
+		dir, copied := t.TempDir(), t.TempDir()
+		cmd, _ := startSubmitter(t, dir)
+		await(t, filepath.Join(dir, "ready0"))
+		must(t, cmd.Process.Kill())
+		wantWords(t, cmd.Wait(), "killed")
+
+		must(t, os.CopyFS(copied, os.DirFS(dir)))
+		must(t, CancelLeftovers(t.Context(), copied, nil))
+		wantWords(t, cluster.Run(t, "squeue", "--format=%T"), "RUNNING")
+
+		var notes []string
+		must(t, CancelLeftovers(t.Context(), dir, func(note string) { notes = append(notes, note) }))
+		wantWords(t, notes, "earlier run")
+		wantQueue(t, cluster, bystander)
+		wantNoRecord(t, dir)
+	})
+}
+
+func TestReusedIDIsLeftAlone(t *testing.T) {
+	dir := t.TempDir()
+	first := startCluster(t, slurmtest.Config{})
+	cmd, _ := startSubmitter(t, dir)
+	await(t, filepath.Join(dir, "ready0"))
+	must(t, cmd.Process.Kill())
+	wantWords(t, cmd.Wait(), "killed")
+	ours := first.Run(t, "squeue", "--noheader", "--format=%F")
+
+	second := startCluster(t, slurmtest.Config{}) // counts from 1 again
+	theirs := second.Run(t, "sbatch", "--parsable", "--hold", "--wrap=true")
+	wantWords(t, ours, theirs)
+	must(t, CancelLeftovers(t.Context(), dir, nil))
+	wantQueue(t, second, theirs)
+	wantNoRecord(t, dir)
+}
+
+func TestLeftoversWithoutSlurm(t *testing.T) {
+	t.Setenv("PATH", t.TempDir())
+	dir := t.TempDir()
+	must(t, CancelLeftovers(t.Context(), filepath.Join(dir, "absent"), nil))
+
+	whole, torn := jobSet{Dir: dir, name: newJobName()}, jobSet{Dir: dir, name: newJobName()}
+	must(t, whole.record())
+	must(t, os.WriteFile(torn.recordPath(), []byte(`{"Clu`), 0o666))
+	var notes string
+	must(t, CancelLeftovers(t.Context(), dir, func(note string) { notes += note }))
+	wantWords(t, notes, "scancel --name="+whole.name)
+	if !exists(whole.recordPath()) || exists(torn.recordPath()) {
+		t.Error("want the whole record kept and the torn one removed")
+	}
+}

@@ -1,0 +1,137 @@
+//go:build linux
+
+package slurm
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"testing"
+
+	"github.com/ibsim/ibsim/internal/slurmtest"
+)
+
+func TestSubmission(t *testing.T) {
+	cluster := startCluster(t, slurmtest.Config{MaxArraySize: 4, MaxArrayTasks: 3, CPUs: 8})
+
+	t.Run("several arrays run each undone task once", func(t *testing.T) {
+		f := newFixture(t, 8, "")
+		must(t, os.WriteFile(filepath.Join(f.Dir, "done4"), nil, 0o666))
+		must(t, f.run(t.Context()))
+		f.wantStarts(1, 1, 1, 1, 0, 1, 1, 1)
+		wantWords(t, f.notes, "submitted tasks 0-2 as Slurm job ", "tasks 3,5 as", "tasks 6-7 as")
+
+		f.notes = ""
+		if must(t, f.run(t.Context())); f.notes != "" {
+			t.Errorf("with all done: %s", f.notes)
+		}
+	})
+
+	t.Run("Parallel holds across arrays", func(t *testing.T) {
+		f := newFixture(t, 4, `mkdir seat1 && seat=seat1 || { mkdir seat2 && seat=seat2; } || exit; sleep 0.5; rmdir $seat`)
+		f.Parallel = 2
+		must(t, f.run(t.Context()))
+		if f.mostRunning > 2 || f.mostPending < 2 {
+			t.Errorf("at most %d running and %d pending", f.mostRunning, f.mostPending)
+		}
+	})
+
+	t.Run("odd paths stay paths", func(t *testing.T) {
+		for _, odd := range []string{"a b'\"$HOME`x`%a%%j\n#SBATCH -H\n", `back\slash\\%a`} {
+			t.Chdir(t.TempDir())
+			must(t, os.MkdirAll(filepath.Join(odd, odd), 0o777))
+			t.Chdir(odd)
+			program := "./" + odd + "x"
+			must(t, os.WriteFile(program, []byte("#!/bin/sh\nprintf '%s|' \"$@\" | tee arguments\n"), 0o755))
+			f := fixtureIn(t, odd, 1, "")
+			f.Command = []string{program, odd, ""}
+			f.Done = func(int) bool { return exists("arguments") }
+			must(t, f.run(t.Context()))
+			job := regexp.MustCompile(`job (\d+)`).FindStringSubmatch(f.notes)[1]
+			wantWords(t, read(filepath.Join(odd, "slurm-"+job+"_0.out")), odd+"||0|")
+		}
+	})
+
+	t.Run("options reach sbatch and variables do no harm", func(t *testing.T) {
+		for name, value := range map[string]string{
+			"SBATCH_ARRAY_INX": "2", "SBATCH_WAIT": "1", "SBATCH_JOB_NAME": "other", "SBATCH_OUTPUT": "out", "SBATCH_ERROR": "err",
+			"SQUEUE_STATES": "SUSPENDED", "SQUEUE_PARTITION": "other", "SQUEUE_FORMAT2": "Name", "NOT_EXPORTED": "leaked",
+		} {
+			t.Setenv(name, value)
+		}
+		f := newFixture(t, 1, `until [ -e seen ]; do sleep 0.1; done; echo "cpus=$SLURM_CPUS_PER_TASK$NOT_EXPORTED." >&2; exit 1`)
+		f.Options = []string{"-c2", "--export=NONE", "--comment=two words"}
+		f.Progress = func(_, running int) {
+			if running == 1 {
+				must(t, os.WriteFile(filepath.Join(f.Dir, "seen"), nil, 0o666))
+			}
+		}
+		wantWords(t, f.run(t.Context()), "cpus=2.")
+	})
+
+	t.Run("sbatch refuses in its own words", func(t *testing.T) {
+		for option, words := range map[string]string{
+			"--partition=absent": "invalid partition specified: absent",
+			"--nonsense":         "unrecognized option '--nonsense'",
+			"--comment":          "lack its value",
+		} {
+			f := newFixture(t, 1, "sleep 300")
+			f.Options = []string{"--hold", option}
+			wantWords(t, f.run(t.Context()), words)
+			wantQueue(t, cluster, "")
+		}
+	})
+
+	// Such limits need slurmdbd. The words are those of sbatch.
+	const overLimit = `echo >>$fired; echo "sbatch: error: QOSMaxSubmitJobPerUserLimit" >&2; exit 1`
+
+	t.Run("tasks wait for room under a submit limit", func(t *testing.T) {
+		fired := wrap(t, "sbatch", `for word; do case $word in --array=*) range=${word#*=};; esac; done
+			if [ $(($(squeue -hr | wc -l) + ${range#*-} - ${range%-*} + 1)) -gt 2 ]; then `+overLimit+`; fi
+			exec $real "$@"`)
+		f := newFixture(t, 4, "")
+		must(t, f.run(t.Context()))
+		f.wantStarts(1, 1, 1, 1)
+		wantWords(t, f.notes, "as there is room", "QOSMaxSubmitJobPerUserLimit")
+		wantWords(t, read(fired), "\n")
+	})
+
+	t.Run("a limit that never makes room is an error", func(t *testing.T) {
+		shorten(t, &pace.outage, 2*pace.firstPoll)
+		wrap(t, "sbatch", overLimit)
+		wantWords(t, newFixture(t, 4, "").run(t.Context()), "QOSMaxSubmitJobPerUserLimit")
+	})
+
+	t.Run("a job that sbatch denies having submitted is cancelled", func(t *testing.T) {
+		fired := wrap(t, "sbatch", `$real "$@" >$fired; echo "Socket timed out" >&2; exit 1`)
+		wantWords(t, newFixture(t, 2, "sleep 300").run(t.Context()), "Socket timed out")
+		wantWords(t, read(fired), "\n")
+		wantQueue(t, cluster, "")
+	})
+
+	t.Run("every client is sent to the chosen cluster", func(t *testing.T) {
+		const local = `echo $SLURM_CLUSTERS >$fired; unset SLURM_CLUSTERS; ` // a second cluster needs slurmdbd
+		fired := []string{
+			wrap(t, "scontrol", local+`$real "$@"`),
+			wrap(t, "scancel", local+`$real "$@"`),
+			wrap(t, "sbatch", local+`echo "$($real "$@");west"`),
+			wrap(t, "squeue", local+`echo CLUSTER: west; $real "$@"`),
+		}
+		f := newFixture(t, 1, "exit 2")
+		f.Options = []string{"--clusters=west"}
+		wantWords(t, f.run(t.Context()), ErrRefused.Error())
+		for _, file := range fired {
+			wantWords(t, read(file), "west")
+		}
+	})
+
+	t.Run("a cluster without arrays", func(t *testing.T) {
+		wrap(t, "scontrol", `$real "$@" | sed '/^MaxArraySize/s/4/0/'`)
+		wantWords(t, newFixture(t, 1, "").run(t.Context()), "allows no job arrays")
+	})
+}
+
+func TestMissingSbatchIsNamed(t *testing.T) {
+	t.Setenv("PATH", t.TempDir())
+	wantWords(t, newFixture(t, 1, "").run(t.Context()), "sbatch is not on the PATH")
+}
