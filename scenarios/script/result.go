@@ -8,6 +8,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/internal/activity"
 	"github.com/ibsim/ibsim/internal/quantile"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -29,6 +30,8 @@ type Result struct {
 	Warnings []string           `json:"warnings"`
 	// Latencies is the distribution behind the latency metrics, from the least up.
 	Latencies []LatencyBin `json:"-"`
+	// Activity is what ibsim run --report draws, if the options ask for it. Its fields are not a stable API.
+	Activity *activity.Record `json:"-"`
 }
 
 // Outcome is how a run ended.
@@ -153,6 +156,9 @@ func (r *Run) result(scenario string, o Options) *Result {
 		if counters := (Port{r, p}).Counters(); counters.HasErrors() {
 			result.Ports = append(result.Ports, PortErrors{p.Node.ID, int(p.Num), counters})
 		}
+	}
+	if r.recorder != nil {
+		result.Activity = r.recorder.Finish(r.Now())
 	}
 	if r.unlogged > 0 {
 		result.Warnings = append(result.Warnings, fmt.Sprintf("the log keeps %d lines; %d more were left out", maxLogLines, r.unlogged))

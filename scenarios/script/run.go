@@ -6,6 +6,7 @@ import (
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/internal/activity"
 	"github.com/ibsim/ibsim/internal/quantile"
 	"github.com/ibsim/ibsim/internal/suggest"
 	"github.com/ibsim/ibsim/nodes"
@@ -38,6 +39,8 @@ type Run struct {
 	streams map[string]*sim.Stream
 	lastTID mad.TID
 
+	recorder *activity.Recorder // nil unless the options ask for one
+
 	sms         []*SM
 	smPort      *topo.Port // of the first
 	smListeners []func(*SM, sm.Event)
@@ -60,8 +63,8 @@ type Run struct {
 	panicked     bool
 }
 
-func (r *Run) powerOn(seed uint64) {
-	r.engine, r.streams, r.hostAt = sim.New(seed), map[string]*sim.Stream{}, map[*topo.Port]*Host{}
+func (r *Run) powerOn(o Options) {
+	r.engine, r.streams, r.hostAt = sim.New(o.Seed), map[string]*sim.Stream{}, map[*topo.Port]*Host{}
 	r.network = fabric.New(r.engine, r.topology, r.fabricConfig())
 	r.subnet = nodes.New(r.engine, r.network, r.topology, r.Duration("agent_delay"))
 	r.subnet.ConfigureSA(r.saConfig())
@@ -75,6 +78,10 @@ func (r *Run) powerOn(seed uint64) {
 	r.hosts = r.selectHosts(all)
 	r.up = r.NewTask("the subnet to come up", nil)
 	r.partitions = r.readPartitions()
+	if o.RecordActivity {
+		r.recorder = activity.Watch(r.topology, r.network, r.subnet.Totals())
+		r.OnSMEvent(func(s *SM, e sm.Event) { r.recorder.NoteSM(s.String(), e) })
+	}
 	r.startSMs()
 }
 

@@ -50,6 +50,8 @@ type Options struct {
 	Files map[string]string
 	// Progress, if set, is called every few milliseconds of work.
 	Progress func(Progress)
+	// RecordActivity fills Result.Activity. It slows the run, and changes nothing in it.
+	RecordActivity bool
 }
 
 // Setting gives a parameter its value.
@@ -89,7 +91,7 @@ func Execute(s Scenario, o Options) (*Result, error) {
 	r.router.own = s.Engines
 	r.guard(func() {
 		r.openOutputs()
-		r.powerOn(o.Seed)
+		r.powerOn(o)
 		for i, fault := range o.Faults {
 			r.schedule(1+i, fault)
 		}
