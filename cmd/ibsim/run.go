@@ -11,6 +11,7 @@ import (
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/gofile"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/job"
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/runreport"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
 
@@ -21,6 +22,7 @@ type runFlags struct {
 	seed     *uint64
 	set      []script.Setting
 	json     bool
+	report   string
 
 	outputs []string // the files that the runs so far have written
 }
@@ -37,6 +39,9 @@ func runCommand() *cobra.Command {
 			if len(names) == 0 {
 				return errors.New("name a scenario to run; ibsim list shows the built-in ones")
 			}
+			if flags.report != "" && len(names) > 1 {
+				return errors.New("--report shows one run: name one scenario")
+			}
 			return flags.runAll(names)
 		},
 	}
@@ -45,12 +50,20 @@ func runCommand() *cobra.Command {
 	cmd.Flags().Func("seed", "the `number` that fixes all random draws (default 1)", flags.parseSeed)
 	cmd.Flags().Func("set", "set a parameter, as `key=value`; ibsim list shows the keys", flags.parseSetting)
 	cmd.Flags().BoolVar(&flags.json, "json", false, "print each result as a JSON object")
+	cmd.Flags().Func("report", "write a page about the run to this HTML `file`", flags.parseReport)
 	return cmd
 }
 
 func (f *runFlags) parseTopology(text string) error {
 	if f.topology = text; text == "" {
 		return errors.New("expected a file or a generator")
+	}
+	return nil
+}
+
+func (f *runFlags) parseReport(text string) error {
+	if f.report = text; text == "" {
+		return errors.New("expected a file")
 	}
 	return nil
 }
@@ -110,12 +123,20 @@ func (f *runFlags) run(name string) error {
 	if f.outputs, err = j.ClaimOutputs(f.outputs); err != nil {
 		return err
 	}
+	if j.Options.RecordActivity = f.report != ""; j.Options.RecordActivity {
+		if err := j.CheckOutput(f.report); err != nil {
+			return fmt.Errorf("--report %s: %w", f.report, err)
+		}
+	}
 
 	start := time.Now()
 	meter := newMeter(os.Stderr, start)
 	j.Options.Progress = func(p script.Progress) { meter.show(time.Now(), p) }
 	result, err := j.Run()
 	meter.clear()
+	if errors.Is(err, gofile.ErrDied) && f.report != "" {
+		return fmt.Errorf("%w, so %s was not written", err, f.report)
+	}
 	if err != nil {
 		return err
 	}
@@ -127,8 +148,19 @@ func (f *runFlags) run(name string) error {
 		_, err = fmt.Print(result)
 	}
 	fmt.Fprintf(os.Stderr, "%s took %.2f s of wall time\n", name, took.Seconds())
+	if f.report != "" {
+		err = errors.Join(err, writeReport(f.report, result, j.Options.Set))
+	}
 	if err == nil && !result.Passed {
 		return failed
 	}
 	return err
+}
+
+func writeReport(path string, result *script.Result, settings []script.Setting) error {
+	html, err := runreport.Render(result, settings)
+	if err != nil {
+		return fmt.Errorf("--report %s: %w", path, err)
+	}
+	return os.WriteFile(path, html, 0o666)
 }

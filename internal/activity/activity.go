@@ -17,8 +17,10 @@ type Record struct {
 	// completion or packet. If not, they span the whole run.
 	HasTraffic  bool
 	From, Until vtime.Time
+	End         vtime.Time // of the run
 
 	Timeline       []Interval // from From to Until; empty without traffic
+	Opening        []Interval // its start in more detail, if timeouts have squeezed most of the traffic into that
 	DeliveredBytes uint64     // in whole messages
 
 	SMEvents  []SMEvent // the first and the last few of each kind, in order

@@ -80,13 +80,13 @@ func (r *Recorder) timelineFrom(firstPacket vtime.Time) *timeline {
 
 // Finish returns the record of a run that ended at now.
 func (r *Recorder) Finish(now vtime.Time) *Record {
-	record := &Record{Until: max(now, r.mads.until), DeliveredBytes: r.totals.DeliveredBytes}
+	record := &Record{End: now, Until: max(now, r.mads.until), DeliveredBytes: r.totals.DeliveredBytes}
 	record.SMEvents, record.SMLeftOut = r.kept()
 	use := r.mads
 	if r.timeline != nil {
 		use, record.HasTraffic = r.traffic, true
 		record.From, record.Until = r.timeline.origin, max(r.traffic.until, r.totals.LastCompletion)
-		record.Timeline = r.timeline.intervals(record.Until)
+		record.Timeline, record.Opening = r.timeline.finish(record.Until)
 	}
 	for _, n := range r.topology.Nodes {
 		record.Nodes = append(record.Nodes, Node{n.ID, n.Description, n.Type == wire.Switch})

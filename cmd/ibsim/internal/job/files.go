@@ -1,7 +1,10 @@
 package job
 
 import (
+	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"os"
 	"slices"
 
@@ -54,6 +57,42 @@ func (j *Job) ClaimOutputs(claimed []string) ([]string, error) {
 		claimed = append(claimed, s.Path())
 	}
 	return claimed, nil
+}
+
+// CheckOutput refuses a path that cannot be written, or that the run itself reads or writes. It leaves the file as it was.
+func (j *Job) CheckOutput(path string) error {
+	info, err := os.Lstat(path)
+	if err == nil && info.Mode()&fs.ModeNamedPipe != 0 {
+		return nil // to open and close it would end its reader
+	}
+	isNew := errors.Is(err, fs.ErrNotExist)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
+	if err != nil {
+		return errors.Unwrap(err)
+	}
+	if err = errors.Join(file.Close(), j.checkUnused(path)); isNew {
+		err = errors.Join(err, os.Remove(path))
+	}
+	return err
+}
+
+func (j *Job) checkUnused(path string) error {
+	for _, s := range append(j.files(script.InputFileKind), j.files(script.OutputFileKind)...) {
+		if sameRegularFile(path, s.Path()) {
+			return fmt.Errorf("that would overwrite the file of %s", s.Key)
+		}
+	}
+	sources := append([]string{j.topology.Value}, j.sources...)
+	// Only reading a topology tells what it includes. A pipe can be read just once, and Run reports a bad file.
+	if info, err := os.Stat(j.topology.Value); err == nil && info.Mode().IsRegular() {
+		if t, err := LoadTopology(j.topology.Value, io.Discard, j.IBNLPath...); err == nil {
+			sources = append(sources, t.Files...)
+		}
+	}
+	if slices.ContainsFunc(sources, func(source string) bool { return sameRegularFile(path, source) }) {
+		return errors.New("that would overwrite a file that the run is made from")
+	}
+	return nil
 }
 
 func sameRegularFile(a, b string) bool {

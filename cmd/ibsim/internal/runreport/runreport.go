@@ -1,0 +1,67 @@
+// Package runreport writes the HTML page of one run.
+package runreport
+
+import (
+	"bytes"
+	_ "embed"
+	"html/template"
+	"maps"
+	"slices"
+
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/page"
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/runfile"
+	"github.com/ibsim/ibsim/scenarios/script"
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+var (
+	//go:embed report.html
+	reportHTML string
+	//go:embed map.html
+	mapHTML string
+)
+
+type report struct {
+	*script.Result
+	DropMap, LoadMap    *fabricMap
+	Given               map[string]script.Value // the parameters that were set
+	Causes              string
+	Rankings            []ranking
+	Throughput, Opening *throughputPlot
+	Latency             *latencyPlot
+}
+
+// Render returns the page of a run that was played with RecordActivity and those settings.
+func Render(result *script.Result, settings []script.Setting) ([]byte, error) {
+	record := result.Activity
+	g := newGraph(record)
+	l := g.arrange()
+	r := report{
+		Result: result, Causes: allCauses(record.Ports), Given: map[string]script.Value{},
+		Throughput: plotThroughput(record.Timeline), Opening: plotThroughput(record.Opening), Latency: plotLatency(result.Latencies),
+		DropMap: drawMap(record, g, l, dropScale(record.Ports)), LoadMap: drawMap(record, g, l, loadScale(record.Ports)),
+		Rankings: []ranking{
+			rank(record, "Most packets lost", drops), rank(record, "Busiest", load), rank(record, "Most waiting for credits", waits),
+		},
+	}
+	for _, s := range settings {
+		r.Given[runfile.Fold(s.Key)] = result.Params[runfile.Fold(s.Key)]
+	}
+	var html bytes.Buffer
+	err := page.New(reportHTML+mapHTML, template.FuncMap{
+		"count": count[uint64], "integer": count[int], "whole": count[float64],
+		"rounded": rounded, "percent": percent, "duration": duration, "instant": instant,
+		"metric": metric, "halves": halves[float64], "paramHalves": halves[script.Value], "px": pixels,
+		"microseconds": func(us float64) string { return duration(vtime.Duration(us * float64(vtime.Microsecond))) },
+	}).Execute(&html, r)
+	return html.Bytes(), err
+}
+
+// halves splits a table into two columns, by its sorted keys.
+func halves[V any](table map[string]V) [2]map[string]V {
+	split := [2]map[string]V{{}, {}}
+	for i, key := range slices.Sorted(maps.Keys(table)) {
+		split[2*i/len(table)][key] = table[key]
+	}
+	return split
+}
