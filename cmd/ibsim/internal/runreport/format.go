@@ -26,7 +26,7 @@ func rounded(value float64) string {
 
 func percent(share float64) string { return rounded(100*share) + "%" }
 
-// timeUnit returns the unit in which d has one to three digits before the point.
+// timeUnit returns the largest of µs, ms and s that d reaches, or else µs.
 func timeUnit(d vtime.Duration) (unit vtime.Duration, name string) {
 	switch {
 	case d >= vtime.Second:
@@ -56,7 +56,7 @@ func shorten(text string, most int) string {
 	return text
 }
 
-// metric gives the digits that --json gives, but no more than ten.
+// metric is exact for counts, and has ten digits otherwise.
 func metric(value float64) string {
 	if value == math.Trunc(value) && math.Abs(value) < 1e15 {
 		return strconv.FormatFloat(value, 'f', 0, 64)
