@@ -19,9 +19,10 @@ type Chart struct {
 	X, Y      Axis
 	Series    []Series
 	Crossings []Crossing
-	Flag      string   // what Flagged means, for the legend
-	Notes     []string // in small print below
-	Wide      bool
+	// Flag and Lost tell the legend what a Flagged point means: with a Y, and without one.
+	Flag, Lost string
+	Notes      []string // in small print below
+	Wide       bool
 }
 
 // Scale is how an axis spaces its values.
@@ -53,10 +54,12 @@ const (
 	// Estimates are markers joined by lines, with a band from Low to High.
 	Estimates Kind = iota
 	// Steps hold each Y until the next X, and ignore Low and High. A last Y of NaN only ends the step before it.
+	// Their Y axis starts at 0, unless it is told to be Log.
 	Steps
 )
 
 // Series is a curve. Series of one Name look the same in all panels, and share an entry in the legend.
+// One with no Points only reserves a look, so that related charts can agree.
 type Series struct {
 	Name   string
 	Panel  string // the heading of its panel, if there are several

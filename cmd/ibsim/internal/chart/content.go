@@ -65,6 +65,11 @@ func (n *content) fitScales() {
 		yEnds = append(yEnds, 0)
 	}
 	n.x, n.y = newScale(n.X, xs, xEnds, spacedByRatio), newScale(n.Y, ys, yEnds, suitsLog)
+	for _, x := range n.Crossings {
+		if n.x.log && x.X >= tiniest { // it may lie far below the least X above 0
+			n.x.low = min(n.x.low, x.X)
+		}
+	}
 	if n.Y.tail {
 		n.y.low, n.y.high = min(n.y.low, 0.001), 1
 	}

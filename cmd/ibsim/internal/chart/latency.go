@@ -1,11 +1,22 @@
 package chart
 
-import "github.com/ibsim/ibsim/scenarios/script"
+import (
+	"slices"
+
+	"github.com/ibsim/ibsim/scenarios/script"
+)
 
 // Distribution is the latencies of some messages, from the least up. Name and Panel are as in a Series.
 type Distribution struct {
 	Name, Panel string
 	Bins        []script.LatencyBin
+}
+
+func (d Distribution) messages() (total float64) {
+	for _, bin := range d.Bins {
+		total += float64(bin.Messages)
+	}
+	return total
 }
 
 // LatencyCDF shows the share of messages that took no longer than each time.
@@ -19,6 +30,9 @@ func LatencyCDF(distributions ...Distribution) *Chart {
 func LatencyTail(distributions ...Distribution) *Chart {
 	c := latencyChart(distributions, func(within, total float64) float64 { return (total - within) / total })
 	c.Title, c.Y = "Latency tail", Axis{Label: "Percentile of messages", Scale: Log, tail: true}
+	if slices.ContainsFunc(distributions, func(d Distribution) bool { return d.messages() > 0 && d.messages() < 1000 }) {
+		c.Notes = append(c.Notes, "With fewer than 1000 messages, a curve's p99.9 is only its maximum.")
+	}
 	return c
 }
 
@@ -26,10 +40,7 @@ func latencyChart(distributions []Distribution, share func(within, total float64
 	c := &Chart{X: Axis{Label: "Latency (µs)", Scale: Linear}}
 	var times []float64
 	for _, d := range distributions {
-		var within, total float64
-		for _, bin := range d.Bins {
-			total += float64(bin.Messages)
-		}
+		within, total := 0.0, d.messages()
 		s := Series{Name: d.Name, Panel: d.Panel, Kind: Steps}
 		for _, bin := range d.Bins {
 			if bin.Messages == 0 {

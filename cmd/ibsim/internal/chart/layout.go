@@ -36,7 +36,7 @@ func layOut(c *Chart) *layout {
 	if l.columns = min(len(l.panels), 2); len(l.panels) > 4 || len(l.panels) == 3 {
 		l.columns, l.frame.Y = 3, 105
 	}
-	if c.Wide || l.columns > 1 || len(c.X.Categories)*len(l.names) > 24 {
+	if l.twoColumns() {
 		l.width *= 2
 	}
 	l.layOutAxes()
@@ -57,6 +57,16 @@ func layOut(c *Chart) *layout {
 	rows := (len(l.panels) + l.columns - 1) / l.columns
 	l.height = 2*margin + l.curves.height + l.signs.height + vg.Length(rows)*l.rowHeight() + heightOf(l.notes)
 	return l
+}
+
+// TwoColumns tells whether the chart is 7 inches wide, and not 3.5.
+func (c *Chart) TwoColumns() bool {
+	n := contentOf(c)
+	return n.twoColumns()
+}
+
+func (n *content) twoColumns() bool {
+	return n.Wide || len(n.panels) > 1 || len(n.X.Categories)*len(n.names) > 24
 }
 
 func (l *layout) layOutAxes() {

@@ -22,7 +22,7 @@ type entry struct {
 
 func (n *content) curveEntries() (entries []entry) {
 	for _, name := range n.names {
-		if name == "" {
+		if name == "" || !n.anySeries(func(s Series) bool { return s.Name == name && len(s.Points) > 0 }) {
 			continue
 		}
 		l := n.lookOf(name)
@@ -45,7 +45,7 @@ func (n *content) signEntries() (entries []entry) {
 		entries = append(entries, entry{n.Flag, neutral.ring})
 	}
 	if n.anyEstimate(Point.lost) {
-		entries = append(entries, entry{"no value: " + n.Flag, neutral.cross})
+		entries = append(entries, entry{n.Lost, neutral.cross})
 	}
 	for _, x := range n.Crossings {
 		if !slices.ContainsFunc(entries, func(e entry) bool { return e.text == x.Label }) && len(entries) < MaxCurves {

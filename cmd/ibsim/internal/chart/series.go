@@ -18,21 +18,22 @@ type curve struct {
 	Series
 	look  look
 	shift vg.Length // from a category's middle, so that series stand side by side
-	rank  vg.Length // among the series, counted from the middle one
+	rank  vg.Length // among the panel's series, counted from the middle one
 }
 
 func (l *layout) drawData(p panel, name string) {
 	var curves []curve
 	for _, s := range l.Series {
-		if s.Panel != name {
-			continue
+		if s.Panel == name && len(s.Points) > 0 {
+			curves = append(curves, curve{panel: p, Series: s, look: l.lookOf(s.Name)})
 		}
-		c := curve{panel: p, Series: s, look: l.lookOf(s.Name)}
-		c.rank = vg.Length(slices.Index(l.names, s.Name)) - vg.Length(len(l.names)-1)/2
+	}
+	for i := range curves {
+		c := &curves[i]
+		c.rank = vg.Length(i) - vg.Length(len(curves)-1)/2
 		if len(p.x.categories) > 0 {
-			c.shift = c.rank * min(12, 0.8*(p.x.place(1)-p.x.place(0))/vg.Length(len(l.names)))
+			c.shift = c.rank * min(12, 0.8*(p.x.place(1)-p.x.place(0))/vg.Length(len(curves)))
 		}
-		curves = append(curves, c)
 	}
 	// In layers, so that no band tints another curve's markers.
 	for _, layer := range []func(curve){curve.drawBand, curve.drawLine, curve.drawPoints} {

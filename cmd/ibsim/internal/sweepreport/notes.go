@@ -1,0 +1,87 @@
+package sweepreport
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/summary"
+)
+
+// A figure travels without its page, so its legend and notes must say all that qualifies it.
+
+func meanOrShare(metric string) string {
+	if slices.Contains([]string{runFailureRate, "message_failure_rate", "message_loss_rate"}, metric) {
+		return "Share"
+	}
+	return "Mean"
+}
+
+func flagText(samples []sample) string {
+	var reasons []string
+	if slices.ContainsFunc(samples, func(s sample) bool { return s.unfit }) {
+		reasons = append(reasons, "did not pass")
+	}
+	if slices.ContainsFunc(samples, func(s sample) bool { return s.short }) {
+		reasons = append(reasons, "had no value")
+	}
+	return "leaves out runs that " + strings.Join(reasons, " or ")
+}
+
+func seedsNote(statistic string, samples []sample) []string {
+	var seeds []int
+	for _, s := range samples {
+		if s.Runs > 0 {
+			seeds = append(seeds, s.Runs)
+		}
+	}
+	if len(seeds) == 0 {
+		return nil
+	}
+	fewest, most := slices.Min(seeds), slices.Max(seeds)
+	over := count(most, "seed")
+	if fewest < most {
+		over = fmt.Sprint(fewest, " to ", over)
+	}
+	if !slices.ContainsFunc(samples, sample.HasInterval) {
+		return []string{fmt.Sprintf("%s over %s: too few for an interval.", statistic, over)}
+	}
+	note := fmt.Sprintf("%s over %s, with 95%% confidence intervals.", statistic, over)
+	if slices.ContainsFunc(samples, func(s sample) bool { return s.Runs == 1 && !s.HasInterval() }) {
+		note += " A point of one seed has none."
+	}
+	return []string{note}
+}
+
+func missingNote(s *summary.Sweep) []string {
+	if s.Missing == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("The sweep is incomplete: it lacks %s.", count(s.Missing, "run"))}
+}
+
+// listNote names the first few items, and counts the rest.
+func listNote(lead string, items []string) []string {
+	const most = 3
+	if len(items) == 0 {
+		return nil
+	}
+	if len(items) > most {
+		lead = fmt.Sprintf("%s(%d of %d) ", lead, most, len(items))
+	}
+	return []string{lead + strings.TrimSuffix(strings.Join(items[:min(most, len(items))], "; "), ".") + "."}
+}
+
+func labelled(label, text string) string {
+	if label == "" {
+		return text
+	}
+	return label + ": " + text
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,72 @@
+package sweepreport
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/summary"
+	"github.com/ibsim/ibsim/internal/stats"
+)
+
+// runFailureRate is the one metric that counts the runs that did not pass.
+const runFailureRate = "run_failure_rate"
+
+// sample is one metric's estimate at a place, and what it leaves out.
+type sample struct {
+	stats.Estimate
+	place summary.Place
+	of    int  // the runs that there were, or the seeds that a pair could have shared
+	unfit bool // runs that did not pass are left out
+	short bool // runs that passed are left out
+}
+
+func (s sample) partial() bool { return s.unfit || s.short }
+
+func estimateOf(estimates map[string]stats.Estimate, metric string) stats.Estimate {
+	if e, ok := estimates[metric]; ok {
+		return e
+	}
+	return stats.Unknown()
+}
+
+func pointSample(p summary.Point, metric string) sample {
+	usable := p.Tally.Passed
+	if metric == runFailureRate {
+		usable = p.Tally.Runs
+	}
+	e := estimateOf(p.Estimates, metric)
+	return sample{e, p.Place, p.Tally.Runs, usable < p.Tally.Runs, e.Runs < usable}
+}
+
+// pair is a difference, with the two points and the axis that it is between.
+type pair struct {
+	summary.Difference
+	point, baseline summary.Point
+	axis            int
+}
+
+func pairsOf(s *summary.Sweep) []pair {
+	points := make(map[string]summary.Point, len(s.Points))
+	for _, p := range s.Points {
+		points[fmt.Sprint(p.Place)] = p
+	}
+	var pairs []pair
+	for _, d := range s.Differences {
+		for axis := range d.Place {
+			if d.Place[axis] != d.Baseline[axis] {
+				pairs = append(pairs, pair{d, points[fmt.Sprint(d.Place)], points[fmt.Sprint(d.Baseline)], axis})
+				break
+			}
+		}
+	}
+	slices.SortStableFunc(pairs, func(a, b pair) int { return a.axis - b.axis })
+	return pairs
+}
+
+func (p pair) seeds() int { return min(p.point.Tally.Runs, p.baseline.Tally.Runs) }
+
+func (p pair) sample(metric string) sample {
+	a, b, e := pointSample(p.point, metric), pointSample(p.baseline, metric), estimateOf(p.Estimates, metric)
+	unfit := a.unfit || b.unfit
+	return sample{e, p.Place, p.seeds(), unfit, a.short || b.short || !unfit && e.Runs < p.seeds()}
+}

@@ -1,0 +1,115 @@
+package sweepreport
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/figures"
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/summary"
+)
+
+const mostRows = 300
+
+// table is at most mostRows rows, of Total.
+type table struct {
+	Head  []cell
+	Rows  [][]cell
+	Total int
+}
+
+// cell is text, and under it a caveat.
+type cell struct {
+	Text, Caveat string
+	Number       bool
+}
+
+func tableOf[T any](head []cell, items []T, row func(T) []cell) table {
+	t := table{Head: head, Total: len(items)}
+	for _, item := range items[:min(len(items), mostRows)] {
+		t.Rows = append(t.Rows, row(item))
+	}
+	return t
+}
+
+func number(text string) cell { return cell{Text: text, Number: true} }
+
+func axisHeads(s *summary.Sweep) (cells []cell) {
+	for _, axis := range s.Axes {
+		cells = append(cells, cell{Text: axis.Key})
+	}
+	return cells
+}
+
+func placeCells(s *summary.Sweep, p summary.Place) (cells []cell) {
+	for i, axis := range s.Axes {
+		cells = append(cells, cell{Text: axis.Values[p[i]]})
+	}
+	return cells
+}
+
+func metricHeads(s *summary.Sweep) (cells []cell) {
+	for _, metric := range s.Metrics {
+		cells = append(cells, number(figures.Heading(metric)))
+	}
+	return cells
+}
+
+func (s sample) cell() cell {
+	c := number(figures.Estimate(s.Estimate))
+	if s.partial() {
+		c.Caveat = fmt.Sprintf("from %d of %d", s.Runs, s.of)
+	}
+	return c
+}
+
+// notPassed is such as "2 failed, 1 stuck".
+func notPassed(t summary.Tally) string {
+	var parts []string
+	for i, n := range []int{t.Failed, t.Stuck, t.Crashed} {
+		if n > 0 {
+			parts = append(parts, fmt.Sprint(n, " ", []string{"failed", "stuck", "crashed"}[i]))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func pointTable(s *summary.Sweep) table {
+	head := slices.Concat(axisHeads(s), []cell{number("Runs")}, metricHeads(s))
+	return tableOf(head, s.Points, func(p summary.Point) []cell {
+		row := append(placeCells(s, p.Place), cell{strconv.Itoa(p.Tally.Runs), notPassed(p.Tally), true})
+		for _, metric := range s.Metrics {
+			row = append(row, pointSample(p, metric).cell())
+		}
+		return row
+	})
+}
+
+func differenceTable(s *summary.Sweep) table {
+	head := slices.Concat(axisHeads(s), []cell{number("Seeds")}, metricHeads(s))
+	return tableOf(head, pairsOf(s), func(p pair) []cell {
+		row := append(placeCells(s, p.Place), number(strconv.Itoa(p.seeds())))
+		row[p.axis].Text += " minus " + s.Axes[p.axis].Values[p.Baseline[p.axis]]
+		for _, metric := range s.Metrics {
+			row = append(row, p.sample(metric).cell())
+		}
+		return row
+	})
+}
+
+func thresholdTable(s *summary.Sweep) table {
+	head := []cell{{Text: "Question"}, {Text: "Curve"}, number("Bound"), {Text: "Along"}, number("Crossed at"), {Text: "Note"}}
+	return tableOf(head, s.Thresholds, func(t summary.Threshold) []cell {
+		at := figures.Estimate(t.At)
+		if math.IsNaN(t.At.Value) {
+			at = "no crossing"
+		}
+		return []cell{
+			{Text: t.Question}, {Text: describe(s, t.Place, variedAxes(s, t.Axis))},
+			number(strings.TrimSpace(figures.Number(t.Bound) + " " + figures.Unit(t.Metric))),
+			{Text: figures.WithUnit(s.Axes[t.Axis].Key, s.Axes[t.Axis].Unit)}, number(at), {Text: t.Note},
+		}
+	})
+}
