@@ -42,21 +42,21 @@ func including(names []string, name string) []string {
 }
 
 func (n *content) fitScales() {
-	var xs, ys, xEnds, yEnds []float64
+	var xs, ys, xEnds, yEnds, highs []float64
 	for _, s := range n.Series {
 		for _, p := range s.Points {
 			if xs = append(xs, p.X); p.drawn() {
 				ys = append(ys, p.Y)
 			}
 			if s.Kind == Estimates && p.hasInterval() {
-				yEnds = append(yEnds, p.Low, p.High)
+				yEnds, highs = append(yEnds, p.Low, p.High), append(highs, p.High)
 			}
 		}
 	}
 	for _, x := range n.Crossings {
 		xEnds, ys = append(xEnds, x.X, x.Low, x.High), append(ys, x.Y)
 	}
-	suitsLog := spansDecades
+	suitsLog := crowdsZero
 	if n.anySeries(func(s Series) bool { return s.Kind == Steps }) {
 		// A step that covers the last sliver of a run may be tiny, and says little.
 		suitsLog, yEnds = func([]float64) bool { return false }, append(yEnds, 0)
@@ -66,9 +66,10 @@ func (n *content) fitScales() {
 	}
 	n.x, n.y = newScale(n.X, xs, xEnds, spacedByRatio), newScale(n.Y, ys, yEnds, suitsLog)
 	for _, x := range n.Crossings {
-		if n.x.log && x.X >= tiniest { // it may lie far below the least X above 0
-			n.x.low = min(n.x.low, x.X)
-		}
+		n.x.reach(x.X)
+	}
+	for _, high := range highs { // that of a 0 may lie far below all other values
+		n.y.reach(high)
 	}
 	if n.Y.tail {
 		n.y.low, n.y.high = min(n.y.low, 0.001), 1

@@ -36,9 +36,9 @@ func (l *layout) svg(size string) string {
 	var out strings.Builder
 	_, _ = canvas.WriteTo(&out) // a Builder takes all
 	// gonum's root has no title, and its text names one font with no fallback.
-	body := out.String()[strings.Index(out.String(), "<g "):]
+	_, body, _ := strings.Cut(out.String(), "<g ")
 	body = strings.ReplaceAll(body, `style="font-family:Liberation Sans;font-variant:normal;font-weight:normal;font-style:normal;`, `style="`)
-	return fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" %s viewBox="0 0 %.5g %.5g" role="img" font-family="Liberation Sans,Arial,Helvetica,sans-serif">`+"\n<title>%s</title>\n%s",
+	return fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" %s viewBox="0 0 %.5g %.5g" role="img" font-family="Liberation Sans,Arial,Helvetica,sans-serif">`+"\n<title>%s</title>\n<g %s",
 		size, l.width, l.height, html.EscapeString(legible(l.Title)), body)
 }
 

@@ -42,6 +42,16 @@ func spansDecades(sorted []float64) bool {
 	return len(above) > 1 && above[len(above)-1] >= 50*above[0]
 }
 
+// crowdsZero tells whether it would flatten many, or some beyond reading. A steady rise from near 0 does neither.
+func crowdsZero(sorted []float64) bool {
+	above := positive(sorted)
+	if !spansDecades(above) {
+		return false
+	}
+	most := above[len(above)-1]
+	return most >= 20*above[len(above)/4] || most >= 1000*above[0]
+}
+
 // spacedByRatio tells whether a logarithmic axis would spread the values more evenly.
 func spacedByRatio(sorted []float64) bool {
 	above := positive(sorted)
@@ -98,6 +108,13 @@ func linearRange(sorted []float64) (low, high float64) {
 		return min(0, low), max(0, high)
 	}
 	return low, high
+}
+
+// reach lowers a logarithmic axis to a value that must not be cut off.
+func (s *scale) reach(v float64) {
+	if s.log && v >= tiniest {
+		s.low = min(s.low, v)
+	}
 }
 
 // along places the scale on the page.

@@ -21,31 +21,37 @@ func (t tick) width() vg.Length {
 
 // ticks has the most labels that fit, if each takes the given room.
 func (s scale) ticks(room func(tick) vg.Length) []tick {
-	for sparseness := 0; ; sparseness++ {
-		var ticks []tick
-		switch {
-		case !s.log:
-			ticks = s.linearTicks(sparseness)
-		case s.doubles():
-			ticks = s.valueTicks(sparseness + 1)
-		default:
-			ticks = s.logTicks(sparseness)
-		}
-		if s.fits(ticks, room) {
-			if s.broken {
-				ticks = append(ticks, tick{label: "0"})
-			}
-			return ticks
-		}
+	var denser []tick
+	ticks := s.candidates(0)
+	for sparseness := 1; !s.fits(ticks, room); sparseness++ {
+		denser, ticks = ticks, s.candidates(sparseness)
 	}
+	if ends := labelled(denser); len(labelled(ticks)) < 2 && len(ends) >= 2 { // one label gives no sense of scale
+		ticks = []tick{ends[0], ends[len(ends)-1]}
+	}
+	if s.broken {
+		ticks = append(ticks, tick{label: "0"})
+	}
+	return ticks
+}
+
+func (s scale) candidates(sparseness int) []tick {
+	switch {
+	case s.log && s.doubles():
+		return s.valueTicks(sparseness + 1)
+	case !s.log || s.high < 10*s.low:
+		return s.linearTicks(sparseness)
+	}
+	return s.logTicks(sparseness)
+}
+
+func labelled(ticks []tick) []tick {
+	return slices.DeleteFunc(slices.Clone(ticks), func(t tick) bool { return t.label == "" })
 }
 
 func (s scale) fits(ticks []tick, room func(tick) vg.Length) bool {
 	taken := vg.Length(math.Inf(-1))
-	for _, t := range ticks {
-		if t.label == "" {
-			continue
-		}
+	for _, t := range labelled(ticks) {
 		if s.at(t.value)-room(t)/2 < taken {
 			return false
 		}
@@ -59,6 +65,9 @@ func (s scale) holds(v float64) bool {
 	return !beyond
 }
 
+// takesTick keeps a break, and the 0 beyond it, clear.
+func (s scale) takesTick(v float64) bool { return s.holds(v) && (!s.broken || v > 0.999*s.low) }
+
 // linearTicks are 1, 2 or 5 times a power of ten apart.
 func (s scale) linearTicks(sparseness int) []tick {
 	power := int(math.Floor(math.Log10(s.high-s.low))) - 1 + sparseness/3
@@ -69,7 +78,7 @@ func (s scale) linearTicks(sparseness int) []tick {
 	}
 	var ticks []tick
 	for n := math.Floor(s.low / step); n <= math.Ceil(s.high/step); n++ {
-		if v := n * step; s.holds(v) {
+		if v := n * step; s.takesTick(v) {
 			ticks = append(ticks, decimalTick(v, power, max(-s.low, s.high)))
 		}
 	}
@@ -115,18 +124,21 @@ func (s scale) valueTicks(every int) []tick {
 	return ticks
 }
 
-// logTicks label 1, 2 and 5 over a short range, and then ever fewer powers of ten.
+// logTicks label 1, 2 and 5, or 1 and 3, over a short range, and then ever fewer powers of ten.
 func (s scale) logTicks(sparseness int) []tick {
 	first, last := int(math.Floor(math.Log10(s.low))), int(math.Ceil(math.Log10(s.high)))
-	short := s.high < 40*s.low && sparseness == 0 && !s.tail
+	digits, every := []int{1}, max(1, sparseness-1)
+	if s.high < 100*s.low && sparseness < 2 {
+		digits = [][]int{{1, 2, 5}, {1, 3}}[sparseness]
+	}
 	var ticks []tick
 	for power := first; power <= last; power++ {
 		for digit := 1; digit == 1 || digit <= 9 && last-first <= 9; digit++ {
 			t := tick{value: float64(digit) * math.Pow10(power)}
-			if !s.holds(t.value) || t.value < tiniest {
+			if !s.takesTick(t.value) {
 				continue
 			}
-			if digit == 1 && power%max(sparseness, 1) == 0 || short && (digit == 2 || digit == 5 || s.high < 4*s.low) {
+			if slices.Contains(digits, digit) && power%every == 0 {
 				t = s.logTick(digit, power)
 			}
 			ticks = append(ticks, t)

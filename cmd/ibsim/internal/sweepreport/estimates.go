@@ -11,7 +11,8 @@ import (
 
 // estimateChart plots samples along the sweep's X axis. The statistic is such as "Mean".
 func estimateChart(sh sheet, samples []sample, statistic string) *chart.Chart {
-	c := &chart.Chart{X: xAxis(sh.sweep), Flag: flagText(samples), Lost: "no run gave a value"}
+	why := whyLeftOut(samples)
+	c := &chart.Chart{X: xAxis(sh.sweep), Flag: "leaves out runs that " + why, Lost: "no value, as runs " + why}
 	c.Notes = slices.Concat(seedsNote(statistic, samples), missingNote(sh.sweep), sh.notes)
 
 	// A curve may skip values that others have, as a threshold search adds points to one curve only.

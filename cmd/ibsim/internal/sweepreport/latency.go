@@ -18,7 +18,7 @@ func latencyPlots(s *summary.Sweep, names fileNames) (all []plot) {
 	if !slices.Contains(axes, lead) {
 		lead = leadAxis(s, axes)
 	}
-	for _, sheet := range sheetsOf(s, axes, lead, mostSheets) {
+	for _, sheet := range sheetsOf(s, axes, lead) {
 		distributions, notes := latenciesOn(sheet)
 		cdf, tail := chart.LatencyCDF(distributions...), chart.LatencyTail(distributions...)
 		cdf.Notes, tail.Notes = slices.Concat(notes, cdf.Notes), slices.Concat(notes, tail.Notes)

@@ -17,15 +17,16 @@ func meanOrShare(metric string) string {
 	return "Mean"
 }
 
-func flagText(samples []sample) string {
+// whyLeftOut completes "runs that ...".
+func whyLeftOut(samples []sample) string {
 	var reasons []string
 	if slices.ContainsFunc(samples, func(s sample) bool { return s.unfit }) {
 		reasons = append(reasons, "did not pass")
 	}
 	if slices.ContainsFunc(samples, func(s sample) bool { return s.short }) {
-		reasons = append(reasons, "had no value")
+		reasons = append(reasons, "lack this metric")
 	}
-	return "leaves out runs that " + strings.Join(reasons, " or ")
+	return strings.Join(reasons, " or ")
 }
 
 func seedsNote(statistic string, samples []sample) []string {

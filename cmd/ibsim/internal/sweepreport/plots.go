@@ -16,7 +16,7 @@ func (p plots) list() []plot { return slices.Concat(p.metrics, p.latencies, p.di
 func plotsOf(s *summary.Sweep) (all plots) {
 	names := fileNames{}
 	axes := variedAxes(s, s.X)
-	sheets := sheetsOf(s, axes, leadAxis(s, axes), mostSheets)
+	sheets := sheetsOf(s, axes, leadAxis(s, axes))
 	firstNames := make([]string, len(s.Metrics)) // claimed first, so that no other plot takes a metric's name
 	for i, metric := range s.Metrics {
 		firstNames[i] = names.claim(metric)

@@ -66,26 +66,26 @@ func settings(s *summary.Sweep, axes []int) []string {
 	return slices.Compact(names)
 }
 
-// sheetsOf spreads the curves that differ on some axes over panels, and those over at most so many
+// sheetsOf spreads the curves that differ on some axes over panels, and those over a few
 // figures. If they are too many for one panel, the lead axis names the curves and the others the panels.
-func sheetsOf(s *summary.Sweep, axes []int, lead, most int) []sheet {
+func sheetsOf(s *summary.Sweep, axes []int, lead int) []sheet {
 	whole := sheet{sweep: s, curveAxes: axes}
 	if len(axes) > 1 && len(settings(s, axes)) > fewCurves {
 		whole.curveAxes = []int{lead}
 		whole.panelAxes = slices.DeleteFunc(slices.Clone(axes), func(axis int) bool { return axis == lead })
 	}
 	allCurves, allPanels := settings(s, whole.curveAxes), settings(s, whole.panelAxes)
-	curveSheets := most
+	curveSheets := mostSheets
 	if len(allPanels) > chart.MaxPanels {
 		curveSheets = 1
 	}
 	curves := spread(allCurves, chart.MaxCurves, curveSheets)
-	panels := spread(allPanels, chart.MaxPanels, most/max(len(curves), 1))
-	whole.notes = slices.Concat(omission(curves, allCurves, "curves"), omission(panels, allPanels, "panels"))
+	panels := spread(allPanels, chart.MaxPanels, mostSheets/max(len(curves), 1))
 
 	var sheets []sheet
 	for _, whole.curves = range curves {
 		for _, whole.panels = range panels {
+			whole.notes = slices.Concat(partNote(whole.curves, allCurves, "curves"), partNote(whole.panels, allPanels, "panels"))
 			sheets = append(sheets, whole)
 		}
 	}
@@ -105,12 +105,11 @@ func spread(names []string, size, mostGroups int) [][]string {
 	return slices.Collect(slices.Chunk(picked, (len(picked)+groups-1)/groups))
 }
 
-func omission(groups [][]string, all []string, what string) []string {
-	drawn := len(slices.Concat(groups...))
-	if drawn == len(all) {
+func partNote(part, all []string, what string) []string {
+	if len(part) == len(all) {
 		return nil
 	}
-	return []string{fmt.Sprintf("Only %d of %d %s are drawn, evenly picked; summary.csv has every point.", drawn, len(all), what)}
+	return []string{fmt.Sprintf("This figure has %d of %d %s; summary.csv has every point.", len(part), len(all), what)}
 }
 
 // leadAxis is the one to compare within a panel: the first that fits in a legend, or else the shortest.
