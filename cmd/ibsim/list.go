@@ -74,6 +74,9 @@ func listing(j *job.Job) string {
 		}
 		out.WriteString(row(key+"="+values[key], note))
 	}
+	for _, a := range slices.Concat(s.Axes, j.Axes) {
+		out.WriteString(row("--vary "+a.Key+"="+strings.Join(a.Values, ","), "under ibsim sweep"))
+	}
 	for _, fault := range j.Options.Faults {
 		line := "fault:"
 		for _, set := range fault.Settings {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/gofile"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/job"
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/progress"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/runreport"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
@@ -130,10 +131,10 @@ func (f *runFlags) run(name string) error {
 	}
 
 	start := time.Now()
-	meter := newMeter(os.Stderr, start)
-	j.Options.Progress = func(p script.Progress) { meter.show(time.Now(), p) }
+	meter := progress.NewMeter(os.Stderr, start)
+	j.Options.Progress = func(p script.Progress) { meter.Show(time.Now(), p) }
 	result, err := j.Run()
-	meter.clear()
+	meter.Close()
 	if errors.Is(err, gofile.ErrDied) && f.report != "" {
 		return fmt.Errorf("%w, so %s was not written", err, f.report)
 	}

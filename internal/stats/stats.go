@@ -87,3 +87,13 @@ func Rate(hits, trials []float64) Estimate {
 	low, high := clopperPearson(rate, worth)
 	return Estimate{rate, low, high, runs}
 }
+
+// Lopsided reports whether a few of the values lie so far to one side that Mean's interval may be
+// too narrow. Cochran's rule asks for 25 times the squared skewness of them.
+func Lopsided(values []float64) bool {
+	if len(values) < 3 || slices.Min(values) == slices.Max(values) {
+		return false
+	}
+	skew := stat.Skew(values, nil)
+	return math.Abs(skew) > 2 && float64(len(values)) < 25*skew*skew // a smaller one comes by chance
+}

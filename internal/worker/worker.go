@@ -36,8 +36,9 @@ func Parent() (Conn, bool) {
 
 // Job asks for one run.
 type Job[Options any] struct {
-	Options Options // without its topology, whose pointers go in circles
-	Fabric  *Fabric
+	Options  Options // without its topology, whose pointers go in circles
+	Fabric   *Fabric
+	TidyOnly bool // no run: the result has only the settings, tidied
 }
 
 // Reply has exactly one of its fields set.

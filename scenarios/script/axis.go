@@ -1,5 +1,7 @@
 package script
 
+import "maps"
+
 // Axis is something that a sweep varies.
 type Axis struct {
 	Key string // a parameter, or "topo"
@@ -9,18 +11,16 @@ type Axis struct {
 	Origin string // such as "run.yaml:7", for messages; may be empty
 }
 
-// Tidy checks settings without a run. It returns them as a Result would spell
-// them, each key once and in order of the keys.
-func (s Scenario) Tidy(settings ...Setting) ([]Setting, error) {
+// Tidy checks settings without a run, and returns them as a Result's Params would.
+func (s Scenario) Tidy(settings ...Setting) (map[string]Value, error) {
 	values, err := s.resolve(settings)
 	if err != nil {
 		return nil, err
 	}
-	var tidy []Setting
-	for _, key := range sortedKeys(values.byName) {
-		if v := values.byName[key]; v.given != nil && v.given.Origin != defaultsOrigin {
-			tidy = append(tidy, Setting{Key: key, Value: v.text, Origin: v.given.Origin, Dir: v.given.Dir})
-		}
-	}
+	tidy := values.export()
+	maps.DeleteFunc(tidy, func(key string, _ Value) bool {
+		given := values.byName[key].given
+		return given == nil || given.Origin == defaultsOrigin
+	})
 	return tidy, nil
 }

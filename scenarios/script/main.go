@@ -57,7 +57,12 @@ func serve(s Scenario, parent worker.Conn) error {
 			}
 		}
 		var done reply
-		if job.Options.Topology, err = job.Fabric.Topology(); err == nil {
+		if job.TidyOnly {
+			var tidy map[string]Value
+			if tidy, err = s.Tidy(job.Options.Set...); err == nil {
+				done.Result = &Result{Scenario: "-", Params: tidy} // gob would leave out an empty one
+			}
+		} else if job.Options.Topology, err = job.Fabric.Topology(); err == nil {
 			done.Result, err = Execute(s, job.Options)
 		}
 		if err != nil {

@@ -94,7 +94,7 @@ func (r *Run) latencies() *quantile.Sketch { return cmp.Or(r.ownLatencies, &r.su
 // Metric sets a figure of the scenario's own in the result.
 func (r *Run) Metric(name string, value float64) {
 	if _, known := r.metrics[name]; !known {
-		if _, standard := r.standardMetrics()[name]; standard || !paramName.MatchString(name) {
+		if _, standard := r.standardMetrics()[name]; standard || isSweepRate(name) || !paramName.MatchString(name) {
 			stopf("the metric name %q must be of lower-case letters, digits and _, and not a standard one", name)
 		}
 	}
@@ -102,6 +102,10 @@ func (r *Run) Metric(name string, value float64) {
 		stopf("metric %q is %v, which is not a number", name, value)
 	}
 	r.metrics[name] = value
+}
+
+func isSweepRate(name string) bool {
+	return name == "run_failure_rate" || name == "message_failure_rate" || name == "message_loss_rate"
 }
 
 const maxLogLines = 10_000

@@ -19,6 +19,7 @@ import (
 
 // Run is one play of a scenario, and its handle on the simulated world.
 type Run struct {
+	seed       uint64
 	params     *values
 	rcConfig   rc.Config
 	rdmConfig  rdm.Config
@@ -133,3 +134,6 @@ func (r *Run) stuckReport(headline string) string {
 	add(r.network.Stalls(0))
 	return report
 }
+
+// Seed returns the run's seed.
+func (r *Run) Seed() uint64 { return r.seed }

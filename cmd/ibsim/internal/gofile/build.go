@@ -19,9 +19,9 @@ const (
 	goMod     = "module github.com/ibsim/ibsim\n\ngo " + goVersion + ".0\n"
 )
 
-// build returns the program made from a scenario file. The toolchain's own
+// Build returns the program made from a scenario file. The toolchain's own
 // cache makes that quick when nothing has changed.
-func build(path string) (program string, err error) {
+func Build(path string) (program string, err error) {
 	if _, err := os.Stat(path); err != nil {
 		return "", err
 	}

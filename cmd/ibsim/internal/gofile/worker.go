@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/ibsim/ibsim/internal/worker"
 	"github.com/ibsim/ibsim/scenarios/script"
@@ -24,15 +24,14 @@ type Worker struct {
 	pipes []*os.File
 }
 
-// ErrDied marks a worker that ended in the middle of a run.
-var ErrDied = errors.New("the scenario's program ended before its run did")
+// The ways in which a worker can end in the middle of a run.
+var (
+	ErrDied   = errors.New("the scenario's program ended before its run did")
+	ErrKilled = fmt.Errorf("%w, by a signal from outside", ErrDied)
+)
 
-// Start compiles and starts a scenario file. All that the program prints goes to output.
-func Start(path string, output io.Writer) (*Worker, error) {
-	program, err := build(path)
-	if err != nil {
-		return nil, err
-	}
+// Start starts a program that calls script.Main. Messages call it by the path of its source.
+func Start(path string, cmd *exec.Cmd) (*Worker, error) {
 	theirJobs, jobs, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -41,15 +40,16 @@ func Start(path string, output io.Writer) (*Worker, error) {
 	if err != nil {
 		return nil, errors.Join(err, theirJobs.Close(), jobs.Close())
 	}
-	w := &Worker{path: path, cmd: exec.Command(program), conn: worker.NewConn(replies, jobs), pipes: []*os.File{jobs, replies}}
-	w.cmd.Env, w.cmd.ExtraFiles = append(os.Environ(), worker.Env+"=1"), []*os.File{theirJobs, theirReplies}
-	w.cmd.Stdout, w.cmd.Stderr = output, output
+	w := &Worker{path: path, cmd: cmd, conn: worker.NewConn(replies, jobs), pipes: []*os.File{jobs, replies}}
+	w.cmd.Env, w.cmd.ExtraFiles = append(cmd.Environ(), worker.Env+"=1"), []*os.File{theirJobs, theirReplies}
 	if err := errors.Join(w.cmd.Start(), theirJobs.Close(), theirReplies.Close()); err != nil {
 		w.Close()
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	if w.conn.Decode(&w.Scenario) != nil {
-		w.Close()
+		if err := w.death(); errors.Is(err, ErrKilled) {
+			return nil, err
+		}
 		return nil, fmt.Errorf("%s: the program ended (%v) without calling script.Main", path, w.cmd.ProcessState)
 	}
 	w.Scenario.Name = cmp.Or(w.Scenario.Name, strings.TrimSuffix(filepath.Base(path), ".go"))
@@ -58,8 +58,25 @@ func Start(path string, output io.Writer) (*Worker, error) {
 
 // Execute is script.Execute, in the worker.
 func (w *Worker) Execute(o script.Options) (*script.Result, error) {
-	job := worker.Job[script.Options]{Options: o, Fabric: worker.Flatten(o.Topology)}
-	job.Options.Topology = nil
+	fabric := worker.Flatten(o.Topology)
+	o.Topology = nil
+	return w.Do(Job{Options: o, Fabric: fabric})
+}
+
+// Tidy is script.Scenario.Tidy, in the worker.
+func (w *Worker) Tidy(settings ...script.Setting) (map[string]script.Value, error) {
+	result, err := w.Do(Job{Options: script.Options{Set: settings}, TidyOnly: true})
+	if err != nil {
+		return nil, err
+	}
+	return result.Params, nil
+}
+
+// Job is what a worker is asked to do.
+type Job = worker.Job[script.Options]
+
+// Do has the worker do a job. An error other than ErrDied means bad input.
+func (w *Worker) Do(job Job) (*script.Result, error) {
 	for err := w.conn.Encode(job); err == nil; {
 		var reply worker.Reply[script.Progress, script.Result]
 		switch err = w.conn.Decode(&reply); {
@@ -69,12 +86,20 @@ func (w *Worker) Execute(o script.Options) (*script.Result, error) {
 			return reply.Result, nil
 		case reply.Progress == nil:
 			return nil, errors.New(reply.Error)
-		case o.Progress != nil:
-			o.Progress(*reply.Progress)
+		case job.Options.Progress != nil:
+			job.Options.Progress(*reply.Progress)
 		}
 	}
+	return nil, w.death()
+}
+
+func (w *Worker) death() error {
 	w.Close()
-	return nil, fmt.Errorf("%s: %w (%v)", w.path, ErrDied, w.cmd.ProcessState)
+	how := ErrDied
+	if status, _ := w.cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
+		how = ErrKilled // Go's runtime turns a program's own faults into an exit
+	}
+	return fmt.Errorf("%s: %w (%v)", w.path, how, w.cmd.ProcessState)
 }
 
 // Close ends the worker, and may be called again.

@@ -36,7 +36,7 @@ func (j *Job) readInputs() (map[string]string, error) {
 	for _, s := range j.files(script.InputFileKind) {
 		text, err := textfile.Read(s.Path())
 		if err != nil {
-			return nil, from(s, fmt.Errorf("%s=%s: %w", s.Key, s.Value, err))
+			return nil, From(s, fmt.Errorf("%s=%s: %w", s.Key, s.Value, err))
 		}
 		texts[s.Path()] = text
 	}
@@ -50,9 +50,9 @@ func (j *Job) ClaimOutputs(claimed []string) ([]string, error) {
 		same := func(path string) bool { return sameRegularFile(path, s.Path()) }
 		switch {
 		case slices.ContainsFunc(j.sources, same), same(j.topology.Value):
-			return claimed, from(s, fmt.Errorf("%s=%s: that would overwrite a file that the run is made from", s.Key, s.Value))
+			return claimed, From(s, fmt.Errorf("%s=%s: that would overwrite a file that the run is made from", s.Key, s.Value))
 		case slices.ContainsFunc(claimed, same):
-			return claimed, from(s, fmt.Errorf("%s=%s: that would overwrite the file of an earlier scenario", s.Key, s.Value))
+			return claimed, From(s, fmt.Errorf("%s=%s: that would overwrite the file of an earlier scenario", s.Key, s.Value))
 		}
 		claimed = append(claimed, s.Path())
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/runfile"
 	"github.com/ibsim/ibsim/fabric/netfile"
 	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/internal/grid"
 	"github.com/ibsim/ibsim/scenarios"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
@@ -28,6 +30,12 @@ type Job struct {
 	Options  script.Options // of the topology, only its name
 	IBNLPath []string       // folders with the definitions of an ibdm file's system types
 
+	Axes  []script.Axis    // of the run file
+	Sweep []script.Setting // its other keys for a sweep
+	// GoFile is the source of the scenario, and Program what was built from it. Both are empty for a built-in one.
+	GoFile, Program string
+
+	build    func(goFile string) (program string, err error)
 	topology script.Setting // a generator or a file's path; empty if the scenario builds its own
 	worker   *gofile.Worker // nil for a built-in scenario
 	sources  []string       // the run file, the .go file and the topology's files
@@ -35,8 +43,11 @@ type Job struct {
 }
 
 // Open finds or compiles a scenario. Warnings, and what a .go scenario prints, go to stderr.
-func Open(name string, stderr io.Writer) (*Job, error) {
-	j := &Job{Options: script.Options{Seed: DefaultSeed}, stderr: stderr}
+func Open(name string, stderr io.Writer) (*Job, error) { return OpenWith(name, stderr, gofile.Build) }
+
+// OpenWith is Open with another way to get the program of a .go file.
+func OpenWith(name string, stderr io.Writer, build func(goFile string) (program string, err error)) (*Job, error) {
+	j := &Job{Options: script.Options{Seed: DefaultSeed}, stderr: stderr, build: build}
 	if !runfile.Is(name) {
 		return j, j.openScenario(name)
 	}
@@ -44,14 +55,14 @@ func Open(name string, stderr io.Writer) (*Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	j.Options.Set, j.Options.Faults = file.Params, file.Faults
+	j.Options.Set, j.Options.Faults, j.Axes, j.Sweep = file.Params, file.Faults, file.Axes, file.Sweep
 	for i := range j.Options.Set {
 		j.Options.Set[i].Dir = filepath.Dir(name)
 	}
 	j.sources = append(j.sources, name)
 	if file.Seed.Origin != "" {
 		if j.Options.Seed, err = ParseSeed(file.Seed.Value); err != nil {
-			return nil, from(file.Seed, err)
+			return nil, From(file.Seed, err)
 		}
 	}
 	scenario := file.Scenario.Value
@@ -59,11 +70,12 @@ func Open(name string, stderr io.Writer) (*Job, error) {
 		scenario = beside(name, scenario)
 	}
 	if err := j.openScenario(scenario); err != nil {
-		return nil, from(file.Scenario, err)
+		return nil, From(file.Scenario, err)
 	}
 	if file.Topology.Origin != "" {
 		j.nameTopology(file.Topology, name)
 	}
+	j.placeFiles(j.Axes, name)
 	return j, nil
 }
 
@@ -80,11 +92,17 @@ func isGoFile(name string) bool { return strings.HasSuffix(name, ".go") }
 
 func (j *Job) openScenario(name string) (err error) {
 	if isGoFile(name) {
-		if j.worker, err = gofile.Start(name, j.stderr); err != nil {
+		if j.Program, err = j.build(name); err != nil {
+			return err
+		}
+		cmd := exec.Command(j.Program)
+		j.GoFile, cmd.Stdout, cmd.Stderr = name, j.stderr, j.stderr
+		if j.worker, err = gofile.Start(name, cmd); err != nil {
 			return err
 		}
 		j.Scenario, j.sources = j.worker.Scenario, append(j.sources, name)
 		j.nameTopology(script.Setting{Value: j.Scenario.Topology, Origin: name}, name)
+		j.placeFiles(j.Scenario.Axes, name)
 		return nil
 	}
 	var names []string
@@ -107,6 +125,29 @@ func beside(file, path string) string {
 	return filepath.Join(filepath.Dir(file), path)
 }
 
+// placeFiles makes the paths among the values of a file's axes count from the current folder.
+func (j *Job) placeFiles(axes []script.Axis, file string) {
+	for _, a := range axes {
+		key := grid.Key(a.Key)
+		for i, value := range a.Values {
+			if value != "" && (key == grid.Topo && !topo.IsGenerator(value) || grid.KindOf(j.Scenario, key) == script.InputFileKind) {
+				a.Values[i] = beside(file, value)
+			}
+		}
+	}
+}
+
+// Topology returns the generator or file of the fabric, as seen from the current folder; its Value is empty if the scenario builds its own.
+func (j *Job) Topology() script.Setting { return j.topology }
+
+// Tidy is script.Scenario.Tidy.
+func (j *Job) Tidy(settings ...script.Setting) (map[string]script.Value, error) {
+	if j.worker != nil {
+		return j.worker.Tidy(settings...)
+	}
+	return j.Scenario.Tidy(settings...)
+}
+
 // SetTopology names the fabric: a generator, or a file as seen from the current folder.
 func (j *Job) SetTopology(spec string) {
 	j.topology, j.Options.TopologyName = script.Setting{Value: spec}, spec
@@ -121,9 +162,9 @@ func (j *Job) nameTopology(s script.Setting, file string) {
 	}
 }
 
-// from names where a setting was made, before what is wrong with it.
-func from(s script.Setting, err error) error {
-	if s.Origin == "" {
+// From names where a setting was made, before what is wrong with it, if anything is.
+func From(s script.Setting, err error) error {
+	if s.Origin == "" || err == nil {
 		return err
 	}
 	return fmt.Errorf("%s: %w", s.Origin, err)
@@ -148,7 +189,7 @@ func (j *Job) loadTopology() (*topo.Topology, error) {
 	}
 	t, err := LoadTopology(j.topology.Value, j.stderr, j.IBNLPath...)
 	if err != nil {
-		return nil, from(j.topology, err)
+		return nil, From(j.topology, err)
 	}
 	j.sources = append(j.sources, t.Files...) // only now is it known what the file includes
 	_, err = j.ClaimOutputs(nil)

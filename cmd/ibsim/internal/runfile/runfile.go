@@ -1,5 +1,5 @@
 // Package runfile reads run files: YAML, TOML or JSON that names a scenario and
-// gives its topology, seed, parameters and timed faults.
+// gives its topology, seed, parameters, timed faults and sweep.
 package runfile
 
 import (
@@ -25,6 +25,8 @@ type File struct {
 	Scenario, Topology, Seed script.Setting
 	Params                   []script.Setting
 	Faults                   []script.Fault
+	Axes                     []script.Axis
+	Sweep                    []script.Setting // the keys of sweep, but for vary
 
 	path string
 }
@@ -91,8 +93,10 @@ func (f *File) readKey(key string, top field) (err error) {
 		f.Params, err = f.settings("params", top.value)
 	case "faults":
 		err = f.readFaults(top)
+	case "sweep":
+		err = f.readSweep(top)
 	default:
-		err = mistakef(top.line, "unknown key %q; the keys are version, scenario, topo, seed, params and faults", top.key)
+		err = mistakef(top.line, "unknown key %q; the keys are version, scenario, topo, seed, params, faults and sweep", top.key)
 	}
 	return err
 }

@@ -54,6 +54,12 @@ func (f field) repeats(first field) error {
 
 // text returns the value as it would be typed after --set.
 func (f field) text() (string, error) {
+	words, err := f.words()
+	return strings.Join(words, ","), err
+}
+
+// words returns the items of a list, or a value alone.
+func (f field) words() ([]string, error) {
 	items := []*yaml.Node{f.value}
 	if f.value.Kind == yaml.SequenceNode {
 		items = f.value.Content
@@ -62,13 +68,13 @@ func (f field) text() (string, error) {
 	for i, item := range items {
 		switch item = resolve(item); {
 		case item.Kind != yaml.ScalarNode:
-			return "", mistakef(f.line, "%s must be a value or a list of values", f.key)
+			return nil, mistakef(f.line, "%s must be a value or a list of values", f.key)
 		case isNull(item):
-			return "", mistakef(f.line, "%s has no value", f.key)
+			return nil, mistakef(f.line, "%s has no value", f.key)
 		case !strings.HasPrefix(item.Tag, "!!"):
-			return "", mistakef(f.line, "%s starts with the YAML tag %s: put the value in quotes", f.key, item.Tag)
+			return nil, mistakef(f.line, "%s starts with the YAML tag %s: put the value in quotes", f.key, item.Tag)
 		}
 		words[i] = item.Value
 	}
-	return strings.Join(words, ","), nil
+	return words, nil
 }

@@ -1,4 +1,4 @@
-package main
+package progress
 
 import (
 	"fmt"
@@ -12,8 +12,8 @@ import (
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
-// meter shows how far a long run has come: as a bar on a terminal, and else as a line now and then.
-type meter struct {
+// Meter follows one long run.
+type Meter struct {
 	out      *os.File
 	terminal bool
 	next     time.Time
@@ -22,19 +22,18 @@ type meter struct {
 
 const (
 	quietStart = 2 * time.Second
-	barPeriod  = 100 * time.Millisecond
-	linePeriod = 10 * time.Second
 	barSteps   = 1000
 )
 
-func newMeter(out *os.File, start time.Time) *meter {
-	return &meter{out: out, terminal: term.IsTerminal(int(out.Fd())), next: start.Add(quietStart)}
+// NewMeter stays quiet for a short run.
+func NewMeter(out *os.File, start time.Time) *Meter {
+	return &Meter{out: out, terminal: term.IsTerminal(int(out.Fd())), next: start.Add(quietStart)}
 }
 
-// show ignores write errors: progress is no reason to fail a run.
-func (m *meter) show(now time.Time, p script.Progress) {
+// Show takes a report from the run.
+func (m *Meter) Show(now time.Time, p script.Progress) {
 	if p.Warning != "" {
-		m.clear()
+		m.Close()
 		_, _ = fmt.Fprintln(m.out, "warning:", p.Warning)
 		return
 	}
@@ -57,7 +56,8 @@ func (m *meter) show(now time.Time, p script.Progress) {
 	_ = m.bar.Set(min(int(max(p.Done, 0)*barSteps), barSteps-1)) // a full bar would take no further wait
 }
 
-func (m *meter) clear() {
+// Close wipes the bar.
+func (m *Meter) Close() {
 	if m.bar != nil {
 		_ = m.bar.Clear()
 	}

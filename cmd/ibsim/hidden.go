@@ -1,0 +1,53 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/lab"
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/release"
+	"github.com/ibsim/ibsim/scenarios"
+	"github.com/ibsim/ibsim/scenarios/script"
+)
+
+// These commands are for ibsim's own use, and may change in any release.
+
+// workerCommand serves a built-in scenario as the program of a .go file would.
+func workerCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "worker SCENARIO LIBRARY_HASH", Hidden: true, Args: cobra.ExactArgs(2),
+		RunE: func(_ *cobra.Command, args []string) error {
+			for _, s := range scenarios.All() {
+				if s.Name == args[0] && release.Library() == args[1] {
+					script.Main(s)
+				}
+			}
+			return errors.New("the program was replaced by another build while it ran")
+		},
+	}
+}
+
+// taskCommand is one task of a job array.
+func taskCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "task BATCH NUMBER", Hidden: true, Args: cobra.ExactArgs(2),
+		RunE: func(_ *cobra.Command, args []string) error {
+			task, err := strconv.ParseUint(args[1], 10, 31)
+			if err != nil {
+				return err
+			}
+			cores, _ := strconv.Atoi(os.Getenv("SLURM_CPUS_PER_TASK"))
+			ctx, stop := untilInterrupted()
+			defer stop()
+			err = lab.PlayTask(ctx, args[0], int(task), max(cores, 1))
+			if _, refused := errors.AsType[lab.Refusal](err); err == nil || refused {
+				return err
+			}
+			complain(err)
+			return failed // which another try may mend
+		},
+	}
+}

@@ -1,0 +1,135 @@
+package findings
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/pb"
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/shell"
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/summary"
+	"github.com/ibsim/ibsim/internal/sample"
+	"github.com/ibsim/ibsim/internal/suggest"
+	"github.com/ibsim/ibsim/scenarios/script"
+)
+
+// describe says what was run.
+func describe(m *pb.Manifest) *summary.Sweep {
+	e := m.Experiment
+	s := &summary.Sweep{Scenario: e.Scenario, Command: shell.Join(m.Request.Command...), X: -1}
+	origin := func(name, value string) {
+		if value != "" {
+			s.Origin = append(s.Origin, summary.Fact{Name: name, Value: value})
+		}
+	}
+	for _, b := range m.Builds {
+		origin("ibsim", b.Release+", from sources with the SHA-256 "+b.LibrarySha256)
+	}
+	origin("scenario's SHA-256", e.ScenarioSha256)
+	origin("topology", m.Request.Topology)
+	origin("topology's SHA-256", e.TopologySha256)
+	for _, input := range slices.Concat(e.Set, m.Inputs) {
+		origin(fmt.Sprintf("SHA-256 of %s=%s", input.Key, input.Value), input.Sha256)
+	}
+	s.Set, s.Defaults = facts(e.Set), facts(m.Request.Defaults)
+	for _, fault := range e.Faults {
+		var words []string
+		for _, setting := range fault.Settings {
+			words = append(words, setting.Key+"="+setting.Value)
+		}
+		s.Set = append(s.Set, summary.Fact{Name: "fault", Value: strings.Join(words, " ")})
+	}
+	return s
+}
+
+func facts(settings []*pb.Setting) (all []summary.Fact) {
+	for _, s := range settings {
+		all = append(all, summary.Fact{Name: s.Key, Value: s.Value})
+	}
+	return all
+}
+
+// candidates returns the metrics that were asked for, or else the usual ones and the scenario's own; and the rates.
+func (r *reader) candidates() []string {
+	const most = 8
+	request := r.folder.Manifest.Request
+	shown := slices.Clone(request.Metrics)
+	if len(shown) == 0 {
+		shown = []string{"subnet_up_us", "sm_smps"}
+		if r.folder.AnyAboveZero("messages_posted") {
+			shown = []string{"goodput_gbps", "latency_p50_us", "latency_p99_us", "retransmits"}
+		}
+		idle, _ := script.Execute(script.Scenario{Play: func(*script.Run) {}}, script.Options{}) // for the standard names
+		for _, name := range r.metrics {
+			if _, standard := idle.Metrics[name]; !standard && len(shown) < most {
+				shown = append(shown, name)
+			}
+		}
+	}
+	for _, t := range r.folder.Manifest.Thresholds {
+		shown = append(shown, t.Metric)
+	}
+	var unique []string
+	for _, name := range append(shown, sample.Rates()...) {
+		if !slices.Contains(unique, name) && (sample.IsRate(name) || slices.Contains(r.metrics, name)) {
+			unique = append(unique, name)
+		}
+	}
+	return unique
+}
+
+// dropIdleRates keeps those that were asked for. Others are shown only if they are above 0 somewhere.
+func (r *reader) dropIdleRates() {
+	m := r.folder.Manifest
+	r.sweep.Metrics = slices.DeleteFunc(r.sweep.Metrics, func(name string) bool {
+		return sample.IsRate(name) && !slices.Contains(m.Request.Metrics, name) &&
+			!slices.ContainsFunc(m.Thresholds, func(t *pb.Threshold) bool { return t.Metric == name }) &&
+			!slices.ContainsFunc(r.sweep.Points, func(p summary.Point) bool { return p.Estimates[name].Value > 0 })
+	})
+}
+
+// warnings counts the runs that gave each of the first few.
+type warnings struct {
+	texts     []string
+	runs      []int
+	others    int
+	conflicts int
+	lopsided  []string // metrics, each with a point
+}
+
+func (w *warnings) add(texts []string) {
+	const most = 10
+	for _, text := range texts {
+		switch i := slices.Index(w.texts, text); {
+		case i >= 0:
+			w.runs[i]++
+		case len(w.texts) < most:
+			w.texts, w.runs = append(w.texts, text), append(w.runs, 1)
+		default:
+			w.others++
+		}
+	}
+}
+
+func (w *warnings) lines() (lines []string) {
+	if w.conflicts > 0 {
+		lines = append(lines, runs(w.conflicts)+" came out differently when played twice: the scenario is not reproducible. The first result counts")
+	}
+	if len(w.lopsided) > 0 {
+		lines = append(lines, "a few seeds lie far from the rest, so these intervals may be too narrow; add seeds: "+suggest.List(w.lopsided))
+	}
+	for i, text := range w.texts {
+		lines = append(lines, fmt.Sprintf("%s (in %s)", text, runs(w.runs[i])))
+	}
+	if w.others > 0 {
+		lines = append(lines, fmt.Sprintf("%d more warnings are in runs.csv", w.others))
+	}
+	return lines
+}
+
+func runs(count int) string {
+	if count == 1 {
+		return "1 run"
+	}
+	return fmt.Sprint(count, " runs")
+}

@@ -1,0 +1,93 @@
+package findings
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/figures"
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/summary"
+	"github.com/ibsim/ibsim/internal/sample"
+)
+
+// Text is the findings for a terminal.
+func Text(s *summary.Sweep) string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "%s: %s, %s\n", s.Scenario, runs(s.Tally.Runs), outcomes(s.Tally))
+	if s.Missing > 0 {
+		fmt.Fprintf(&out, "INCOMPLETE: %s missing\n", runs(s.Missing))
+	}
+	if len(s.Points) > 0 {
+		out.WriteString("\n" + pointTable(s) + "\nMeans across the seeds that passed, with 95% confidence intervals.\n")
+	}
+	for _, t := range s.Thresholds {
+		out.WriteString("\n" + thresholdLine(s, t))
+	}
+	for _, t := range s.Trouble[:min(len(s.Trouble), 3)] {
+		fmt.Fprintf(&out, "\n%s: %s\n  %s\n", t.Outcome, t.Reason, t.Replay)
+	}
+	if len(s.Warnings) > 0 {
+		out.WriteString("\nwarning: " + strings.Join(s.Warnings, "\nwarning: ") + "\n")
+	}
+	return out.String()
+}
+
+func outcomes(t summary.Tally) string {
+	words := []string{fmt.Sprint(t.Passed, " passed")}
+	for i, count := range []int{t.Failed, t.Stuck, t.Crashed} {
+		if count > 0 {
+			words = append(words, fmt.Sprint(count, " ", []string{"failed", "stuck", "crashed"}[i]))
+		}
+	}
+	return strings.Join(words, ", ")
+}
+
+func pointTable(s *summary.Sweep) string {
+	const mostRows = 100
+	var out strings.Builder
+	w := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	line := func(cells []string) { _, _ = fmt.Fprintln(w, strings.Join(cells, "\t")) } // a Builder takes everything
+	var header []string
+	for _, a := range s.Axes {
+		header = append(header, a.Key)
+	}
+	line(slices.Concat(header, []string{"runs"}, s.Metrics))
+	for _, p := range s.Points[:min(len(s.Points), mostRows)] {
+		var row []string
+		for axis, n := range p.Place {
+			row = append(row, s.Axes[axis].Values[n])
+		}
+		if row = append(row, fmt.Sprint(p.Tally.Runs)); p.Tally.Passed < p.Tally.Runs {
+			row[len(row)-1] += " (" + outcomes(p.Tally) + ")"
+		}
+		for _, metric := range s.Metrics {
+			e := p.Estimates[metric]
+			if row = append(row, figures.Estimate(e)); 0 < e.Runs && e.Runs < p.Tally.Passed && !sample.IsRate(metric) {
+				row[len(row)-1] += fmt.Sprintf(" (n=%d)", e.Runs)
+			}
+		}
+		line(row)
+	}
+	if _ = w.Flush(); len(s.Points) > mostRows {
+		fmt.Fprintf(&out, "and %d more points, which summary.csv has\n", len(s.Points)-mostRows)
+	}
+	return out.String()
+}
+
+func thresholdLine(s *summary.Sweep, t summary.Threshold) string {
+	line := t.Question
+	for axis, n := range t.Place {
+		if axis != t.Axis {
+			line += ", " + s.Axes[axis].Key + "=" + s.Axes[axis].Values[n]
+		}
+	}
+	if a := s.Axes[t.Axis]; math.IsNaN(t.At.Value) {
+		line += ": no crossing of " + figures.Number(t.Bound)
+	} else {
+		line += fmt.Sprintf(": crosses %s at %s=%s%s, 95%% interval %s to %s",
+			figures.Number(t.Bound), a.Key, figures.Number(t.At.Value), a.Unit, figures.Number(t.At.Low), figures.Number(t.At.High))
+	}
+	return strings.TrimSuffix(line+"; "+t.Note, "; ") + "\n"
+}

@@ -1,0 +1,136 @@
+package lab
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/gofile"
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/pb"
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/store"
+	"github.com/ibsim/ibsim/internal/grid"
+	"github.com/ibsim/ibsim/scenarios/script"
+)
+
+// Refusal is a scenario's word that its input is bad.
+type Refusal struct{ error }
+
+// Play runs the slots on so many workers, and hands each result to keep, one at a time.
+//
+// A run whose worker is killed twice, as for want of memory, has no result. The others go on, and the error tells of it.
+func (l *Lab) Play(ctx context.Context, slots []Slot, workers int, keep func(*pb.Run) error) error {
+	var (
+		taken  atomic.Int64
+		mutex  sync.Mutex
+		killed error
+	)
+	group, running := errgroup.WithContext(ctx)
+	for range min(workers, len(slots)) {
+		group.Go(func() error {
+			b := bench{lab: l}
+			defer b.close()
+			for i := int(taken.Add(1) - 1); i < len(slots) && running.Err() == nil; i = int(taken.Add(1) - 1) {
+				run, err := b.play(running, slots[i])
+				mutex.Lock()
+				if errors.Is(err, gofile.ErrKilled) {
+					killed, err = fmt.Errorf("%w; did memory run out? The run was: %s", err, l.Manifest.Replay(slots[i].Values, slots[i].Seed)), nil
+				} else if err == nil {
+					err = keep(run)
+				}
+				if mutex.Unlock(); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	err := group.Wait()
+	return cmp.Or(ctx.Err(), err, killed)
+}
+
+// bench plays one run after another.
+type bench struct {
+	lab    *Lab
+	worker *gofile.Worker
+}
+
+func (b *bench) play(ctx context.Context, s Slot) (*pb.Run, error) {
+	result, err := b.execute(ctx, s)
+	if errors.Is(err, gofile.ErrKilled) { // which says nothing of the run
+		result, err = b.execute(ctx, s)
+	}
+	_, refused := errors.AsType[Refusal](err)
+	first := Slot{s.Values, b.lab.Manifest.Request.FirstSeed}
+	switch {
+	case err == nil:
+		return record(s, result), nil
+	case errors.Is(err, gofile.ErrDied) && !errors.Is(err, gofile.ErrKilled):
+		return &pb.Run{Values: s.Values, Seed: s.Seed, Outcome: string(script.Crashed), Reason: shorten(err.Error())}, nil
+	case !refused:
+		return nil, err
+	case s.Seed == first.Seed:
+		return nil, fmt.Errorf("%w\nThe run was: %s", err, b.lab.Manifest.Replay(s.Values, s.Seed))
+	}
+	// If the first seed takes the same input, it is not the input that is bad.
+	if _, err := b.play(ctx, first); err != nil {
+		return nil, err
+	}
+	return &pb.Run{Values: s.Values, Seed: s.Seed, Outcome: string(script.Failed), Reason: shorten(err.Error())}, nil
+}
+
+func (b *bench) execute(ctx context.Context, s Slot) (result *script.Result, err error) {
+	if b.worker == nil {
+		if b.worker, err = b.lab.startWorker(ctx); err != nil {
+			return nil, err
+		}
+	}
+	result, err = b.worker.Do(b.lab.job(s))
+	died := errors.Is(err, gofile.ErrDied)
+	if died || b.lab.Program != "" { // a user's program may have globals, which must not carry over to the next run
+		b.close()
+	}
+	if err != nil && !died {
+		err = Refusal{err}
+	}
+	return result, err
+}
+
+func (b *bench) close() {
+	if b.worker != nil {
+		b.worker.Close()
+	}
+	b.worker = nil
+}
+
+// Reproduces plays a stored run of each point again, and says how it differs.
+func (l *Lab) Reproduces(ctx context.Context, stored *store.Index, workers int) error {
+	var slots []Slot
+	before := map[string]*pb.Run{}
+	for _, values := range stored.Points() {
+		var last *pb.Run
+		if err := stored.Each(values, func(run *pb.Run) error { last = run; return nil }); err != nil {
+			return err
+		}
+		slot := Slot{values, last.Seed}
+		if job := l.job(slot); job.Fabric == nil && slices.Contains(l.Manifest.Experiment.Keys, grid.Topo) {
+			return fmt.Errorf("it can be checked against this one only if the command names %s too", job.Options.TopologyName)
+		}
+		slots, before[l.Manifest.Replay(values, last.Seed)] = append(slots, slot), last
+	}
+	return l.Play(ctx, slots, workers, func(run *pb.Run) error {
+		replay := l.Manifest.Replay(run.Values, run.Seed)
+		old := before[replay]
+		maps.DeleteFunc(run.Metrics, func(name string, _ float64) bool { _, known := old.Metrics[name]; return !known })
+		if run.Digest != old.Digest || run.Outcome != old.Outcome || !maps.Equal(run.Metrics, old.Metrics) {
+			return fmt.Errorf("this one gets another result for %s", replay)
+		}
+		return nil
+	})
+}

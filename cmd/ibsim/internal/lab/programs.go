@@ -1,0 +1,67 @@
+package lab
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/gofile"
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/release"
+	"github.com/ibsim/ibsim/internal/textfile"
+)
+
+// programPath is where a sweep's folder keeps a program, for this build on this kind of machine.
+func programPath(dir, name string) (string, error) {
+	return filepath.Abs(filepath.Join(dir, "bin", fmt.Sprintf("%s-%.12s-%s-%s", name, release.Library(), runtime.GOOS, runtime.GOARCH)))
+}
+
+func workerPath(dir, sourceHash string) (string, error) {
+	return programPath(dir, "worker-"+sourceHash[:12])
+}
+
+// FindOrBuild returns the program of a .go scenario: that of the folder, which needs no Go, or else a new one.
+func FindOrBuild(dir, goFile string) (string, error) {
+	source, err := textfile.Read(goFile)
+	if err != nil {
+		return "", err
+	}
+	kept, err := workerPath(dir, hashText(source))
+	if _, missing := os.Stat(kept); missing != nil && err == nil {
+		return gofile.Build(goFile)
+	}
+	return kept, err
+}
+
+// KeepWorker copies a .go scenario's program into the folder, where no later build replaces it.
+func (l *Lab) KeepWorker(dir string) error {
+	if l.Program == "" {
+		return nil
+	}
+	kept, err := workerPath(dir, l.Manifest.Experiment.ScenarioSha256)
+	if err != nil {
+		return err
+	}
+	built := l.Program
+	l.Program = kept
+	return copyProgram(built, kept)
+}
+
+// copyProgram leaves alone a copy that is there, which may be running.
+func copyProgram(from, to string) error {
+	if _, err := os.Stat(to); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	program, err := os.ReadFile(from)
+	if err == nil {
+		err = os.MkdirAll(filepath.Dir(to), 0o777)
+	}
+	if err != nil {
+		return err
+	}
+	return renameio.WriteFile(to, program, 0o777, renameio.WithTempDir(filepath.Dir(to)))
+}

@@ -1,0 +1,75 @@
+// Package progress shows how far work has come: as a bar on a terminal, and else as a line now and then.
+// It ignores write errors: progress is no reason to fail.
+package progress
+
+import (
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+)
+
+const (
+	barPeriod  = 100 * time.Millisecond
+	linePeriod = 10 * time.Second
+)
+
+// Counter follows many pieces of work, and guesses the time that is left.
+type Counter struct {
+	out         *os.File
+	total       int
+	unit        string
+	start, next time.Time
+	bar         *progressbar.ProgressBar // nil off a terminal
+}
+
+// NewCounter starts the clock.
+func NewCounter(out *os.File, total int, unit string) *Counter {
+	c := &Counter{out: out, total: total, unit: unit, start: time.Now(), next: time.Now().Add(linePeriod)}
+	if term.IsTerminal(int(out.Fd())) {
+		c.bar = progressbar.NewOptions(total, progressbar.OptionSetWriter(out), progressbar.OptionSetWidth(20),
+			progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false), progressbar.OptionClearOnFinish())
+		c.next = c.start
+		c.Show(0, "")
+	}
+	return c
+}
+
+// Show takes how many are done, and perhaps a remark.
+func (c *Counter) Show(done int, remark string) {
+	now := time.Now()
+	if now.Before(c.next) {
+		return
+	}
+	text := fmt.Sprintf("%d of %d %s", done, c.total, c.unit)
+	if done > 0 {
+		left := time.Duration(float64(now.Sub(c.start)) * float64(c.total-done) / float64(done))
+		text += fmt.Sprintf(", about %v left", left.Round(time.Second))
+	}
+	if remark != "" {
+		text += "; " + remark
+	}
+	if c.bar == nil {
+		c.next = now.Add(linePeriod)
+		c.Say(text)
+		return
+	}
+	c.next = now.Add(barPeriod)
+	c.bar.Describe(text)
+	_ = c.bar.Set(done)
+}
+
+// Say prints a line that stays.
+func (c *Counter) Say(text string) {
+	c.Close()
+	_, _ = fmt.Fprintln(c.out, text)
+}
+
+// Close wipes the bar.
+func (c *Counter) Close() {
+	if c.bar != nil {
+		_ = c.bar.Clear()
+	}
+}

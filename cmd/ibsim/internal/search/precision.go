@@ -1,0 +1,44 @@
+package search
+
+import (
+	"math"
+
+	"github.com/ibsim/ibsim/internal/sample"
+)
+
+// Tighten adds half as many seeds again to each point, round by round, until half the width of its intervals
+// is within the goals. It returns the points that most seeds do not bring that far.
+func Tighten(runs Runs, points [][]string, seeds, most int, goals []Goal) (loose [][]string, err error) {
+	for {
+		loose = nil
+		for _, p := range points {
+			s, err := runs.Sample(p, seeds)
+			if err != nil {
+				return nil, err
+			}
+			if !isTight(s, goals) {
+				loose = append(loose, p)
+			}
+		}
+		if len(loose) == 0 || seeds >= most {
+			return loose, nil
+		}
+		points, seeds = loose, min(most, seeds+(seeds+1)/2)
+		if err := runs.Ensure(points, seeds); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func isTight(s *sample.Sample, goals []Goal) bool {
+	for _, g := range goals {
+		e, allowed := s.Estimate(g.Metric), g.Amount
+		if g.Relative {
+			allowed *= math.Abs(e.Value)
+		}
+		if !e.HasInterval() || (e.High-e.Low)/2 > allowed {
+			return false
+		}
+	}
+	return true
+}

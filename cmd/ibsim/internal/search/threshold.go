@@ -1,0 +1,215 @@
+package search
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/ibsim/ibsim/internal/grid"
+	"github.com/ibsim/ibsim/internal/sample"
+	"github.com/ibsim/ibsim/internal/stats"
+)
+
+const (
+	maxRounds = 12
+	// A crossing is pinned down to this share of its place, or to a fifth of its interval.
+	resolution = 0.01
+)
+
+// Crossing is where a metric first crosses a bound, along one curve.
+type Crossing struct {
+	Curve []string // its first point
+	Bound float64
+	// At has as its interval the last point that is surely short of the bound, and the first
+	// from which on all are surely past it. So it holds the error of both the seeds and the steps.
+	At   stats.Estimate
+	Note string
+}
+
+// Line is an axis of numbers to search along, and its place among a point's values.
+type Line struct {
+	grid.Axis
+	Index int
+}
+
+// FindCrossings bisects each curve of the points, which have been played. A relative goal is of the curve's first point.
+func FindCrossings(runs Runs, points [][]string, seeds int, along Line, goal Goal) ([]Crossing, error) {
+	var curves []*curve
+	for _, p := range points {
+		if p[along.Index] == along.Values[0] {
+			curves = append(curves, &curve{runs: runs, seeds: seeds, along: along, goal: goal, first: p, next: along.Values})
+		}
+	}
+	for round := 0; ; round++ {
+		var wanted [][]string
+		for _, c := range curves {
+			if err := c.probe(); err != nil {
+				return nil, err
+			}
+			c.chooseNext()
+			for _, value := range c.next {
+				wanted = append(wanted, c.at(value))
+			}
+		}
+		if len(wanted) == 0 || round == maxRounds {
+			break
+		}
+		if err := runs.Ensure(wanted, seeds); err != nil {
+			return nil, err
+		}
+	}
+	crossings := make([]Crossing, len(curves))
+	for i, c := range curves {
+		crossings[i] = c.crossing()
+	}
+	return crossings, nil
+}
+
+type curve struct {
+	runs  Runs
+	seeds int
+	along Line
+	goal  Goal
+	first []string
+
+	baseline *sample.Sample
+	probes   []probe // in the order of x
+	next     []string
+	side     float64 // -1 if the curve starts above the bound, else 1
+	unknown  []string
+	partial  bool
+}
+
+// probe is how far past the bound a point is: negative on the side where the curve starts.
+type probe struct {
+	value string
+	x     float64
+	past  stats.Estimate
+}
+
+func (c *curve) at(value string) []string {
+	point := slices.Clone(c.first)
+	point[c.along.Index] = value
+	return point
+}
+
+func (c *curve) probe() error {
+	for _, value := range c.next {
+		s, err := c.runs.Sample(c.at(value), c.seeds)
+		if err != nil {
+			return err
+		}
+		if c.baseline == nil {
+			c.baseline = s
+		}
+		e := s.Estimate(c.goal.Metric)
+		if e.Value, e.Low, e.High = e.Value-c.goal.Amount, e.Low-c.goal.Amount, e.High-c.goal.Amount; c.goal.Relative {
+			e = s.Less(c.goal.Amount, c.baseline, c.goal.Metric) // paired, so the baseline's own error counts
+		}
+		if e.Runs == 0 {
+			c.unknown = append(c.unknown, value)
+			continue
+		}
+		if c.side == 0 {
+			c.side = math.Copysign(1, -e.Value)
+			if e.Value == 0 { // it starts on the bound, and is past it once it rises
+				c.side = 1
+			}
+		}
+		if c.side < 0 {
+			e.Value, e.Low, e.High = -e.Value, -e.High, -e.Low
+		}
+		x, _ := grid.Number(value)
+		c.probes, c.partial = append(c.probes, probe{value, x, e}), c.partial || e.Runs < c.seeds
+	}
+	slices.SortFunc(c.probes, func(a, b probe) int { return grid.Compare(a.value, b.value) })
+	return nil
+}
+
+// edges returns the first probe that may be past the bound, the first whose mean is, and the first of a
+// stretch that surely is, up to the axis's next own value. Each is -1 if there is none.
+func (c *curve) edges() (maybe, mean, surely int) {
+	maybe = slices.IndexFunc(c.probes, func(p probe) bool { return !(p.past.High <= 0) })
+	mean = slices.IndexFunc(c.probes, func(p probe) bool { return p.past.Value > 0 })
+	surely = -1
+	for i, p := range c.probes {
+		switch {
+		case !(p.past.Low > 0):
+			surely = -1
+		case surely < 0:
+			surely = i
+		}
+		if surely >= 0 && slices.Contains(c.along.Values, p.value) {
+			break
+		}
+	}
+	return maybe, mean, surely
+}
+
+func (c *curve) chooseNext() {
+	c.next = nil
+	maybe, mean, surely := c.edges()
+	if mean <= 0 {
+		return
+	}
+	for _, i := range []int{maybe, mean, surely} {
+		if i <= 0 {
+			continue
+		}
+		a, b := c.probes[i-1], c.probes[i]
+		fineEnough := b.x-a.x <= resolution*math.Abs(b.x)
+		if maybe > 0 && surely > 0 && a.x > 0 {
+			fineEnough = fineEnough || math.Log(b.x/a.x) <= math.Log(c.probes[surely].x/c.probes[maybe].x)/5
+		}
+		value, err := c.along.ValueAt(middle(a.x, b.x), 4)
+		// A parameter may refuse what lies between two of its values, as mtu does.
+		if !fineEnough && err == nil && grid.Compare(a.value, value) < 0 && grid.Compare(value, b.value) < 0 &&
+			!slices.Contains(c.next, value) && !slices.Contains(c.unknown, value) {
+			c.next = append(c.next, value)
+		}
+	}
+}
+
+func middle(a, b float64) float64 {
+	switch {
+	case a > 0:
+		return math.Sqrt(a * b)
+	case a == 0: // the crossing may be decades down
+		return b / 4
+	}
+	return (a + b) / 2
+}
+
+func (c *curve) crossing() Crossing {
+	found := Crossing{Curve: c.first, Bound: c.goal.Amount, At: stats.Unknown()}
+	if found.At.Runs = c.seeds; c.goal.Relative {
+		found.Bound *= c.baseline.Estimate(c.goal.Metric).Value
+	}
+	var notes []string
+	note := func(holds bool, format string, args ...any) {
+		if holds {
+			notes = append(notes, fmt.Sprintf(format, args...))
+		}
+	}
+	maybe, mean, surely := c.edges()
+	if mean > 0 {
+		a, b := c.probes[mean-1], c.probes[mean]
+		found.At.Value = a.x + (b.x-a.x)*a.past.Value/(a.past.Value-b.past.Value)
+		if maybe > 0 {
+			found.At.Low = c.probes[maybe-1].x
+		}
+		if surely > 0 {
+			found.At.High = c.probes[surely].x
+		}
+		note(maybe <= 0, "even the first point may be past the bound")
+		note(surely <= 0, "no point is surely past the bound: extend the axis, or add seeds")
+		note(slices.ContainsFunc(c.probes[mean:], func(p probe) bool { return p.past.High < 0 }), "the metric crosses back further on")
+	}
+	note(mean <= 0 && len(c.probes) > 0, "the mean stays %s the bound from %s=%s to %s",
+		map[float64]string{-1: "above", 1: "at or below"}[c.side], c.along.Key, c.along.Values[0], c.along.Values[len(c.along.Values)-1])
+	note(len(c.unknown) > 0, "no run gave the metric at %s=%s", c.along.Key, strings.Join(c.unknown, ", "))
+	note(c.partial, "runs that did not pass, or lack the metric, are left out")
+	found.Note = strings.Join(notes, "; ")
+	return found
+}

@@ -1,0 +1,86 @@
+package store
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/pb"
+)
+
+// trait is something that all runs of an experiment have in common.
+type trait struct{ name, value string }
+
+// traits leaves out the names of files, so that a sweep may go on from another place.
+func traits(e *pb.Experiment) []trait {
+	return []trait{
+		{"the scenario", e.Scenario},
+		{"the hash of the scenario's file", e.ScenarioSha256},
+		{"what is varied", strings.Join(e.Keys, ", ")},
+		{"the hash of the topology", e.TopologySha256},
+		{"what is set", describe(e.Set)},
+		{"the list of faults", describeFaults(e.Faults)},
+	}
+}
+
+func describe(settings []*pb.Setting) string {
+	var words []string
+	for _, s := range settings {
+		words = append(words, s.Key+"="+cmp.Or(s.Sha256, s.Value))
+	}
+	return strings.Join(words, " ")
+}
+
+func describeFaults(faults []*pb.Fault) string {
+	var each []string
+	for _, f := range faults {
+		each = append(each, describe(f.Settings))
+	}
+	return strings.Join(each, "; ")
+}
+
+func identify(e *pb.Experiment) (uint64, error) {
+	if _, err := proto.Marshal(e); err != nil {
+		return 0, fmt.Errorf("the experiment cannot be stored: %w", err)
+	}
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", traits(e)))
+	return binary.LittleEndian.Uint64(sum[:]), nil
+}
+
+// adopt adds to a manifest the inputs and builds of a stored one, or says how their experiments differ.
+func adopt(m, stored *pb.Manifest) error {
+	theirs := traits(stored.Experiment)
+	for i, ours := range traits(m.Experiment) {
+		if ours != theirs[i] {
+			return fmt.Errorf("%s is %q there, but %q here", ours.name, theirs[i].value, ours.value)
+		}
+	}
+	for _, input := range stored.Inputs {
+		i := slices.IndexFunc(m.Inputs, func(s *pb.Setting) bool { return s.Key == input.Key && s.Value == input.Value })
+		if i < 0 {
+			m.Inputs = append(m.Inputs, input)
+		} else if m.Inputs[i].Sha256 != input.Sha256 {
+			return fmt.Errorf("the contents of %s=%s differ", input.Key, input.Value)
+		}
+	}
+	m.Builds = append(slices.Clone(stored.Builds), slices.DeleteFunc(m.Builds, stored.HasBuild)...)
+	return nil
+}
+
+// checkShape finds a manifest that was cut between two fields, which still parses.
+func checkShape(m *pb.Manifest) error {
+	var keys []string
+	for _, a := range m.GetRequest().GetAxes() {
+		keys = append(keys, a.Key)
+	}
+	if slices.Sort(keys); m.Experiment == nil || m.Request == nil || !slices.Equal(keys, m.Experiment.Keys) {
+		return errors.New("it is damaged; delete it, and run the sweep's command again")
+	}
+	return nil
+}

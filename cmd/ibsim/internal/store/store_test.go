@@ -1,0 +1,112 @@
+package store
+
+import (
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/pb"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func writer(scenario, build string) Writer {
+	return Writer{Shard: "all", Manifest: &pb.Manifest{
+		Experiment: &pb.Experiment{Scenario: scenario}, Request: &pb.Request{Seeds: 1}, Builds: []*pb.Build{{LibrarySha256: build}},
+	}}
+}
+
+func add(t *testing.T, w Writer, dir string, seeds ...uint64) {
+	t.Helper()
+	_, shard, err := w.Join(dir)
+	must(t, err)
+	for _, seed := range seeds {
+		must(t, shard.Append(&pb.Run{Seed: seed, Digest: strings.Repeat("d", int(seed))}))
+	}
+	must(t, shard.Close())
+}
+
+func storedSeeds(t *testing.T, dir string) (seeds []uint64) {
+	t.Helper()
+	f, err := Open(dir)
+	must(t, err)
+	defer f.Close()
+	must(t, f.Each(nil, func(run *pb.Run) error {
+		seeds = append(seeds, run.Seed)
+		return nil
+	}))
+	return seeds
+}
+
+func TestDamageCostsOneRecord(t *testing.T) {
+	dir := t.TempDir()
+	path, ends := shardPath(dir, "all"), []int{}
+	var whole []byte
+	for seed := range uint64(3) {
+		add(t, writer("a", "1"), dir, 1+seed)
+		whole, _ = os.ReadFile(path)
+		ends = append(ends, len(whole))
+	}
+	for at := range whole {
+		hit, _ := slices.BinarySearch(ends, at+1)
+		must(t, os.WriteFile(path, whole[:at], 0o666))
+		add(t, writer("a", "1"), dir, 9, 100_000) // the second is longer than the reader's buffer
+		if got, want := storedSeeds(t, dir), append([]uint64{1, 2, 3}[:hit], 9, 100_000); !slices.Equal(got, want) {
+			t.Fatalf("cut at %d and resumed: got the seeds %v, want %v", at, got, want)
+		}
+		flipped := slices.Clone(whole)
+		flipped[at] ^= 0x10
+		must(t, os.WriteFile(path, append(flipped, make([]byte, 100)...), 0o666))
+		if got, want := storedSeeds(t, dir), slices.Delete([]uint64{1, 2, 3}, hit, hit+1); !slices.Equal(got, want) {
+			t.Fatalf("byte %d flipped: got the seeds %v, want %v", at, got, want)
+		}
+	}
+}
+
+func TestOneWriterForAShard(t *testing.T) {
+	dir := t.TempDir()
+	_, first, err := writer("a", "1").Join(dir)
+	must(t, err)
+	if _, _, err := writer("a", "1").Join(dir); !errors.Is(err, ErrBusy) {
+		t.Errorf("a second writer got %v", err)
+	}
+	other := writer("b", "1")
+	other.Shard = "other"
+	if _, _, err := other.Join(dir); err == nil {
+		t.Error("another experiment took the folder from a writer that had stored nothing yet")
+	}
+	must(t, first.Close())
+	add(t, other, dir, 1) // now it is free
+}
+
+func TestAnotherBuildMustReproduce(t *testing.T) {
+	dir := t.TempDir()
+	add(t, writer("a", "1"), dir, 1)
+	later := writer("a", "2")
+	later.Reproduces = func(*Index) error { return errors.New("it differs") }
+	if _, _, err := later.Join(dir); err == nil || !strings.Contains(err.Error(), "another build of ibsim, and it differs") {
+		t.Errorf("got %v", err)
+	}
+	later = writer("a", "2")
+	later.Reproduces = func(*Index) error { return nil }
+	add(t, later, dir, 2)
+	add(t, writer("a", "1"), dir, 3) // which is known, and is not asked
+	if f, err := Open(dir); err != nil || len(f.Manifest.Builds) != 2 {
+		t.Errorf("got %v, error %v; want both builds on record", f, err)
+	}
+}
+
+func TestLaterFormatIsRefused(t *testing.T) {
+	dir := t.TempDir()
+	must(t, writeManifest(dir, &pb.Manifest{FormatVersion: 2}))
+	if _, _, err := writer("a", "1").Join(dir); err == nil || !strings.Contains(err.Error(), "format version 2") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -1,0 +1,177 @@
+package main
+
+import (
+	"bytes"
+	"encoding/csv"
+	"encoding/json"
+	"errors"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/shell"
+	"github.com/ibsim/ibsim/internal/slurmtest"
+)
+
+// study is one sweep, to be run in many ways.
+type study struct {
+	program string
+	want    []byte // its runs.csv
+}
+
+func (s study) command(dir string, more ...string) *exec.Cmd {
+	words := strings.Fields("sweep traffic --vary transport=rc,rdm --vary drop=0,1e-2 --set messages=4 --seeds 25 --metrics drops --out")
+	return exec.Command(s.program, slices.Concat(words, []string{dir}, more)...)
+}
+
+func succeed(t *testing.T, cmd *exec.Cmd) string {
+	t.Helper()
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v: %v\n%s", cmd, err, output)
+	}
+	return string(output)
+}
+
+func (s study) compare(t *testing.T, dir string) {
+	t.Helper()
+	if got, err := os.ReadFile(filepath.Join(dir, "runs.csv")); err != nil || !bytes.Equal(got, s.want) {
+		t.Errorf("runs.csv differs from that of --jobs 1: %d bytes against %d, error %v", len(got), len(s.want), err)
+	}
+}
+
+func storedBytes(dir string) (total int64) {
+	files, _ := os.ReadDir(filepath.Join(dir, "runs"))
+	for _, f := range files {
+		if info, err := f.Info(); err == nil {
+			total += info.Size()
+		}
+	}
+	return total
+}
+
+func await(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("gave up waiting for " + what)
+		}
+	}
+}
+
+func checkSweeps(t *testing.T, program string) {
+	s, dir := study{program: program}, t.TempDir()
+	succeed(t, s.command(dir, "--jobs", "1"))
+	var err error
+	s.want, err = os.ReadFile(filepath.Join(dir, "runs.csv"))
+	must(t, err)
+	t.Run("two jobs", func(t *testing.T) {
+		dir := t.TempDir()
+		succeed(t, s.command(dir, "--jobs", "2"))
+		s.compare(t, dir)
+	})
+	t.Run("killed", func(t *testing.T) { s.checkKilled(t, storedBytes(dir)) })
+	t.Run("full disk", s.checkFullDisk)
+	t.Run("shards", s.checkShards)
+	t.Run("replay", s.checkReplay)
+	t.Run("slurm", s.checkSlurm)
+}
+
+func (s study) checkKilled(t *testing.T, whole int64) {
+	dir, random, resumed := t.TempDir(), rand.New(rand.NewPCG(1, 2)), 0
+	for range 8 {
+		var output bytes.Buffer
+		cmd, enough := s.command(dir), min(whole, storedBytes(dir)+random.Int64N(whole/6))
+		cmd.Stderr = &output
+		must(t, cmd.Start())
+		await(t, "more runs", func() bool { return storedBytes(dir) >= enough })
+		_, _ = cmd.Process.Kill(), cmd.Wait()
+		if text := output.String(); text != "" && !strings.Contains(text, " 0 stored") && !strings.Contains(text, " 0 to play") {
+			resumed++
+		}
+	}
+	if succeed(t, s.command(dir)); resumed == 0 {
+		t.Error("no kill came in the middle of the sweep")
+	}
+	s.compare(t, dir)
+}
+
+// A limit on the size of files tears a record as a full disk does.
+func (s study) checkFullDisk(t *testing.T) {
+	dir := t.TempDir()
+	output, err := exec.Command("sh", "-c", "ulimit -f 40; exec "+shell.Join(s.command(dir).Args...)).CombinedOutput()
+	if err == nil || !strings.Contains(string(output), "file too large; the stored runs are kept") {
+		t.Fatalf("error %v\n%s", err, output)
+	}
+	if output := succeed(t, s.command(dir)); strings.Contains(output, " 0 stored") {
+		t.Errorf("the runs were lost:\n%s", output)
+	}
+	s.compare(t, dir)
+}
+
+func (s study) checkShards(t *testing.T) {
+	dir, elsewhere := t.TempDir(), t.TempDir()
+	beside := s.command(dir, "--shard", "0/3")
+	must(t, beside.Start())
+	succeed(t, s.command(dir, "--shard", "1/3"))
+	must(t, beside.Wait())
+	if output, err := exec.Command(s.program, "merge", dir).Output(); err == nil || !strings.Contains(string(output), "INCOMPLETE: 33 runs missing") {
+		t.Errorf("without a shard: error %v\n%s", err, output)
+	}
+	succeed(t, s.command(elsewhere, "--shard", "2/3"))
+	succeed(t, exec.Command(s.program, "merge", dir, elsewhere))
+	s.compare(t, dir)
+}
+
+func (s study) checkReplay(t *testing.T) {
+	rows, err := csv.NewReader(bytes.NewReader(s.want)).ReadAll()
+	must(t, err)
+	for i := 1; i < len(rows); i += 13 {
+		cell := func(column string) string { return rows[i][slices.Index(rows[0], column)] }
+		cmd := exec.Command("sh", "-c", cell("replay")+" --json")
+		cmd.Env = append(os.Environ(), "PATH="+filepath.Dir(s.program))
+		var result struct {
+			Digest  string
+			Metrics map[string]float64
+		}
+		output, err := cmd.Output()
+		must(t, errors.Join(err, json.Unmarshal(output, &result)))
+		for name, want := range result.Metrics {
+			if got, _ := strconv.ParseFloat(cell(name), 64); got != want || cell("digest") != result.Digest {
+				t.Errorf("%s gives %s=%v and the digest %s, but its row is %v", cell("replay"), name, want, result.Digest, rows[i])
+			}
+		}
+	}
+}
+
+func (s study) checkSlurm(t *testing.T) {
+	cluster := slurmtest.Start(t, slurmtest.Config{MaxArraySize: 3})
+	cluster.Setenv(t)
+	dir := filepath.Join(t.TempDir(), `it's a "path" $HOME %j`)
+	queued := func() string { return strings.TrimSpace(cluster.Run(t, "squeue", "--noheader", "--format=%k")) }
+	hold := func() *exec.Cmd {
+		cmd := s.command(dir, "--slurm", "--tasks", "2", "--", "--hold", "--comment=the user's")
+		must(t, cmd.Start())
+		await(t, "a job with the user's option", func() bool { return queued() == "the user's" })
+		return cmd
+	}
+	cmd := hold()
+	must(t, cmd.Process.Signal(os.Interrupt))
+	if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != int(interrupted) || queued() != "" {
+		t.Errorf("after Ctrl-C: %v, with %q in the queue", cmd.ProcessState, queued())
+	}
+	cmd = hold()
+	_, _ = cmd.Process.Kill(), cmd.Wait() // the next command must clear its job away
+
+	output := succeed(t, s.command(dir, "--slurm", "--tasks", "5"))
+	if logs, _ := os.ReadDir(filepath.Join(dir, "runs")); len(logs) != 1+5 || queued() != "" {
+		t.Errorf("%d files of runs, and %q in the queue\n%s", len(logs), queued(), output)
+	}
+	s.compare(t, dir)
+}
