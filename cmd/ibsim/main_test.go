@@ -16,7 +16,7 @@ import (
 
 // install builds the command from a copy of the checkout, and deletes the copy.
 // It returns the folder of the binary.
-func install(t *testing.T) string {
+func install(t testing.TB) string {
 	t.Helper()
 	checkout, bin := t.TempDir(), t.TempDir()
 	for _, name := range []string{"cmd", "errprofile", "fabric", "internal", "nodes", "scenarios", "sim"} {
@@ -35,7 +35,7 @@ func install(t *testing.T) string {
 	return bin
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

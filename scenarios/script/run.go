@@ -65,6 +65,7 @@ type Run struct {
 }
 
 func (r *Run) powerOn(o Options) {
+	r.seed = o.Seed
 	r.engine, r.streams, r.hostAt = sim.New(o.Seed), map[string]*sim.Stream{}, map[*topo.Port]*Host{}
 	r.network = fabric.New(r.engine, r.topology, r.fabricConfig())
 	r.subnet = nodes.New(r.engine, r.network, r.topology, r.Duration("agent_delay"))

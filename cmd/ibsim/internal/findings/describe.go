@@ -111,7 +111,7 @@ func (w *warnings) add(texts []string) {
 	}
 }
 
-func (w *warnings) lines() (lines []string) {
+func (w *warnings) lines(total int) (lines []string) {
 	if w.conflicts > 0 {
 		lines = append(lines, runs(w.conflicts)+" came out differently when played twice: the scenario is not reproducible. The first result counts")
 	}
@@ -119,7 +119,10 @@ func (w *warnings) lines() (lines []string) {
 		lines = append(lines, "a few seeds lie far from the rest, so these intervals may be too narrow; add seeds: "+suggest.List(w.lopsided))
 	}
 	for i, text := range w.texts {
-		lines = append(lines, fmt.Sprintf("%s (in %s)", text, runs(w.runs[i])))
+		// A setting for one transport is no mistake where the transport is varied.
+		if w.runs[i] == total || !strings.HasSuffix(text, "which the run did not use") {
+			lines = append(lines, fmt.Sprintf("%s (in %s)", text, runs(w.runs[i])))
+		}
 	}
 	if w.others > 0 {
 		lines = append(lines, fmt.Sprintf("%d more warnings are in runs.csv", w.others))

@@ -47,7 +47,7 @@ func Write(f *store.Folder) (*summary.Sweep, error) {
 	}
 	r.dropIdleRates()
 	r.placeThresholds()
-	r.sweep.Warnings = slices.Concat(f.Manifest.Request.Warnings, r.warnings.lines())
+	r.sweep.Warnings = slices.Concat(f.Manifest.Request.Warnings, r.warnings.lines(r.sweep.Tally.Runs))
 	if err := errors.Join(r.countMissing(), r.writeThresholds()); err != nil {
 		return nil, err
 	}

@@ -54,7 +54,7 @@ func explain(output string) string {
 	output = strings.TrimSpace(strings.TrimPrefix(output, "# command-line-arguments\n"))
 	// The toolchain's advice, go get, would not help.
 	if before, _, found := strings.Cut(output, "; to add it:"); found {
-		return before + "\na scenario file can import the standard library and ibsim's packages but for netfile, and nothing else"
+		return before + "\na scenario file can import the standard library and ibsim's packages but for netfile and sweep, and nothing else"
 	}
 	return output
 }

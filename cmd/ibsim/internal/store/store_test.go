@@ -58,7 +58,7 @@ func TestDamageCostsOneRecord(t *testing.T) {
 		hit, _ := slices.BinarySearch(ends, at+1)
 		must(t, os.WriteFile(path, whole[:at], 0o666))
 		add(t, writer("a", "1"), dir, 9, 100_000) // the second is longer than the reader's buffer
-		if got, want := storedSeeds(t, dir), append([]uint64{1, 2, 3}[:hit], 9, 100_000); !slices.Equal(got, want) {
+		if got, want := storedSeeds(t, dir), slices.Concat([]uint64{1, 2, 3}[:hit], []uint64{9, 100_000}); !slices.Equal(got, want) {
 			t.Fatalf("cut at %d and resumed: got the seeds %v, want %v", at, got, want)
 		}
 		flipped := slices.Clone(whole)

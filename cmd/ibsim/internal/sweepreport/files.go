@@ -1,7 +1,6 @@
 package sweepreport
 
 import (
-	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -11,6 +10,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/google/renameio/v2"
 )
 
 // ledgerName is the file that tells our plots from the user's files: a line each, as sha256sum writes them.
@@ -62,13 +63,7 @@ func replacePlots(dir string, files []file) error {
 }
 
 func writeWhole(path string, data []byte) error {
-	draft := filepath.Join(filepath.Dir(path), ".draft-"+rand.Text())
-	err := os.WriteFile(draft, data, 0o666)
-	if err == nil {
-		err = os.Rename(draft, path)
-	}
-	if err != nil {
-		_ = os.Remove(draft)
+	if err := renameio.WriteFile(path, data, 0o666, renameio.WithTempDir(filepath.Dir(path))); err != nil {
 		return fmt.Errorf("writing %s: %w", path, err)
 	}
 	return nil
