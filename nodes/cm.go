@@ -39,6 +39,7 @@ func (d *Device) OpenCM(config cm.Config, notify func(*Conn, cm.EventKind)) (*CM
 		return nil, fmt.Errorf("%v already has a CM", d.port)
 	}
 	c := &CM{device: d, machine: cm.New(config, d.cmPort()), conns: map[*cm.Endpoint]*Conn{}, holders: map[*QP]*Conn{}, notify: notify}
+	c.machine.CountIn(&d.subnet.transitions)
 	c.timer = d.subnet.engine.NewTimer(func() {
 		c.machine.HandleTimeout(c.now())
 		c.report()
@@ -57,6 +58,7 @@ func (d *Device) handleCM(from wire.LID, m *mad.MAD) {
 	now := d.subnet.engine.Now()
 	if d.cm == nil { // a real host would still have one, with no listener
 		idle := cm.New(cm.DefaultConfig(), d.cmPort())
+		idle.CountIn(&d.subnet.transitions)
 		idle.HandleMAD(now, from, m)
 		d.sendFor(idle)
 		return

@@ -21,7 +21,7 @@ type endpoint struct {
 
 func (e *endpoint) open(d *Device, receiver verbs.Receiver, complete func(verbs.Completion)) {
 	e.device, e.engine, e.complete = d, d.subnet.engine, complete
-	e.context = verbs.Context{Buffers: verbs.NewBuffers(receiver), Memory: &d.memory, Stats: &d.subnet.totals.Stats}
+	e.context = verbs.Context{Buffers: verbs.NewBuffers(receiver), Memory: &d.memory, Stats: &d.subnet.totals.Stats, Transitions: &d.subnet.transitions}
 	e.later = e.engine.NewTimer(func() {
 		if e.abort != nil {
 			e.abort()

@@ -26,6 +26,7 @@ func (d *Device) StartSM(at vtime.Time, config sm.Config, onUp func()) *Manager 
 	config.GUID = d.port.GUID
 	engine := d.subnet.engine
 	m := &Manager{device: d, machine: sm.New(config), onUp: onUp}
+	m.machine.CountIn(&d.subnet.transitions)
 	m.timer = engine.NewTimer(func() {
 		m.machine.HandleTimeout(engine.Now())
 		m.drive()

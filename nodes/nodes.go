@@ -9,6 +9,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/quantile"
+	"github.com/ibsim/ibsim/internal/transition"
 	"github.com/ibsim/ibsim/nodes/rdm"
 	"github.com/ibsim/ibsim/nodes/sa"
 	"github.com/ibsim/ibsim/nodes/verbs"
@@ -29,6 +30,7 @@ type Subnet struct {
 	links        map[*topo.Port]*link
 	endpoints    []resident
 	totals       Totals
+	transitions  transition.Counts
 	lastRDM      *rdm.Config // of the endpoint that was opened last
 }
 
@@ -61,6 +63,9 @@ func (s *Subnet) Device(p *topo.Port) *Device { return s.devices[p] }
 
 // Totals returns the running totals.
 func (s *Subnet) Totals() *Totals { return &s.totals }
+
+// Transitions returns how often the protocols have taken each of their steps. It is not a stable API.
+func (s *Subnet) Transitions() *transition.Counts { return &s.transitions }
 
 // Waiting describes what unfinished sends wait for.
 func (s *Subnet) Waiting() []string {

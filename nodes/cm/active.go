@@ -7,6 +7,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/transition"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -91,14 +92,17 @@ func (m *Manager) handleREP(in arrival, rep mad.REP) {
 	e := m.find(in, rep.CommIDs)
 	switch {
 	case e == nil || e.listener != nil || e.state == TimeWait || e.state == LookupSent:
+		m.taken.Reach(transition.CMReplyUnknown)
 		m.refuseREP(in, 0, rep, mad.RejectCommID)
 	case e.state == RequestSent:
 		m.takeREP(in, e, rep)
 	case e.state == ReplyReceived:
+		m.taken.Reach(transition.CMReplyRepeatedEarly)
 		m.stats.Duplicates++
 		m.noteImpatience(in.now, e)
 		m.sendMRA(in.now, e, mad.OfREP)
 	case e.state == Established:
+		m.taken.Reach(transition.CMReplyRepeated)
 		m.stats.Duplicates++
 		m.send(e, e.last) // the RTU
 	default:
@@ -109,6 +113,7 @@ func (m *Manager) handleREP(in arrival, rep mad.REP) {
 func (m *Manager) takeREP(in arrival, e *Endpoint, rep mad.REP) {
 	key := peerQP{rep.CA, rep.QPN}
 	if m.byPeer[key] != nil {
+		m.taken.Reach(transition.CMReplyStale)
 		m.stats.Stale++
 		m.refuseREP(in, e.sl, rep, mad.RejectStale)
 		return

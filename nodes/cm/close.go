@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ibsim/ibsim/fabric/mad"
+	"github.com/ibsim/ibsim/internal/transition"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -41,6 +42,7 @@ func (m *Manager) handleREJ(in arrival, rej mad.REJ) {
 	switch e := m.find(in, rej.CommIDs); {
 	case e == nil:
 	case e.awaitsAnswerTo(rej.Of):
+		m.taken.Reach(transition.CMRejected)
 		e.reason, e.private = rej.Reason, rej.Private
 		m.settle(e, Rejected)
 		if rej.Reason == mad.RejectStale {
@@ -49,6 +51,7 @@ func (m *Manager) handleREJ(in arrival, rej mad.REJ) {
 			m.release(e)
 		}
 	case e.state == Established && rej.Of == mad.OfREQ:
+		m.taken.Reach(transition.CMPeerGaveUp)
 		m.disconnected(in.now, e, PeerGaveUp)
 	}
 }
@@ -68,10 +71,17 @@ func (m *Manager) Disconnect(now vtime.Time, e *Endpoint) error {
 func (m *Manager) handleDREQ(in arrival, dreq mad.DREQ) {
 	switch e := m.find(in, dreq.CommIDs); {
 	case e == nil || dreq.RemoteQPN != e.qpn:
+		m.taken.Reach(transition.CMDisconnectUnknown)
 	case e.state == Established || e.state == Disconnecting:
+		if e.state == Established {
+			m.taken.Reach(transition.CMDisconnected)
+		} else {
+			m.taken.Reach(transition.CMDisconnectsCrossed)
+		}
 		m.post(in.from, e.sl, in.tid, mad.DREP{CommIDs: e.ids})
 		m.disconnected(in.now, e, ByPeer)
 	case e.state == TimeWait:
+		m.taken.Reach(transition.CMDisconnectRepeated)
 		if e.closure == ByPeer {
 			m.stats.Duplicates++
 		}

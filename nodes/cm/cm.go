@@ -12,6 +12,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/ring"
 	"github.com/ibsim/ibsim/internal/timeq"
+	"github.com/ibsim/ibsim/internal/transition"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -56,6 +57,7 @@ type Manager struct {
 	config Config
 	self   Local
 	stats  Stats
+	taken  *transition.Counts
 	pool   pool
 
 	listeners map[mad.ServiceID]*Listener
@@ -86,6 +88,9 @@ func New(config Config, self Local) *Manager {
 		byQPN: map[wire.QPN]*Endpoint{}, byPeer: map[peerQP]*Endpoint{}, lookups: map[lookupKey]*Endpoint{},
 	}
 }
+
+// CountIn has the transitions counted. It is not a stable API.
+func (m *Manager) CountIn(counts *transition.Counts) { m.taken = counts }
 
 // SetLocal takes what an SM has made of the port since.
 func (m *Manager) SetLocal(self Local) { m.self = self }
@@ -126,24 +131,36 @@ func (m *Manager) HandleTimeout(now vtime.Time) {
 	}
 }
 
+// resending is the transition of each state that resends at a timeout.
+var resending = map[State]transition.ID{
+	RequestSent: transition.CMRequestResent, ReplySent: transition.CMReplyResent,
+	Disconnecting: transition.CMDisconnectResent, LookupSent: transition.CMLookupResent,
+}
+
 func (m *Manager) expire(now vtime.Time, e *Endpoint) {
 	switch {
 	case e.state == TimeWait:
+		m.taken.Reach(transition.CMReleased)
 		m.release(e)
 	case e.resends < e.maxResends:
+		m.taken.Reach(resending[e.state])
 		e.resends++
 		m.stats.Resends++
 		m.transmit(now, e)
 	case e.state == RequestSent:
+		m.taken.Reach(transition.CMRequestGivenUp)
 		m.reject(now, e, mad.OfREP, mad.RejectTimeout)
 		m.fail(e, TimedOut)
 	case e.state == ReplySent:
+		m.taken.Reach(transition.CMReplyGivenUp)
 		m.reject(now, e, mad.OfREQ, mad.RejectTimeout)
 		m.settle(e, TimedOut)
 		m.enterTimeWait(now, e)
 	case e.state == Disconnecting:
+		m.taken.Reach(transition.CMDisconnectGivenUp)
 		m.disconnected(now, e, Unanswered)
 	default:
+		m.taken.Reach(transition.CMLookupGivenUp)
 		m.fail(e, TimedOut)
 	}
 }
@@ -158,6 +175,7 @@ func (m *Manager) HandleMAD(now vtime.Time, from wire.LID, received *mad.MAD) {
 		m.handleREP(in, message)
 	case mad.RTU:
 		if e := m.find(in, message.CommIDs); e != nil && e.state == ReplySent {
+			m.taken.Reach(transition.CMConfirmed)
 			e.private = message.Private
 			m.establish(e)
 		}
@@ -169,6 +187,7 @@ func (m *Manager) HandleMAD(now vtime.Time, from wire.LID, received *mad.MAD) {
 		m.handleDREQ(in, message)
 	case mad.DREP:
 		if e := m.find(in, message.CommIDs); e != nil && e.state == Disconnecting {
+			m.taken.Reach(transition.CMDisconnectAnswered)
 			m.disconnected(now, e, Answered)
 		}
 	case mad.SIDRRequest:

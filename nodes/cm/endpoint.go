@@ -7,6 +7,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/transition"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -103,6 +104,7 @@ func (e *Endpoint) envelope(now vtime.Time) arrival { return arrival{now, e.peer
 // admit gives an endpoint its datagram and its ID, unless the pool is empty.
 func (m *Manager) admit(now vtime.Time, e *Endpoint) bool {
 	if !m.takeDatagram(now) {
+		m.taken.Reach(transition.CMNoDatagram)
 		return false
 	}
 	m.lastID++

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/transition"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -79,6 +80,7 @@ func (m *Manager) handleREQ(in arrival, req mad.REQ) {
 		m.refuseREQ(in, req, mad.RejectTransport)
 	case known == nil:
 		if reason := m.takeREQ(in, req); reason != 0 {
+			m.taken.Reach(transition.CMRequestRefused)
 			m.refuseREQ(in, req, reason)
 		}
 	case known.ids.Remote == req.LocalID:
@@ -139,15 +141,20 @@ func (m *Manager) handleDuplicateREQ(now vtime.Time, e *Endpoint) {
 	m.stats.Duplicates++
 	switch {
 	case e.state == RequestReceived:
+		m.taken.Reach(transition.CMRequestRepeatedEarly)
 		m.noteImpatience(now, e)
 		m.askForTime(now, e)
 	case e.state == ReplySent && !e.acknowledged:
+		m.taken.Reach(transition.CMRequestRepeated)
 		m.transmit(now, e) // which costs no retry
+	default:
+		m.taken.Reach(transition.CMRequestRepeatedLate)
 	}
 }
 
 // handleStaleREQ meets a queue pair that has forgotten its connection with this port.
 func (m *Manager) handleStaleREQ(in arrival, req mad.REQ, old *Endpoint) {
+	m.taken.Reach(transition.CMRequestStale)
 	m.stats.Stale++
 	if old.state == Disconnecting || old.state == TimeWait {
 		return
@@ -182,6 +189,7 @@ func (m *Manager) Accept(now vtime.Time, e *Endpoint, offer Offer, private []byt
 // HandleData is told of the first packet on an endpoint's queue pair, which is as good as an RTU.
 func (m *Manager) HandleData(e *Endpoint) {
 	if e.state == ReplySent {
+		m.taken.Reach(transition.CMConfirmedByData)
 		m.establish(e)
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/transition"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -43,6 +44,7 @@ func (m *Manager) HandlePath(now vtime.Time, e *Endpoint, path mad.PathRecord, e
 	}
 	begin := e.begin
 	if e.begin, e.pathError = nil, err; err != nil {
+		m.taken.Reach(transition.CMNoPath)
 		m.fail(e, NoPath)
 	} else {
 		begin(now, path.DGID)

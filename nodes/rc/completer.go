@@ -2,6 +2,7 @@ package rc
 
 import (
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/transition"
 	"github.com/ibsim/ibsim/nodes/iov"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -12,6 +13,7 @@ import (
 func (q *QP) handleResponse(now vtime.Time, p *wire.Packet) {
 	named := q.unacked + serial(p.PSN.Since(q.psn(q.unacked)))
 	if named < q.unacked || named >= q.fresh {
+		q.reach(transition.RCLateAnswer)
 		return // a late answer for finished work must neither cost nor refill a retry
 	}
 	isAck, hadRetry := p.Opcode == wire.RCAck && p.Syndrome.IsAck(), q.retries > 0
@@ -31,10 +33,13 @@ func (q *QP) handleResponse(now vtime.Time, p *wire.Packet) {
 	case p.Syndrome.IsRNRNak():
 		q.handleRNRNak(now, p.Syndrome.Pause())
 	case p.Syndrome != wire.SequenceNak:
+		q.reach(transition.RCNakFatal)
 		q.fail(now, nakStatus(p.Syndrome))
 	case !hadRetry:
+		q.reach(transition.RCNakNoRetry)
 		q.fail(now, verbs.RetryExceeded)
 	default:
+		q.reach(transition.RCNakGoesBack)
 		q.refill()
 		q.goBack()
 	}
@@ -56,6 +61,7 @@ func nakStatus(nak wire.Syndrome) verbs.Status {
 // handleGap asks again at once for a response that a later answer has overtaken.
 func (q *QP) handleGap(now vtime.Time) {
 	if !q.missed {
+		q.reach(transition.RCResponseMissed)
 		q.missed = true
 		q.spendRetry(now)
 	}
@@ -88,15 +94,18 @@ func (q *QP) handleFetched(now vtime.Time, p *wire.Packet) {
 
 func (q *QP) handleRNRNak(now vtime.Time, pause wire.RNRTimer) {
 	if q.paused {
+		q.reach(transition.RCPausedAlready)
 		return // the answer to an earlier copy
 	}
 	if q.rnrRetries == 0 {
+		q.reach(transition.RCRNRExceeded)
 		q.fail(now, verbs.RNRRetryExceeded)
 		return
 	}
 	if q.rnrRetry != forEver {
 		q.rnrRetries--
 	}
+	q.reach(transition.RCPaused)
 	q.goBack()
 	q.paused, q.deadline = true, now.Add(pause.Duration())
 }
@@ -117,8 +126,10 @@ func (q *QP) HandleTimeout(now vtime.Time) {
 	switch {
 	case now < q.deadline:
 	case q.paused:
+		q.reach(transition.RCPauseEnded)
 		q.goBack()
 	default:
+		q.reach(transition.RCTimedOut)
 		q.context.Stats.Timeouts++
 		q.spendRetry(now)
 	}
@@ -126,6 +137,7 @@ func (q *QP) HandleTimeout(now vtime.Time) {
 
 func (q *QP) spendRetry(now vtime.Time) {
 	if q.retries == 0 {
+		q.reach(transition.RCRetryExceeded)
 		q.fail(now, verbs.RetryExceeded)
 		return
 	}
@@ -143,6 +155,9 @@ func (q *QP) refill() { q.retries, q.rnrRetries = q.retry, q.rnrRetry }
 
 // advance notes progress within the oldest request, which ends all that a lack of it began.
 func (q *QP) advance(now vtime.Time, to serial) {
+	if to > q.next {
+		q.reach(transition.RCAnswerOvertakesResend)
+	}
 	q.due = max(q.due-int32(to-q.unacked), 0)
 	q.unacked, q.next = to, max(q.next, to)
 	q.paused, q.halted, q.missed = false, false, false
@@ -155,6 +170,7 @@ func (q *QP) advance(now vtime.Time, to serial) {
 		q.fetching--
 	}
 	if q.completeOldest(now, verbs.Success); q.state == SQD && q.drained() {
+		q.reach(transition.RCDrained)
 		q.raise(Drained)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"fmt"
 
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/transition"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -92,6 +93,7 @@ func (q *QP) NextPacket(now vtime.Time, p *wire.Packet) bool {
 func (q *QP) HandlePacket(now vtime.Time, p, reply *wire.Packet) (replied bool) {
 	switch {
 	case q.state < RTR || q.state == Error:
+		q.reach(transition.RCIgnored)
 		return false
 	case p.Opcode >= wire.RCReadResponseFirst && p.Opcode <= wire.RCAtomicAck:
 		q.handleResponse(now, p)
@@ -112,6 +114,9 @@ func (q *QP) fail(now vtime.Time, oldest verbs.Status) {
 // flush enters Error. The oldest request gets a status of its own; the others, and the receives, are flushed.
 func (q *QP) flush(now vtime.Time, oldest verbs.Status) {
 	q.state, q.deadline = Error, vtime.Never
+	if q.requests.Len() > 1 || q.requests.Len() == 1 && oldest == verbs.Flushed {
+		q.reach(transition.RCFlushed)
+	}
 	for status := oldest; q.requests.Len() > 0; status = verbs.Flushed {
 		q.completeOldest(now, status)
 	}
@@ -120,6 +125,8 @@ func (q *QP) flush(now vtime.Time, oldest verbs.Status) {
 }
 
 func (q *QP) address(p *wire.Packet) { p.DLID, p.DestQP, p.SL = q.peer.LID, q.peer.QPN, q.config.SL }
+
+func (q *QP) reach(id transition.ID) { q.context.Transitions.Reach(id) }
 
 func (q *QP) countData(resent bool) {
 	q.context.Stats.DataPackets++

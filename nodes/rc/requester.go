@@ -5,6 +5,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/ring"
+	"github.com/ibsim/ibsim/internal/transition"
 	"github.com/ibsim/ibsim/nodes/iov"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -119,6 +120,7 @@ func (q *QP) fillFetch(r *request, p *wire.Packet) {
 	arrived := int(q.next-r.first) * int(q.mtu)
 	r.FillRange(p, arrived, 0)
 	if arrived > 0 {
+		q.reach(transition.RCReadResumed)
 		tail, _ := iov.Remotes{iov.Remote(r.Operands.Remote[0])}.Consume(arrived) // some is missing, so some is left
 		p.Operands = &wire.Operands{Remote: []wire.Span{wire.Span(tail[0])}}
 	}

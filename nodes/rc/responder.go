@@ -2,6 +2,7 @@ package rc
 
 import (
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/transition"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -25,10 +26,15 @@ func (q *QP) handleRequest(now vtime.Time, p, reply *wire.Packet) (replied bool)
 		return q.repeatFetch(now, p, reply)
 	case ahead < 0:
 		return p.AckReq && q.repeatAck(p.PSN, reply)
+	case ahead > 0 && q.nakSent:
+		q.reach(transition.RCGapSilent)
+		return false
 	case ahead > 0:
-		return !q.nakSent && q.answer(reply, wire.SequenceNak)
+		q.reach(transition.RCGapNaked)
+		return q.answer(reply, wire.SequenceNak)
 	}
 	if !q.heard && q.state == RTR {
+		q.reach(transition.RCEstablished)
 		q.raise(Established)
 	}
 	q.heard = true
@@ -41,8 +47,10 @@ func (q *QP) handleRequest(now vtime.Time, p, reply *wire.Packet) (replied bool)
 	}
 	switch {
 	case verdict.IsRNRNak():
+		q.reach(transition.RCNotReady)
 		q.context.Stats.RNRNaks++
 	case verdict != wire.Ack:
+		q.reach(transition.RCRequestRefused)
 		q.fail(now, verbs.Flushed)
 	case isFetch:
 		return q.replyAtOnce(now, p, reply)
@@ -139,6 +147,7 @@ func (q *QP) prepareWrite(now vtime.Time, s segment, p *wire.Packet) wire.Syndro
 func (q *QP) answer(reply *wire.Packet, syndrome wire.Syndrome) (atOnce bool) {
 	q.nakSent = q.nakSent || syndrome != wire.Ack
 	if q.owesReply() {
+		q.reach(transition.RCAnswerHeld)
 		q.replies.holdBack(syndrome)
 		return false
 	}
@@ -158,11 +167,13 @@ func (q *QP) fillAnswer(p *wire.Packet, syndrome wire.Syndrome) {
 func (q *QP) repeatAck(duplicate wire.PSN, reply *wire.Packet) (atOnce bool) {
 	later := q.replies.firstAfter(duplicate, q.expected)
 	if later == nil {
+		q.reach(transition.RCDuplicateAcked)
 		return q.answer(reply, wire.Ack)
 	}
 	if q.owesReply() {
 		return false // that read or atomic will acknowledge it
 	}
+	q.reach(transition.RCDuplicateBeforeFetch)
 	q.fillAnswer(reply, wire.Ack)
 	reply.PSN = later.psn.Add(-1)
 	return true

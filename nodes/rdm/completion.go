@@ -5,6 +5,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/ring"
+	"github.com/ibsim/ibsim/internal/transition"
 	"github.com/ibsim/ibsim/nodes/verbs"
 )
 
@@ -77,10 +78,11 @@ func (e *Endpoint) oweAbort(p *peer, op *operation) {
 	if endedByPeer || !op.started && op.verb != wire.RDMMessage {
 		return
 	}
+	e.reach(transition.RDMAbortOwed)
 	op.abortOwed = true
 	p.parked.push(e.newControl(wire.RDMAbort, op.subject))
 	if !p.givenUp && op.id.since(p.heardUpTo) < 0 {
-		p.unpark()
+		e.unpark(p)
 	}
 }
 

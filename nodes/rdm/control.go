@@ -2,6 +2,7 @@ package rdm
 
 import (
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/transition"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -35,8 +36,9 @@ func (p *peer) postControl(k *packet) {
 }
 
 // unpark posts the parked packets, some of which the peer may have had already.
-func (p *peer) unpark() {
+func (e *Endpoint) unpark(p *peer) {
 	for p.parked.count > 0 && !p.removed {
+		e.reach(transition.RDMUnparked)
 		p.postControl(p.parked.pop())
 	}
 }
@@ -53,6 +55,7 @@ func (e *Endpoint) greet(p *peer) {
 // greetAgain follows the RNR of a handshake, which is not queued but made anew. libfabric does so
 // in every pass. We pace it like a back-off, but one that holds up nothing else.
 func (e *Endpoint) greetAgain(p *peer, k *packet) {
+	e.reach(transition.RDMGreetedAgain)
 	e.packets.put(k)
 	if p.greetAt = e.now.Add(p.greetWait); p.greetWait == 0 {
 		e.markResendable(p)
@@ -63,7 +66,7 @@ func (e *Endpoint) greetAgain(p *peer, k *packet) {
 }
 
 func (e *Endpoint) provokeHandshake(p *peer) {
-	if p.unpark(); !p.provoked {
+	if e.unpark(p); !p.provoked {
 		p.provoked = true
 		p.postControl(e.newControl(wire.RDMHello, subject{}))
 	}
@@ -100,6 +103,7 @@ func (e *Endpoint) postDueControls(p *peer) {
 		p.postControl(e.newControl(wire.RDMHandshake, subject{}))
 	}
 	if p.pingAt <= e.now {
+		e.reach(transition.RDMPinged)
 		p.pingAt = never
 		p.postControl(e.newControl(wire.RDMPing, subject{}))
 	}

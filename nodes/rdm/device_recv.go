@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/transition"
 )
 
 // The device's NAKs, besides RNR and wire.RemoteAccessNak.
@@ -29,14 +30,17 @@ type hole struct {
 
 func (e *Endpoint) handleData(p *peer, in, reply *wire.Packet) (replied bool) {
 	if p.removed || p.gone {
+		e.reach(transition.RDMUnknownPeer)
 		return answer(in, unknownPeerNak, reply)
 	}
 	p.forgetBefore(in.PSN.Add(-int(in.RDM.Lag)))
 	i := p.holeFor(in.PSN)
 	if i < 0 { // taken before: the ACK was lost, or is late
+		e.reach(transition.RDMDuplicateAcked)
 		return answer(in, wire.Ack, reply)
 	}
 	if p.holes[i].refused && int16(in.RDM.Attempt-p.holes[i].attempt) <= 0 {
+		e.reach(transition.RDMRefusedCopy)
 		return false
 	}
 	syndrome := e.judge(in)
@@ -56,6 +60,7 @@ func (e *Endpoint) judge(in *wire.Packet) wire.Syndrome {
 	case in.Opcode == wire.RDMDirect && !e.permits(in):
 		return wire.RemoteAccessNak
 	case in.Opcode == wire.RDMSend && !e.context.Buffers.Take(e.now):
+		e.reach(transition.RDMNotReady)
 		e.context.Stats.RNRNaks++
 		return wire.RNRNak(0) // the pause is the sender's to choose
 	}

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/transition"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -106,9 +107,11 @@ func (e *Endpoint) handleAnswer(p *peer, answer *wire.Packet) {
 	}
 	syndrome := answer.Syndrome
 	if k == nil {
+		e.reach(transition.RDMLateAnswer)
 		return
 	}
 	if syndrome == resetNak || syndrome == unknownPeerNak {
+		e.reach(transition.RDMPeerReset)
 		e.giveUp(p, verbs.PeerReset, syndrome == resetNak)
 		return
 	}
@@ -116,7 +119,9 @@ func (e *Endpoint) handleAnswer(p *peer, answer *wire.Packet) {
 	latest := answer.RDM.Attempt == k.attempt && (k.state == unanswered || k.state == lost)
 	if latest {
 		p.roundTrip.sample(e.now.Sub(k.at), e.config)
-		p.markOvertaken(k, p.roundTrip.timeout(e.config))
+		e.markOvertaken(p, k)
+	} else {
+		e.reach(transition.RDMEarlierAttempt)
 	}
 	end := func(status verbs.Status) {
 		p.states[k.state]--
@@ -134,6 +139,7 @@ func (e *Endpoint) handleAnswer(p *peer, answer *wire.Packet) {
 		if k.rnrRetries != forEver {
 			k.rnrRetries--
 		}
+		e.reach(transition.RDMPaused)
 		p.move(k, paused)
 		k.at = e.now.Add(e.config.RNRDelay)
 		p.retryAt = min(p.retryAt, k.at)
@@ -150,12 +156,14 @@ func (e *Endpoint) handleAnswer(p *peer, answer *wire.Packet) {
 
 // markOvertaken takes for lost what left well before a packet that has been answered.
 // Another path may be slower, so a packet there is given a whole timeout.
-func (d *deviceSender) markOvertaken(answered *packet, timeout vtime.Duration) {
-	for k := d.flight.first; k != nil && (k != answered || answered.resent); k = k.next {
+func (e *Endpoint) markOvertaken(p *peer, answered *packet) {
+	timeout := p.roundTrip.timeout(e.config)
+	for k := p.flight.first; k != nil && (k != answered || answered.resent); k = k.next {
 		lead, earlier := int32(answered.order-k.order), answered.at.Sub(k.at)
-		overtaken := earlier >= timeout || k.path == answered.path && (lead >= reorderTolerance || earlier > d.roundTrip.mean/4)
+		overtaken := earlier >= timeout || k.path == answered.path && (lead >= reorderTolerance || earlier > p.roundTrip.mean/4)
 		if k.state == unanswered && overtaken {
-			d.move(k, lost)
+			e.reach(transition.RDMOvertaken)
+			p.move(k, lost)
 		}
 	}
 }
@@ -165,14 +173,17 @@ func (e *Endpoint) expireDeviceTimers(p *peer) {
 	if p.silentSince.Add(e.config.GiveUp) <= now {
 		e.context.Stats.Timeouts++
 		if p.answered {
+			e.reach(transition.RDMUnresponsive)
 			e.giveUp(p, verbs.Unresponsive, false)
 		} else {
+			e.reach(transition.RDMUnreachable)
 			e.giveUp(p, verbs.Unreachable, false)
 		}
 		return
 	}
 	if p.resendAt <= now {
 		e.context.Stats.Timeouts++
+		e.reach(transition.RDMTimedOut)
 		p.probe()
 	}
 	if p.retryAt <= now {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/ring"
+	"github.com/ibsim/ibsim/internal/transition"
 	"github.com/ibsim/ibsim/nodes/verbs"
 )
 
@@ -40,7 +41,7 @@ type inbox struct {
 // receive acts on a packet that the device has taken.
 func (e *Endpoint) receive(p *peer, in *wire.Packet) {
 	about, kind := subjectOf(&in.RDM), in.RDM.Kind
-	p.unpark()
+	e.unpark(p)
 	if in.Opcode == wire.RDMSend {
 		if e.greet(p); kind == wire.RDMRequest && about.verb == wire.RDMMessage {
 			e.handleMessage(p, about, in)
@@ -68,8 +69,10 @@ func (e *Endpoint) handleVerdict(p *peer, id opID, kind wire.RDMKind) {
 	switch op := p.unfinishedOp(id); {
 	case op == nil:
 	case kind == wire.RDMDenied:
+		e.reach(transition.RDMVerdictFails)
 		e.fail(p, op, verbs.RemoteAccessError)
 	case kind == wire.RDMDropped:
+		e.reach(transition.RDMVerdictFails)
 		e.fail(p, op, verbs.Aborted)
 	default:
 		op.awaitsDone = false
@@ -144,6 +147,7 @@ func (e *Endpoint) advance(t *transfer) {
 	case t.Whole():
 		e.deliver(t)
 	case t.protocol >= wire.LongCTS && t.Arrived == t.granted: // the window does not slide
+		e.reach(transition.RDMGranted)
 		grant := e.newControl(wire.RDMGrant, t.subject)
 		t.granted = e.grantAfter(t.granted, t.Message.Len, t.protocol)
 		grant.offset = t.granted

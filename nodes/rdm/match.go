@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/transition"
 	"github.com/ibsim/ibsim/nodes/verbs"
 )
 
@@ -75,6 +76,7 @@ func (e *Endpoint) match(t *transfer) {
 		e.bind(t, r)
 		return
 	} else {
+		e.reach(transition.RDMUnexpected)
 		t.stage, e.unexpected = unexpected, append(e.unexpected, t)
 	}
 	e.advance(t)

@@ -116,7 +116,7 @@ func (e *Endpoint) handleTaken(p *peer, k *packet) {
 		e.forgetBackoff(p)
 	}
 	e.packets.put(k)
-	p.unpark()
+	e.unpark(p)
 	switch {
 	case op != nil:
 		if op.open--; kind == wire.RDMRequest && op.slots > 0 {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/ring"
+	"github.com/ibsim/ibsim/internal/transition"
 	"github.com/ibsim/ibsim/nodes/iov"
 	"github.com/ibsim/ibsim/nodes/verbs"
 )
@@ -66,6 +67,7 @@ func (e *Endpoint) Post(to wire.Address, r *Request) error {
 	case p.removed:
 		return fmt.Errorf("%v is %w", to, ErrUnknownPeer)
 	case p.backingOff:
+		e.reach(transition.RDMAgain)
 		p.refused |= inBackoff
 		return ErrAgain
 	case !e.hasSlots(slots):
@@ -76,6 +78,7 @@ func (e *Endpoint) Post(to wire.Address, r *Request) error {
 	op := e.accept(p, r)
 	op.slots, e.slots = int32(slots), e.slots+slots
 	if protocol == 0 {
+		e.reach(transition.RDMAwaitsHandshake)
 		e.awaiting++
 		e.provokeHandshake(p)
 	} else {

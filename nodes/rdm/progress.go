@@ -3,6 +3,7 @@ package rdm
 import (
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/ring"
+	"github.com/ibsim/ibsim/internal/transition"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -63,6 +64,7 @@ func (e *Endpoint) handleOutcome(o outcome) {
 	case o.status == verbs.RNRRetryExceeded && (e.config.ResourceManagement || k.op == nil || k.op.response):
 		e.queueForRNR(p, k)
 	default:
+		e.reach(transition.RDMPacketFailed)
 		op := k.op
 		op.open--
 		e.packets.put(k)

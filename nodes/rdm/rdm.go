@@ -12,6 +12,7 @@ package rdm
 import (
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/ring"
+	"github.com/ibsim/ibsim/internal/transition"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/sim"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -71,6 +72,7 @@ func (e *Endpoint) NextPacket(now vtime.Time, out *wire.Packet) bool {
 func (e *Endpoint) HandlePacket(now vtime.Time, in, reply *wire.Packet) (replied bool) {
 	e.now = now
 	if in.RDM.To != e.connID {
+		e.reach(transition.RDMOldAddress)
 		return in.Opcode != wire.RDMAck && answer(in, resetNak, reply)
 	}
 	p := e.peer(in.Source())
@@ -83,6 +85,8 @@ func (e *Endpoint) HandlePacket(now vtime.Time, in, reply *wire.Packet) (replied
 	e.poll()
 	return replied
 }
+
+func (e *Endpoint) reach(id transition.ID) { e.context.Transitions.Reach(id) }
 
 // review follows any change to a peer's sending side: it may have a packet, or another deadline.
 func (e *Endpoint) review(p *peer) {

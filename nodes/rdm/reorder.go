@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/transition"
 	"github.com/ibsim/ibsim/nodes/verbs"
 )
 
@@ -23,6 +24,7 @@ func (e *Endpoint) hold(p *peer, t *transfer) {
 	place := t.message.since(p.expected)
 	switch {
 	case place >= e.config.ReorderWindow:
+		e.reach(transition.RDMOverflowed)
 		p.overflow = append(p.overflow, t)
 	case place < 0 || place < p.held.Len() && *p.held.At(place) != nil: // it has been given up
 		e.cancel(t, verbs.Aborted)
@@ -35,6 +37,7 @@ func (e *Endpoint) hold(p *peer, t *transfer) {
 		if *p.held.At(place) = t; place == 0 {
 			return // it is matched next
 		}
+		e.reach(transition.RDMHeld)
 	}
 	e.advance(t)
 }
@@ -65,8 +68,10 @@ func (e *Endpoint) handleAbort(p *peer, about subject) {
 	}
 	switch t := p.transfer(about); {
 	case t != nil && !t.Whole():
+		e.reach(transition.RDMAbortCancels)
 		e.cancel(t, verbs.Aborted)
 	case t == nil && about.verb == wire.RDMMessage:
+		e.reach(transition.RDMAbortFills)
 		filler := e.transfers.get()
 		filler.peer, filler.subject, filler.stage = p, about, dead
 		e.order(p, filler)

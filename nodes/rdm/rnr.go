@@ -2,6 +2,7 @@ package rdm
 
 import (
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/transition"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -54,6 +55,7 @@ func (e *Endpoint) queueForRNR(p *peer, k *packet) {
 	p.queue.insertAfter(previous, k)
 	e.queued++
 	k.retransmit = true
+	e.reach(transition.RDMQueued)
 	e.tell(Queued, p, k)
 
 	switch {
@@ -63,10 +65,12 @@ func (e *Endpoint) queueForRNR(p *peer, k *packet) {
 			e.markResendable(p)
 		}
 	case p.backingOff:
+		e.reach(transition.RDMBackoffExtended)
 		p.backoffEnd = e.now.Add(p.backoff)
 	default:
 		p.backoff = e.nextBackoff(p.backoff)
 		p.backingOff, p.backoffEnd = true, e.now.Add(p.backoff)
+		e.reach(transition.RDMBackedOff)
 		e.tell(BackedOff, p, k)
 	}
 }

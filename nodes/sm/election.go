@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/ibsim/ibsim/fabric/mad"
+	"github.com/ibsim/ibsim/internal/transition"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -62,16 +63,22 @@ func (m *Manager) elect() {
 	m.steps, m.polling.due = nil, vtime.Never
 	switch {
 	case m.urgent != "": // what was discovered may be out of date
+		m.taken.Reach(transition.SMStartedOver)
 	case own.down():
+		m.taken.Reach(transition.SMOwnPortDown)
 		m.enter(mad.Discovering, "its own port is down")
 		m.sweepLater("its own port was down")
 	case m.state == mad.Discovering && master != nil:
+		m.taken.Reach(transition.SMYieldsToMaster)
 		m.standBy(master.port, "it found %v", master)
 	case m.state == mad.Discovering && higher != nil:
+		m.taken.Reach(transition.SMYieldsToHigher)
 		m.standBy(higher.port, "it found %v, %s", higher, m.whyHigher(higher))
 	case higher != nil:
+		m.taken.Reach(transition.SMHandsOver)
 		m.handOver(higher)
 	case master != nil:
+		m.taken.Reach(transition.SMAwaitsHandover)
 		m.logf(Handover, "waits for a handover from %v, and configures nothing until then", master)
 		m.sweepLater("it waits for a handover")
 		m.startPolling(master.port)
@@ -93,6 +100,9 @@ func (m *Manager) whyHigher(r *rival) string {
 }
 
 func (m *Manager) enter(state mad.SMState, format string, args ...any) {
+	if m.state == mad.Discovering && state == mad.Master {
+		m.taken.Reach(transition.SMElected)
+	}
 	if m.state != state {
 		m.state, m.polling.due, m.serving = state, vtime.Never, false
 		m.logf(StateChanged, "now %v: %s", state, fmt.Sprintf(format, args...))
@@ -146,6 +156,7 @@ func (m *Manager) obey(order uint32, sender mad.SMInfo) bool {
 	case sender.State != mad.Master:
 		return false
 	case order == mad.SMHandover && m.state != mad.NotActive:
+		m.taken.Reach(transition.SMTakesHandover)
 		m.logf(Handover, "takes a handover from the SM on %s", name)
 		if m.state == mad.Standby {
 			m.enter(mad.Master, "it took a handover")

@@ -2,6 +2,7 @@ package sm
 
 import (
 	"github.com/ibsim/ibsim/fabric/mad"
+	"github.com/ibsim/ibsim/internal/transition"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -22,11 +23,13 @@ func (m *Manager) pollAgain() {
 	p := &m.polling
 	if p.missed <= m.config.PollRetries {
 		if p.missed++; p.missed > 1 {
+			m.taken.Reach(transition.SMPollMissed)
 			m.logf(PollMissed, "no sign of a master on %v at poll %d of %d", p.target, p.missed-1, m.config.PollRetries+1)
 		}
 		m.poll()
 		return
 	}
+	m.taken.Reach(transition.SMPollingGivenUp)
 	if p.due = vtime.Never; m.state == mad.Standby {
 		m.enter(mad.Discovering, "no sign of a master on %v at %d polls in a row", p.target, p.missed)
 	}

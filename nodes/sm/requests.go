@@ -6,6 +6,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/ring"
+	"github.com/ibsim/ibsim/internal/transition"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -75,6 +76,7 @@ func (m *Manager) set(to path, attribute mad.Attribute, modifier uint32, write f
 	}
 	m.waiting.Push(request{path: to, method: mad.Set, attribute: attribute, modifier: modifier, write: write, done: func(answer *mad.MAD) {
 		if answer == nil || !took(answer) {
+			m.taken.Reach(transition.SMSetFailed)
 			m.sweepLater("%v did not succeed", &request{path: to, method: mad.Set, attribute: attribute, modifier: modifier})
 		}
 	}})
@@ -89,6 +91,9 @@ func (m *Manager) nextRequest(now vtime.Time) (smp *mad.MAD, to wire.LID) {
 	if i < 0 {
 		if !m.hasWaiting() || len(m.open) >= m.config.Outstanding && now < m.overdraftAt() {
 			return nil, 0
+		}
+		if len(m.open) >= m.config.Outstanding {
+			m.taken.Reach(transition.SMOverdraft)
 		}
 		i, m.open = len(m.open), append(m.open, m.waiting.Pop())
 		m.lastTID++
@@ -132,9 +137,11 @@ func (m *Manager) expireRequests(now vtime.Time) {
 		}
 		m.stats.Timeouts++
 		if r.retries > 0 {
+			m.taken.Reach(transition.SMResent)
 			r.retries, r.due = r.retries-1, vtime.Never
 			continue
 		}
+		m.taken.Reach(transition.SMGivenUp)
 		if m.stats.Failures++; m.sweeps() && !m.givenUp {
 			m.givenUp = true
 			m.logf(GaveUp, "no answer to %v in %d tries", r, m.config.Retries+1)

@@ -9,6 +9,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/route"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/transition"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -57,6 +58,7 @@ type Stats struct {
 type Manager struct {
 	config Config
 	stats  Stats
+	taken  *transition.Counts
 	now    vtime.Time // of the input at hand
 	state  mad.SMState
 	requests
@@ -90,6 +92,9 @@ func New(config Config) *Manager {
 	return m
 }
 
+// CountIn has the transitions counted. It is not a stable API.
+func (m *Manager) CountIn(counts *transition.Counts) { m.taken = counts }
+
 // Start starts an SM that is not running. Its first sweep is due at once.
 func (m *Manager) Start(now vtime.Time) {
 	m.now, m.state, m.nextSweep, m.needHeavy = now, mad.Discovering, now, "it has started"
@@ -106,7 +111,7 @@ func (m *Manager) Stop(now vtime.Time, how string) {
 // reset keeps only the counts, and the LIDs as OpenSM does in a file.
 func (m *Manager) reset() {
 	*m = Manager{
-		config: m.config, stats: m.stats, lids: m.lids, requests: requests{lastTID: m.lastTID},
+		config: m.config, stats: m.stats, taken: m.taken, lids: m.lids, requests: requests{lastTID: m.lastTID},
 		nextSweep: vtime.Never, polling: polling{due: vtime.Never},
 		noise: map[mad.Notice]trapRun{}, tables: map[wire.GUID]*heldTable{},
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/transition"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -45,12 +46,14 @@ func (m *Manager) timedSweep() {
 
 // lightSweep looks for change: a switch that says so, an answer from behind a port with no known peer, or a rival.
 func (m *Manager) lightSweep() {
+	m.taken.Reach(transition.SMLightSweep)
 	m.stats.LightSweeps++
 	m.sweep = sweep{began: m.now, before: m.stats}
 	// No switch can say that the SM's own link is down.
 	own := m.view.own
 	m.get(nil, mad.AttrPortInfo, uint32(own.num), func(answer *mad.MAD) {
 		if answer.PortInfo() != own.info {
+			m.taken.Reach(transition.SMLightFindsOwnPort)
 			m.sweepNow("a light sweep found its own port changed")
 		}
 	})
@@ -58,6 +61,7 @@ func (m *Manager) lightSweep() {
 		if n.isSwitch() {
 			m.get(n.path, mad.AttrSwitchInfo, 0, func(answer *mad.MAD) {
 				if info := answer.SwitchInfo(); info.PortStateChange || info.TableTop != n.switchInfo.TableTop {
+					m.taken.Reach(transition.SMLightFindsSwitch)
 					m.sweepNow("a light sweep found a change at %v", n)
 				}
 			})
@@ -67,7 +71,10 @@ func (m *Manager) lightSweep() {
 		}
 		for p := range n.linkedPorts() {
 			if path, ok := m.view.pathBeyond(p); ok && p.peer == nil {
-				m.get(path, mad.AttrPortInfo, 0, func(*mad.MAD) { m.sweepNow("a light sweep had an answer from beyond %v", p) })
+				m.get(path, mad.AttrPortInfo, 0, func(*mad.MAD) {
+					m.taken.Reach(transition.SMLightFindsNode)
+					m.sweepNow("a light sweep had an answer from beyond %v", p)
+				})
 			}
 		}
 	}
@@ -75,8 +82,10 @@ func (m *Manager) lightSweep() {
 		m.askSM(other.port, func(info mad.SMInfo, answered bool) {
 			switch {
 			case !answered:
+				m.taken.Reach(transition.SMLightLosesRival)
 				m.sweepNow("a light sweep had no answer from the SM on %v", other.port)
 			case info.State == mad.Master || info.State == mad.Standby && info.Outranks(m.info()):
+				m.taken.Reach(transition.SMLightFindsRival)
 				m.sweepNow("a light sweep found %v", rival{other.port, info})
 			}
 		})
@@ -89,6 +98,7 @@ func (m *Manager) heavySweep(reason string) {
 		m.logf(GaveUp, "the sweep before, from %v on, gave up %d requests", m.began, failures)
 	}
 	m.logf(Swept, "heavy sweep: %s", reason)
+	m.taken.Reach(transition.SMHeavySweep)
 	m.stats.HeavySweeps++
 	m.needHeavy, m.urgent = "", ""
 	m.sweep = sweep{began: m.now, before: m.stats, steps: []func(){
@@ -103,6 +113,7 @@ func (m *Manager) heavySweep(reason string) {
 // startOverIfAsked gives up a sweep whose view is out of date before anything rests on it.
 func (m *Manager) startOverIfAsked() {
 	if m.urgent != "" {
+		m.taken.Reach(transition.SMStartedOver)
 		m.steps = nil
 	}
 }
@@ -114,9 +125,11 @@ func (m *Manager) finishSweep() {
 		cost += fmt.Sprintf(", with %d requests given up", failures)
 	}
 	if m.needHeavy != "" {
+		m.taken.Reach(transition.SMSweepFailed)
 		m.logf(Failed, "the sweep failed after %s: %s", cost, m.needHeavy)
 		return
 	}
+	m.taken.Reach(transition.SMSubnetUp)
 	m.stats.SubnetUps++
 	m.logf(SubnetUp, "SUBNET UP after %s", cost)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/ring"
+	"github.com/ibsim/ibsim/internal/transition"
 	"github.com/ibsim/ibsim/nodes/iov"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -48,6 +49,7 @@ type Context struct {
 	Buffers     Buffers
 	Memory      *Memory // the host's
 	Stats       *Stats
+	Transitions *transition.Counts // may be nil. Not a stable API
 }
 
 // Posted is a message or a buffer that a transport has accepted.

@@ -30,6 +30,9 @@ type Result struct {
 	Warnings []string           `json:"warnings"`
 	// Latencies is the distribution behind the latency metrics, from the least up.
 	Latencies []LatencyBin `json:"-"`
+	// Transitions counts each transition of the protocols that the run used, and the scenario's own, zeros
+	// included. The names of the built-in ones are not a stable API.
+	Transitions map[string]int `json:"-"`
 	// Activity is what ibsim run --report draws, if the options ask for it. Its fields are not a stable API.
 	Activity *activity.Record `json:"-"`
 }
@@ -144,7 +147,7 @@ func (r *Run) standardMetrics() map[string]float64 {
 func (r *Run) result(scenario string, o Options) *Result {
 	result := &Result{
 		Scenario: scenario, Seed: o.Seed, Digest: r.engine.Digest().String(), Params: r.params.export(),
-		Topo: summarize(o.TopologyName, r.topology), Faults: r.faultsUsed(),
+		Topo: summarize(o.TopologyName, r.topology), Faults: r.faultsUsed(), Transitions: r.transitions(),
 		Checks:  append(r.checks, Check{"the run got to its end", r.failure == "", r.failure}),
 		Metrics: r.standardMetrics(), Log: r.log, Warnings: slices.Concat(r.idleSettings(), r.idleFaults(), r.linkWarnings(), r.partitionWarnings(), r.warnings, r.leftUndone()),
 	}

@@ -54,6 +54,7 @@ type Run struct {
 
 	scheduler
 	checks       []Check
+	reached      map[string]int // the scenario's own transitions
 	metrics      map[string]float64
 	ownLatencies *quantile.Sketch
 	log          []string

@@ -35,6 +35,8 @@ type Scenario struct {
 	Engines []route.Engine
 	// Axes are what ibsim sweep varies, unless a run file or a flag says otherwise.
 	Axes []Axis
+	// Transitions names the steps of the scenario's own protocol, which Run.Reach counts.
+	Transitions []string
 	// Play is the story. The run ends when it returns, whatever is still under way.
 	Play func(*Run)
 }
@@ -90,6 +92,7 @@ func Execute(s Scenario, o Options) (*Result, error) {
 	r := &Run{params: params, topology: o.Topology, progress: o.Progress, inputs: o.Files, metrics: map[string]float64{}}
 	r.router.own = s.Engines
 	r.guard(func() {
+		r.declareTransitions(s.Transitions)
 		r.openOutputs()
 		r.powerOn(o)
 		for i, fault := range o.Faults {
