@@ -17,10 +17,10 @@ import (
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/gofile"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/job"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/lab"
-	"github.com/ibsim/ibsim/cmd/ibsim/internal/shell"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/store"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/summary"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/sweeper"
+	"github.com/ibsim/ibsim/internal/shell"
 )
 
 func sweepCommand() *cobra.Command {

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/pb"
-	"github.com/ibsim/ibsim/cmd/ibsim/internal/shell"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/summary"
 	"github.com/ibsim/ibsim/internal/sample"
+	"github.com/ibsim/ibsim/internal/shell"
 	"github.com/ibsim/ibsim/internal/suggest"
 	"github.com/ibsim/ibsim/scenarios/script"
 )

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/ibsim/ibsim/cmd/ibsim/internal/shell"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/internal/grid"
+	"github.com/ibsim/ibsim/internal/shell"
 )
 
 // Replay returns the command that plays a run of the folder again.

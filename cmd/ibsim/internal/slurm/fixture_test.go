@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ibsim/ibsim/cmd/ibsim/internal/shell"
+	"github.com/ibsim/ibsim/internal/shell"
 	"github.com/ibsim/ibsim/internal/slurmtest"
 )
 

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ibsim/ibsim/cmd/ibsim/internal/shell"
+	"github.com/ibsim/ibsim/internal/shell"
 )
 
 // The script ends its log with the exit status, which only sacct could tell
