@@ -1,0 +1,84 @@
+package scripttest
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/diff"
+
+	"github.com/ibsim/ibsim/internal/textfile"
+	"github.com/ibsim/ibsim/scenarios/script"
+)
+
+// Golden fails the test with a diff unless a result is as the file at path has it: the outcome, the
+// digest, the failed checks, the log, and those metrics that the file lists. So a release that adds a
+// parameter, a check or a metric changes nothing.
+//
+// Under go test -update it writes a file that is missing or differs. The test may declare that flag too.
+func Golden(t testing.TB, path string, r *script.Result) {
+	t.Helper()
+	text, err := textfile.Read(path)
+	missing := errors.Is(err, fs.ErrNotExist)
+	if err != nil && !missing {
+		t.Fatal(err)
+	}
+	want := trimLines(text)
+	listed, unlisted := []string{}, []string{}
+	for _, name := range slices.Sorted(maps.Keys(r.Metrics)) {
+		if strings.Contains(want, "\nmetric "+name+" ") {
+			listed = append(listed, name)
+		} else {
+			unlisted = append(unlisted, name)
+		}
+	}
+	switch got := render(r, listed); {
+	case got == want:
+		if len(unlisted) > 0 {
+			t.Logf("not compared, as %s lacks them: %s", path, strings.Join(unlisted, ", "))
+		}
+	case updating():
+		whole := render(r, slices.Sorted(maps.Keys(r.Metrics)))
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte(whole), 0o666)); err != nil {
+			t.Fatal(err)
+		}
+		t.Log("wrote", path)
+	case missing:
+		t.Errorf("there is no golden file %s\nto write it: %s -update", path, goTestLine(t))
+	default:
+		t.Errorf("the result differs from its golden file\n%sto accept it: %s -update",
+			diff.Diff(path, []byte(want), "this run", []byte(got)), goTestLine(t))
+	}
+}
+
+func render(r *script.Result, metrics []string) string {
+	lines := []string{"scenario " + r.Scenario, fmt.Sprint("seed ", r.Seed), "outcome " + string(r.Outcome), "digest " + r.Digest}
+	for _, c := range r.Checks {
+		if !c.Passed {
+			lines = append(lines, "failed "+c.Name) // its detail may have paths of this machine
+		}
+	}
+	for _, name := range metrics {
+		lines = append(lines, "metric "+name+" "+strconv.FormatFloat(r.Metrics[name], 'f', -1, 64))
+	}
+	for _, entry := range r.Log {
+		lines = append(lines, "log "+strings.ReplaceAll(entry, "\n", "\nlog "))
+	}
+	return trimLines(strings.ToValidUTF8(strings.Join(lines, "\n"), "\ufffd"))
+}
+
+// trimLines undoes what checkouts and editors do to the ends of lines, and of the file.
+func trimLines(text string) string {
+	var out strings.Builder
+	for line := range strings.Lines(strings.TrimSpace(text)) {
+		out.WriteString(strings.TrimRight(line, " \t\r\n") + "\n")
+	}
+	return out.String()
+}
