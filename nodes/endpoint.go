@@ -22,6 +22,7 @@ type endpoint struct {
 func (e *endpoint) open(d *Device, receiver verbs.Receiver, complete func(verbs.Completion)) {
 	e.device, e.engine, e.complete = d, d.subnet.engine, complete
 	e.context = verbs.Context{Buffers: verbs.NewBuffers(receiver), Memory: &d.memory, Stats: &d.subnet.totals.Stats, Transitions: &d.subnet.transitions}
+	e.traceWork()
 	e.later = e.engine.NewTimer(func() {
 		if e.abort != nil {
 			e.abort()
@@ -62,6 +63,9 @@ func (e *endpoint) flush() {
 			c.Status = verbs.HostDown
 		}
 		e.count(&c)
+		if tracer := e.device.subnet.tracer; tracer != nil {
+			tracer.Completed(e.device.port, c)
+		}
 		e.complete(c)
 	}
 	e.flushing = false

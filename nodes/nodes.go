@@ -30,6 +30,7 @@ type Subnet struct {
 	links        map[*topo.Port]*link
 	endpoints    []resident
 	totals       Totals
+	tracer       tracer
 	transitions  transition.Counts
 	lastRDM      *rdm.Config // of the endpoint that was opened last
 }

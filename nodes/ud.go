@@ -56,6 +56,7 @@ func (u *UD) Send(to wire.Address, m verbs.Message) error {
 	if int(posted.Len) > u.config.MTU {
 		return fmt.Errorf("a UD message must fit one packet, but has %d bytes at mtu %d", posted.Len, u.config.MTU)
 	}
+	u.context.Accept(&posted, verbs.Send, to)
 	u.countPost(posted.At)
 	u.sends.Push(datagram{posted, to})
 	u.turn.take()

@@ -95,6 +95,7 @@ type Part struct {
 	ID            uint64
 	Posted        vtime.Time
 	Offset, Total uint32
+	Traced        uint32 // the message's number in the run's trace; 0 without one
 }
 
 // Bytes returns the packet's size on the wire, from LRH to VCRC.

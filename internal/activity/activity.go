@@ -5,11 +5,14 @@ package activity
 import (
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/tracing"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
 // Record has no pointers, so that it can leave a worker process.
 type Record struct {
+	Excerpt tracing.Excerpt
+
 	Nodes []Node
 	Ports []Port // those with a cable or a loss, by node and number
 

@@ -44,6 +44,7 @@ type Job[Options any] struct {
 // Reply has exactly one of its fields set.
 type Reply[Progress, Result any] struct {
 	Progress *Progress
+	Trace    *TraceNews
 	Result   *Result
 	Error    string
 }

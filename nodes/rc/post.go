@@ -64,7 +64,8 @@ func (q *QP) post(op verbs.Op, m verbs.Posted) error {
 		return fmt.Errorf("the immediate is %#x, but RC has 32 bits for it", m.Operands.Immediate)
 	case q.state < RTS:
 		return fmt.Errorf("a queue pair in %v takes no %v: it must reach RTS first", q.state, op)
-	case q.state == Error:
+	}
+	if q.context.Accept(&m, op, q.peer); q.state == Error {
 		q.context.Completions.Push(m.Complete(m.At, op, verbs.Flushed, q.peer))
 		return nil
 	}

@@ -101,7 +101,7 @@ func (q *QP) takeFetch(p *wire.Packet) wire.Syndrome {
 }
 
 func askedBy(p *wire.Packet) verbs.Posted {
-	return verbs.Posted{ID: p.Part.ID, At: p.Part.Posted, Len: uint32(p.Operands.Remote[0].Len), Operands: p.Operands}
+	return verbs.Posted{ID: p.Part.ID, At: p.Part.Posted, Traced: p.Part.Traced, Len: uint32(p.Operands.Remote[0].Len), Operands: p.Operands}
 }
 
 // freeResource makes room for one more fetch, by forgetting the oldest if that has been answered in full.

@@ -53,9 +53,10 @@ func (e *Endpoint) concludeInTurn(p *peer, op *operation) {
 	}
 }
 
+var opOf = [...]verbs.Op{wire.RDMMessage: verbs.Send, wire.RDMWrite: verbs.Write, wire.RDMRead: verbs.Read}
+
 func (e *Endpoint) complete(p *peer, op *operation) {
-	kind := [...]verbs.Op{wire.RDMMessage: verbs.Send, wire.RDMWrite: verbs.Write, wire.RDMRead: verbs.Read}[op.verb]
-	c := op.Complete(e.now, kind, op.status, p.address)
+	c := op.Complete(e.now, opOf[op.verb], op.status, p.address)
 	if op.Operands != nil {
 		c.Tag = op.Operands.Tag
 	}

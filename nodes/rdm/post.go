@@ -75,6 +75,7 @@ func (e *Endpoint) Post(to wire.Address, r *Request) error {
 	case protocol == 0 && e.awaiting == e.config.HandshakeWaits:
 		return refuse(&e.forHandshake, p, slots)
 	}
+	e.context.Accept(&r.Posted, opOf[r.Verb], to)
 	op := e.accept(p, r)
 	op.slots, e.slots = int32(slots), e.slots+slots
 	if protocol == 0 {

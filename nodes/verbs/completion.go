@@ -80,6 +80,7 @@ type Completion struct {
 	Status       Status
 	HasImmediate bool
 	Peer         wire.Address
+	Traced       uint32 // the message's number in the run's trace; 0 without one
 	ID           uint64 // the mark that the operation was posted with, at both ends
 	// RecvID is the ID of the Buffer that took a message. On an RDM endpoint without posted
 	// receives it counts the messages as they are matched, which need not be as they complete.

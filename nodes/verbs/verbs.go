@@ -50,6 +50,15 @@ type Context struct {
 	Memory      *Memory // the host's
 	Stats       *Stats
 	Transitions *transition.Counts // may be nil. Not a stable API
+	// Trace, if set, is shown each post in the form of its completion, and gives it a number. Not a stable API.
+	Trace func(Completion) uint32
+}
+
+// Accept is called by a transport with each operation that it takes on.
+func (c *Context) Accept(m *Posted, op Op, peer wire.Address) {
+	if c.Trace != nil {
+		m.Traced = c.Trace(m.Complete(m.At, op, Success, peer))
+	}
 }
 
 // Posted is a message or a buffer that a transport has accepted.
@@ -57,6 +66,7 @@ type Posted struct {
 	ID       uint64
 	At       vtime.Time
 	Len      uint32
+	Traced   uint32         // see Completion
 	Vector   iov.Locals     // nil where only the length matters
 	Operands *wire.Operands // nil for a plain send
 }
@@ -112,7 +122,7 @@ func (m *Posted) Fill(p *wire.Packet, index, mtu int) {
 // packet may still be on its way when the program has its memory back.
 func (m *Posted) FillRange(p *wire.Packet, offset, bytes int) {
 	p.Len, p.Operands = uint16(bytes), m.Operands
-	p.Part = wire.Part{ID: m.ID, Posted: m.At, Offset: uint32(offset), Total: m.Len}
+	p.Part = wire.Part{ID: m.ID, Posted: m.At, Offset: uint32(offset), Total: m.Len, Traced: m.Traced}
 	if m.Vector != nil && bytes > 0 {
 		p.Payload = make([]byte, bytes)
 		_, _ = iov.Gather(p.Payload, m.Vector, offset) // the offset is not negative
@@ -121,5 +131,5 @@ func (m *Posted) FillRange(p *wire.Packet, offset, bytes int) {
 
 // Complete returns the completion of an operation at the end that posted it.
 func (m *Posted) Complete(now vtime.Time, op Op, status Status, peer wire.Address) Completion {
-	return Completion{Op: op, Status: status, Peer: peer, ID: m.ID, Len: int(m.Len), Posted: m.At, At: now}
+	return Completion{Op: op, Status: status, Peer: peer, Traced: m.Traced, ID: m.ID, Len: int(m.Len), Posted: m.At, At: now}
 }

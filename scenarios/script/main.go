@@ -45,17 +45,19 @@ func playAlone(s Scenario) (passed bool, err error) {
 
 func serve(s Scenario, parent worker.Conn) error {
 	type reply = worker.Reply[Progress, Result]
+	send := func(news reply) {
+		if parent.Encode(news) != nil {
+			os.Exit(2) // ibsim is gone, and nobody awaits the result
+		}
+	}
 	err := parent.Encode(s)
 	for err == nil {
 		var job worker.Job[Options]
 		if err = parent.Decode(&job); err != nil {
 			break
 		}
-		job.Options.Progress = func(p Progress) {
-			if parent.Encode(reply{Progress: &p}) != nil {
-				os.Exit(2) // ibsim is gone, and nobody awaits the result
-			}
-		}
+		job.Options.Progress = func(p Progress) { send(reply{Progress: &p}) }
+		flushTrace := worker.Relay(job.Options.Trace, func(news *worker.TraceNews) { send(reply{Trace: news}) })
 		var done reply
 		if job.TidyOnly {
 			var tidy map[string]Value
@@ -65,7 +67,7 @@ func serve(s Scenario, parent worker.Conn) error {
 		} else if job.Options.Topology, err = job.Fabric.Topology(); err == nil {
 			done.Result, err = Execute(s, job.Options)
 		}
-		if err != nil {
+		if flushTrace(); err != nil {
 			done.Error = err.Error()
 		}
 		err = parent.Encode(done)

@@ -115,6 +115,7 @@ const maxLogLines = 10_000
 
 // Logf adds a line, with the virtual time, to the result's log.
 func (r *Run) Logf(format string, args ...any) {
+	r.tracer.Logf(format, args...)
 	if len(r.log) == maxLogLines {
 		r.unlogged++
 		return
@@ -166,6 +167,7 @@ func (r *Run) result(scenario string, o Options) *Result {
 	}
 	if r.recorder != nil {
 		result.Activity = r.recorder.Finish(r.Now())
+		result.Activity.Excerpt = r.tracer.Excerpt()
 	}
 	if r.unlogged > 0 {
 		result.Warnings = append(result.Warnings, fmt.Sprintf("the log keeps %d lines; %d more were left out", maxLogLines, r.unlogged))

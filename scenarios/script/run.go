@@ -9,6 +9,7 @@ import (
 	"github.com/ibsim/ibsim/internal/activity"
 	"github.com/ibsim/ibsim/internal/quantile"
 	"github.com/ibsim/ibsim/internal/suggest"
+	"github.com/ibsim/ibsim/internal/tracing"
 	"github.com/ibsim/ibsim/nodes"
 	"github.com/ibsim/ibsim/nodes/rc"
 	"github.com/ibsim/ibsim/nodes/rdm"
@@ -41,6 +42,7 @@ type Run struct {
 	lastTID mad.TID
 
 	recorder *activity.Recorder // nil unless the options ask for one
+	tracer   *tracing.Tracer    // likewise
 
 	sms         []*SM
 	smPort      *topo.Port // of the first
@@ -85,6 +87,7 @@ func (r *Run) powerOn(o Options) {
 		r.recorder = activity.Watch(r.topology, r.network, r.subnet.Totals())
 		r.OnSMEvent(func(s *SM, e sm.Event) { r.recorder.NoteSM(s.String(), e) })
 	}
+	r.startTracing(o)
 	r.startSMs()
 }
 

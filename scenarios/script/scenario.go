@@ -16,6 +16,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/route"
 	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/internal/tracing"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -54,6 +55,8 @@ type Options struct {
 	Progress func(Progress)
 	// RecordActivity fills Result.Activity. It slows the run, and changes nothing in it.
 	RecordActivity bool
+	// Trace is how ibsim run --trace and --pcap watch a run. It is not a stable API.
+	Trace *tracing.Request
 }
 
 // Setting gives a parameter its value.

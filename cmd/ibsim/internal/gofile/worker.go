@@ -84,6 +84,8 @@ func (w *Worker) Do(job Job) (*script.Result, error) {
 		case reply.Result != nil:
 			reply.Result.Scenario = w.Scenario.Name
 			return reply.Result, nil
+		case reply.Trace != nil:
+			err = reply.Trace.Deliver(job.Options.Trace)
 		case reply.Progress == nil:
 			return nil, errors.New(reply.Error)
 		case job.Options.Progress != nil:

@@ -1,0 +1,13 @@
+package script
+
+import "github.com/ibsim/ibsim/internal/tracing"
+
+func (r *Run) startTracing(o Options) {
+	if o.Trace == nil && !o.RecordActivity {
+		return
+	}
+	tracer, err := tracing.Start(r.engine, r.topology, r.network, o.Trace, o.RecordActivity)
+	must(err)
+	r.tracer = tracer
+	r.subnet.SetTracer(tracer)
+}
