@@ -84,6 +84,9 @@ func listing(j *job.Job) string {
 		}
 		out.WriteString(row(line, ""))
 	}
+	for _, e := range j.Expect {
+		out.WriteString(row("expect "+e.Key+": "+e.Wanted(), ""))
+	}
 	return out.String()
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/job"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/progress"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/runreport"
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/suite"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
 
@@ -24,6 +25,7 @@ type runFlags struct {
 	set      []script.Setting
 	json     bool
 	report   string
+	junit    junitFile
 
 	outputs []string // the files that the runs so far have written
 }
@@ -32,18 +34,20 @@ func runCommand() *cobra.Command {
 	var flags runFlags
 	cmd := &cobra.Command{
 		Use:   "run SCENARIO...",
-		Short: "Run built-in scenarios, .go files or run files",
+		Short: "Run built-in scenarios, .go files, run files or folders of them",
 		Example: "  ibsim run traffic --topo fattree:k=8 --set transport=rc --set drop=0.001\n" +
 			"  ibsim run faulty-links --seed 7 --json\n" +
-			"  ibsim run my.go nightly.yaml --topo cluster.topo",
+			"  ibsim run my.go nightly.yaml --topo cluster.topo\n" +
+			"  ibsim run regressions/ --junit junit.xml",
 		RunE: func(_ *cobra.Command, names []string) error {
 			if len(names) == 0 {
 				return errors.New("name a scenario to run; ibsim list shows the built-in ones")
 			}
-			if flags.report != "" && len(names) > 1 {
+			found := suite.Find(names)
+			if flags.report != "" && len(found.Entries) > 1 {
 				return errors.New("--report shows one run: name one scenario")
 			}
-			return flags.runAll(names)
+			return flags.runAll(found)
 		},
 	}
 	cmd.Flags().Func("topo", "the `fabric`: a topology file, or a generator such as fattree:k=8", flags.parseTopology)
@@ -52,6 +56,7 @@ func runCommand() *cobra.Command {
 	cmd.Flags().Func("set", "set a parameter, as `key=value`; ibsim list shows the keys", flags.parseSetting)
 	cmd.Flags().BoolVar(&flags.json, "json", false, "print each result as a JSON object")
 	cmd.Flags().Func("report", "write a page about the run to this HTML `file`", flags.parseReport)
+	cmd.Flags().Func("junit", "write a JUnit XML report, for a CI system, to this `file`", flags.junit.parse)
 	return cmd
 }
 
@@ -84,49 +89,27 @@ func (f *runFlags) parseSetting(text string) error {
 	return nil
 }
 
-// runAll goes on after a failure, and returns the worst status.
-func (f *runFlags) runAll(names []string) error {
-	worst := passed
-	for i, name := range names {
-		if i > 0 && !f.json {
-			fmt.Println()
-		}
-		err := f.run(name)
-		switch {
-		case err == nil:
-		case errors.Is(err, failed):
-			worst = max(worst, failed)
-		case errors.Is(err, gofile.ErrDied):
-			complain(err)
-			worst = max(worst, failed)
-		default:
-			complain(err)
-			worst = badInput
-		}
-	}
-	return worst
-}
-
-func (f *runFlags) run(name string) error {
+func (f *runFlags) run(name string) (*script.Result, error) {
 	j, err := job.Open(name, os.Stderr)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer j.Close()
 	if f.topology != "" {
 		j.SetTopology(f.topology)
 	}
-	j.IBNLPath = f.ibnlPath
+	j.OverrideIBNLPath(f.ibnlPath)
 	if f.seed != nil {
 		j.Options.Seed = *f.seed
 	}
 	j.Options.Set = append(j.Options.Set, f.set...)
+	f.junit.avoid(j)
 	if f.outputs, err = j.ClaimOutputs(f.outputs); err != nil {
-		return err
+		return nil, err
 	}
 	if j.Options.RecordActivity = f.report != ""; j.Options.RecordActivity {
 		if err := j.CheckOutput(f.report); err != nil {
-			return fmt.Errorf("--report %s: %w", f.report, err)
+			return nil, fmt.Errorf("--report %s: %w", f.report, err)
 		}
 	}
 
@@ -136,10 +119,10 @@ func (f *runFlags) run(name string) error {
 	result, err := j.Run()
 	meter.Close()
 	if errors.Is(err, gofile.ErrDied) && f.report != "" {
-		return fmt.Errorf("%w, so %s was not written", err, f.report)
+		return nil, fmt.Errorf("%w, so %s was not written", err, f.report)
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
 	took := time.Since(start)
 
@@ -152,10 +135,7 @@ func (f *runFlags) run(name string) error {
 	if f.report != "" {
 		err = errors.Join(err, writeReport(f.report, result, j.Options.Set))
 	}
-	if err == nil && !result.Passed {
-		return failed
-	}
-	return err
+	return result, err
 }
 
 func writeReport(path string, result *script.Result, settings []script.Setting) error {

@@ -121,7 +121,7 @@ func (f *sweepFlags) takeArguments(cmd *cobra.Command, args []string) error {
 
 // settle takes from a run file what no flag has given.
 func (f *sweepFlags) settle(cmd *cobra.Command, j *job.Job) error {
-	if j.IBNLPath = f.inputs.ibnlPath; f.inputs.seed != nil {
+	if j.OverrideIBNLPath(f.inputs.ibnlPath); f.inputs.seed != nil {
 		j.Options.Seed = *f.inputs.seed
 	}
 	for _, s := range j.Sweep {

@@ -39,7 +39,7 @@ func (s *Sample) Add(seed uint64, outcome script.Outcome, metrics map[string]flo
 		s.columns = map[string][]float64{}
 	}
 	for name, value := range metrics {
-		if standsForNothing(name, metrics) {
+		if StandsForNothing(name, metrics) {
 			continue
 		}
 		column := s.columns[name]
@@ -51,8 +51,8 @@ func (s *Sample) Add(seed uint64, outcome script.Outcome, metrics map[string]flo
 	s.seeds = append(s.seeds, seed)
 }
 
-// standsForNothing tells the times that a result gives as 0 because they never came.
-func standsForNothing(name string, metrics map[string]float64) bool {
+// StandsForNothing tells the times that a result gives as 0 because they never came.
+func StandsForNothing(name string, metrics map[string]float64) bool {
 	if metrics[name] != 0 {
 		return false
 	}

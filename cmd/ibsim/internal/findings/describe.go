@@ -39,6 +39,9 @@ func describe(m *pb.Manifest) *summary.Sweep {
 		}
 		s.Set = append(s.Set, summary.Fact{Name: "fault", Value: strings.Join(words, " ")})
 	}
+	for _, x := range e.Expect {
+		s.Set = append(s.Set, summary.Fact{Name: "expect " + x.Key, Value: x.Value})
+	}
 	return s
 }
 

@@ -3,7 +3,6 @@
 package job
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -12,9 +11,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/expect"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/gofile"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/runfile"
-	"github.com/ibsim/ibsim/fabric/netfile"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/internal/grid"
 	"github.com/ibsim/ibsim/scenarios"
@@ -29,6 +28,8 @@ type Job struct {
 	Scenario script.Scenario
 	Options  script.Options // of the topology, only its name
 	IBNLPath []string       // folders with the definitions of an ibdm file's system types
+	// Expect is the run file's. Run applies it; whoever plays the job in another way calls expect.Apply.
+	Expect []expect.Expectation
 
 	Axes  []script.Axis    // of the run file
 	Sweep []script.Setting // its other keys for a sweep
@@ -40,6 +41,8 @@ type Job struct {
 	worker   *gofile.Worker // nil for a built-in scenario
 	sources  []string       // the run file, the .go file and the topology's files
 	stderr   io.Writer
+
+	ibnlFromFile bool
 }
 
 // Open finds or compiles a scenario. Warnings, and what a .go scenario prints, go to stderr.
@@ -59,7 +62,7 @@ func OpenWith(name string, stderr io.Writer, build func(goFile string) (program 
 	for i := range j.Options.Set {
 		j.Options.Set[i].Dir = filepath.Dir(name)
 	}
-	j.sources = append(j.sources, name)
+	j.sources, j.Expect = append(j.sources, name), file.Expect
 	if file.Seed.Origin != "" {
 		if j.Options.Seed, err = ParseSeed(file.Seed.Value); err != nil {
 			return nil, From(file.Seed, err)
@@ -74,6 +77,10 @@ func OpenWith(name string, stderr io.Writer, build func(goFile string) (program 
 	}
 	if file.Topology.Origin != "" {
 		j.nameTopology(file.Topology, name)
+	}
+	if err := j.takeIBNLPath(file, name); err != nil {
+		j.Close()
+		return nil, err
 	}
 	j.placeFiles(j.Axes, name)
 	return j, nil
@@ -137,29 +144,12 @@ func (j *Job) placeFiles(axes []script.Axis, file string) {
 	}
 }
 
-// Topology returns the generator or file of the fabric, as seen from the current folder; its Value is empty if the scenario builds its own.
-func (j *Job) Topology() script.Setting { return j.topology }
-
 // Tidy is script.Scenario.Tidy.
 func (j *Job) Tidy(settings ...script.Setting) (map[string]script.Value, error) {
 	if j.worker != nil {
 		return j.worker.Tidy(settings...)
 	}
 	return j.Scenario.Tidy(settings...)
-}
-
-// SetTopology names the fabric: a generator, or a file as seen from the current folder.
-func (j *Job) SetTopology(spec string) {
-	j.topology, j.Options.TopologyName = script.Setting{Value: spec}, spec
-}
-
-// nameTopology is SetTopology for a name in a file. The result shows it as
-// written, so that it does not depend on the current folder.
-func (j *Job) nameTopology(s script.Setting, file string) {
-	j.topology, j.Options.TopologyName = s, s.Value
-	if s.Value != "" && !topo.IsGenerator(s.Value) {
-		j.topology.Value = beside(file, s.Value)
-	}
 }
 
 // From names where a setting was made, before what is wrong with it, if anything is.
@@ -170,33 +160,7 @@ func From(s script.Setting, err error) error {
 	return fmt.Errorf("%s: %w", s.Origin, err)
 }
 
-// LoadTopology returns the fabric of a generator or a file, and prints any warnings.
-func LoadTopology(spec string, stderr io.Writer, ibnlPath ...string) (*topo.Topology, error) {
-	t, warnings, err := netfile.Load(spec, ibnlPath...)
-	for _, warning := range warnings {
-		_, _ = fmt.Fprintln(stderr, "warning:", warning)
-	}
-	return t, err
-}
-
-// loadTopology gives nil if the scenario builds its own.
-func (j *Job) loadTopology() (*topo.Topology, error) {
-	if j.topology.Value == "" {
-		if len(j.IBNLPath) > 0 {
-			return nil, errors.New("a path for .ibnl files was given, but no ibdm file: name one with --topo")
-		}
-		return nil, nil
-	}
-	t, err := LoadTopology(j.topology.Value, j.stderr, j.IBNLPath...)
-	if err != nil {
-		return nil, From(j.topology, err)
-	}
-	j.sources = append(j.sources, t.Files...) // only now is it known what the file includes
-	_, err = j.ClaimOutputs(nil)
-	return t, err
-}
-
-// Run plays the scenario once.
+// Run plays the scenario once, and holds it to what is expected.
 func (j *Job) Run() (result *script.Result, err error) {
 	options := j.Options
 	if options.Files, err = j.readInputs(); err != nil {
@@ -206,9 +170,17 @@ func (j *Job) Run() (result *script.Result, err error) {
 		return nil, err
 	}
 	if j.worker != nil {
-		return j.worker.Execute(options)
+		result, err = j.worker.Execute(options)
+	} else {
+		result, err = script.Execute(j.Scenario, options)
 	}
-	return script.Execute(j.Scenario, options)
+	if err == nil {
+		err = expect.Apply(j.Expect, result)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return result, nil
 }
 
 // Close ends the job's worker process, if it has one.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/expect"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/gofile"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/pb"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/release"
@@ -23,6 +24,7 @@ type Lab struct {
 	GoFile, Program string
 	Options         script.Options            // less the fabric, and what is varied
 	Fabrics         map[string]*worker.Fabric // by name
+	Expect          []expect.Expectation
 }
 
 // Slot is a run to play. Its values are in the order of the experiment's keys.

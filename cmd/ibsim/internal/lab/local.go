@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/expect"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/gofile"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/pb"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/store"
@@ -91,7 +92,9 @@ func (b *bench) execute(ctx context.Context, s Slot) (result *script.Result, err
 			return nil, err
 		}
 	}
-	result, err = b.worker.Do(b.lab.job(s))
+	if result, err = b.worker.Do(b.lab.job(s)); err == nil {
+		err = expect.Apply(b.lab.Expect, result)
+	}
 	died := errors.Is(err, gofile.ErrDied)
 	if died || b.lab.Program != "" { // a user's program may have globals, which must not carry over to the next run
 		b.close()

@@ -25,7 +25,7 @@ func New(j *job.Job, axes []grid.Axis, request *pb.Request) (*Lab, error) {
 	e := &pb.Experiment{Scenario: j.Scenario.Name}
 	l := &Lab{
 		Manifest: &pb.Manifest{Experiment: e, Request: request, Builds: []*pb.Build{{Release: release.Version, LibrarySha256: release.Library()}}},
-		GoFile:   j.GoFile, Program: j.Program, Options: j.Options, Fabrics: map[string]*worker.Fabric{},
+		GoFile:   j.GoFile, Program: j.Program, Options: j.Options, Expect: j.Expect, Fabrics: map[string]*worker.Fabric{},
 	}
 	l.Options.Files, request.FirstSeed, request.IbnlPath = map[string]string{}, j.Options.Seed, j.IBNLPath
 	if j.GoFile != "" {
@@ -45,6 +45,10 @@ func New(j *job.Job, axes []grid.Axis, request *pb.Request) (*Lab, error) {
 	for _, fault := range j.Options.Faults {
 		e.Faults = append(e.Faults, describeFault(fault))
 	}
+	for _, x := range j.Expect {
+		e.Expect = append(e.Expect, &pb.Setting{Key: x.Key, Value: x.Wanted()})
+	}
+	slices.SortFunc(e.Expect, func(a, b *pb.Setting) int { return strings.Compare(a.Key, b.Key) })
 	if err := l.readFixedFabric(j); err != nil {
 		return nil, err
 	}

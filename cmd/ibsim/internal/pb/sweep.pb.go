@@ -177,7 +177,8 @@ type Experiment struct {
 	TopologySha256 string                 `protobuf:"bytes,3,opt,name=topology_sha256,json=topologySha256,proto3" json:"topology_sha256,omitempty"` // of the fabric as it was read; empty if it is varied, or built by the scenario
 	Set            []*Setting             `protobuf:"bytes,4,rep,name=set,proto3" json:"set,omitempty"`                                             // sorted by key
 	Faults         []*Fault               `protobuf:"bytes,5,rep,name=faults,proto3" json:"faults,omitempty"`
-	Keys           []string               `protobuf:"bytes,6,rep,name=keys,proto3" json:"keys,omitempty"` // of the axes, sorted
+	Keys           []string               `protobuf:"bytes,6,rep,name=keys,proto3" json:"keys,omitempty"`     // of the axes, sorted
+	Expect         []*Setting             `protobuf:"bytes,7,rep,name=expect,proto3" json:"expect,omitempty"` // sorted by metric; the value is its bounds, in words
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
@@ -250,6 +251,13 @@ func (x *Experiment) GetFaults() []*Fault {
 func (x *Experiment) GetKeys() []string {
 	if x != nil {
 		return x.Keys
+	}
+	return nil
+}
+
+func (x *Experiment) GetExpect() []*Setting {
+	if x != nil {
+		return x.Expect
 	}
 	return nil
 }
@@ -789,7 +797,7 @@ const file_sweep_proto_rawDesc = "" +
 	"\x06builds\x18\a \x03(\v2\f.ibsim.BuildR\x06builds\"H\n" +
 	"\x05Build\x12\x18\n" +
 	"\arelease\x18\x01 \x01(\tR\arelease\x12%\n" +
-	"\x0elibrary_sha256\x18\x02 \x01(\tR\rlibrarySha256\"\xd6\x01\n" +
+	"\x0elibrary_sha256\x18\x02 \x01(\tR\rlibrarySha256\"\xfe\x01\n" +
 	"\n" +
 	"Experiment\x12\x1a\n" +
 	"\bscenario\x18\x01 \x01(\tR\bscenario\x12'\n" +
@@ -797,7 +805,8 @@ const file_sweep_proto_rawDesc = "" +
 	"\x0ftopology_sha256\x18\x03 \x01(\tR\x0etopologySha256\x12 \n" +
 	"\x03set\x18\x04 \x03(\v2\x0e.ibsim.SettingR\x03set\x12$\n" +
 	"\x06faults\x18\x05 \x03(\v2\f.ibsim.FaultR\x06faults\x12\x12\n" +
-	"\x04keys\x18\x06 \x03(\tR\x04keys\"I\n" +
+	"\x04keys\x18\x06 \x03(\tR\x04keys\x12&\n" +
+	"\x06expect\x18\a \x03(\v2\x0e.ibsim.SettingR\x06expect\"I\n" +
 	"\aSetting\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value\x12\x16\n" +
@@ -886,16 +895,17 @@ var file_sweep_proto_depIdxs = []int32{
 	1,  // 4: ibsim.Manifest.builds:type_name -> ibsim.Build
 	3,  // 5: ibsim.Experiment.set:type_name -> ibsim.Setting
 	4,  // 6: ibsim.Experiment.faults:type_name -> ibsim.Fault
-	3,  // 7: ibsim.Fault.settings:type_name -> ibsim.Setting
-	3,  // 8: ibsim.Request.defaults:type_name -> ibsim.Setting
-	6,  // 9: ibsim.Request.axes:type_name -> ibsim.Axis
-	9,  // 10: ibsim.Threshold.curve:type_name -> ibsim.Threshold.CurveEntry
-	10, // 11: ibsim.Run.metrics:type_name -> ibsim.Run.MetricsEntry
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	3,  // 7: ibsim.Experiment.expect:type_name -> ibsim.Setting
+	3,  // 8: ibsim.Fault.settings:type_name -> ibsim.Setting
+	3,  // 9: ibsim.Request.defaults:type_name -> ibsim.Setting
+	6,  // 10: ibsim.Request.axes:type_name -> ibsim.Axis
+	9,  // 11: ibsim.Threshold.curve:type_name -> ibsim.Threshold.CurveEntry
+	10, // 12: ibsim.Run.metrics:type_name -> ibsim.Run.MetricsEntry
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_sweep_proto_init() }

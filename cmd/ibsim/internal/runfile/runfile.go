@@ -1,5 +1,5 @@
 // Package runfile reads run files: YAML, TOML or JSON that names a scenario and
-// gives its topology, seed, parameters, timed faults and sweep.
+// gives its topology, seed, parameters, timed faults, expectations and sweep.
 package runfile
 
 import (
@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/viper"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/expect"
 	"github.com/ibsim/ibsim/internal/textfile"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
@@ -24,6 +25,8 @@ const version = "1"
 type File struct {
 	Scenario, Topology, Seed script.Setting
 	Params                   []script.Setting
+	IBNLPath                 []script.Setting // one for each folder
+	Expect                   []expect.Expectation
 	Faults                   []script.Fault
 	Axes                     []script.Axis
 	Sweep                    []script.Setting // the keys of sweep, but for vary
@@ -80,6 +83,10 @@ func (f *File) read(text string) error {
 	return nil
 }
 
+func topKeys() []string {
+	return []string{"version", "scenario", "topo", "ibnl_path", "seed", "params", "faults", "expect", "sweep"}
+}
+
 func (f *File) readKey(key string, top field) (err error) {
 	switch key {
 	case "version":
@@ -87,6 +94,10 @@ func (f *File) readKey(key string, top field) (err error) {
 		f.Scenario, err = f.setting(top)
 	case "topo", "topology":
 		f.Topology, err = f.setting(top)
+	case "ibnl_path":
+		err = f.readIBNLPath(top)
+	case "expect":
+		err = f.readExpectations(top)
 	case "seed":
 		f.Seed, err = f.setting(top)
 	case "params":
@@ -96,7 +107,19 @@ func (f *File) readKey(key string, top field) (err error) {
 	case "sweep":
 		err = f.readSweep(top)
 	default:
-		err = mistakef(top.line, "unknown key %q; the keys are version, scenario, topo, seed, params, faults and sweep", top.key)
+		err = mistakef(top.line, "unknown key %q; the keys are %s", top.key, strings.Join(topKeys(), ", "))
+	}
+	return err
+}
+
+// readIBNLPath takes a list, or text as after --ibnl-path.
+func (f *File) readIBNLPath(top field) error {
+	folders, err := top.words()
+	if err == nil && top.value.Kind != yaml.SequenceNode {
+		folders = filepath.SplitList(folders[0])
+	}
+	for _, folder := range folders {
+		f.IBNLPath = append(f.IBNLPath, script.Setting{Key: top.key, Value: folder, Origin: f.origin(top.line)})
 	}
 	return err
 }

@@ -17,6 +17,8 @@ import (
 // trait is something that all runs of an experiment have in common.
 type trait struct{ name, value string }
 
+const expected = "what is expected"
+
 // traits leaves out the names of files, so that a sweep may go on from another place.
 func traits(e *pb.Experiment) []trait {
 	return []trait{
@@ -26,6 +28,7 @@ func traits(e *pb.Experiment) []trait {
 		{"the hash of the topology", e.TopologySha256},
 		{"what is set", describe(e.Set)},
 		{"the list of faults", describeFaults(e.Faults)},
+		{expected, describe(e.Expect)},
 	}
 }
 
@@ -49,7 +52,9 @@ func identify(e *pb.Experiment) (uint64, error) {
 	if _, err := proto.Marshal(e); err != nil {
 		return 0, fmt.Errorf("the experiment cannot be stored: %w", err)
 	}
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q", traits(e)))
+	// An experiment with no expectations has the same id in a release that knows none.
+	hashed := slices.DeleteFunc(traits(e), func(t trait) bool { return t == trait{name: expected} })
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", hashed))
 	return binary.LittleEndian.Uint64(sum[:]), nil
 }
 

@@ -1,0 +1,102 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/job"
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/junit"
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/suite"
+	"github.com/ibsim/ibsim/scenarios/script"
+)
+
+// junitFile is the flag --junit. Without a path it does nothing.
+type junitFile struct {
+	path  string
+	clash error // with a file of some scenario
+}
+
+func (f *junitFile) parse(text string) error {
+	if f.path = text; text == "" {
+		return errors.New("expected a file")
+	}
+	return nil
+}
+
+func (f *junitFile) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("--junit %s: %w", f.path, err)
+}
+
+// prepare refuses a bad path before the runs, which may be long.
+func (f *junitFile) prepare() error {
+	if f.path == "" {
+		return nil
+	}
+	if err := cmp.Or(junit.Replaceable(f.path), os.MkdirAll(filepath.Dir(f.path), 0o777)); err != nil {
+		return f.explain(err)
+	}
+	return f.explain(new(job.Job).CheckOutput(f.path))
+}
+
+// avoid keeps the report from being written over a file that a job reads or writes.
+func (f *junitFile) avoid(j *job.Job) {
+	if f.path != "" && f.clash == nil {
+		f.clash = j.CheckOutput(f.path)
+	}
+}
+
+func (f *junitFile) write(verdicts []verdict, skipped []suite.Skip) error {
+	if f.path == "" || f.clash != nil {
+		return f.explain(f.clash)
+	}
+	var cases []junit.Case
+	for _, v := range verdicts {
+		cases = append(cases, v.testCase())
+	}
+	for _, s := range skipped {
+		cases = append(cases, junit.Case{Name: s.Path, Status: junit.Skipped, Message: s.Reason})
+	}
+	return f.explain(junit.Write(f.path, cases))
+}
+
+func (v verdict) testCase() junit.Case {
+	c := junit.Case{Name: v.name, Took: v.took, Type: string(v.outcome()), Status: junit.Error}
+	if v.result != nil {
+		c.Output = v.result.String()
+	}
+	switch v.outcome() {
+	case script.Passed:
+		c.Status = junit.Passed
+		return c
+	case script.Failed, script.Stuck:
+		c.Status = junit.Failure
+	}
+	reasons := v.reasons()
+	headline, _, _ := strings.Cut(reasons[0], "\n")
+	c.Message, c.Detail = c.Type+": "+headline, strings.Join(reasons, "\n")+"\n\nreplay: "+v.replay
+	return c
+}
+
+// reasons returns why a scenario did not pass, the chief one first.
+func (v verdict) reasons() (all []string) {
+	if v.err != nil {
+		return []string{v.err.Error()}
+	}
+	checks := v.result.Checks
+	if v.outcome() != script.Failed { // the last check says why the run did not get to its end
+		all, checks = []string{checks[len(checks)-1].Detail}, checks[:len(checks)-1]
+	}
+	for _, c := range checks {
+		if !c.Passed {
+			all = append(all, strings.TrimSuffix(c.Name+": "+c.Detail, ": "))
+		}
+	}
+	return all
+}

@@ -1,0 +1,143 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/gofile"
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/suite"
+	"github.com/ibsim/ibsim/internal/shell"
+	"github.com/ibsim/ibsim/internal/suggest"
+	"github.com/ibsim/ibsim/scenarios/script"
+)
+
+// refused is the outcome of a scenario that ends in bad input.
+const refused script.Outcome = "bad input"
+
+// verdict is how one scenario of a command fared.
+type verdict struct {
+	name, replay string
+	took         time.Duration
+	result       *script.Result // nil if there is only an error
+	err          error
+}
+
+func (v verdict) outcome() script.Outcome {
+	switch {
+	case errors.Is(v.err, gofile.ErrDied):
+		return script.Crashed
+	case v.err != nil:
+		return refused
+	}
+	return v.result.Outcome
+}
+
+func (v verdict) status() exitStatus {
+	switch v.outcome() {
+	case script.Passed:
+		return passed
+	case refused:
+		return badInput
+	}
+	return failed
+}
+
+// runAll goes on after a failure, and returns the worst status.
+func (f *runFlags) runAll(s suite.Suite) error {
+	if err := f.junit.prepare(); err != nil {
+		return err
+	}
+	noteSkipped(s)
+	// With --json, stdout has results and nothing else.
+	many, forPeople := s.HasFolder || len(s.Entries) > 1, os.Stdout
+	if f.json {
+		forPeople = os.Stderr
+	}
+	worst := passed
+	var verdicts []verdict
+	for _, e := range s.Entries {
+		if many && !f.json {
+			fmt.Printf("== %s\n", e.Name)
+		}
+		v := f.judge(e)
+		if v.err != nil {
+			complain(v.err)
+		}
+		if many && !f.json {
+			fmt.Println()
+		}
+		verdicts, worst = append(verdicts, v), max(worst, v.status())
+	}
+	var err error
+	if many {
+		_, err = io.WriteString(forPeople, summarize(verdicts, len(s.Skipped)))
+	}
+	if err = errors.Join(err, f.junit.write(verdicts, s.Skipped)); err != nil {
+		return err
+	}
+	return worst
+}
+
+func noteSkipped(s suite.Suite) {
+	for _, skip := range s.Skipped {
+		fmt.Fprintf(os.Stderr, "skipped %s: %s\n", skip.Path, skip.Reason)
+	}
+	if len(s.Others) > 0 {
+		fmt.Fprintln(os.Stderr, "neither run files nor .go files:", suggest.List(s.Others))
+	}
+}
+
+func (f *runFlags) judge(e suite.Entry) verdict {
+	v, start := verdict{name: e.Name, replay: f.replay(e.Name), err: e.Err}, time.Now()
+	if v.err == nil {
+		v.result, v.err = f.run(e.Name)
+	}
+	v.took = time.Since(start)
+	return v
+}
+
+// replay returns the command that plays one scenario again, with the flags that steer a run.
+func (f *runFlags) replay(name string) string {
+	if strings.HasPrefix(name, "-") {
+		name = "./" + name
+	}
+	words := []string{"ibsim", "run", name}
+	if f.topology != "" {
+		words = append(words, "--topo", f.topology)
+	}
+	for _, folder := range f.ibnlPath {
+		words = append(words, "--ibnl-path", folder)
+	}
+	for _, s := range f.set {
+		words = append(words, "--set", s.Key+"="+s.Value)
+	}
+	if f.seed != nil {
+		words = append(words, "--seed", fmt.Sprint(*f.seed))
+	}
+	return shell.Join(words...)
+}
+
+// summarize lists what did not pass, and counts all in its last line.
+func summarize(verdicts []verdict, skipped int) string {
+	var out strings.Builder
+	count := map[script.Outcome]int{}
+	for _, v := range verdicts {
+		if count[v.outcome()]++; v.outcome() != script.Passed {
+			fmt.Fprintf(&out, "%-10s %s\n", v.outcome()+":", v.replay)
+		}
+	}
+	fmt.Fprintf(&out, "%d of %d passed", count[script.Passed], len(verdicts))
+	for _, outcome := range []script.Outcome{script.Failed, script.Stuck, script.Crashed, refused} {
+		if count[outcome] > 0 {
+			fmt.Fprintf(&out, ", %d %s", count[outcome], outcome)
+		}
+	}
+	if skipped > 0 {
+		fmt.Fprintf(&out, "; %d skipped", skipped)
+	}
+	return out.String() + "\n"
+}
