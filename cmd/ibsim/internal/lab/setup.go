@@ -48,7 +48,6 @@ func New(j *job.Job, axes []grid.Axis, request *pb.Request) (*Lab, error) {
 	for _, x := range j.Expect {
 		e.Expect = append(e.Expect, &pb.Setting{Key: x.Key, Value: x.Wanted()})
 	}
-	slices.SortFunc(e.Expect, func(a, b *pb.Setting) int { return strings.Compare(a.Key, b.Key) })
 	if err := l.readFixedFabric(j); err != nil {
 		return nil, err
 	}

@@ -30,6 +30,8 @@ func (f *File) readExpectations(top field) error {
 		}
 		f.Expect = append(f.Expect, e)
 	}
+	// The order of a table's keys means nothing, so it must not show in a result.
+	slices.SortFunc(f.Expect, func(a, b expect.Expectation) int { return strings.Compare(a.Key, b.Key) })
 	return nil
 }
 

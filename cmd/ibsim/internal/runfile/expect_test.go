@@ -13,7 +13,7 @@ func TestExpectationsMeanWhatTheySayOrAreRefused(t *testing.T) {
 		{"yaml", head + "Drops: 010", "f.yaml:3 drops 10;"},
 		{"yaml", head + "a: {value: 0.7, tolerance: 0.1}", "a from 0.6 to 0.8;"},
 		{"yaml", head + "a: {value: -50, tolerance: 2 %}", "a from -51 to -49;"},
-		{"yaml", head + "a: {min: 1e3}\n  b: {MAX: '.5'}", "a at least 1000;f.yaml:4 b at most 0.5;"},
+		{"yaml", head + "b: {min: 1e3}\n  a: {MAX: '.5'}", "a at most 0.5;f.yaml:3 b at least 1000;"},
 		{"yaml", head + "a-us: {value: 2ms, tolerance: 500ns}", "a_us from 1999.5 to 2000.5;"},
 		{"yaml", head + "digest: 00000000000012E4", "digest 00000000000012e4;"},
 		{"toml", tomlHead + "[expect]\na = 1_000\nb.min = 1\nb.max = 2\n[expect.c]\nvalue = 10\ntolerance = '10%'", "a 1000;f.toml:4 b from 1 to 2;f.toml:6 c from 9 to 11;"},
