@@ -220,4 +220,5 @@ func (n *Network) packetArrives(arg uint64) {
 	n.report(Delivered, at, p, 0)
 	n.ports[at].endpoint.Receive(in, p)
 	n.packets.release(id)
+	n.ended++
 }

@@ -74,6 +74,8 @@ type Network struct {
 	observers []observer
 	observed  Happening
 	dropped   uint64
+	launched  uint64 // packets sent or copied
+	ended     uint64 // and delivered or lost
 	disturbed uint64
 	lostHops  uint64 // crossings of packets that were lost on the wire
 

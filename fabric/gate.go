@@ -88,6 +88,7 @@ func (n *Network) duplicate(out PortID, original packetID) {
 	if t.lane == managementLane {
 		n.lane(out, managementLane).credits--
 	}
+	n.launched++
 	n.jumpQueue(out, id)
 	n.rouse(out)
 	n.report(Duplicated, out, body, 0)

@@ -83,4 +83,5 @@ func (n *Network) Drop(at PortID, p *wire.Packet, cause Cause) {
 func (n *Network) discard(at PortID, id packetID, cause Cause) {
 	n.Drop(at, &n.packets.bodies[id], cause)
 	n.packets.release(id)
+	n.ended++
 }

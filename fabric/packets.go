@@ -58,6 +58,7 @@ func (n *Network) launch(from PortID, id packetID, lane uint8) {
 		t.marks = unmapped
 	}
 	n.packets.transits[id] = t
+	n.launched++
 }
 
 func (pool *packetPool) release(id packetID) {

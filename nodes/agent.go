@@ -70,6 +70,7 @@ func (d *Device) serveTable(m *mad.MAD) mad.Status {
 	}
 	first := wire.LID(m.Modifier() * mad.BlockLIDs)
 	if m.Method() == mad.Set {
+		d.subnet.mayReorder()
 		d.subnet.network.WriteTable(d.port.Node, first, m.Data())
 	} else {
 		d.subnet.network.ReadTable(d.port.Node, first, m.Data())
@@ -127,6 +128,9 @@ func (s *Subnet) setPortInfo(p *topo.Port, want mad.PortInfo) mad.Status {
 		return mad.BadValue
 	}
 	if end != nil {
+		if len(end.qps) > 0 && end.LID() != 0 && (want.LID != end.LID() || want.LMC != end.LMC()) {
+			s.lostAddresses()
+		}
 		s.network.SetLID(end.id, want.LID)
 		s.network.SetLMC(end.id, want.LMC)
 		end.smLID, end.gidPrefix, end.subnetTimeout = want.SMLID, want.GIDPrefix, want.SubnetTimeout

@@ -84,6 +84,7 @@ func (t *turn) file() wire.VL {
 
 // SetQoS changes the settings of a cabled port, of a switch or a host.
 func (s *Subnet) SetQoS(p *topo.Port, q fabric.QoS) error {
+	s.mayReorder()
 	d := s.devices[p]
 	if err := s.network.SetQoS(s.network.ID(p), q); err != nil || d == nil {
 		return err
@@ -134,6 +135,7 @@ func (d *Device) push(from wire.QPN, p *wire.Packet) {
 // reply is push for a queue pair's answer.
 func (t *turn) reply(p *wire.Packet) {
 	p.PKey = t.device.ownKey(t.partition)
+	t.device.subnet.noteAnswer(p)
 	t.device.push(t.qpn, p)
 }
 
@@ -164,6 +166,9 @@ func (a *attachment) Pull(vl wire.VL, p *wire.Packet) (filled, more bool) {
 		}
 		if filled {
 			p.SLID, p.SrcQP, p.PKey = t.device.LID(), t.qpn, t.device.ownKey(t.partition)
+			if a.subnet.noteAnswer(p); a.subnet.calm && a.subnet.totals.Retransmits > 0 {
+				t.device.auditResend(p)
+			}
 		}
 	}
 	return filled, senders.Len() > 0

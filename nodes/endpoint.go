@@ -2,9 +2,9 @@ package nodes
 
 import (
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/invariant"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/sim"
-	"github.com/ibsim/ibsim/sim/vtime"
 )
 
 // endpoint is what all transports share: receive buffers, and a way out for completions.
@@ -15,6 +15,7 @@ type endpoint struct {
 	complete func(verbs.Completion)
 	later    *sim.Timer
 	flushing bool
+	inOrder  bool   // it hands messages over in the order sent
 	abort    func() // nil while its host lives
 	lastLID  wire.LID
 }
@@ -23,6 +24,7 @@ func (e *endpoint) open(d *Device, receiver verbs.Receiver, complete func(verbs.
 	e.device, e.engine, e.complete = d, d.subnet.engine, complete
 	e.context = verbs.Context{Buffers: verbs.NewBuffers(receiver), Memory: &d.memory, Stats: &d.subnet.totals.Stats, Transitions: &d.subnet.transitions}
 	e.traceWork()
+	e.watch()
 	e.later = e.engine.NewTimer(func() {
 		if e.abort != nil {
 			e.abort()
@@ -34,13 +36,16 @@ func (e *endpoint) open(d *Device, receiver verbs.Receiver, complete func(verbs.
 // PostRecv posts receive buffers.
 func (e *endpoint) PostRecv(count int) { e.context.Buffers.Post(count) }
 
-func (e *endpoint) countPost(at vtime.Time) {
+func (e *endpoint) countPost(o invariant.Operation) {
+	if audit := e.context.Audit; audit != nil {
+		audit.Post(o)
+	}
 	totals := &e.device.subnet.totals
 	if totals.Posted++; totals.Posted == 1 {
-		totals.FirstPost, totals.LastCompletion = at, at
+		totals.FirstPost, totals.LastCompletion = o.Posted, o.Posted
 	}
 	if e.abort != nil {
-		e.later.Set(at)
+		e.later.Set(o.Posted)
 	}
 }
 
@@ -63,6 +68,7 @@ func (e *endpoint) flush() {
 			c.Status = verbs.HostDown
 		}
 		e.count(&c)
+		e.auditCompletion(&c)
 		if tracer := e.device.subnet.tracer; tracer != nil {
 			tracer.Completed(e.device.port, c)
 		}

@@ -33,6 +33,7 @@ type Subnet struct {
 	tracer       tracer
 	transitions  transition.Counts
 	lastRDM      *rdm.Config // of the endpoint that was opened last
+	auditor
 }
 
 // Totals is what all transport endpoints have done.

@@ -26,6 +26,7 @@ func (d *Device) OpenRC(config rc.Config, complete func(verbs.Completion)) (*RC,
 	}
 	e := &RC{config: config, onEvent: map[wire.QPN]func(rc.Event){}}
 	e.open(d, config.Receiver, complete)
+	e.inOrder = true
 	d.adopt(e)
 	return e, nil
 }
@@ -57,7 +58,7 @@ func (q *QP) connect(peer *QP) error {
 	ours, theirs := &q.owner.config, &peer.owner.config
 	sending := ours.Sending()
 	sending.InitiatorDepth = min(sending.InitiatorDepth, theirs.ResponderResources)
-	return errors.Join(q.ToInit(verbs.AllowAll), q.ToRTR(ours.Receiving(peer.Address(), theirs.FirstPSN)), q.ToRTS(sending))
+	return errors.Join(q.ToInit(verbs.AllowAll), q.machine.ToRTR(ours.Receiving(peer.Address(), theirs.FirstPSN)), q.machine.ToRTS(sending))
 }
 
 // Config returns the endpoint's settings, whose Receiving and Sending are defaults for ToRTR and ToRTS.
@@ -90,10 +91,16 @@ func (q *QP) State() rc.State { return q.machine.State() }
 func (q *QP) ToInit(access verbs.Access) error { return q.machine.ToInit(access) }
 
 // ToRTR takes this end from Init to RTR.
-func (q *QP) ToRTR(a rc.Receiving) error { return q.machine.ToRTR(a) }
+func (q *QP) ToRTR(a rc.Receiving) error {
+	q.followStart(a.Peer, a.PSN)
+	return q.machine.ToRTR(a)
+}
 
 // ToRTS takes this end from RTR to RTS, or back there from SQD once it has drained.
 func (q *QP) ToRTS(a rc.Sending) error {
+	if q.State() == rc.RTR {
+		q.followStart(q.Address(), a.PSN)
+	}
 	defer q.review()
 	return q.machine.ToRTS(a)
 }
@@ -107,12 +114,14 @@ func (q *QP) ToSQD() error {
 // ToReset takes this end from any state to Reset, for another use. What is still posted
 // vanishes with no completion: Close first to have it flushed.
 func (q *QP) ToReset() {
+	q.followReset()
 	q.machine.ToReset(q.owner.engine.Now())
 	q.review()
 }
 
 // Close takes this end from any state to Error, which flushes what is posted. The peer is not told.
 func (q *QP) Close() {
+	q.owner.device.subnet.calm = false // the responses that it owes will not come
 	q.machine.Close(q.owner.engine.Now())
 	q.review()
 	q.owner.flushLater()
@@ -149,7 +158,9 @@ func (q *QP) review() {
 }
 
 func (q *QP) expire() {
+	timeouts := q.owner.context.Stats.Timeouts
 	q.machine.HandleTimeout(q.owner.engine.Now())
+	q.turn.auditTimer(timeouts)
 	q.report()
 }
 

@@ -3,6 +3,7 @@ package nodes
 import (
 	"fmt"
 
+	"github.com/ibsim/ibsim/internal/invariant"
 	"github.com/ibsim/ibsim/nodes/iov"
 	"github.com/ibsim/ibsim/nodes/rc"
 	"github.com/ibsim/ibsim/nodes/verbs"
@@ -14,7 +15,10 @@ func (q *QP) Send(m verbs.Message) error {
 	if err != nil {
 		return err
 	}
-	return q.requested(q.machine.Send(posted))
+	if err = q.machine.Send(posted); err == nil {
+		q.followSend(&posted, &m)
+	}
+	return q.requested(operationOf(&posted), err)
 }
 
 // Write posts an RDMA write.
@@ -23,7 +27,7 @@ func (q *QP) Write(m verbs.Message, to iov.Remote) error {
 	if err != nil {
 		return err
 	}
-	return q.requested(q.machine.Write(posted, to))
+	return q.requested(operationOf(&posted), q.machine.Write(posted, to))
 }
 
 // Read posts an RDMA read.
@@ -32,26 +36,30 @@ func (q *QP) Read(into verbs.Buffer, from iov.Remote) error {
 	if err != nil {
 		return err
 	}
-	return q.requested(q.machine.Read(posted, from))
+	return q.requested(operationOf(&posted), q.machine.Read(posted, from))
 }
 
 // CompareSwap posts an atomic that stores Value if it finds Compare.
 func (q *QP) CompareSwap(a rc.Atomic) error {
-	return q.requested(q.machine.CompareSwap(q.owner.engine.Now(), a))
+	return q.requested(q.atomic(a), q.machine.CompareSwap(q.owner.engine.Now(), a))
 }
 
 // FetchAdd posts an atomic that adds Value.
 func (q *QP) FetchAdd(a rc.Atomic) error {
-	return q.requested(q.machine.FetchAdd(q.owner.engine.Now(), a))
+	return q.requested(q.atomic(a), q.machine.FetchAdd(q.owner.engine.Now(), a))
+}
+
+func (q *QP) atomic(a rc.Atomic) invariant.Operation {
+	return invariant.Operation{ID: a.ID, Posted: q.owner.engine.Now(), Len: 8}
 }
 
 // Fence has the next request wait until the reads and atomics before it have completed.
 func (q *QP) Fence() { q.machine.Fence() }
 
 // requested follows a request up, unless the machine has refused it.
-func (q *QP) requested(refusal error) error {
+func (q *QP) requested(o invariant.Operation, refusal error) error {
 	if refusal == nil {
-		q.owner.countPost(q.owner.engine.Now())
+		q.owner.countPost(o)
 		q.review()
 		q.owner.flushLater()
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/invariant"
 	"github.com/ibsim/ibsim/nodes/iov"
 	"github.com/ibsim/ibsim/nodes/rdm"
 	"github.com/ibsim/ibsim/nodes/verbs"
@@ -37,6 +38,9 @@ func (d *Device) OpenRDM(config rdm.Config, complete func(verbs.Completion)) (*R
 	e.turn, e.timer, e.soon = d.addQP(e, config.SL, config.PKey), e.engine.NewTimer(e.expire), e.engine.NewTimer(e.report)
 	// An SM gives all hosts the same LMC, so ours tells how many LIDs a peer has.
 	e.machine = rdm.New(&e.config, &e.context, d.LMC(), e.engine.Stream(fmt.Sprintf("rdm %d at %v", e.turn.qpn, d.port)))
+	if audit := e.context.Audit; audit != nil {
+		audit.Address = e.claimAddress
+	}
 	d.adopt(e)
 	return e, nil
 }
@@ -54,7 +58,10 @@ func (e *RDM) OnReady(fn func(peer wire.Address)) { e.ready = fn }
 // Send posts a message, or returns rdm.ErrAgain.
 func (e *RDM) Send(to wire.Address, m verbs.Message, options rdm.Options) error {
 	posted, err := verbs.Post(e.engine.Now(), m)
-	return e.post(to, &rdm.Request{Posted: posted, Options: options, Verb: wire.RDMMessage}, err)
+	if err = e.post(to, &rdm.Request{Posted: posted, Options: options, Verb: wire.RDMMessage}, err); err == nil {
+		e.followSend(to, &posted, &m, options.Tag)
+	}
+	return err
 }
 
 // Write posts a write to a peer's memory, or returns rdm.ErrAgain.
@@ -76,7 +83,7 @@ func (e *RDM) post(to wire.Address, r *rdm.Request, invalid error) error {
 	if err := e.machine.Post(to, r); err != nil {
 		return err
 	}
-	e.countPost(r.At)
+	e.countPost(operationOf(&r.Posted))
 	e.review()
 	return nil
 }
@@ -108,12 +115,15 @@ func (e *RDM) Lookup(i rdm.AddressIndex) (wire.Address, error) { return e.machin
 // Remove flushes all business with an address, and refuses its packets until it is inserted again.
 func (e *RDM) Remove(address wire.Address) error {
 	defer e.reportSoon()
+	e.device.subnet.messages.Ignore(invariant.Flow{From: address, To: e.Address()}) // what it holds of the peer's is thrown away
 	return e.machine.Remove(e.engine.Now(), address)
 }
 
 // Restart flushes and forgets everything, and gives the endpoint a new address.
 func (e *RDM) Restart() {
-	e.machine.Restart(e.engine.Now())
+	if e.machine.Restart(e.engine.Now()); e.machine.ConnID() == 0 { // it has wrapped
+		e.device.subnet.lostAddresses()
+	}
 	e.reportSoon()
 }
 
@@ -158,7 +168,9 @@ func (e *RDM) report() {
 }
 
 func (e *RDM) expire() {
+	timeouts := e.context.Stats.Timeouts
 	e.machine.HandleTimeout(e.engine.Now())
+	e.turn.auditTimer(timeouts)
 	e.review()
 	e.report()
 }

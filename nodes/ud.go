@@ -57,7 +57,7 @@ func (u *UD) Send(to wire.Address, m verbs.Message) error {
 		return fmt.Errorf("a UD message must fit one packet, but has %d bytes at mtu %d", posted.Len, u.config.MTU)
 	}
 	u.context.Accept(&posted, verbs.Send, to)
-	u.countPost(posted.At)
+	u.countPost(operationOf(&posted))
 	u.sends.Push(datagram{posted, to})
 	u.turn.take()
 	return nil
@@ -74,6 +74,7 @@ func (u *UD) pull(p *wire.Packet) (filled, more bool) {
 	send := u.sends.Pop()
 	send.Fill(p, 0, u.config.MTU)
 	p.DLID, p.DestQP, p.SL, p.Opcode, p.PSN = send.to.LID, send.to.QPN, u.config.SL, wire.UDSend, u.nextPSN
+	u.followDeparture(&send.Posted, p.PSN)
 	u.nextPSN = u.nextPSN.Add(1)
 	u.context.Stats.DataPackets++
 	u.context.Completions.Push(send.Complete(u.engine.Now(), verbs.Send, verbs.Success, send.to))
@@ -92,7 +93,9 @@ func (u *UD) receive(p *wire.Packet) fabric.Cause {
 	var whole verbs.Assembly
 	whole.Add(p)
 	u.context.Buffers.Release(now)
-	u.context.Completions.Push(whole.Complete(now, verbs.Recv, verbs.Success, p.Source()))
+	c := whole.Complete(now, verbs.Recv, verbs.Success, p.Source())
+	u.followArrival(&c, p.PSN)
+	u.context.Completions.Push(c)
 	u.flush()
 	return 0
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/invariant"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -186,6 +187,10 @@ func (q *QP) Close(now vtime.Time) {
 func (q *QP) ToReset(now vtime.Time) {
 	if q.holdsCounted {
 		q.context.Buffers.Release(now)
+	}
+	for i := range q.requests.Len() {
+		r := q.requests.At(i)
+		q.context.Audit.Vanished(invariant.Operation{ID: r.ID, Posted: r.At, Len: int(r.Len)})
 	}
 	old := q.receives
 	if *q = New(q.config, q.context); old != nil && old.shared {

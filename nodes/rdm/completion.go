@@ -61,6 +61,9 @@ func (e *Endpoint) complete(p *peer, op *operation) {
 		c.Tag = op.Operands.Tag
 	}
 	e.context.Completions.Push(c)
+	if op.status != verbs.Success && op.verb == wire.RDMMessage {
+		e.context.Audit.Failed(p.address, e.serial(op.message))
+	}
 	if op.protocol == 0 {
 		e.awaiting--
 	}

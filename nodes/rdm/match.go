@@ -67,6 +67,7 @@ func (e *Endpoint) Recv(buffer verbs.Posted, m Match) error {
 
 // match gives a message whose turn has come to the earliest receive that takes it.
 func (e *Endpoint) match(t *transfer) {
+	e.noteMatch(t)
 	if !e.config.PostedReceives {
 		e.matches++
 		t.stage, t.recvID = matched, e.matches
@@ -90,6 +91,9 @@ func (e *Endpoint) bind(t *transfer, r *receive) {
 
 func (e *Endpoint) completeReceive(t *transfer, status verbs.Status) {
 	c := t.Complete(e.now, verbs.Recv, status, t.peer.address)
+	if status == verbs.Success {
+		e.noteDelivery(t, &c)
+	}
 	if c.RecvID = t.recvID; status == verbs.Success && t.room >= 0 && c.Len > t.room {
 		c.Status, c.Overflow = verbs.Truncated, c.Len-t.room
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/invariant"
 	"github.com/ibsim/ibsim/internal/ring"
 	"github.com/ibsim/ibsim/internal/transition"
 	"github.com/ibsim/ibsim/nodes/iov"
@@ -49,7 +50,8 @@ type Context struct {
 	Buffers     Buffers
 	Memory      *Memory // the host's
 	Stats       *Stats
-	Transitions *transition.Counts // may be nil. Not a stable API
+	Transitions *transition.Counts  // may be nil. Not a stable API
+	Audit       *invariant.Endpoint // the same
 	// Trace, if set, is shown each post in the form of its completion, and gives it a number. Not a stable API.
 	Trace func(Completion) uint32
 }

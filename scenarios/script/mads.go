@@ -1,6 +1,8 @@
 package script
 
 import (
+	"fmt"
+
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -36,7 +38,7 @@ func (h *Host) Request(to wire.LID, m *mad.MAD, timeout vtime.Duration) (respons
 		r.wake(p)
 	}
 	p.alarm.Set(r.fromNow(timeout))
-	r.block("the response to a MAD", nil)
+	r.block(fmt.Sprintf("the response to a MAD from %v to LID %d (method %#x, attribute %#x)", h, to, m.Method(), m.Attribute()), nil)
 	p.alarm.Stop()
 	delete(h.requests, tid)
 	return response

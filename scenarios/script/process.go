@@ -62,7 +62,7 @@ func (r *Run) play(play func(*Run)) {
 			r.failure = r.stuckReport(fmt.Sprintf("stuck at the limit of %v of virtual time", limit))
 			return
 		}
-		budget := eventsPerReport
+		budget := r.eventsUnchecked(eventsPerReport)
 		if len(r.watches) > 0 {
 			budget = 1
 		}
@@ -70,6 +70,7 @@ func (r *Run) play(play func(*Run)) {
 		if r.runnable.Len() > 0 {
 			budget = 1 // it was cut short
 		}
+		r.tryInvariants(budget)
 		if events += budget; events >= eventsPerReport && r.progress != nil {
 			events = 0
 			r.progress(main.report(r.Now()))
@@ -95,6 +96,7 @@ func (r *Run) runProcesses(main *process) {
 		r.current.woken = false
 		r.current.resume()
 		r.current = nil
+		r.tryInvariants(0)
 	}
 }
 

@@ -43,7 +43,7 @@ type Outcome string
 // The outcomes.
 const (
 	Passed  Outcome = "passed"
-	Failed  Outcome = "failed"  // it got to its end, but a check failed
+	Failed  Outcome = "failed"  // a check failed, or an invariant broke
 	Stuck   Outcome = "stuck"   // it reached its limit of virtual time
 	Crashed Outcome = "crashed" // by a panic
 )
@@ -149,7 +149,7 @@ func (r *Run) result(scenario string, o Options) *Result {
 	result := &Result{
 		Scenario: scenario, Seed: o.Seed, Digest: r.engine.Digest().String(), Params: r.params.export(),
 		Topo: summarize(o.TopologyName, r.topology), Faults: r.faultsUsed(), Transitions: r.transitions(),
-		Checks:  append(r.checks, Check{"the run got to its end", r.failure == "", r.failure}),
+		Checks:  r.allChecks(),
 		Metrics: r.standardMetrics(), Log: r.log, Warnings: slices.Concat(r.idleSettings(), r.idleFaults(), r.linkWarnings(), r.partitionWarnings(), r.warnings, r.leftUndone()),
 	}
 	result.Passed = !slices.ContainsFunc(result.Checks, func(c Check) bool { return !c.Passed })

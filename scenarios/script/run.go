@@ -55,6 +55,7 @@ type Run struct {
 	outages     outages
 
 	scheduler
+	invariants   invariants
 	checks       []Check
 	reached      map[string]int // the scenario's own transitions
 	metrics      map[string]float64
@@ -72,6 +73,7 @@ func (r *Run) powerOn(o Options) {
 	r.engine, r.streams, r.hostAt = sim.New(o.Seed), map[string]*sim.Stream{}, map[*topo.Port]*Host{}
 	r.network = fabric.New(r.engine, r.topology, r.fabricConfig())
 	r.subnet = nodes.New(r.engine, r.network, r.topology, r.Duration("agent_delay"))
+	r.watchInvariants()
 	r.subnet.ConfigureSA(r.saConfig())
 	r.rcConfig, r.rdmConfig = r.readRCConfig(), r.readRDMConfig()
 

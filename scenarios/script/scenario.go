@@ -102,6 +102,7 @@ func Execute(s Scenario, o Options) (*Result, error) {
 			r.schedule(1+i, fault)
 		}
 		r.play(s.Play)
+		r.auditEnd()
 	})
 	if r.closeOutputs(); r.badInput != nil {
 		return nil, r.badInput

@@ -44,7 +44,7 @@ func (r *Run) guard(fn func()) {
 	fn()
 }
 
-func (r *Run) ended() bool { return r.badInput != nil || r.failure != "" }
+func (r *Run) ended() bool { return r.badInput != nil || r.failure != "" || r.invariants.breached }
 
 // panicSites returns the function that panicked, and "file:line: " of the innermost call in a user's scenario.
 func panicSites() (top, scenario string) {

@@ -22,7 +22,7 @@ func (r *Run) Warnf(format string, args ...any) {
 
 // leftUndone tells of the work that Play's return cut short, which the metrics would hide.
 func (r *Run) leftUndone() []string {
-	if r.failure != "" {
+	if r.ended() {
 		return nil // that says it already
 	}
 	var notes, unstarted []string
