@@ -174,6 +174,9 @@ func shake(t *testing.T, seed uint64, creditEvents bool, causes map[Cause]int) *
 		h.sendSMP(to)
 		travelling += 31
 		r.runFor(vtime.Duration(random.IntN(3_000_000)))
+		if breach := r.Audit(); breach != nil {
+			t.Error(breach)
+		}
 		switch random.IntN(12) {
 		case 0:
 			takeDown(p)

@@ -1,0 +1,6 @@
+package script
+
+import "github.com/ibsim/ibsim/nodes"
+
+// Totals lets a test miscount.
+func (r *Run) Totals() *nodes.Totals { return r.subnet.Totals() }
