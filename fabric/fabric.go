@@ -7,6 +7,7 @@
 package fabric
 
 import (
+	"github.com/ibsim/ibsim/errprofile"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/sim"
@@ -72,6 +73,7 @@ type Network struct {
 	tails []packetID
 
 	observers []observer
+	audit     func(*topo.Port, *wire.Packet, int, errprofile.Verdict)
 	observed  Happening
 	dropped   uint64
 	launched  uint64 // packets sent or copied

@@ -41,6 +41,7 @@ type Device struct {
 
 	counterZeros  map[counterSet]mad.Counts
 	oldViolations uint64 // of its P_Keys, before it last booted
+	stalls        int    // the faults that hold up its receivers
 }
 
 const firstQPN = wire.QP1 + 1

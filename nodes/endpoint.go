@@ -25,12 +25,19 @@ func (e *endpoint) open(d *Device, receiver verbs.Receiver, complete func(verbs.
 	e.context = verbs.Context{Buffers: verbs.NewBuffers(receiver), Memory: &d.memory, Stats: &d.subnet.totals.Stats, Transitions: &d.subnet.transitions}
 	e.traceWork()
 	e.watch()
+	e.context.Buffers.Stalls = &d.stalls
 	e.later = e.engine.NewTimer(func() {
 		if e.abort != nil {
 			e.abort()
 		}
 		e.flush()
 	})
+}
+
+// StallReceivers leaves the host's endpoints without receive buffers, until the returned function is called.
+func (d *Device) StallReceivers() (resume func()) {
+	d.stalls++
+	return func() { d.stalls-- }
 }
 
 // PostRecv posts receive buffers.

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/lab"
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/pool"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/release"
 	"github.com/ibsim/ibsim/scenarios"
 	"github.com/ibsim/ibsim/scenarios/script"
@@ -43,7 +44,7 @@ func taskCommand() *cobra.Command {
 			ctx, stop := untilInterrupted()
 			defer stop()
 			err = lab.PlayTask(ctx, args[0], int(task), max(cores, 1))
-			if _, refused := errors.AsType[lab.Refusal](err); err == nil || refused {
+			if _, refused := errors.AsType[pool.Refusal](err); err == nil || refused {
 				return err
 			}
 			complain(err)

@@ -34,6 +34,8 @@ type Buffers struct {
 	posted     int
 	used       int // to be reposted
 	nextRepost vtime.Time
+	// Stalls, if not nil, counts the faults that keep the host from posting any.
+	Stalls *int
 }
 
 // NewBuffers returns the buffers of a valid receiver.
@@ -46,6 +48,9 @@ func (b *Buffers) Post(count int) { b.posted += count }
 
 // Take claims a buffer, if one is posted.
 func (b *Buffers) Take(now vtime.Time) bool {
+	if b.Stalls != nil && *b.Stalls > 0 {
+		return false
+	}
 	if b.unlimited() {
 		return true
 	}

@@ -16,7 +16,7 @@ import (
 //	drop (with burst), corrupt, duplicate, delay or reorder (with by)    with ports and on
 //	ber, every or nth (with as and by)                                   with ports and on
 //	link_down, flap (with down and period), retrain (with to)            which name links
-//	kill, kill_sm                                                        which name nodes
+//	kill, kill_sm, stall                                                 which name nodes
 type Fault struct {
 	Origin   string // for messages; may be empty
 	Settings []Setting
@@ -31,7 +31,7 @@ func faultParams() []Param {
 		Choice("as", []string{"drop", "corrupt", "duplicate", "delay", "reorder"}, ""),
 		within(Duration("by", 0, ""), 0, errprofile.MaxDelay),
 		Int("every", 1, 1, math.MaxInt, ""), Int("nth", 1, 1, math.MaxInt, ""),
-		Text("link_down", "", ""), Text("flap", "", ""), Text("retrain", "", ""), Text("kill", "", ""), Text("kill_sm", "", ""),
+		Text("link_down", "", ""), Text("flap", "", ""), Text("retrain", "", ""), Text("kill", "", ""), Text("kill_sm", "", ""), Text("stall", "", ""),
 		Duration("down", 0, ""), within(Duration("period", vtime.Second, ""), minFlapPeriod, vtime.MaxDuration), Text("to", "", ""),
 	}
 }
@@ -50,7 +50,7 @@ func faultVerbs() []faultVerb {
 		{"delay", "ports on by", spoil}, {"reorder", "ports on by", spoil},
 		{"ber", "ports on as by", spoil}, {"every", "ports on as by", spoil}, {"nth", "ports on as by", spoil},
 		{"link_down", "", (*Run).planLinkDown}, {"flap", "down period", (*Run).planFlap}, {"retrain", "to", (*Run).planRetrain},
-		{"kill", "", (*Run).planKill}, {"kill_sm", "", (*Run).planKillSM},
+		{"kill", "", (*Run).planKill}, {"kill_sm", "", (*Run).planKillSM}, {"stall", "", (*Run).planStall},
 	}
 }
 
@@ -75,6 +75,8 @@ type timedFault struct {
 	start, end func()
 	review     func() string // may be nil; says why a fault that has started missed its point, if it did
 	started    bool
+	heldUp     bool  // it has kept the subnet from counting as up
+	over       *Task // nil if it has no end
 }
 
 func (f *timedFault) afterUp() bool { return f.values.isSet("after_up") }
@@ -92,6 +94,9 @@ func (r *Run) schedule(layer int, fault Fault) {
 		stopf("%s: %w", fault.Origin, err)
 	} else if err != nil {
 		stopf("fault %d: %w", layer, err)
+	}
+	if v.isSet("for") {
+		f.over = r.NewTask(fmt.Sprintf("fault %d to end", layer), nil)
 	}
 	if r.faults = append(r.faults, f); !f.afterUp() {
 		r.arm(f)
@@ -133,7 +138,14 @@ func (r *Run) startFaultsAfterUp() {
 func (r *Run) arm(f *timedFault) {
 	start := func() {
 		f.started = true
-		r.After(f.values.duration("for"), f.end) // first, so that it comes before a flap of that instant
+		if f.over != nil { // first, so that it comes before a flap of that instant
+			r.After(f.values.duration("for"), func() {
+				f.end()
+				if f.over.Finish(); f.heldUp {
+					r.noteSubnetUp()
+				}
+			})
+		}
 		f.start()
 	}
 	if delay := f.values.duration("at") + f.values.duration("after_up"); delay == 0 {
@@ -141,6 +153,27 @@ func (r *Run) arm(f *timedFault) {
 	} else {
 		r.After(delay, start)
 	}
+}
+
+// outageHoldsUp keeps a subnet that is to heal from counting as up without what an outage has taken for a time.
+func (r *Run) outageHoldsUp() (holds bool) {
+	for _, f := range r.faults {
+		if r.Bool("heal") && f.started && f.over != nil && !f.over.Done() && !f.verb.goesWith("ports") {
+			f.heldUp, holds = true, true
+		}
+	}
+	return holds
+}
+
+// awaitHealing waits for the faults that have an end, and then for the subnet to be in order.
+func (r *Run) awaitHealing() {
+	r.AwaitSubnetUp()
+	for _, f := range r.faults {
+		if f.over != nil {
+			r.Await(f.over)
+		}
+	}
+	r.AwaitHealth()
 }
 
 // idleFaults tells of the faults that the run was too short for, and of those that found nothing to act on.

@@ -113,6 +113,22 @@ func (r *Run) planKill(f *timedFault) error {
 	return nil
 }
 
+func (r *Run) planStall(f *timedFault) error {
+	hosts := targets(f, r.FindHost)
+	var resumes []func()
+	f.start = func() {
+		for _, h := range hosts {
+			resumes = append(resumes, h.device.StallReceivers())
+		}
+	}
+	f.end = func() {
+		for _, resume := range resumes {
+			resume()
+		}
+	}
+	return nil
+}
+
 // planKillSM leaves it to the fault's start to find out who is the master.
 func (r *Run) planKillSM(f *timedFault) error {
 	var sms []*SM

@@ -51,7 +51,11 @@ const (
 // play runs the engine and the programs by turns, until Play returns or cannot.
 func (r *Run) play(play func(*Run)) {
 	defer r.stopProcesses()
-	main := r.start("the scenario", func() { play(r) })
+	main := r.start("the scenario", func() {
+		if play(r); r.Bool("heal") {
+			r.awaitHealing()
+		}
+	})
 	limit := r.Duration("limit")
 	for events, atLimit := 0, false; ; {
 		r.runProcesses(main)
@@ -71,9 +75,11 @@ func (r *Run) play(play func(*Run)) {
 			budget = 1 // it was cut short
 		}
 		r.tryInvariants(budget)
-		if events += budget; events >= eventsPerReport && r.progress != nil {
+		if events += budget; events >= eventsPerReport {
 			events = 0
-			r.progress(main.report(r.Now()))
+			if r.probe.weigh(r, eventsPerReport); r.progress != nil {
+				r.progress(main.report(r.Now()))
+			}
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/internal/activity"
+	"github.com/ibsim/ibsim/internal/probe"
 	"github.com/ibsim/ibsim/internal/quantile"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -28,6 +29,8 @@ type Result struct {
 	Ports    []PortErrors       `json:"ports"`
 	Log      []string           `json:"log"`
 	Warnings []string           `json:"warnings"`
+	// Probe answers that of the Options.
+	Probe *probe.Report `json:"-"`
 	// Latencies is the distribution behind the latency metrics, from the least up.
 	Latencies []LatencyBin `json:"-"`
 	// Transitions counts each transition of the protocols that the run used, and the scenario's own, zeros
@@ -153,7 +156,7 @@ func (r *Run) result(scenario string, o Options) *Result {
 		Metrics: r.standardMetrics(), Log: r.log, Warnings: slices.Concat(r.idleSettings(), r.idleFaults(), r.linkWarnings(), r.partitionWarnings(), r.warnings, r.leftUndone()),
 	}
 	result.Passed = !slices.ContainsFunc(result.Checks, func(c Check) bool { return !c.Passed })
-	result.Outcome = r.outcome(result.Passed)
+	result.Outcome, result.Probe = r.outcome(result.Passed), r.probe.finish(r)
 	r.latencies().Each(func(longest vtime.Duration, messages int) {
 		result.Latencies = append(result.Latencies, LatencyBin{longest, messages})
 	})

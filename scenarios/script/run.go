@@ -51,6 +51,7 @@ type Run struct {
 	up          *Task
 	upAt        vtime.Time
 	upLIDs      int
+	probe       *prober
 	faults      []*timedFault
 	outages     outages
 

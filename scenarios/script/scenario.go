@@ -16,6 +16,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/route"
 	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/internal/probe"
 	"github.com/ibsim/ibsim/internal/tracing"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -38,6 +39,9 @@ type Scenario struct {
 	Axes []Axis
 	// Transitions names the steps of the scenario's own protocol, which Run.Reach counts.
 	Transitions []string
+	// Withstands names the kinds of fault that ibsim hunt may lay over it, such as "loss" and "flap".
+	// Empty means all but "host-restart".
+	Withstands []string
 	// Play is the story. The run ends when it returns, whatever is still under way.
 	Play func(*Run)
 }
@@ -51,6 +55,8 @@ type Options struct {
 	Faults       []Fault
 	// Files has the text of input files, by path. Any other is read from the disk, as UTF-8.
 	Files map[string]string
+	// Probe is for ibsim's hunt.
+	Probe *probe.Request
 	// Progress, if set, is called every few milliseconds of work.
 	Progress func(Progress)
 	// RecordActivity fills Result.Activity. It slows the run, and changes nothing in it.
@@ -101,6 +107,7 @@ func Execute(s Scenario, o Options) (*Result, error) {
 		for i, fault := range o.Faults {
 			r.schedule(1+i, fault)
 		}
+		r.startProbe(o.Probe)
 		r.play(s.Play)
 		r.auditEnd()
 	})

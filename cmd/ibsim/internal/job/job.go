@@ -160,13 +160,19 @@ func From(s script.Setting, err error) error {
 	return fmt.Errorf("%s: %w", s.Origin, err)
 }
 
+// Inputs returns the job's Options, with its fabric and files read.
+func (j *Job) Inputs() (options script.Options, err error) {
+	options = j.Options
+	if options.Files, err = j.readInputs(); err == nil {
+		options.Topology, err = j.loadTopology()
+	}
+	return options, err
+}
+
 // Run plays the scenario once, and holds it to what is expected.
 func (j *Job) Run() (result *script.Result, err error) {
-	options := j.Options
-	if options.Files, err = j.readInputs(); err != nil {
-		return nil, err
-	}
-	if options.Topology, err = j.loadTopology(); err != nil {
+	options, err := j.Inputs()
+	if err != nil {
 		return nil, err
 	}
 	if j.worker != nil {

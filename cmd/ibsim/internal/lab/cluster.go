@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/pool"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/slurm"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/store"
 )
@@ -95,7 +96,7 @@ func (b *batch) write(path string) (program string, err error) {
 		return "", err
 	}
 	var encoded bytes.Buffer
-	if err := errors.Join(gob.NewEncoder(&encoded).Encode(b), os.MkdirAll(filepath.Dir(path), 0o777), os.RemoveAll(program), copyProgram(self, program)); err != nil {
+	if err := errors.Join(gob.NewEncoder(&encoded).Encode(b), os.MkdirAll(filepath.Dir(path), 0o777), os.RemoveAll(program), pool.CopyProgram(self, program)); err != nil {
 		return "", err
 	}
 	return program, os.WriteFile(path, encoded.Bytes(), 0o666)

@@ -2,16 +2,12 @@
 package lab
 
 import (
-	"context"
-	"os"
-	"os/exec"
 	"slices"
 	"strings"
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/expect"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/gofile"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/pb"
-	"github.com/ibsim/ibsim/cmd/ibsim/internal/release"
 	"github.com/ibsim/ibsim/internal/grid"
 	"github.com/ibsim/ibsim/internal/worker"
 	"github.com/ibsim/ibsim/scenarios/script"
@@ -44,21 +40,6 @@ func (l *Lab) job(s Slot) gofile.Job {
 		}
 	}
 	return gofile.Job{Options: o, Fabric: l.Fabrics[o.TopologyName]}
-}
-
-func (l *Lab) startWorker(ctx context.Context) (*gofile.Worker, error) {
-	name, cmd := l.GoFile, exec.CommandContext(ctx, l.Program)
-	if l.Program == "" {
-		self, err := os.Executable()
-		if err != nil {
-			return nil, err
-		}
-		name = l.Manifest.Experiment.Scenario
-		cmd = exec.CommandContext(ctx, self, "worker", name, release.Library())
-	}
-	// A run has one thread of control, and the other cores have workers of their own.
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), "GOMAXPROCS=1"), os.Stderr, os.Stderr
-	return gofile.Start(name, cmd)
 }
 
 func record(s Slot, r *script.Result) *pb.Run {

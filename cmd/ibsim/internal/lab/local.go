@@ -15,30 +15,28 @@ import (
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/expect"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/gofile"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/pb"
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/pool"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/store"
 	"github.com/ibsim/ibsim/internal/grid"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
 
-// Refusal is a scenario's word that its input is bad.
-type Refusal struct{ error }
-
 // Play runs the slots on so many workers, and hands each result to keep, one at a time.
 //
 // A run whose worker is killed twice, as for want of memory, has no result. The others go on, and the error tells of it.
-func (l *Lab) Play(ctx context.Context, slots []Slot, workers int, keep func(*pb.Run) error) error {
+func (l *Lab) Play(ctx context.Context, slots []Slot, jobs int, keep func(*pb.Run) error) error {
 	var (
 		taken  atomic.Int64
 		mutex  sync.Mutex
 		killed error
 	)
 	group, running := errgroup.WithContext(ctx)
-	for range min(workers, len(slots)) {
+	workers := &pool.Pool{Name: cmp.Or(l.GoFile, l.Manifest.Experiment.Scenario), Program: l.Program}
+	defer workers.Close()
+	for range min(jobs, len(slots)) {
 		group.Go(func() error {
-			b := bench{lab: l}
-			defer b.close()
 			for i := int(taken.Add(1) - 1); i < len(slots) && running.Err() == nil; i = int(taken.Add(1) - 1) {
-				run, err := b.play(running, slots[i])
+				run, err := l.play(running, workers, slots[i])
 				mutex.Lock()
 				if errors.Is(err, gofile.ErrKilled) {
 					killed, err = fmt.Errorf("%w; did memory run out? The run was: %s", err, l.Manifest.Replay(slots[i].Values, slots[i].Seed)), nil
@@ -56,60 +54,30 @@ func (l *Lab) Play(ctx context.Context, slots []Slot, workers int, keep func(*pb
 	return cmp.Or(ctx.Err(), err, killed)
 }
 
-// bench plays one run after another.
-type bench struct {
-	lab    *Lab
-	worker *gofile.Worker
-}
-
-func (b *bench) play(ctx context.Context, s Slot) (*pb.Run, error) {
-	result, err := b.execute(ctx, s)
-	if errors.Is(err, gofile.ErrKilled) { // which says nothing of the run
-		result, err = b.execute(ctx, s)
+func (l *Lab) play(ctx context.Context, workers *pool.Pool, s Slot) (*pb.Run, error) {
+	result, err := workers.Do(ctx, l.job(s))
+	if err == nil {
+		if err = expect.Apply(l.Expect, result); err != nil {
+			err = pool.Refusal{Cause: err}
+		}
 	}
-	_, refused := errors.AsType[Refusal](err)
-	first := Slot{s.Values, b.lab.Manifest.Request.FirstSeed}
+	_, refused := errors.AsType[pool.Refusal](err)
+	first := Slot{s.Values, l.Manifest.Request.FirstSeed}
 	switch {
 	case err == nil:
 		return record(s, result), nil
-	case errors.Is(err, gofile.ErrDied) && !errors.Is(err, gofile.ErrKilled):
+	case pool.Crashed(err):
 		return &pb.Run{Values: s.Values, Seed: s.Seed, Outcome: string(script.Crashed), Reason: shorten(err.Error())}, nil
 	case !refused:
 		return nil, err
 	case s.Seed == first.Seed:
-		return nil, fmt.Errorf("%w\nThe run was: %s", err, b.lab.Manifest.Replay(s.Values, s.Seed))
+		return nil, fmt.Errorf("%w\nThe run was: %s", err, l.Manifest.Replay(s.Values, s.Seed))
 	}
 	// If the first seed takes the same input, it is not the input that is bad.
-	if _, err := b.play(ctx, first); err != nil {
+	if _, err := l.play(ctx, workers, first); err != nil {
 		return nil, err
 	}
 	return &pb.Run{Values: s.Values, Seed: s.Seed, Outcome: string(script.Failed), Reason: shorten(err.Error())}, nil
-}
-
-func (b *bench) execute(ctx context.Context, s Slot) (result *script.Result, err error) {
-	if b.worker == nil {
-		if b.worker, err = b.lab.startWorker(ctx); err != nil {
-			return nil, err
-		}
-	}
-	if result, err = b.worker.Do(b.lab.job(s)); err == nil {
-		err = expect.Apply(b.lab.Expect, result)
-	}
-	died := errors.Is(err, gofile.ErrDied)
-	if died || b.lab.Program != "" { // a user's program may have globals, which must not carry over to the next run
-		b.close()
-	}
-	if err != nil && !died {
-		err = Refusal{err}
-	}
-	return result, err
-}
-
-func (b *bench) close() {
-	if b.worker != nil {
-		b.worker.Close()
-	}
-	b.worker = nil
 }
 
 // Reproduces plays a stored run of each point again, and says how it differs.

@@ -1,16 +1,13 @@
 package lab
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/gofile"
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/pool"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/release"
 	"github.com/ibsim/ibsim/internal/textfile"
 )
@@ -48,20 +45,5 @@ func (l *Lab) KeepWorker(dir string) error {
 	}
 	built := l.Program
 	l.Program = kept
-	return copyProgram(built, kept)
-}
-
-// copyProgram leaves alone a copy that is there, which may be running.
-func copyProgram(from, to string) error {
-	if _, err := os.Stat(to); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	program, err := os.ReadFile(from)
-	if err == nil {
-		err = os.MkdirAll(filepath.Dir(to), 0o777)
-	}
-	if err != nil {
-		return err
-	}
-	return renameio.WriteFile(to, program, 0o777, renameio.WithTempDir(filepath.Dir(to)))
+	return pool.CopyProgram(built, kept)
 }

@@ -37,6 +37,14 @@ func NewCounter(out *os.File, total int, unit string) *Counter {
 	return c
 }
 
+// SetTotal changes how many there are.
+func (c *Counter) SetTotal(total int) {
+	if total != c.total && c.bar != nil {
+		c.bar.ChangeMax(total)
+	}
+	c.total = total
+}
+
 // Show takes how many are done, and perhaps a remark.
 func (c *Counter) Show(done int, remark string) {
 	now := time.Now()
@@ -58,7 +66,7 @@ func (c *Counter) Show(done int, remark string) {
 	}
 	c.next = now.Add(barPeriod)
 	c.bar.Describe(text)
-	_ = c.bar.Set(done)
+	_ = c.bar.Set(min(done, c.total-1)) // a full bar would take no more
 }
 
 // Say prints a line that stays.

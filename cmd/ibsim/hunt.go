@@ -1,0 +1,169 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/gofile"
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/job"
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/pool"
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/progress"
+	"github.com/ibsim/ibsim/internal/hunt"
+	"github.com/ibsim/ibsim/internal/probe"
+	"github.com/ibsim/ibsim/internal/shell"
+	"github.com/ibsim/ibsim/internal/worker"
+	"github.com/ibsim/ibsim/scenarios/script"
+)
+
+type huntFlags struct {
+	hunt.Hunt
+	inputs runFlags
+	kinds  []string
+	dir    string
+}
+
+func huntCommand() *cobra.Command {
+	var f huntFlags
+	cmd := &cobra.Command{
+		Use:   "hunt SCENARIO",
+		Short: "Look for faults under which a scenario fails, and shrink them to a short story",
+		Example: "  ibsim hunt my.go\n  ibsim hunt my.go --exhaustive 2\n" +
+			"  ibsim hunt traffic --topo star:hosts=3 --set transport=rc --faults loss,flap --seeds 5000 --out found",
+		RunE: func(cmd *cobra.Command, names []string) error {
+			switch {
+			case len(names) != 1:
+				return fmt.Errorf("name one scenario to hunt in, not %d; ibsim list shows the built-in ones", len(names))
+			case cmd.Flags().Changed("on") && f.Exhaustive == 0:
+				return errors.New("--on needs --exhaustive")
+			}
+			return f.hunt(names[0])
+		},
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	f.inputs.declareInputs(cmd)
+	countVar(cmd, &f.Seeds, "seeds", 1000, 1, "the `number` of seeds, each with its own mix of faults")
+	flags.StringSliceVar(&f.kinds, "faults", nil, "the `kinds` to mix, or all: "+strings.Trim(fmt.Sprint(hunt.Kinds()), "[]")+" (default what the scenario withstands)")
+	countVar(cmd, &f.Exhaustive, "exhaustive", 0, 1, "in place of mixes, try every way to drop up to this `number` of packets")
+	flags.Func("on", "the `kinds` of packet to drop then: data, ack, control, mad (default those sent after bring-up)", f.parseClasses)
+	countVar(cmd, &f.Jobs, "jobs", 0, 1, "the `number` of runs at once (default all cores)")
+	flags.StringVar(&f.dir, "out", ".", "the `folder` for the run file that reproduces a failure")
+	cmd.MarkFlagsMutuallyExclusive("exhaustive", "seeds")
+	cmd.MarkFlagsMutuallyExclusive("exhaustive", "faults")
+	return cmd
+}
+
+func (f *huntFlags) parseClasses(list string) error {
+	for name := range strings.SplitSeq(strings.ToLower(list), ",") {
+		known := len(f.On)
+		for class := range probe.Classes {
+			if name = strings.TrimSpace(name); name == class.String() || name == "all" {
+				f.On = append(f.On, class)
+			}
+		}
+		if len(f.On) == known {
+			return errors.New("expected data, ack, control, mad or all")
+		}
+	}
+	return nil
+}
+
+func (f *huntFlags) hunt(name string) error {
+	j, err := job.Open(name, os.Stderr)
+	if err != nil {
+		return err
+	}
+	j.Close() // the pool has workers of its own
+	f.inputs.layOver(j)
+	if err := f.settle(j); err != nil {
+		return err
+	}
+	scratch, err := os.MkdirTemp("", "ibsim-hunt")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(scratch) }() // at worst a temporary file stays
+	workers := &pool.Pool{Name: cmp.Or(j.GoFile, j.Scenario.Name)}
+	defer workers.Close()
+	if j.Program != "" { // a copy, as the user may edit and build the file again meanwhile
+		workers.Program = filepath.Join(scratch, "worker")
+		if err := pool.CopyProgram(j.Program, workers.Program); err != nil {
+			return err
+		}
+	}
+	ctx, stop := untilInterrupted()
+	defer stop()
+	f.Play = player(ctx, workers, worker.Flatten(f.Options.Topology))
+	start, bar := time.Now(), progress.NewCounter(os.Stderr, f.Seeds, "runs")
+	f.Progress = func(done, of int) {
+		bar.SetTotal(of)
+		bar.Show(done, "")
+	}
+	report, err := f.Run(ctx)
+	if bar.Close(); ctx.Err() != nil {
+		complain(fmt.Errorf("interrupted after %d runs", report.Runs))
+		return interrupted
+	} else if err != nil {
+		return err
+	}
+	err = f.conclude(j, report)
+	fmt.Fprintf(os.Stderr, "%s took %.2f s of wall time\n", name, time.Since(start).Seconds())
+	return err
+}
+
+func (f *huntFlags) settle(j *job.Job) (err error) {
+	if f.Jobs = cmp.Or(f.Jobs, runtime.GOMAXPROCS(0)); f.kinds == nil {
+		f.kinds = j.Scenario.Withstands
+	}
+	if f.Kinds, err = hunt.ParseKinds(f.kinds); err != nil {
+		return err
+	}
+	if j.Options.Seed > math.MaxUint64-uint64(f.Seeds-1) {
+		return fmt.Errorf("%d seeds from %d on would pass the last seed", f.Seeds, j.Options.Seed)
+	}
+	if outputs, _ := j.ClaimOutputs(nil); len(outputs) > 0 {
+		return fmt.Errorf("every run of a hunt would write %s; replay a run to get it", outputs[0])
+	}
+	if f.Options, err = j.Inputs(); err != nil {
+		return err
+	}
+	return os.MkdirAll(f.dir, 0o777)
+}
+
+func player(ctx context.Context, workers *pool.Pool, fabric *worker.Fabric) func(script.Options) (*script.Result, error) {
+	return func(o script.Options) (*script.Result, error) {
+		o.Topology = nil
+		result, err := workers.Do(ctx, gofile.Job{Options: o, Fabric: fabric})
+		if _, refused := errors.AsType[pool.Refusal](err); err == nil || refused {
+			return result, err
+		}
+		if pool.Crashed(err) {
+			return &script.Result{Outcome: script.Crashed, Checks: []script.Check{{Name: "the run got to its end", Detail: err.Error()}}}, nil
+		}
+		return nil, fmt.Errorf("%w: %w", hunt.ErrCannotPlay, err)
+	}
+}
+
+func (f *huntFlags) conclude(j *job.Job, report hunt.Report) error {
+	if _, err := fmt.Print(f.Describe(j.Scenario.Name, report)); err != nil || report.Failure == nil {
+		return err
+	}
+	path, err := j.Save(f.dir, report.Failure.Options, report.Failure.String())
+	if err != nil {
+		return err
+	}
+	if _, err := fmt.Printf("\nTo see it again, and every packet of it:\n  %s\n", shell.Join("ibsim", "run", path, "--trace", strings.TrimSuffix(path, ".yaml")+".pb")); err != nil {
+		return err
+	}
+	return failed
+}

@@ -1,0 +1,66 @@
+package job
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/runfile"
+	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/internal/grid"
+	"github.com/ibsim/ibsim/scenarios/script"
+)
+
+var unfitForNames = regexp.MustCompile(`^[.-]|[^\pL\d_.-]`)
+
+// Save writes into a folder a run file that plays the job with those options, and returns its path.
+// It replaces no file that is there.
+func (j *Job) Save(dir string, o script.Options, comment string) (path string, err error) {
+	place := func(path string) string {
+		placed, problem := relative(dir, path)
+		err = cmp.Or(err, problem)
+		return placed
+	}
+	f := runfile.File{Scenario: script.Setting{Value: j.Scenario.Name}, Topology: j.topology, Seed: script.Setting{Value: fmt.Sprint(o.Seed)}, Faults: o.Faults}
+	if j.GoFile != "" {
+		f.Scenario.Value = place(j.GoFile)
+	}
+	if f.Topology.Value != "" && !topo.IsGenerator(f.Topology.Value) {
+		f.Topology.Value = place(f.Topology.Value)
+	}
+	for _, s := range o.Set {
+		if s.Key = runfile.Fold(s.Key); grid.KindOf(j.Scenario, s.Key) == script.InputFileKind && s.Path() != "" {
+			s.Value = place(s.Path())
+		}
+		f.Params = append(slices.DeleteFunc(f.Params, func(earlier script.Setting) bool { return earlier.Key == s.Key }), s)
+	}
+	text, problem := f.YAML(comment)
+	if err = cmp.Or(err, problem); err != nil {
+		return "", err
+	}
+	stem := filepath.Join(dir, fmt.Sprintf("%s-seed%d", unfitForNames.ReplaceAllString(j.Scenario.Name, "_"), o.Seed))
+	for n, path := 2, stem+".yaml"; ; n, path = n+1, fmt.Sprintf("%s-%d.yaml", stem, n) {
+		switch there, err := os.ReadFile(path); {
+		case errors.Is(err, fs.ErrNotExist):
+			return path, os.WriteFile(path, text, 0o666)
+		case err != nil || bytes.Equal(there, text):
+			return path, err
+		}
+	}
+}
+
+// relative returns a path as seen from a folder, so that the two can be committed together.
+func relative(dir, path string) (string, error) {
+	absDir, errDir := filepath.Abs(dir)
+	absPath, errPath := filepath.Abs(path)
+	if err := cmp.Or(errDir, errPath); err != nil {
+		return "", err
+	}
+	return filepath.Rel(absDir, absPath)
+}

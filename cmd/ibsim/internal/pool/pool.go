@@ -1,0 +1,109 @@
+// Package pool plays runs in worker processes, so that a crash costs one run and no garbage collector is shared.
+package pool
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/gofile"
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/release"
+	"github.com/ibsim/ibsim/scenarios/script"
+)
+
+// Pool has as many workers as there are calls of Do at once.
+type Pool struct {
+	// Name is that of a built-in scenario, or of the .go file that Program was built from.
+	Name, Program string
+
+	mutex sync.Mutex
+	idle  []*gofile.Worker
+}
+
+// Refusal is a scenario's word that its input is bad.
+type Refusal struct{ error }
+
+// Crashed reports whether an error of Do is the scenario's own crash.
+func Crashed(err error) bool {
+	return errors.Is(err, gofile.ErrDied) && !errors.Is(err, gofile.ErrKilled)
+}
+
+// Do plays a run. It tries once more if the worker is killed, which says nothing of the run.
+func (p *Pool) Do(ctx context.Context, job gofile.Job) (*script.Result, error) {
+	result, err := p.try(ctx, job)
+	if errors.Is(err, gofile.ErrKilled) {
+		return p.try(ctx, job)
+	}
+	return result, err
+}
+
+func (p *Pool) try(ctx context.Context, job gofile.Job) (*script.Result, error) {
+	w, err := p.take(ctx)
+	if err != nil {
+		return nil, err
+	}
+	result, err := w.Do(job)
+	died := errors.Is(err, gofile.ErrDied)
+	if died || p.Program != "" { // a user's program may have globals, which must not carry over to the next run
+		w.Close()
+	} else {
+		p.mutex.Lock()
+		p.idle = append(p.idle, w)
+		p.mutex.Unlock()
+	}
+	if err != nil && !died {
+		err = Refusal{err}
+	}
+	return result, err
+}
+
+func (p *Pool) take(ctx context.Context) (*gofile.Worker, error) {
+	p.mutex.Lock()
+	if last := len(p.idle) - 1; last >= 0 {
+		defer p.mutex.Unlock()
+		w := p.idle[last]
+		p.idle = p.idle[:last]
+		return w, nil
+	}
+	p.mutex.Unlock()
+	cmd := exec.CommandContext(ctx, p.Program)
+	if p.Program == "" {
+		self, err := os.Executable()
+		if err != nil {
+			return nil, err
+		}
+		cmd = exec.CommandContext(ctx, self, "worker", p.Name, release.Library())
+	}
+	// A run has one thread of control, and the other cores have workers of their own.
+	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), "GOMAXPROCS=1"), os.Stderr, os.Stderr
+	return gofile.Start(p.Name, cmd)
+}
+
+// Close ends the workers, once no Do is under way.
+func (p *Pool) Close() {
+	for _, w := range p.idle {
+		w.Close()
+	}
+	p.idle = nil
+}
+
+// CopyProgram leaves alone a copy that is there, which may be running.
+func CopyProgram(from, to string) error {
+	if _, err := os.Stat(to); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	program, err := os.ReadFile(from)
+	if err == nil {
+		err = os.MkdirAll(filepath.Dir(to), 0o777)
+	}
+	if err != nil {
+		return err
+	}
+	return renameio.WriteFile(to, program, 0o777, renameio.WithTempDir(filepath.Dir(to)))
+}

@@ -1,0 +1,98 @@
+package hunt
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/ibsim/ibsim/errprofile"
+	"github.com/ibsim/ibsim/internal/probe"
+	"github.com/ibsim/ibsim/scenarios/script"
+)
+
+// exhaust goes level by level, so the first failure has the fewest drops.
+func (x *hunter) exhaust() {
+	const mostRuns = 10_000_000
+	type branch struct {
+		dropped []fault
+		next    []fault // each packet that came after those
+	}
+	var level []branch
+	grow := func(t trial, result *script.Result) (ways int) {
+		next, err := x.droppable(t, result.Probe)
+		x.err, level = cmp.Or(x.err, err), append(level, branch{t.faults, next})
+		return len(next)
+	}
+	root := x.trial(x.Options.Seed, nil, probe.Everything)
+	result := x.play(root)
+	x.tally(result, 1)
+	ways := grow(root, result)
+	estimate := 1.0
+	for k := range min(x.Exhaustive, ways) {
+		estimate *= float64(ways-k) / float64(k+1)
+	}
+	for depth := 1; depth <= x.Exhaustive && x.report.Failure == nil && x.err == nil; depth++ {
+		if ways == 0 && depth == 1 {
+			x.err = errors.New("the scenario sends no packet of those kinds to drop")
+		} else if estimate > mostRuns || ways > mostRuns {
+			x.err = fmt.Errorf("there are over 10 million ways to drop %d of the scenario's packets: make it smaller, or drop fewer", x.Exhaustive)
+		}
+		branches, total, keep := level, x.report.Runs+ways, probe.Everything
+		if level, ways = nil, 0; depth == x.Exhaustive {
+			keep = probe.Nothing
+		}
+		x.each(func(yield func(trial) bool) {
+			for _, b := range branches {
+				for _, drop := range b.next {
+					if !yield(x.trial(root.seed, append(slices.Clip(b.dropped), drop), keep)) {
+						return
+					}
+				}
+			}
+		}, func(t trial, result *script.Result) bool {
+			if x.tally(result, total); x.reallyFails(t, result) {
+				t = x.trial(t.seed, t.faults, probe.Hits)
+				x.report.Failure = x.explain(t, x.play(t))
+			} else if keep == probe.Everything {
+				ways += grow(t, result)
+			}
+			return x.report.Failure == nil && ways <= mostRuns
+		})
+	}
+}
+
+// droppable lists a drop for each packet after the trial's last. A packet that crosses many links is
+// dropped on its first, but for MADs, which switches send too.
+func (x *hunter) droppable(t trial, report *probe.Report) (drops []fault, err error) {
+	if report == nil || report.Overflow {
+		return nil, fmt.Errorf("the scenario is too large to try every drop: it has over %d link crossings", probe.MaxPackets)
+	}
+	classes, bringUp := x.On, true
+	if classes == nil {
+		classes, bringUp = usualClasses(x.baseline.Probe)
+	}
+	for _, p := range report.Packets {
+		port := report.Ports[p.Port]
+		switch {
+		case slices.ContainsFunc(p.Hits, func(h probe.Hit) bool { return h.Fault == len(x.Options.Faults)+len(t.faults)-1 }) && len(t.faults) > 0:
+			drops = nil
+		case slices.Contains(classes, p.Class) && (port.IsHost || p.Class == probe.MAD) && (bringUp || p.N > port.BeforeUp[p.Class]):
+			drops = append(drops, aimed(port.Name, p, errprofile.Lose))
+		}
+	}
+	return drops, nil
+}
+
+// usualClasses are those that the scenario sends after bring-up, or else the MADs of that.
+func usualClasses(baseline *probe.Report) (classes []probe.Class, bringUp bool) {
+	for class := range probe.Classes {
+		if slices.ContainsFunc(baseline.Ports, func(p probe.Port) bool { return p.Sent[class] > p.BeforeUp[class] }) {
+			classes = append(classes, class)
+		}
+	}
+	if classes == nil {
+		return []probe.Class{probe.MAD}, true
+	}
+	return append(classes, probe.Data, probe.Ack, probe.Control), false // some come only after a loss
+}

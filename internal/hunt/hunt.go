@@ -1,0 +1,185 @@
+// Package hunt looks for seeds and faults under which a scenario fails, and shrinks what it finds.
+// What it does follows from the seeds alone, on any number of cores.
+package hunt
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+	"slices"
+
+	"github.com/ibsim/ibsim/internal/probe"
+	"github.com/ibsim/ibsim/scenarios/script"
+)
+
+// Hunt is what to look for, and how.
+type Hunt struct {
+	// Play is script.Execute for the scenario, and is called from Jobs goroutines at once.
+	// Its error is the scenario's refusal, unless it wraps ErrCannotPlay.
+	Play    func(script.Options) (*script.Result, error)
+	Options script.Options // of every run, with the first seed
+	Jobs    int
+
+	Seeds int    // each has its own mix of faults
+	Kinds []Kind // to mix
+	// Exhaustive, if above 0, tries every way to drop up to so many packets of the classes On, in place of mixes.
+	Exhaustive int
+	On         []probe.Class
+
+	// Progress, if set, is told of each run that is no part of a shrink.
+	Progress func(done, of int)
+}
+
+// ErrCannotPlay marks an error that says nothing of the scenario, and ends the hunt.
+var ErrCannotPlay = errors.New("a run could not be played")
+
+// Report is the outcome of a hunt.
+type Report struct {
+	Runs        int // up to the first that failed
+	Transitions map[string]int
+	Warnings    []string // of the run without faults
+	Failure     *Failure // nil if all passed
+}
+
+// trial is one run to play.
+type trial struct {
+	seed   uint64
+	faults []fault
+	set    []script.Setting
+	probe  *probe.Request
+}
+
+type hunter struct {
+	*Hunt
+	ctx      context.Context
+	report   Report
+	baseline *script.Result
+	patience int
+	err      error // once set, nothing more is played
+}
+
+// Settings are those that every run of a hunt has, unless its Options say otherwise.
+func Settings() []script.Setting {
+	return []script.Setting{{Key: "heal", Value: "true"}, {Key: "invariants", Value: "all"}}
+}
+
+// Run hunts up to the first failure. With an error, the report is of the runs so far.
+func (h *Hunt) Run(ctx context.Context) (Report, error) {
+	x := &hunter{Hunt: h, ctx: ctx, report: Report{Transitions: map[string]int{}}}
+	first := trial{seed: h.Options.Seed, probe: &probe.Request{Keep: probe.Hits, Patience: 100_000_000}}
+	var err error
+	if x.baseline, err = h.Play(x.options(first)); err != nil {
+		return x.report, err
+	}
+	if x.report.Warnings = x.baseline.Warnings; !x.baseline.Passed {
+		x.tally(x.baseline, 1)
+		x.report.Failure = x.explain(first, x.baseline)
+		return x.report, x.err
+	}
+	// Work, not time, tells a protocol that goes round in circles: idle timers make time cheap.
+	x.patience = 100_000 + 100*int(x.baseline.Metrics["packet_hops"])
+	if h.Exhaustive > 0 {
+		x.exhaust()
+	} else {
+		x.explore()
+	}
+	return x.report, x.err
+}
+
+func (x *hunter) options(t trial) script.Options {
+	o := x.Options
+	o.Seed, o.Probe, o.Set, o.Faults = t.seed, t.probe, slices.Concat(Settings(), o.Set, t.set), slices.Clone(o.Faults)
+	for _, f := range t.faults {
+		o.Faults = append(o.Faults, script.Fault{Settings: f.settings()})
+	}
+	return o
+}
+
+func (x *hunter) trial(seed uint64, faults []fault, keep probe.Keep) trial {
+	return trial{seed: seed, faults: faults, probe: &probe.Request{Patience: x.patience, Keep: keep}}
+}
+
+// each plays trials side by side, and hands fn their results in order until it returns false.
+func (x *hunter) each(trials iter.Seq[trial], fn func(trial, *script.Result) bool) {
+	type pending struct {
+		trial
+		result *script.Result
+		err    error
+		done   chan struct{}
+	}
+	var queue []*pending
+	cores, going := make(chan struct{}, x.Jobs), true
+	takeOne := func() {
+		p := queue[0]
+		queue = queue[1:]
+		if <-p.done; going {
+			result := x.outcome(p.result, p.err)
+			going = x.err == nil && fn(p.trial, result)
+		}
+	}
+	for t := range trials {
+		if len(queue) > 4*x.Jobs || len(queue) > 0 && isClosed(queue[0].done) {
+			takeOne()
+		}
+		if !going || x.err != nil {
+			break
+		}
+		p := &pending{trial: t, done: make(chan struct{})}
+		queue = append(queue, p)
+		cores <- struct{}{}
+		go func() {
+			p.result, p.err = x.Play(x.options(t))
+			close(p.done)
+			<-cores
+		}()
+	}
+	for len(queue) > 0 {
+		takeOne()
+	}
+}
+
+func isClosed(done chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	default:
+		return false
+	}
+}
+
+// outcome makes a failure of a refusal, as the same input was good without the faults.
+func (x *hunter) outcome(result *script.Result, err error) *script.Result {
+	if errors.Is(err, ErrCannotPlay) || x.ctx.Err() != nil {
+		x.err = cmp.Or(x.err, x.ctx.Err(), err)
+	}
+	if err != nil {
+		return &script.Result{Outcome: script.Failed, Checks: []script.Check{{Name: "the scenario went on", Detail: err.Error()}}}
+	}
+	return result
+}
+
+func (x *hunter) play(t trial) *script.Result {
+	if x.err != nil {
+		return x.outcome(nil, x.err)
+	}
+	return x.outcome(x.Play(x.options(t)))
+}
+
+// reallyFails gives a run that seems to go round in circles twenty times as long.
+func (x *hunter) reallyFails(t trial, result *script.Result) bool {
+	if result.Probe == nil || !result.Probe.GaveUp {
+		return !result.Passed
+	}
+	t.probe = &probe.Request{Patience: 20 * x.patience}
+	return !x.play(t).Passed && x.err == nil
+}
+
+func (x *hunter) tally(result *script.Result, of int) {
+	for name, count := range result.Transitions {
+		x.report.Transitions[name] += count
+	}
+	if x.report.Runs++; x.Progress != nil {
+		x.Progress(x.report.Runs, of)
+	}
+}

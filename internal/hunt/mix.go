@@ -1,0 +1,186 @@
+package hunt
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ibsim/ibsim/internal/probe"
+	"github.com/ibsim/ibsim/sim"
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+// Kind is a kind of fault that a hunt mixes in.
+type Kind string
+
+// A host that restarts has lost its endpoints, so only a scenario that asks for it gets that kind.
+const hostRestart Kind = "host-restart"
+
+// Kinds lists them all.
+func Kinds() []Kind {
+	return []Kind{"loss", "burst", "corrupt", "duplicate", "delay", "reorder", "slow-receiver", "flap", "switch-restart", "sm-restart", hostRestart}
+}
+
+// ParseKinds reads names of kinds, or "all". With none, it returns the usual ones.
+func ParseKinds(names []string) (kinds []Kind, err error) {
+	if len(names) == 0 {
+		return slices.DeleteFunc(Kinds(), func(k Kind) bool { return k == hostRestart }), nil
+	}
+	for _, name := range names {
+		switch kind := Kind(strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), "_", "-")); {
+		case kind == "all":
+			kinds = append(kinds, Kinds()...)
+		case slices.Contains(Kinds(), kind):
+			kinds = append(kinds, kind)
+		default:
+			return nil, fmt.Errorf("%q is no kind of fault; they are %s, or all", name, strings.Trim(fmt.Sprint(Kinds()), "[]"))
+		}
+	}
+	return slices.DeleteFunc(Kinds(), func(k Kind) bool { return !slices.Contains(kinds, k) }), nil
+}
+
+// mixer aims faults at where and when a run without faults was at work.
+type mixer struct {
+	kinds          []Kind
+	baseline       *probe.Report
+	bringUp, after phase
+	hasTraffic     bool
+}
+
+// phase is the time before the subnet is up, or that after.
+type phase struct {
+	afterUp bool
+	length  vtime.Duration
+	ports   []probe.Port // that send in it
+}
+
+func newMixer(baseline *probe.Report, kinds []Kind) (*mixer, error) {
+	m := &mixer{kinds: slices.Clone(kinds), baseline: baseline, hasTraffic: baseline.FirstPost > 0}
+	m.bringUp = phase{length: vtime.Duration(baseline.Up), ports: baseline.Ports}
+	m.after = phase{afterUp: true, length: baseline.End.Sub(baseline.Up)}
+	for _, p := range baseline.Ports {
+		if p.Sent != p.BeforeUp {
+			m.after.ports = append(m.after.ports, p)
+		}
+	}
+	if m.after.ports == nil {
+		m.after.ports, m.after.length = baseline.Ports, vtime.Minute // of which the SM's light sweeps will see some
+	}
+	m.kinds = slices.DeleteFunc(m.kinds, func(k Kind) bool {
+		return len(baseline.Ports) == 0 || k == "slow-receiver" && !m.hasTraffic ||
+			k == "switch-restart" && !slices.ContainsFunc(baseline.Ports, isSwitch)
+	})
+	if len(m.kinds) == 0 {
+		return nil, errors.New("none of those kinds of fault has anything to act on in this scenario")
+	}
+	return m, nil
+}
+
+func isSwitch(p probe.Port) bool { return p.IsSwitch }
+func isHost(p probe.Port) bool   { return p.IsHost }
+
+// dice are the draws for one seed.
+type dice struct{ *sim.Stream }
+
+func pick[T any](d dice, choices ...T) T { return choices[d.IntN(len(choices))] }
+
+func (d dice) oneIn(n int) bool { return d.IntN(n) == 0 }
+
+// between is as likely in any decade, and keeps two digits, for people to read.
+func (d dice) between(least, most float64) float64 {
+	x, _ := strconv.ParseFloat(strconv.FormatFloat(least*math.Pow(most/least, d.Float64()), 'g', 2, 64), 64)
+	return x
+}
+
+func (d dice) duration(least, most vtime.Duration) vtime.Duration {
+	least = max(least, vtime.Nanosecond)
+	return vtime.Duration(d.between(float64(least), float64(max(least, most))))
+}
+
+// port prefers those that match.
+func (d dice) port(ports []probe.Port, match func(probe.Port) bool) probe.Port {
+	if some := slices.DeleteFunc(slices.Clone(ports), func(p probe.Port) bool { return !match(p) }); len(some) > 0 {
+		ports = some
+	}
+	return pick(d, ports...)
+}
+
+// mix returns the faults of one seed. All of them end.
+func (m *mixer) mix(seed uint64) (faults []fault) {
+	d := dice{sim.NewStream(seed, "hunt")}
+	// A few kinds at a time go deeper than all at once, where the harshest hides the rest.
+	kinds := []Kind{pick(d, m.kinds...), pick(d, m.kinds...), pick(d, m.kinds...)}[:1+d.IntN(3)]
+	if slices.Contains(m.kinds, "loss") && d.oneIn(2) {
+		kinds = append(kinds, "loss")
+	}
+	for range 1 + d.IntN(5) {
+		p := m.after
+		if d.oneIn(8) || !m.hasTraffic && d.oneIn(2) {
+			p = m.bringUp
+		}
+		faults = append(faults, m.draw(d, pick(d, kinds...), p))
+	}
+	return faults
+}
+
+func (m *mixer) draw(d dice, kind Kind, p phase) fault {
+	// The longest are past the timeouts of the transports, and of the SM.
+	scale := min(max(p.length, vtime.Microsecond), vtime.Minute)
+	f := fault{afterUp: p.afterUp, span: d.duration(scale/30, pick(d, 3*scale, min(1000*scale, vtime.Minute), 3*vtime.Second))}
+	switch d.IntN(4) {
+	case 0:
+	case 1:
+		f.start = d.duration(scale/100, min(100*scale, vtime.Minute))
+	default:
+		f.start = d.duration(scale/10, scale) // a scenario may idle before its traffic
+		if span := m.baseline.LastCompletion.Sub(m.baseline.FirstPost); p.afterUp && span > 0 {
+			f.start = m.baseline.FirstPost.Sub(m.baseline.Up) + vtime.Duration(d.Float64()*float64(span))
+			f.start = max(0, f.start/vtime.Nanosecond*vtime.Nanosecond)
+		}
+	}
+	switch kind {
+	case "slow-receiver":
+		f.verb, f.target = stall, d.port(p.ports, isHost).Name
+	case "flap":
+		if f.verb, f.target = linkDown, pick(d, p.ports...).Name; d.oneIn(3) {
+			f.verb, f.down = flap, d.duration(vtime.Microsecond, vtime.Second)
+			f.period = f.down + d.duration(200*vtime.Millisecond, 5*vtime.Second)
+			f.span = f.period * vtime.Duration(2+d.IntN(3))
+		}
+	case "switch-restart":
+		f.verb, f.target = kill, d.port(slices.Concat(p.ports, m.baseline.Ports), isSwitch).Node
+	case hostRestart:
+		f.verb, f.target = kill, d.port(p.ports, isHost).Node
+	case "sm-restart":
+		f.verb, f.target, f.span = killSM, pick(d, m.baseline.SMs...), pick(d, f.span, d.duration(vtime.Second, 2*vtime.Minute))
+	default:
+		spoilPackets(d, kind, p, scale, &f)
+		return f
+	}
+	f.start = max(f.start, vtime.Nanosecond) // so that the scenario finds the subnet whole when it is told that it is up
+	return f
+}
+
+func spoilPackets(d dice, kind Kind, p phase, scale vtime.Duration, f *fault) {
+	f.verb, f.share, f.on, f.target = drop, d.between(0.01, 0.5), "all", "all"
+	port := pick(d, p.ports...)
+	if !d.oneIn(3) {
+		f.target = port.Name
+	}
+	if class := probe.Class(d.IntN(int(probe.Classes))); port.Sent[class] > port.BeforeUp[class] || !p.afterUp && class == probe.MAD {
+		f.on = class.String()
+	}
+	switch kind {
+	case "burst":
+		if f.burst = float64(2 + d.IntN(15)); d.oneIn(3) {
+			f.share, f.burst = 1, 0
+		}
+	case "corrupt", "duplicate":
+		f.verb = verb(kind)
+	case "delay", "reorder":
+		f.verb, f.by = verb(kind), d.duration(100*vtime.Nanosecond, pick(d, min(scale, vtime.Second), 300*vtime.Millisecond))
+	}
+}

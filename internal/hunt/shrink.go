@@ -1,0 +1,169 @@
+package hunt
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/ibsim/ibsim/internal/probe"
+	"github.com/ibsim/ibsim/scenarios/script"
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+// symptom tells failures apart, so that shrinking stays with one bug.
+type symptom struct {
+	outcome script.Outcome
+	check   string
+}
+
+func symptomOf(r *script.Result) symptom {
+	s := symptom{outcome: r.Outcome}
+	if i := slices.IndexFunc(r.Checks, func(c script.Check) bool { return !c.Passed }); i >= 0 {
+		s.check = r.Checks[i].Name
+	}
+	return s
+}
+
+type shrinker struct {
+	*hunter
+	seed    uint64
+	faults  []fault
+	symptom symptom
+	budget  int // runs
+}
+
+// shrink returns a trial that fails in the same way, and none of whose faults can be left out, as far as its budget goes.
+func (x *hunter) shrink(t trial, result *script.Result) trial {
+	s := &shrinker{hunter: x, seed: t.seed, faults: t.faults, symptom: symptomOf(result), budget: max(200, min(3000, 2e9/x.patience))}
+	s.thin()
+	s.pin()
+	s.thin()
+	if len(s.faults) > 1 || len(s.faults) == 1 && !s.faults[0].isAimed() {
+		s.try(s.singleDrops)
+	}
+	for s.try(s.renumbered) || s.try(s.milder) {
+		s.thin()
+	}
+	shrunk := x.trial(t.seed, s.faults, probe.Nothing)
+	if !x.reallyFails(shrunk, x.play(shrunk)) {
+		return t
+	}
+	return shrunk
+}
+
+// try takes the first candidate that shows the symptom, and reports whether there was one.
+func (s *shrinker) try(candidates iter.Seq[[]fault]) (found bool) {
+	if s.budget <= 0 {
+		return false
+	}
+	var winner []fault
+	s.each(func(yield func(trial) bool) {
+		for faults := range candidates {
+			if !yield(s.trial(s.seed, faults, probe.Nothing)) {
+				return
+			}
+		}
+	}, func(t trial, result *script.Result) bool {
+		s.budget--
+		winner, found = t.faults, symptomOf(result) == s.symptom
+		return !found && s.budget > 0
+	})
+	if found {
+		s.faults = winner
+	}
+	return found
+}
+
+// thin leaves out ever smaller stretches of faults, from the end on: what comes later changes nothing before it.
+func (s *shrinker) thin() {
+	for size := len(s.faults); size >= 1; size /= 2 {
+		for again := true; again; {
+			again = s.try(func(yield func([]fault) bool) {
+				for end := len(s.faults); end > 0 && yield(slices.Concat(s.faults[:max(end-size, 0)], s.faults[end:])); {
+					end -= size
+				}
+			})
+		}
+	}
+}
+
+// pin replaces the random faults with one for each packet that they hit, which makes the same run.
+func (s *shrinker) pin() {
+	const most = 2000
+	report := s.play(s.trial(s.seed, s.faults, probe.Hits)).Probe
+	if report == nil || !slices.ContainsFunc(s.faults, fault.isRandom) {
+		return
+	}
+	pinned := slices.DeleteFunc(slices.Clone(s.faults), fault.isRandom)
+	for _, p := range report.Packets {
+		for _, hit := range p.Hits {
+			if own := hit.Fault - len(s.Options.Faults); own >= 0 && s.faults[own].isRandom() && len(pinned) < most {
+				pinned = append(pinned, aimed(report.Ports[p.Port].Name, p, hit.Verdict))
+			}
+		}
+	}
+	s.try(slices.Values([][]fault{pinned}))
+}
+
+// singleDrops looks for the shortest story of all, if the scenario is small.
+func (s *shrinker) singleDrops(yield func([]fault) bool) {
+	const most = 300
+	if s.baseline.Metrics["packet_hops"] > probe.MaxPackets {
+		return
+	}
+	calm := s.trial(s.seed, nil, probe.Everything)
+	drops, _ := s.droppable(calm, s.play(calm).Probe) // too many is no error here
+	for i := 0; i < len(drops) && len(drops) <= most && yield(drops[i:i+1]); {
+		i++
+	}
+}
+
+// renumbered leaves out a fault, and aims the later ones earlier: without its resends, their packets have lower numbers.
+func (s *shrinker) renumbered(yield func([]fault) bool) {
+	const furthest = 12
+	if len(s.faults) > 8 {
+		return
+	}
+	for i := range len(s.faults) - 1 {
+		for by := 1; by <= furthest && slices.ContainsFunc(s.faults[i+1:], fault.isAimed); by++ {
+			fewer := slices.Delete(slices.Clone(s.faults), i, i+1)
+			for j := i; j < len(fewer); j++ {
+				if fewer[j].isAimed() {
+					fewer[j].nth = max(1, fewer[j].nth-by)
+				}
+			}
+			if !yield(fewer) {
+				return
+			}
+		}
+	}
+}
+
+// milder makes one fault plainer, earlier or shorter.
+func (s *shrinker) milder(yield func([]fault) bool) {
+	for i, f := range s.faults {
+		for _, g := range f.milder() {
+			faults := slices.Clone(s.faults)
+			if faults[i] = g; !yield(faults) {
+				return
+			}
+		}
+	}
+}
+
+func (f fault) milder() (all []fault) {
+	const least = vtime.Microsecond // below which a time is no easier to grasp
+	add := func(wanted bool, change func(*fault)) {
+		if g := f; wanted {
+			change(&g)
+			all = append(all, g)
+		}
+	}
+	add(f.isAimed() && f.verb != drop, func(g *fault) { g.verb, g.by = drop, 0 })
+	add(f.nth > 1, func(g *fault) { g.nth = 1 })
+	add(f.nth > 3, func(g *fault) { g.nth /= 2 })
+	add(f.verb == flap, func(g *fault) { g.verb, g.span = linkDown, f.down })
+	add(f.start > vtime.Nanosecond, func(g *fault) { g.start = vtime.Nanosecond })
+	add(f.span > 10*least, func(g *fault) { g.span /= 10 })
+	add(f.by > 10*least, func(g *fault) { g.by /= 10 })
+	return all
+}

@@ -1,0 +1,95 @@
+// Package probe is what a hunt asks of a run beyond its result: where the packets went, and what the faults did to them.
+// A probe changes nothing in a run, but for giving up on it.
+package probe
+
+import (
+	"github.com/ibsim/ibsim/errprofile"
+	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+// Request says what to find out.
+type Request struct {
+	// Patience is how many events the run may take once its faults are over and its subnet is in order; 0 for any number.
+	Patience int
+	Keep     Keep
+}
+
+// Keep says which packets a Report lists.
+type Keep uint8
+
+// The choices.
+const (
+	Nothing Keep = iota // nor does it have Ports
+	Hits                // those that a timed fault acted on
+	Everything
+)
+
+// MaxPackets is the most that a Report lists.
+const MaxPackets = 50_000
+
+// Report is what was found.
+type Report struct {
+	Up, End                   vtime.Time // Up is 0 if the subnet never came up
+	FirstPost, LastCompletion vtime.Time
+	GaveUp                    bool // the run is stuck by Patience, not at its limit
+	SMs                       []string
+	Ports                     []Port // those that sent anything
+	Packets                   []Packet
+	Overflow                  bool // there were more than MaxPackets
+}
+
+// Class is the packets that a fault's key "on" tells apart.
+type Class uint8
+
+// The classes.
+const (
+	Data Class = iota
+	Ack
+	Control
+	MAD
+	Classes
+)
+
+// String returns the class as a value of "on".
+func (c Class) String() string { return [...]string{"data", "ack", "control", "mad"}[c] }
+
+// ClassOf returns the class of one kind of packet.
+func ClassOf(kind errprofile.Kind) Class {
+	switch {
+	case kind&errprofile.MAD != 0:
+		return MAD
+	case kind&errprofile.Answers != 0:
+		return Ack
+	case kind == errprofile.Control:
+		return Control
+	}
+	return Data
+}
+
+// Port is where packets leave a node.
+type Port struct {
+	Name, Node string
+	IsHost     bool
+	IsSwitch   bool
+	Sent       [Classes]int
+	BeforeUp   [Classes]int // of those sent
+}
+
+// Packet is the Nth of its class to leave a port, counted from 1.
+type Packet struct {
+	Port  int // in the report's Ports
+	Class Class
+	N     int
+	At    vtime.Time
+	Hits  []Hit
+	// Only a packet with hits has these.
+	Body     *wire.Packet
+	From, To string
+}
+
+// Hit is what a fault, counted from 0, did to a packet.
+type Hit struct {
+	Fault   int
+	Verdict errprofile.Verdict
+}

@@ -1,0 +1,105 @@
+package script
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ibsim/ibsim/errprofile"
+	"github.com/ibsim/ibsim/fabric"
+	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/probe"
+)
+
+// prober answers a probe.Request. A nil one does nothing.
+type prober struct {
+	probe.Request
+	report probe.Report
+	index  map[*topo.Port]int // in the report's Ports
+	hits   []probe.Hit        // on the packet that is being judged
+
+	events, calmEvents int
+}
+
+func (r *Run) startProbe(request *probe.Request) {
+	if request == nil {
+		return
+	}
+	r.probe = &prober{Request: *request, index: map[*topo.Port]int{}}
+	if request.Keep == probe.Nothing {
+		return
+	}
+	last := 1 + len(r.faults) // a layer that passes all, so that every packet is judged
+	for _, p := range r.Ports() {
+		must(r.network.SetProfile(p.id(), last, errprofile.Pass))
+	}
+	r.network.Audit(func(at *topo.Port, p *wire.Packet, layer int, v errprofile.Verdict) {
+		if layer == last {
+			r.probe.count(r, at, p)
+		} else if layer > 0 && v != errprofile.Pass {
+			r.probe.hits = append(r.probe.hits, probe.Hit{Fault: layer - 1, Verdict: v})
+		}
+	})
+}
+
+func (p *prober) count(r *Run, at *topo.Port, body *wire.Packet) {
+	i, known := p.index[at]
+	if !known {
+		i, p.index[at] = len(p.report.Ports), len(p.report.Ports)
+		p.report.Ports = append(p.report.Ports, probe.Port{Name: at.String(), Node: at.Node.ID, IsHost: at.IsHost(), IsSwitch: at.Node.Type == wire.Switch})
+	}
+	port, class := &p.report.Ports[i], probe.ClassOf(fabric.KindOf(body))
+	if port.Sent[class]++; !r.up.Done() {
+		port.BeforeUp[class]++
+	}
+	packet := probe.Packet{Port: i, Class: class, N: port.Sent[class], At: r.Now(), Hits: p.hits}
+	switch p.hits = nil; {
+	case packet.Hits == nil && p.Keep != probe.Everything:
+		return
+	case len(p.report.Packets) == probe.MaxPackets:
+		p.report.Overflow = true
+		return
+	case packet.Hits != nil && p.Keep == probe.Hits:
+		kept := *body
+		kept.Payload, kept.Operands = slices.Clone(body.Payload[:min(len(body.Payload), 256)]), nil
+		packet.Body, packet.From, packet.To = &kept, r.ownerOf(body.SLID), r.ownerOf(body.DLID)
+	}
+	p.report.Packets = append(p.report.Packets, packet)
+}
+
+// ownerOf returns "" for a LID that no host has.
+func (r *Run) ownerOf(lid wire.LID) string {
+	for _, h := range r.hosts {
+		if lid != 0 && h.device.LID() == lid {
+			return h.port.Node.ID
+		}
+	}
+	return ""
+}
+
+// weigh takes the events that the engine has handled, and ends a run that has had enough of them.
+func (p *prober) weigh(r *Run, events int) {
+	const inDisorder = 100 // times the patience, which is for an SM that never gets done
+	if p == nil || p.Patience == 0 || r.ended() ||
+		slices.ContainsFunc(r.faults, func(f *timedFault) bool { return f.over != nil && !f.over.Done() && (f.started || r.up.Done()) }) {
+		return
+	}
+	if p.events, p.calmEvents = p.events+events, p.calmEvents+events; r.Health() != nil {
+		p.calmEvents = 0
+	}
+	if p.calmEvents > p.Patience || p.events/inDisorder > p.Patience {
+		p.report.GaveUp, r.failure = true, r.stuckReport(fmt.Sprintf("stuck: still at work at %v, long after the faults", r.Now()))
+	}
+}
+
+func (p *prober) finish(r *Run) *probe.Report {
+	if p == nil {
+		return nil
+	}
+	totals := r.subnet.Totals()
+	p.report.Up, p.report.End, p.report.FirstPost, p.report.LastCompletion = r.upAt, r.Now(), totals.FirstPost, totals.LastCompletion
+	for _, s := range r.sms {
+		p.report.SMs = append(p.report.SMs, s.port.Node.ID)
+	}
+	return &p.report
+}
