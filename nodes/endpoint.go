@@ -16,6 +16,7 @@ type endpoint struct {
 	later    *sim.Timer
 	flushing bool
 	inOrder  bool   // it hands messages over in the order sent
+	repeated bool   // the datagram that it is delivering has come before
 	abort    func() // nil while its host lives
 	lastLID  wire.LID
 }
@@ -94,6 +95,7 @@ func (e *endpoint) count(c *verbs.Completion) {
 		if !c.Op.IsIncoming() {
 			totals.Failed++
 		}
+	case e.repeated:
 	case c.Op != verbs.Send && c.Op != verbs.RemoteWrite: // a one-sided operation counts where it was posted
 		totals.Delivered++
 		totals.DeliveredBytes += uint64(c.Len)

@@ -29,6 +29,7 @@ type Subnet struct {
 	dead         []bool // by node
 	links        map[*topo.Port]*link
 	endpoints    []resident
+	copies       datagramCopies // nil until a UD endpoint is opened
 	totals       Totals
 	tracer       tracer
 	transitions  transition.Counts

@@ -37,6 +37,9 @@ func (d *Device) OpenUD(config UDConfig, complete func(verbs.Completion)) (*UD, 
 	if err := errors.Join(wire.CheckMTU(config.MTU), config.SL.Check(), config.Validate(), d.checkMember(config.PKey)); err != nil {
 		return nil, err
 	}
+	if d.subnet.copies == nil {
+		d.subnet.followCopies()
+	}
 	u := &UD{config: config}
 	u.open(d, config.Receiver, complete)
 	u.turn = d.addQP(u, config.SL, config.PKey)
@@ -96,6 +99,7 @@ func (u *UD) receive(p *wire.Packet) fabric.Cause {
 	c := whole.Complete(now, verbs.Recv, verbs.Success, p.Source())
 	u.followArrival(&c, p.PSN)
 	u.context.Completions.Push(c)
+	u.repeated = u.device.subnet.copies.end(p, true)
 	u.flush()
 	return 0
 }

@@ -37,7 +37,7 @@ func playAllReduce(r *script.Run) {
 	defer func() { // also when the run is stuck
 		algorithm, bus := ring.Gbps()
 		r.Metric("allreduce_iterations", float64(ring.Iterations()))
-		r.Metric("allreduce_time_us", ring.Time().Microseconds())
+		timeMetric(r, "allreduce_time_us", ring.Time())
 		r.Metric("algbw_gbps", algorithm)
 		r.Metric("busbw_gbps", bus)
 	}()

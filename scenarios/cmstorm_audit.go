@@ -111,7 +111,7 @@ func (s *storm) reportConnects() {
 		s.Metric(name, float64(count))
 	}
 	for name, percent := range map[string]int{"connect_p50_us": 50, "connect_p90_us": 90, "connect_p99_us": 99, "connect_max_us": 100} {
-		s.Metric(name, times.Percentile(percent).Microseconds())
+		timeMetric(s.Run, name, times.Percentile(percent))
 	}
 }
 

@@ -58,7 +58,7 @@ func playCreditLoop(r *script.Run) {
 	defer func() { // also when the run is stuck
 		r.Metric("credit_loop_ports", float64(len(loop)))
 		r.Metric("deadlock_ports", float64(len(deadlock)))
-		r.Metric("deadlock_after_us", after.Microseconds())
+		timeMetric(r, "deadlock_after_us", after)
 		const name = "only routes with a credit loop deadlock"
 		if deadlock == nil {
 			r.Check(name, true, "no deadlock")

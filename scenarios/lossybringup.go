@@ -33,7 +33,7 @@ func playLossyBringup(r *script.Run) {
 		for _, s := range r.SMs() {
 			givenUp += s.Stats().Failures
 		}
-		r.Metric("first_claim_us", vtime.Duration(firstClaim).Microseconds())
+		timeMetric(r, "first_claim_us", vtime.Duration(firstClaim))
 		r.Metric("sweeps_failed", float64(sweeps[sm.Failed]))
 		r.Metric("smps_given_up", float64(givenUp))
 	}()

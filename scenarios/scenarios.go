@@ -1,9 +1,19 @@
 // Package scenarios has the built-in scenarios, one story a file.
 package scenarios
 
-import "github.com/ibsim/ibsim/scenarios/script"
+import (
+	"github.com/ibsim/ibsim/scenarios/script"
+	"github.com/ibsim/ibsim/sim/vtime"
+)
 
 // All returns the built-in scenarios, by name.
 func All() []script.Scenario {
 	return []script.Scenario{AllReduce(), Bringup(), CMStorm(), CreditLoop(), FaultyLinks(), LinkFlap(), LossyBringup(), RNR(), SMFailover(), Traffic()}
+}
+
+// timeMetric leaves out the time of something that never happened, as a sweep would take a 0 into its mean.
+func timeMetric(r *script.Run, name string, took vtime.Duration) {
+	if took > 0 {
+		r.Metric(name, took.Microseconds())
+	}
 }

@@ -56,10 +56,7 @@ func StandsForNothing(name string, metrics map[string]float64) bool {
 	if metrics[name] != 0 {
 		return false
 	}
-	flows, listed := metrics["flows_delivered"]
-	return name == "subnet_up_us" ||
-		strings.HasPrefix(name, "latency_") && metrics["messages_delivered"] == 0 ||
-		strings.HasPrefix(name, "fct_") && listed && flows == 0
+	return name == "subnet_up_us" || strings.HasPrefix(name, "latency_") && metrics["messages_delivered"] == 0
 }
 
 // Runs returns how many there are, passed or not.
@@ -76,7 +73,7 @@ func (s *Sample) Estimate(metric string) stats.Estimate {
 	case MessageLossRate:
 		lost := slices.Clone(posted)
 		for i, delivered := range s.columns["messages_delivered"] {
-			if lost[i] -= delivered; lost[i] < 0 { // duplicated datagrams hide the lost ones
+			if lost[i] -= delivered; lost[i] < 0 { // a protocol has delivered some twice, which hides the lost ones
 				return stats.Unknown()
 			}
 		}

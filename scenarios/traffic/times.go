@@ -95,13 +95,18 @@ func (f *Flows) Report() {
 		}
 	}
 	f.reportTally("fct", &times)
-	f.run.Metric("fct_p50_us", spread.Percentile(50).Microseconds())
-	f.run.Metric("fct_p99_us", spread.Percentile(99).Microseconds())
+	if times.count > 0 {
+		f.run.Metric("fct_p50_us", spread.Percentile(50).Microseconds())
+		f.run.Metric("fct_p99_us", spread.Percentile(99).Microseconds())
+	}
 	f.run.Metric("flows_listed", float64(len(f.records)))
 	f.run.Metric("flows_delivered", float64(times.count))
 }
 
 func (f *Flows) reportTally(name string, t *tally) {
-	f.run.Metric(name+"_mean_us", t.sum/float64(max(t.count, 1)))
+	if t.count == 0 {
+		return
+	}
+	f.run.Metric(name+"_mean_us", t.sum/float64(t.count))
 	f.run.Metric(name+"_max_us", t.longest.Microseconds())
 }

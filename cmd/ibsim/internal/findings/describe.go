@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/figures"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/pb"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/summary"
 	"github.com/ibsim/ibsim/internal/sample"
@@ -56,16 +57,18 @@ func facts(settings []*pb.Setting) (all []summary.Fact) {
 func (r *reader) candidates() []string {
 	const most = 8
 	request := r.folder.Manifest.Request
-	shown := slices.Clone(request.Metrics)
+	shown := slices.DeleteFunc(slices.Clone(request.Metrics), func(name string) bool { return !sample.IsRate(name) && !slices.Contains(r.metrics, name) })
 	if len(shown) == 0 {
 		shown = []string{"subnet_up_us", "sm_smps"}
 		if r.folder.AnyAboveZero("messages_posted") {
 			shown = []string{"goodput_gbps", "latency_p50_us", "latency_p99_us", "retransmits"}
 		}
 		idle, _ := script.Execute(script.Scenario{Play: func(*script.Run) {}}, script.Options{}) // for the standard names
-		for _, name := range r.metrics {
-			if _, standard := idle.Metrics[name]; !standard && len(shown) < most {
-				shown = append(shown, name)
+		for _, withUnit := range []bool{true, false} {                                           // times and rates say more than counts
+			for _, name := range r.metrics {
+				if _, standard := idle.Metrics[name]; !standard && len(shown) < most && (figures.Unit(name) != "") == withUnit {
+					shown = append(shown, name)
+				}
 			}
 		}
 	}
@@ -74,7 +77,7 @@ func (r *reader) candidates() []string {
 	}
 	var unique []string
 	for _, name := range append(shown, sample.Rates()...) {
-		if !slices.Contains(unique, name) && (sample.IsRate(name) || slices.Contains(r.metrics, name)) {
+		if !slices.Contains(unique, name) {
 			unique = append(unique, name)
 		}
 	}

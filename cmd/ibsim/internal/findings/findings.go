@@ -163,14 +163,14 @@ func (r *reader) compare(place summary.Place, s *sample.Sample) error {
 		}
 		for _, metric := range r.metrics {
 			e := s.Less(1, baseline, metric)
+			if axis == r.compared && baseline.Runs() > 0 && slices.Contains(r.sweep.Metrics, metric) {
+				d.Estimates[metric] = e
+			}
 			if e.Runs == 0 {
 				continue
 			}
 			if err := r.writeDifference(place, axis, metric, e); err != nil {
 				return err
-			}
-			if axis == r.compared && slices.Contains(r.sweep.Metrics, metric) {
-				d.Estimates[metric] = e
 			}
 		}
 		if len(d.Estimates) > 0 {

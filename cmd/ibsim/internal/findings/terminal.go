@@ -89,5 +89,5 @@ func thresholdLine(s *summary.Sweep, t summary.Threshold) string {
 		line += fmt.Sprintf(": crosses %s at %s=%s%s, 95%% interval %s to %s",
 			figures.Number(t.Bound), a.Key, figures.Number(t.At.Value), a.Unit, figures.Number(t.At.Low), figures.Number(t.At.High))
 	}
-	return strings.TrimSuffix(line+"; "+t.Note, "; ") + "\n"
+	return strings.TrimSuffix(fmt.Sprintf("%s (%d seeds); %s", line, t.At.Runs, t.Note), "; ") + "\n"
 }

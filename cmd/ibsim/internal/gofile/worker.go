@@ -27,7 +27,7 @@ type Worker struct {
 // The ways in which a worker can end in the middle of a run.
 var (
 	ErrDied   = errors.New("the scenario's program ended before its run did")
-	ErrKilled = fmt.Errorf("%w, by a signal from outside", ErrDied)
+	ErrKilled = fmt.Errorf("%w, for a cause outside it", ErrDied)
 )
 
 // Start starts a program that calls script.Main. Messages call it by the path of its source.

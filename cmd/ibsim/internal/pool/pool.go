@@ -4,11 +4,14 @@ package pool
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"sync"
+	"time"
 
 	"github.com/google/renameio/v2"
 
@@ -23,7 +26,23 @@ type Pool struct {
 	Name, Program string
 
 	mutex sync.Mutex
-	idle  []*gofile.Worker
+	idle  []*process
+}
+
+type process struct {
+	*gofile.Worker
+	said *stderr
+}
+
+// stderr passes on what a worker prints. Go's runtime ends a program in the same way over
+// a panic, a want of memory and SIGQUIT, so only its last words tell whose fault that was.
+type stderr struct{ outsideCause bool }
+
+var outsideCauses = regexp.MustCompile(`(fatal error|runtime): .*(out of memory|cannot allocate memory)|^out of memory|SIGQUIT: quit`)
+
+func (s *stderr) Write(text []byte) (int, error) {
+	s.outsideCause = s.outsideCause || outsideCauses.Match(text)
+	return os.Stderr.Write(text)
 }
 
 // Refusal is a scenario's word that its input is bad.
@@ -49,6 +68,9 @@ func (p *Pool) try(ctx context.Context, job gofile.Job) (*script.Result, error) 
 		return nil, err
 	}
 	result, err := w.Do(job)
+	if Crashed(err) && w.said.outsideCause {
+		err = fmt.Errorf("%s: %w (out of memory, or SIGQUIT)", p.Name, gofile.ErrKilled)
+	}
 	died := errors.Is(err, gofile.ErrDied)
 	if died || p.Program != "" { // a user's program may have globals, which must not carry over to the next run
 		w.Close()
@@ -63,7 +85,7 @@ func (p *Pool) try(ctx context.Context, job gofile.Job) (*script.Result, error) 
 	return result, err
 }
 
-func (p *Pool) take(ctx context.Context) (*gofile.Worker, error) {
+func (p *Pool) take(ctx context.Context) (*process, error) {
 	p.mutex.Lock()
 	if last := len(p.idle) - 1; last >= 0 {
 		defer p.mutex.Unlock()
@@ -81,8 +103,10 @@ func (p *Pool) take(ctx context.Context) (*gofile.Worker, error) {
 		cmd = exec.CommandContext(ctx, self, "worker", p.Name, release.Library())
 	}
 	// A run has one thread of control, and the other cores have workers of their own.
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), "GOMAXPROCS=1"), os.Stderr, os.Stderr
-	return gofile.Start(p.Name, cmd)
+	said := new(stderr)
+	cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = append(os.Environ(), "GOMAXPROCS=1"), os.Stderr, said, time.Second
+	w, err := gofile.Start(p.Name, cmd)
+	return &process{w, said}, err
 }
 
 // Close ends the workers, once no Do is under way.

@@ -7,25 +7,25 @@ import (
 )
 
 // Tighten adds half as many seeds again to each point, round by round, until half the width of its intervals
-// is within the goals. It returns the points that most seeds do not bring that far.
-func Tighten(runs Runs, points [][]string, seeds, most int, goals []Goal) (loose [][]string, err error) {
+// is within the goals. It returns the points that most seeds do not bring that far, and the seeds of the last round.
+func Tighten(runs Runs, points [][]string, seeds, most int, goals []Goal) (loose [][]string, reached int, err error) {
 	for {
 		loose = nil
 		for _, p := range points {
 			s, err := runs.Sample(p, seeds)
 			if err != nil {
-				return nil, err
+				return nil, 0, err
 			}
 			if !isTight(s, goals) {
 				loose = append(loose, p)
 			}
 		}
 		if len(loose) == 0 || seeds >= most {
-			return loose, nil
+			return loose, seeds, nil
 		}
 		points, seeds = loose, min(most, seeds+(seeds+1)/2)
 		if err := runs.Ensure(points, seeds); err != nil {
-			return nil, err
+			return nil, 0, err
 		}
 	}
 }

@@ -93,8 +93,24 @@ func TestIntervalCoversTheCrossing(t *testing.T) {
 
 func TestNoCrossing(t *testing.T) {
 	c := formula{t: t, y: halvesAtOneInAThousand}.find(dropAxis(t, "0", "1e-4"), "y=50%")
-	if !math.IsNaN(c.At.Value) || c.Bound != 50 || !strings.Contains(c.Note, "stays above the bound from drop=0 to 0.0001") {
+	if !math.IsNaN(c.At.Value) || c.Bound != 50 || !strings.Contains(c.Note, "stays at or above the bound from drop=0 to 0.0001") {
 		t.Errorf("got %+v", c)
+	}
+}
+
+func TestCrossingBeforePointsWithoutAValue(t *testing.T) {
+	stuckLate := func(x float64) float64 { return map[bool]float64{true: x, false: math.NaN()}[x < 0.04] }
+	if c := (formula{t: t, y: stuckLate}).find(dropAxis(t, "0", "0.9"), "y=0.03"); math.Abs(c.At.Value-0.03) > 1e-9 || !strings.Contains(c.Note, "no run gave") {
+		t.Errorf("got %+v", c)
+	}
+}
+
+func TestCurveThatStartsOnTheBound(t *testing.T) {
+	for _, slope := range []float64{-1, 1} {
+		kinked := func(x float64) float64 { return 10 + slope*max(0, x-0.2) }
+		if at := (formula{t: t, y: kinked}).find(dropAxis(t, "0", "0.9"), "y=10").At; !(at.Low <= 0.2 && 0.2 <= at.High && at.High < 0.21) {
+			t.Errorf("with a slope of %v it leaves the bound at %v, want 0.2", slope, at)
+		}
 	}
 }
 
@@ -103,7 +119,7 @@ func TestTighten(t *testing.T) {
 	points := [][]string{{"1"}, {"10"}, {"1000"}}
 	goals, _ := ParseGoals("y=1%")
 	_ = f.Ensure(points, 5)
-	loose, err := Tighten(f, points, 5, 2000, goals)
+	loose, _, err := Tighten(f, points, 5, 2000, goals)
 	// ±0.1 takes (1.96/0.1)² = 384 seeds, and a round may overshoot by half.
 	if err != nil || len(loose) != 1 || f.played["1"] != 2000 || f.played["10"] < 300 || f.played["10"] > 650 || f.played["1000"] != 5 {
 		t.Errorf("played %v; loose %v; error %v", f.played, loose, err)

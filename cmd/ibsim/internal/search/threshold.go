@@ -1,10 +1,8 @@
 package search
 
 import (
-	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/ibsim/ibsim/internal/grid"
 	"github.com/ibsim/ibsim/internal/sample"
@@ -111,20 +109,33 @@ func (c *curve) probe() error {
 			c.unknown = append(c.unknown, value)
 			continue
 		}
-		if c.side == 0 {
-			c.side = math.Copysign(1, -e.Value)
-			if e.Value == 0 { // it starts on the bound, and is past it once it rises
-				c.side = 1
-			}
-		}
-		if c.side < 0 {
-			e.Value, e.Low, e.High = -e.Value, -e.High, -e.Low
-		}
 		x, _ := grid.Number(value)
+		if c.side < 0 {
+			e = negated(e)
+		}
 		c.probes, c.partial = append(c.probes, probe{value, x, e}), c.partial || e.Runs < c.seeds
 	}
 	slices.SortFunc(c.probes, func(a, b probe) int { return grid.Compare(a.value, b.value) })
+	slices.SortFunc(c.unknown, grid.Compare)
+	if c.side == 0 {
+		c.orient()
+	}
 	return nil
+}
+
+func negated(e stats.Estimate) stats.Estimate {
+	return stats.Estimate{Value: -e.Value, Low: -e.High, High: -e.Low, Runs: e.Runs}
+}
+
+// orient finds which side is past the bound. A curve that starts on it is past it once it leaves it, either way.
+func (c *curve) orient() {
+	i := slices.IndexFunc(c.probes, func(p probe) bool { return p.past.Value != 0 })
+	if c.side = 1; i >= 0 && (c.probes[i].past.Value > 0) == (i == 0) {
+		c.side = -1
+		for i, p := range c.probes {
+			c.probes[i].past = negated(p.past)
+		}
+	}
 }
 
 // edges returns the first probe that may be past the bound, the first whose mean is, and the first of a
@@ -150,24 +161,33 @@ func (c *curve) edges() (maybe, mean, surely int) {
 func (c *curve) chooseNext() {
 	c.next = nil
 	maybe, mean, surely := c.edges()
-	if mean <= 0 {
-		return
+	if mean <= 0 && len(c.probes) > 0 { // the crossing may hide before the points that give no value
+		last := c.probes[len(c.probes)-1]
+		if i := slices.IndexFunc(c.unknown, func(value string) bool { return grid.Compare(value, last.value) > 0 }); i >= 0 {
+			c.split(last.value, c.unknown[i], 0)
+		}
 	}
 	for _, i := range []int{maybe, mean, surely} {
-		if i <= 0 {
+		if i <= 0 || mean <= 0 {
 			continue
 		}
-		a, b := c.probes[i-1], c.probes[i]
-		fineEnough := b.x-a.x <= resolution*math.Abs(b.x)
-		if maybe > 0 && surely > 0 && a.x > 0 {
-			fineEnough = fineEnough || math.Log(b.x/a.x) <= math.Log(c.probes[surely].x/c.probes[maybe].x)/5
+		fineEnough := 0.0
+		if maybe > 0 && surely > 0 && c.probes[maybe].x > 0 {
+			fineEnough = math.Pow(c.probes[surely].x/c.probes[maybe].x, 0.2) - 1
 		}
-		value, err := c.along.ValueAt(middle(a.x, b.x), 4)
-		// A parameter may refuse what lies between two of its values, as mtu does.
-		if !fineEnough && err == nil && grid.Compare(a.value, value) < 0 && grid.Compare(value, b.value) < 0 &&
-			!slices.Contains(c.next, value) && !slices.Contains(c.unknown, value) {
-			c.next = append(c.next, value)
-		}
+		c.split(c.probes[i-1].value, c.probes[i].value, fineEnough)
+	}
+}
+
+// split asks for a value between two, unless they differ by no more than a share.
+func (c *curve) split(from, to string, share float64) {
+	a, _ := grid.Number(from)
+	b, _ := grid.Number(to)
+	value, err := c.along.ValueAt(middle(a, b), 4)
+	// A parameter may refuse what lies between two of its values, as mtu does.
+	if b-a > max(share, resolution)*math.Abs(a) && err == nil && grid.Compare(from, value) < 0 && grid.Compare(value, to) < 0 &&
+		!slices.Contains(c.next, value) && !slices.Contains(c.unknown, value) {
+		c.next = append(c.next, value)
 	}
 }
 
@@ -179,37 +199,4 @@ func middle(a, b float64) float64 {
 		return b / 4
 	}
 	return (a + b) / 2
-}
-
-func (c *curve) crossing() Crossing {
-	found := Crossing{Curve: c.first, Bound: c.goal.Amount, At: stats.Unknown()}
-	if found.At.Runs = c.seeds; c.goal.Relative {
-		found.Bound *= c.baseline.Estimate(c.goal.Metric).Value
-	}
-	var notes []string
-	note := func(holds bool, format string, args ...any) {
-		if holds {
-			notes = append(notes, fmt.Sprintf(format, args...))
-		}
-	}
-	maybe, mean, surely := c.edges()
-	if mean > 0 {
-		a, b := c.probes[mean-1], c.probes[mean]
-		found.At.Value = a.x + (b.x-a.x)*a.past.Value/(a.past.Value-b.past.Value)
-		if maybe > 0 {
-			found.At.Low = c.probes[maybe-1].x
-		}
-		if surely > 0 {
-			found.At.High = c.probes[surely].x
-		}
-		note(maybe <= 0, "even the first point may be past the bound")
-		note(surely <= 0, "no point is surely past the bound: extend the axis, or add seeds")
-		note(slices.ContainsFunc(c.probes[mean:], func(p probe) bool { return p.past.High < 0 }), "the metric crosses back further on")
-	}
-	note(mean <= 0 && len(c.probes) > 0, "the mean stays %s the bound from %s=%s to %s",
-		map[float64]string{-1: "above", 1: "at or below"}[c.side], c.along.Key, c.along.Values[0], c.along.Values[len(c.along.Values)-1])
-	note(len(c.unknown) > 0, "no run gave the metric at %s=%s", c.along.Key, strings.Join(c.unknown, ", "))
-	note(c.partial, "runs that did not pass, or lack the metric, are left out")
-	found.Note = strings.Join(notes, "; ")
-	return found
 }

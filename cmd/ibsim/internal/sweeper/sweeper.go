@@ -147,8 +147,8 @@ func (s *sweep) Sample(point []string, seeds int) (*sample.Sample, error) {
 }
 
 // checkMetrics can be done only after some runs, as a scenario declares no metrics.
-func (s *sweep) checkMetrics() error {
-	names, known := slices.Clone(s.Metrics), append(s.folder.Metrics(), sample.Rates()...)
+func (s *sweep) checkMetrics(names ...string) error {
+	known := append(s.folder.Metrics(), sample.Rates()...)
 	for _, g := range slices.Concat(s.Precision, s.Threshold) {
 		names = append(names, g.Metric)
 	}
@@ -164,10 +164,10 @@ func (s *sweep) search(points [][]string, x grid.Axis) error {
 	if err := s.checkMetrics(); err != nil {
 		return err
 	}
-	m := s.lab.Manifest
+	m, seeds := s.lab.Manifest, s.Seeds
 	if len(s.Precision) > 0 {
-		loose, err := search.Tighten(s, points, s.Seeds, s.MaxSeeds, s.Precision)
-		if err != nil {
+		loose, reached, err := search.Tighten(s, points, seeds, s.MaxSeeds, s.Precision)
+		if seeds = reached; err != nil {
 			return err
 		}
 		if len(loose) > 0 {
@@ -175,7 +175,10 @@ func (s *sweep) search(points [][]string, x grid.Axis) error {
 		}
 	}
 	for _, goal := range s.Threshold {
-		crossings, err := search.FindCrossings(s, points, s.Seeds, search.Line{Axis: x, Index: slices.Index(m.Experiment.Keys, x.Key)}, goal)
+		if err := s.Ensure(points, seeds); err != nil { // so that the points stay paired
+			return err
+		}
+		crossings, err := search.FindCrossings(s, points, seeds, search.Line{Axis: x, Index: slices.Index(m.Experiment.Keys, x.Key)}, goal)
 		if err != nil {
 			return err
 		}
@@ -190,5 +193,5 @@ func (s *sweep) search(points [][]string, x grid.Axis) error {
 			m.Thresholds = append(m.Thresholds, t)
 		}
 	}
-	return nil
+	return s.checkMetrics(s.Metrics...)
 }

@@ -80,7 +80,7 @@ func differencePlots(s *summary.Sweep, sheets []sheet, names fileNames) (all []p
 	return all
 }
 
-// differenceChart is nil if the sheet shows none of the pairs.
+// differenceChart is nil if the sheet shows no pair that has the metric.
 func differenceChart(sh sheet, pairs []pair, metric string) *chart.Chart {
 	var samples []sample
 	for _, p := range pairs {
@@ -88,7 +88,7 @@ func differenceChart(sh sheet, pairs []pair, metric string) *chart.Chart {
 			samples = append(samples, p.sample(metric))
 		}
 	}
-	if len(samples) == 0 {
+	if !slices.ContainsFunc(pairs, func(p pair) bool { return sh.shows(p.Place) && p.Estimates[metric].Runs > 0 }) {
 		return nil
 	}
 	c := estimateChart(sh, samples, "Paired difference")

@@ -1,0 +1,130 @@
+package hunt
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/ibsim/ibsim/nodes/verbs"
+	"github.com/ibsim/ibsim/scenarios"
+	"github.com/ibsim/ibsim/scenarios/script"
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+func run(t *testing.T, s script.Scenario, h Hunt) Report {
+	t.Helper()
+	h.Play = func(o script.Options) (*script.Result, error) { return script.Execute(s, o) }
+	if h.Jobs = max(h.Jobs, 1); h.Kinds == nil {
+		h.Kinds, _ = ParseKinds(s.Withstands)
+	}
+	report, err := h.Run(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return report
+}
+
+// datagrams sends six, and fails if all of those listed are missing in the end.
+func datagrams(fatal ...uint64) script.Scenario {
+	return script.Scenario{Play: func(r *script.Run) {
+		r.AwaitSubnetUp()
+		from, to, arrived := r.Hosts()[0].OpenUD(), r.Hosts()[1].OpenUD(), map[uint64]bool{}
+		to.OnCompletion(func(c verbs.Completion) { arrived[c.ID] = true })
+		for id := range uint64(6) {
+			from.Send(to.Address(), verbs.Message{ID: id + 1, Len: 1024})
+		}
+		r.Sleep(10 * vtime.Microsecond)
+		some := len(fatal) == 0
+		for _, id := range fatal {
+			some = some || arrived[id]
+		}
+		r.Check("one came", some, "")
+	}}
+}
+
+func TestExhaustiveTriesEverySubset(t *testing.T) {
+	for k, subsets := range map[int]int{1: 1 + 6, 2: 1 + 6 + 15, 3: 1 + 6 + 15 + 20, 9: 64} {
+		if got := run(t, datagrams(), Hunt{Exhaustive: k}); got.Runs != subsets || got.Failure != nil {
+			t.Errorf("up to %d of 6: %d runs, want %d; failure %v", k, got.Runs, subsets, got.Failure)
+		}
+	}
+	if got := run(t, datagrams(2, 3, 6), Hunt{Exhaustive: 2}); got.Failure != nil {
+		t.Errorf("two drops did what takes three:\n%v", got.Failure)
+	}
+}
+
+func TestStoryIsTheLeastThatFails(t *testing.T) {
+	for name, h := range map[string]Hunt{"exhaustive": {Exhaustive: 4}, "mixes": {Seeds: 2000, Kinds: []Kind{"loss"}}} {
+		failure := run(t, datagrams(2, 3, 6), h).Failure
+		if failure == nil || len(failure.Story) != 3 {
+			t.Fatalf("%s: got %v", name, failure)
+		}
+		if replayed, err := script.Execute(datagrams(2, 3, 6), failure.Options); err != nil || replayed.Passed || replayed.Metrics["drops"] != 3 {
+			t.Errorf("%s: the replay gives %v, error %v", name, replayed, err)
+		}
+		for i, nth := range []string{"2nd", "3rd", "6th"} {
+			if name == "exhaustive" && !strings.Contains(failure.Story[i], "drop the "+nth+" data packet from H0:1") {
+				t.Errorf("got %q, want the %s", failure.Story[i], nth)
+			}
+		}
+	}
+}
+
+func TestCoresChangeNothing(t *testing.T) {
+	one, many := run(t, datagrams(1, 5), Hunt{Seeds: 500}), run(t, datagrams(1, 5), Hunt{Seeds: 500, Jobs: 7})
+	if one.Failure == nil || one.Runs != many.Runs || !reflect.DeepEqual(one.Failure.Options, many.Failure.Options) || !reflect.DeepEqual(one.Transitions, many.Transitions) {
+		t.Errorf("one job: run %d, %v\nseven: run %d, %v", one.Runs, one.Failure, many.Runs, many.Failure)
+	}
+}
+
+func TestGoingRoundInCirclesIsStuck(t *testing.T) {
+	s := script.Scenario{Withstands: []string{"loss"}, Play: func(r *script.Run) {
+		r.AwaitSubnetUp()
+		from, to, came := r.Hosts()[0].OpenUD(), r.Hosts()[1].OpenUD(), r.NewTask("the datagram", nil)
+		to.OnCompletion(func(verbs.Completion) { came.Finish() })
+		from.Send(to.Address(), verbs.Message{})
+		r.Every(vtime.Microsecond, func() {})
+		r.Await(came)
+	}}
+	failure := run(t, s, Hunt{Seeds: 100}).Failure
+	if failure == nil || failure.Result.Outcome != script.Stuck || !strings.Contains(failure.String(), "waits for the datagram") {
+		t.Fatalf("got %v", failure)
+	}
+	if seconds := failure.Result.Metrics["virtual_time_us"] / 1e6; seconds > 10 {
+		t.Errorf("the replay spins for %v s", seconds)
+	}
+}
+
+func TestOwnProtocolsPass(t *testing.T) {
+	const leaves = "leafspine:leaves=2,spines=2,hosts_per_leaf=2"
+	for _, c := range []struct {
+		scenario         script.Scenario
+		topology, params string
+		mustReach        string
+	}{
+		{scenarios.Traffic(), leaves, "transport=rc bytes=10000 messages=3", "RC"},
+		{scenarios.Traffic(), leaves, "transport=rdm bytes=10000 messages=3", "RDM"},
+		{scenarios.CMStorm(), "star:hosts=3", "connects=6 drop=0 spread=100us", "CM"},
+		{scenarios.Bringup(), leaves, "sm=2", "SM"},
+	} {
+		t.Run(c.mustReach, func(t *testing.T) {
+			t.Parallel()
+			h := Hunt{Seeds: 500, Options: script.Options{Seed: 1}}
+			for setting := range strings.FieldsSeq(c.params) {
+				key, value, _ := strings.Cut(setting, "=")
+				h.Options.Set = append(h.Options.Set, script.Setting{Key: key, Value: value})
+			}
+			c.scenario.Topology = c.topology
+			report, reached := run(t, c.scenario, h), 0
+			for name, count := range report.Transitions {
+				if strings.HasPrefix(name, fmt.Sprint(c.mustReach, ": ")) && count > 0 {
+					reached++
+				}
+			}
+			if report.Failure != nil || reached < 10 {
+				t.Errorf("%d transitions were reached; failure: %v", reached, report.Failure)
+			}
+		})
+	}
+}

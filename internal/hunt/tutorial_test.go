@@ -1,0 +1,29 @@
+package hunt
+
+import (
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+func TestTutorial(t *testing.T) {
+	const dir = "../../testdata/tutorial/"
+	if output, err := exec.Command("go", "test", dir).CombinedOutput(); err != nil {
+		t.Errorf("%v\n%s", err, output)
+	}
+	read := func(path string) string {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return string(text)
+	}
+	source := read(dir+"window.go") + read(dir+"window_test.go")
+	for _, excerpt := range regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(read("../../docs/tutorial.md"), -1) {
+		if !strings.Contains(source, excerpt[1]) {
+			t.Errorf("the page shows code that the files lack:\n%s", excerpt[1])
+		}
+	}
+}
