@@ -47,8 +47,8 @@ func TestADuplicatedDatagramCountsOnce(t *testing.T) {
 		}
 	}
 	want := count * (p + (1-p)*p*p)
-	if delivered+lost != count || math.Abs(lost-want) > 4*math.Sqrt(want) || result.Metrics["messages_delivered"] <= delivered {
-		t.Errorf("want about %.0f lost, and copies among those received:\n%v", want, result)
+	if delivered+lost != count || math.Abs(lost-want) > 4*math.Sqrt(want) || result.Metrics["messages_delivered"] != delivered || result.Metrics["packets_disturbed"] == 0 {
+		t.Errorf("want about %.0f lost, copies made, and none of them counted:\n%v", want, result)
 	}
 }
 

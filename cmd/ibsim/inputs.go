@@ -17,7 +17,7 @@ func (f *runFlags) layOver(j *job.Job) {
 	if f.topology != "" {
 		j.SetTopology(f.topology)
 	}
-	j.IBNLPath = append(f.ibnlPath, j.IBNLPath...)
+	j.OverrideIBNLPath(f.ibnlPath)
 	if f.seed != nil {
 		j.Options.Seed = *f.seed
 	}

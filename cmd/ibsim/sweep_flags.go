@@ -52,11 +52,8 @@ func (f *sweepFlags) declare(cmd *cobra.Command) {
 	flags.SortFlags = false
 	flags.StringVar(&f.Dir, "out", "", "the `folder` for the runs, tables and plots")
 	flags.Func("vary", "an axis, as `key=a,b,c`: a parameter, or topo; a value may be lin:FROM:TO:COUNT or log:FROM:TO:COUNT", f.parseAxis)
-	flags.Func("topo", "the `fabric`: a topology file, or a generator such as fattree:k=8", f.inputs.parseTopology)
-	addIBNLPathFlag(cmd, &f.inputs.ibnlPath)
-	flags.Func("set", "set a parameter, as `key=value`; ibsim list shows the keys", f.inputs.parseSetting)
+	f.inputs.declareInputs(cmd)
 	countVar(cmd, &f.Seeds, "seeds", 10, 1, "the `number` of seeds, which all points share")
-	flags.Func("seed", "the `number` of the first of them (default 1)", f.inputs.parseSeed)
 	goalsVar(cmd, &f.Precision, "precision", "add seeds until a metric's interval is this tight, as `metric=1%` or metric=0.5")
 	countVar(cmd, &f.MaxSeeds, "max-seeds", 1000, 1, "the `number` of seeds at which that stops")
 	goalsVar(cmd, &f.Threshold, "threshold", "find where along x a metric crosses a bound, as `metric=50%` of its first value, or metric=200")

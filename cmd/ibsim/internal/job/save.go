@@ -34,6 +34,9 @@ func (j *Job) Save(dir string, o script.Options, comment string) (path string, e
 	if f.Topology.Value != "" && !topo.IsGenerator(f.Topology.Value) {
 		f.Topology.Value = place(f.Topology.Value)
 	}
+	for _, folder := range j.IBNLPath {
+		f.IBNLPath = append(f.IBNLPath, script.Setting{Value: place(folder)})
+	}
 	for _, s := range o.Set {
 		if s.Key = runfile.Fold(s.Key); grid.KindOf(j.Scenario, s.Key) == script.InputFileKind && s.Path() != "" {
 			s.Value = place(s.Path())

@@ -46,7 +46,9 @@ func (s *stderr) Write(text []byte) (int, error) {
 }
 
 // Refusal is a scenario's word that its input is bad.
-type Refusal struct{ error }
+type Refusal struct{ Cause error }
+
+func (r Refusal) Error() string { return r.Cause.Error() }
 
 // Crashed reports whether an error of Do is the scenario's own crash.
 func Crashed(err error) bool {

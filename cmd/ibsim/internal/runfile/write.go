@@ -15,6 +15,12 @@ func (f *File) YAML(comment string) ([]byte, error) {
 	if f.Topology.Value != "" {
 		root.Content = append(root.Content, word("topo"), word(f.Topology.Value))
 	}
+	if folders := (&yaml.Node{Kind: yaml.SequenceNode}); len(f.IBNLPath) > 0 {
+		for _, s := range f.IBNLPath {
+			folders.Content = append(folders.Content, word(s.Value))
+		}
+		root.Content = append(root.Content, word("ibnl_path"), folders)
+	}
 	faults := &yaml.Node{Kind: yaml.SequenceNode}
 	for _, fault := range f.Faults {
 		one := table(fault.Settings)

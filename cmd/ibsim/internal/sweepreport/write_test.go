@@ -73,14 +73,14 @@ func TestHostileNamesStayText(t *testing.T) {
 	s.Thresholds = []summary.Threshold{{Question: name, Metric: name, Axis: 1, Place: summary.Place{0, 0}, Note: name}}
 	path := report(t, s)
 	page := browsertest.Open(t, path)
-	if got := page.Eval(`[document.querySelectorAll("script").length, document.querySelectorAll("svg").length, document.querySelector("svg title").textContent].join()`); got != "0,6,"+name {
+	if got := page.Eval(`[document.querySelectorAll("script").length, document.querySelectorAll("svg").length, document.querySelector("svg title").textContent].join()`); got != "0,3,"+name {
 		t.Errorf("the scripts, the figures and a title are %s", got)
 	}
 	if !strings.Contains(page.Text(), "Sweep of "+name) {
 		t.Errorf("the page reads %s", page.Text())
 	}
 	dir := filepath.Dir(path)
-	if top, plots := listing(t, dir), listing(t, filepath.Join(dir, "plots")); len(top) != 2 || len(plots) != 1+3*6 {
+	if top, plots := listing(t, dir), listing(t, filepath.Join(dir, "plots")); len(top) != 2 || len(plots) != 1+3*3 {
 		t.Errorf("the files are %q and %q", top, plots)
 	}
 }
