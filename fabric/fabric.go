@@ -73,7 +73,7 @@ type Network struct {
 	tails []packetID
 
 	observers []observer
-	audit     func(*topo.Port, *wire.Packet, int, errprofile.Verdict)
+	onVerdict func(*topo.Port, *wire.Packet, int, errprofile.Verdict)
 	observed  Happening
 	dropped   uint64
 	launched  uint64 // packets sent or copied

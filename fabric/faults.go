@@ -84,10 +84,10 @@ func (n *Network) SetProfile(id PortID, layer int, profile errprofile.Profile) e
 	return nil
 }
 
-// Audit shows fn the verdicts of a port's layers on each packet, in their order. It sees
+// OnVerdict shows fn the verdicts of a port's layers on each packet, in their order. It sees
 // them all only on ports that have some profile other than Drop and GilbertElliott.
-func (n *Network) Audit(fn func(at *topo.Port, p *wire.Packet, layer int, v errprofile.Verdict)) {
-	n.audit = fn
+func (n *Network) OnVerdict(fn func(at *topo.Port, p *wire.Packet, layer int, v errprofile.Verdict)) {
+	n.onVerdict = fn
 }
 
 // Aim stands for the profiles of one layer, on any ports, that aim at the same kinds of packet.
@@ -124,8 +124,8 @@ func (n *Network) judge(p *port, c *channel, body *wire.Packet) errprofile.Verdi
 	for i := range p.faults {
 		if f := &p.faults[i]; f.judge != nil {
 			own := f.verdict(view)
-			if verdict = verdict.And(own); n.audit != nil {
-				n.audit(p.topo, body, i, own)
+			if verdict = verdict.And(own); n.onVerdict != nil {
+				n.onVerdict(p.topo, body, i, own)
 			}
 			if view.Kind&f.awaits != 0 {
 				n.aims[Aim{i, f.awaits}], f.awaits = true, 0

@@ -33,7 +33,7 @@ func (r *Run) startProbe(request *probe.Request) {
 	for _, p := range r.Ports() {
 		must(r.network.SetProfile(p.id(), last, errprofile.Pass))
 	}
-	r.network.Audit(func(at *topo.Port, p *wire.Packet, layer int, v errprofile.Verdict) {
+	r.network.OnVerdict(func(at *topo.Port, p *wire.Packet, layer int, v errprofile.Verdict) {
 		if layer == last {
 			r.probe.count(r, at, p)
 		} else if layer > 0 && v != errprofile.Pass {
