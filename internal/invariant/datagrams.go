@@ -8,15 +8,19 @@ const datagramsKept = 1024
 // Depart enters a datagram that leaves its port.
 func (l *Messages) Depart(from wire.Address, psn wire.PSN, m Message) {
 	if s := l.enter(Flow{From: from}); s != nil {
-		l.records[place{s, Serial(psn)}] = recordOf(m)
-		delete(l.records, place{s, Serial(psn.Add(-datagramsKept))})
+		l.records[s.place(Serial(psn))] = recordOf(m)
+		delete(l.records, s.place(Serial(psn.Add(-datagramsKept))))
 	}
 }
 
 // Arrive notes that a datagram has been handed over. Only a fault may have made a copy of it.
 func (l *Messages) Arrive(from wire.Address, psn wire.PSN, m Message, mayBeCopy bool) *Breach {
 	f := Flow{From: from}
-	at := place{l.followed(f), Serial(psn)}
+	s := l.followed(f)
+	if s == nil {
+		return nil
+	}
+	at := s.place(Serial(psn))
 	sent, known := l.records[at]
 	switch {
 	case !known || m.Posted < sent.Posted: // it has aged out, and its PSN may have come round again

@@ -21,16 +21,17 @@ type Flow struct{ From, To wire.Address }
 type Serial uint32
 
 type flowState struct {
+	number          uint32
 	posted, matched Serial
 	ignored         bool
 	hasPSN          bool
 	firstPSN        wire.PSN
 }
 
-type place struct {
-	flow   *flowState
-	serial Serial
-}
+// place is a flow's number and a serial in one word, which a map finds fastest.
+type place uint64
+
+func (s *flowState) place(serial Serial) place { return place(s.number)<<32 | place(serial) }
 
 type record struct {
 	Operation
@@ -69,10 +70,16 @@ func (l *Messages) followed(f Flow) *flowState {
 func (l *Messages) enter(f Flow) *flowState {
 	if l.left--; l.left < 0 {
 		l.Stop()
-	} else if l.flows[f] == nil {
-		l.flows[f] = new(flowState)
+		return nil
 	}
-	return l.followed(f)
+	s := l.flows[f]
+	if s == nil {
+		s = &flowState{number: uint32(len(l.flows))}
+		l.flows[f] = s
+	} else if s.ignored {
+		return nil
+	}
+	return s
 }
 
 // Ignore gives up a flow for which the transport no longer promises anything.
@@ -97,7 +104,7 @@ func (l *Messages) StartsAt(f Flow, psn wire.PSN) (agreed bool) {
 // Post enters a flow's next message.
 func (l *Messages) Post(f Flow, m Message) {
 	if s := l.enter(f); s != nil {
-		l.records[place{s, s.posted}] = recordOf(m)
+		l.records[s.place(s.posted)] = recordOf(m)
 		s.posted++
 	}
 }
@@ -108,7 +115,11 @@ func recordOf(m Message) record {
 
 // Fail notes that a send has completed in error, so that later ones may be matched without it.
 func (l *Messages) Fail(f Flow, serial Serial) {
-	at := place{l.followed(f), serial}
+	s := l.followed(f)
+	if s == nil {
+		return
+	}
+	at := s.place(serial)
 	if r, known := l.records[at]; known {
 		r.failed = true
 		l.records[at] = r
@@ -125,10 +136,10 @@ func (l *Messages) Match(f Flow, serial Serial, o Operation) *Breach {
 		return NeverTwice.Breachf("%v from %v was matched, but its turn had passed", o, f.From)
 	}
 	for ; s.matched != serial; s.matched++ {
-		if skipped := l.records[place{s, s.matched}]; !skipped.failed {
+		if skipped := l.records[s.place(s.matched)]; !skipped.failed {
 			return InOrder.Breachf("%v from %v was matched before %v, which has not failed", o, f.From, skipped.Operation)
 		}
-		delete(l.records, place{s, s.matched})
+		delete(l.records, s.place(s.matched))
 	}
 	s.matched++
 	return nil
@@ -136,11 +147,13 @@ func (l *Messages) Match(f Flow, serial Serial, o Operation) *Breach {
 
 // Deliver notes that a matched message has been handed over.
 func (l *Messages) Deliver(f Flow, serial Serial, m Message) *Breach {
-	at := place{l.followed(f), serial}
+	s := l.followed(f)
+	if s == nil {
+		return nil
+	}
+	at := s.place(serial)
 	sent, due := l.records[at]
 	switch delete(l.records, at); {
-	case at.flow == nil:
-		return nil
 	case !due:
 		return NeverTwice.Breachf("%v from %v arrived, but no such message was due", m.Operation, f.From)
 	case sent.ID != m.ID || sent.Posted != m.Posted:
