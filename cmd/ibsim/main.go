@@ -29,7 +29,7 @@ func main() {
 			"Exit status: 0 passed; 1 a check failed or a run got stuck; 2 bad input.",
 		SilenceErrors: true, SilenceUsage: true,
 	}
-	root.AddCommand(huntCommand(), listCommand(), mergeCommand(), routeCommand(), runCommand(), sweepCommand(), topoCommand(), taskCommand(), workerCommand())
+	root.AddCommand(huntCommand(), listCommand(), mergeCommand(), routeCommand(), runCommand(), sweepCommand(), topoCommand(), traceCommand(), taskCommand(), workerCommand())
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})

@@ -26,6 +26,7 @@ type runFlags struct {
 	json     bool
 	report   string
 	junit    junitFile
+	traces   traceFlags
 
 	outputs []string // the files that the runs so far have written
 }
@@ -47,6 +48,9 @@ func runCommand() *cobra.Command {
 			if flags.report != "" && len(found.Entries) > 1 {
 				return errors.New("--report shows one run: name one scenario")
 			}
+			if err := flags.traces.check(len(found.Entries), flags.report, flags.junit.path); err != nil {
+				return err
+			}
 			return flags.runAll(found)
 		},
 	}
@@ -55,21 +59,15 @@ func runCommand() *cobra.Command {
 	cmd.Flags().Func("seed", "the `number` that fixes all random draws (default 1)", flags.parseSeed)
 	cmd.Flags().Func("set", "set a parameter, as `key=value`; ibsim list shows the keys", flags.parseSetting)
 	cmd.Flags().BoolVar(&flags.json, "json", false, "print each result as a JSON object")
-	cmd.Flags().Func("report", "write a page about the run to this HTML `file`", flags.parseReport)
+	cmd.Flags().Func("report", "write a page about the run to this HTML `file`", pathFlag(&flags.report))
 	cmd.Flags().Func("junit", "write a JUnit XML report, for a CI system, to this `file`", flags.junit.parse)
+	flags.traces.add(cmd)
 	return cmd
 }
 
 func (f *runFlags) parseTopology(text string) error {
 	if f.topology = text; text == "" {
 		return errors.New("expected a file or a generator")
-	}
-	return nil
-}
-
-func (f *runFlags) parseReport(text string) error {
-	if f.report = text; text == "" {
-		return errors.New("expected a file")
 	}
 	return nil
 }
@@ -116,7 +114,7 @@ func (f *runFlags) run(name string) (*script.Result, error) {
 	start := time.Now()
 	meter := progress.NewMeter(os.Stderr, start)
 	j.Options.Progress = func(p script.Progress) { meter.Show(time.Now(), p) }
-	result, err := j.Run()
+	result, err := f.traces.run(j)
 	meter.Close()
 	if errors.Is(err, gofile.ErrDied) && f.report != "" {
 		return nil, fmt.Errorf("%w, so %s was not written", err, f.report)

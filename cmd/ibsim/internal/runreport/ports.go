@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/traceview"
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/internal/activity"
 )
@@ -58,16 +59,10 @@ func rank(record *activity.Record, title string, figure func(*activity.Port) flo
 	return r
 }
 
-var causeNames = map[fabric.Cause]string{
-	fabric.Injected: "injected", fabric.PortNotActive: "port not active", fabric.NoRoute: "no route", fabric.VL15Full: "VL15 full",
-	fabric.WrongLID: "wrong LID", fabric.NoReceiver: "no receiver", fabric.BadPKey: "bad P_Key", fabric.NoLane: "no lane",
-	fabric.Corrupted: "corrupted", fabric.Expired: "expired", fabric.Outage: "outage",
-}
-
 func causes(lost map[fabric.Cause]uint64) string {
 	var words []string
 	for _, cause := range slices.Sorted(maps.Keys(lost)) {
-		words = append(words, count(lost[cause])+" "+causeNames[cause])
+		words = append(words, count(lost[cause])+" "+traceview.CauseName(cause))
 	}
 	return strings.Join(words, ", ")
 }

@@ -19,6 +19,8 @@ var (
 	reportHTML string
 	//go:embed map.html
 	mapHTML string
+	//go:embed sequence.html
+	sequenceHTML string
 )
 
 type report struct {
@@ -29,6 +31,7 @@ type report struct {
 	Rankings            []ranking
 	Throughput, Opening *throughputPlot
 	Latency             *latencyPlot
+	Sequence            *sequence
 }
 
 // Render returns the page of a run that was played with RecordActivity and those settings.
@@ -37,7 +40,7 @@ func Render(result *script.Result, settings []script.Setting) ([]byte, error) {
 	g := newGraph(record)
 	l := g.arrange()
 	r := report{
-		Result: result, Causes: allCauses(record.Ports), Given: map[string]script.Value{},
+		Result: result, Causes: allCauses(record.Ports), Given: map[string]script.Value{}, Sequence: drawSequence(record.Excerpt),
 		Throughput: plotThroughput(record.Timeline), Opening: plotThroughput(record.Opening), Latency: plotLatency(result.Latencies),
 		DropMap: drawMap(record, g, l, dropScale(record.Ports)), LoadMap: drawMap(record, g, l, loadScale(record.Ports)),
 		Rankings: []ranking{
@@ -48,7 +51,7 @@ func Render(result *script.Result, settings []script.Setting) ([]byte, error) {
 		r.Given[runfile.Fold(s.Key)] = result.Params[runfile.Fold(s.Key)]
 	}
 	var html bytes.Buffer
-	err := page.New(reportHTML+mapHTML, template.FuncMap{
+	err := page.New(reportHTML+mapHTML+sequenceHTML, template.FuncMap{
 		"count": count[uint64], "integer": count[int], "whole": count[float64],
 		"rounded": rounded, "percent": percent, "duration": duration, "instant": instant,
 		"metric": metric, "halves": halves[float64], "paramHalves": halves[script.Value], "px": pixels,

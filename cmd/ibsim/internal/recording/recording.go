@@ -1,0 +1,93 @@
+// Package recording plays a job into a trace file and a capture, and leaves both valid however the run ends.
+package recording
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/capture"
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/gofile"
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/job"
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/tracefile"
+	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/tracing"
+	"github.com/ibsim/ibsim/scenarios/script"
+)
+
+// Plan is what to record. Either path may be empty.
+type Plan struct {
+	Trace        string
+	Filter       []tracing.Term
+	PayloadBytes int
+
+	Pcap  string
+	Ports []string
+}
+
+// ErrInterrupted means that the files are closed but the run may still be going, so the process must exit.
+var ErrInterrupted = errors.New("interrupted")
+
+// interruptGrace is how long an interrupt may take to get here, when the same Ctrl-C has already ended the worker.
+const interruptGrace = 200 * time.Millisecond
+
+// Run is j.Run. Bad input that is found before the first event leaves the files as they were.
+func Run(ctx context.Context, j *job.Job, plan Plan) (*script.Result, error) {
+	f := &files{plan: plan, header: header(j, plan)}
+	j.Options.Trace = &tracing.Request{Begin: f.begin, Take: f.take}
+	for _, output := range []struct {
+		flag, path string
+		tap        tracing.Tap
+	}{
+		{"--trace", plan.Trace, tracing.Tap{Origin: "--trace-filter", Filter: plan.Filter, PayloadBytes: plan.PayloadBytes}},
+		{"--pcap", plan.Pcap, tracing.Tap{Origin: "--pcap-ports", Filter: capture.Filter(plan.Ports), PayloadBytes: wire.MaxMTU}},
+	} {
+		if output.path == "" {
+			continue
+		}
+		if err := j.CheckOutput(output.path); err != nil {
+			return nil, fmt.Errorf("%s %s: %w", output.flag, output.path, err)
+		}
+		j.Options.Trace.Taps = append(j.Options.Trace.Taps, output.tap)
+	}
+
+	var result *script.Result
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		if result, err = j.Run(); errors.Is(err, gofile.ErrKilled) {
+			time.Sleep(interruptGrace)
+		}
+		done <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return nil, errors.Join(ErrInterrupted, f.finish(tracefile.End{Outcome: "interrupted"}))
+	case err := <-done:
+		return result, errors.Join(err, f.finishAfter(result, err))
+	}
+}
+
+func header(j *job.Job, plan Plan) tracefile.Header {
+	h := tracefile.Header{Scenario: j.Scenario.Name, TopologyName: j.Options.TopologyName, Seed: j.Options.Seed, PayloadBytes: plan.PayloadBytes}
+	for _, s := range j.Options.Set {
+		h.Settings = append(h.Settings, s.Key+"="+s.Value)
+	}
+	for _, term := range plan.Filter {
+		h.Filter = append(h.Filter, term.String())
+	}
+	return h
+}
+
+func (f *files) finishAfter(result *script.Result, err error) error {
+	switch {
+	case err == nil:
+		return f.finish(tracefile.End{Outcome: string(result.Outcome), Digest: result.Digest})
+	case errors.Is(err, gofile.ErrDied):
+		return f.finish(tracefile.End{Outcome: "died"})
+	case f.opened:
+		return f.finish(tracefile.End{Outcome: "bad input"})
+	}
+	return nil
+}

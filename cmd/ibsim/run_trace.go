@@ -1,0 +1,111 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/job"
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/recording"
+	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/tracing"
+	"github.com/ibsim/ibsim/scenarios/script"
+)
+
+// traceFlags is what ibsim run is to record.
+type traceFlags struct {
+	recording.Plan
+	payloadGiven bool
+}
+
+func (f *traceFlags) add(cmd *cobra.Command) {
+	f.PayloadBytes = tracing.DefaultPayloadBytes
+	cmd.Flags().Func("trace", "record the run's events in this `file`, for ibsim trace", pathFlag(&f.Trace))
+	cmd.Flags().Func("trace-filter", "record only the events that fit `key=value`; ibsim trace --help shows the keys", filterFlag(&f.Filter))
+	cmd.Flags().Func("trace-payload", fmt.Sprintf("record so many `bytes` of each real payload (default %d)", f.PayloadBytes), f.parsePayload)
+	cmd.Flags().Func("pcap", "capture the packets in this `file`, for Wireshark", pathFlag(&f.Pcap))
+	cmd.Flags().Func("pcap-ports", "capture only what crosses these `ports`, such as H0,leaf1:3", f.parsePorts)
+}
+
+func pathFlag(path *string) func(string) error {
+	return func(text string) error {
+		if *path = text; text == "" {
+			return errors.New("expected a file")
+		}
+		return nil
+	}
+}
+
+func filterFlag(terms *[]tracing.Term) func(string) error {
+	return func(text string) error {
+		term, err := tracing.ParseTerm(text)
+		*terms = append(*terms, term)
+		return err
+	}
+}
+
+func (f *traceFlags) parsePayload(text string) (err error) {
+	f.payloadGiven = true
+	if f.PayloadBytes, err = strconv.Atoi(text); err != nil || f.PayloadBytes < 0 || f.PayloadBytes > wire.MaxMTU {
+		return fmt.Errorf("expected a whole number from 0 to %d", wire.MaxMTU)
+	}
+	return nil
+}
+
+func (f *traceFlags) parsePorts(text string) error {
+	f.Ports = append(f.Ports, strings.Split(text, ",")...)
+	return nil
+}
+
+// check refuses flags that cannot apply to so many scenarios, beside the files of other flags.
+func (f *traceFlags) check(scenarios int, otherOutputs ...string) error {
+	switch {
+	case f.Trace == "" && (f.Filter != nil || f.payloadGiven):
+		return errors.New("--trace-filter and --trace-payload need --trace")
+	case f.Pcap == "" && f.Ports != nil:
+		return errors.New("--pcap-ports needs --pcap")
+	case f.Trace+f.Pcap != "" && scenarios > 1:
+		return errors.New("--trace and --pcap record one run: name one scenario")
+	}
+	outputs := append([]string{f.Trace, f.Pcap}, otherOutputs...)
+	for i, ours := range outputs[:2] {
+		for _, other := range outputs[i+1:] {
+			if ours != "" && other != "" && samePath(ours, other) {
+				return fmt.Errorf("%s is named for two outputs", ours)
+			}
+		}
+	}
+	return nil
+}
+
+// samePath reports whether two paths name one regular file, which may be yet to make.
+func samePath(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	if errA == nil && errB == nil {
+		return infoA.Mode().IsRegular() && os.SameFile(infoA, infoB)
+	}
+	infoA, errA = os.Stat(filepath.Dir(a))
+	infoB, errB = os.Stat(filepath.Dir(b))
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB) && filepath.Base(a) == filepath.Base(b)
+}
+
+// run is j.Run, recorded.
+func (f *traceFlags) run(j *job.Job) (*script.Result, error) {
+	if f.Trace+f.Pcap == "" {
+		return j.Run()
+	}
+	ctx, stop := untilInterrupted()
+	defer stop()
+	result, err := recording.Run(ctx, j, f.Plan)
+	if errors.Is(err, recording.ErrInterrupted) {
+		complain(err)
+		os.Exit(int(interrupted)) // the run cannot be stopped in any other way
+	}
+	return result, err
+}
