@@ -1,0 +1,93 @@
+package recording
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/job"
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/tracefile"
+	"github.com/ibsim/ibsim/internal/tracing"
+	"github.com/ibsim/ibsim/scenarios/script"
+)
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// builtIn returns the job of a line such as "traffic star:hosts=2 drop=0.1".
+func builtIn(t testing.TB, line string) *job.Job {
+	t.Helper()
+	words := strings.Fields(line)
+	j, err := job.Open(words[0], io.Discard)
+	must(t, err)
+	j.SetTopology(words[1])
+	for _, setting := range words[2:] {
+		key, value, _ := strings.Cut(setting, "=")
+		j.Options.Set = append(j.Options.Set, script.Setting{Key: key, Value: value})
+	}
+	return j
+}
+
+// story returns the job of a scenario on two hosts and a switch, whose subnet is up.
+func story(t testing.TB, settings string, play func(r *script.Run, a, b *script.Host)) *job.Job {
+	j := builtIn(t, "bringup star:hosts=2 "+settings)
+	j.Scenario = script.Scenario{Name: "story", Play: func(r *script.Run) {
+		r.AwaitSubnetUp()
+		play(r, r.Host("H0"), r.Host("H1"))
+	}}
+	return j
+}
+
+func newPlan(t testing.TB, ports ...string) Plan {
+	dir := t.TempDir()
+	return Plan{Trace: filepath.Join(dir, "run.pb"), Pcap: filepath.Join(dir, "run.pcap"), PayloadBytes: tracing.DefaultPayloadBytes, Ports: ports}
+}
+
+type recorded struct {
+	*script.Result
+	plan   Plan
+	events []*tracing.Event
+}
+
+func record(t *testing.T, j *job.Job, ports ...string) recorded {
+	t.Helper()
+	plan := newPlan(t, ports...)
+	result, err := Run(t.Context(), j, plan)
+	must(t, err)
+	if !result.Passed {
+		t.Fatal(result)
+	}
+	events, _ := readTrace(t, plan.Trace)
+	return recorded{result, plan, events}
+}
+
+func readTrace(t *testing.T, path string) (events []*tracing.Event, end *tracefile.End) {
+	t.Helper()
+	file, err := os.Open(path)
+	must(t, err)
+	defer func() { must(t, file.Close()) }()
+	r, err := tracefile.NewReader(path, file)
+	must(t, err)
+	for {
+		e, err := r.Next()
+		if must(t, err); e == nil {
+			return events, r.End
+		}
+		events = append(events, e)
+	}
+}
+
+func only(events []*tracing.Event, what tracing.Happening) (found []*tracing.Event) {
+	for _, e := range events {
+		if e.What == what {
+			found = append(found, e)
+		}
+	}
+	return found
+}
