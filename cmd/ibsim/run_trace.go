@@ -101,9 +101,8 @@ func (f *traceFlags) run(j *job.Job) (*script.Result, error) {
 		return j.Run()
 	}
 	ctx, stop := untilInterrupted()
-	defer stop()
 	result, err := recording.Run(ctx, j, f.Plan)
-	if errors.Is(err, recording.ErrInterrupted) {
+	if stop(); errors.Is(err, recording.ErrInterrupted) {
 		complain(err)
 		os.Exit(int(interrupted)) // the run cannot be stopped in any other way
 	}

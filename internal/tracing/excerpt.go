@@ -77,7 +77,8 @@ func (x *excerpter) add(e *Event) {
 		x.recent = append(x.recent, Event{})
 	}
 	slot := &x.recent[x.next]
-	payload := append(slot.Packet.Payload[:0], e.Packet.Payload...)
+	payload := slot.Packet.Payload[:0]
+	payload = append(payload, e.Packet.Payload...)
 	*slot, x.next = *e, (x.next+1)%lookBack
 	slot.Packet.Payload = payload
 }

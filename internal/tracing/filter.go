@@ -18,7 +18,7 @@ import (
 // Term is one key=value of a filter. Its value may be a list, with commas.
 type Term struct{ Key, Value string }
 
-func (t Term) String() string { return t.Key + "=" + t.Value }
+func (term Term) String() string { return term.Key + "=" + term.Value }
 
 // ParseTerm reads key=value, and checks all of it that needs no fabric.
 func ParseTerm(text string) (Term, error) {

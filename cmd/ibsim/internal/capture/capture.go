@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/gopacket/gopacket"
-	"github.com/gopacket/gopacket/layers"
 	"github.com/gopacket/gopacket/pcapgo"
 
 	"github.com/ibsim/ibsim/fabric"
@@ -22,11 +21,11 @@ import (
 
 // Wireshark takes InfiniBand only inside the records of Endace's ERF.
 const (
-	linkTypeERF       layers.LinkType = 197
-	erfInfiniBand                     = 21
-	erfVaryingLength                  = 0x04
-	erfHeaderBytes                    = 16
-	longestRecordSize                 = 65535
+	linkTypeERF       = 197
+	erfInfiniBand     = 21
+	erfVaryingLength  = 0x04
+	erfHeaderBytes    = 16
+	longestRecordSize = 65535
 )
 
 // direction is stored as the number of the ERF interface.

@@ -31,7 +31,7 @@ func wantStory(t *testing.T, run recorded, message uint32, want string) {
 }
 
 func TestFollowTellsApartDatagramsThatLookAlike(t *testing.T) {
-	run := record(t, story(t, "", func(r *script.Run, a, b *script.Host) {
+	run := record(t, story(t, func(r *script.Run, a, b *script.Host) {
 		a.SetErrProfile(errprofile.Any{errprofile.Nth{N: 2}, errprofile.Instead(errprofile.Duplicate, errprofile.Nth{N: 3})})
 		from, to := a.OpenUD(), b.OpenUD()
 		for range 3 {
@@ -60,7 +60,7 @@ complete H1 recv : success
 
 func TestFollowFindsTheAnswersThatNameOtherPackets(t *testing.T) {
 	twoSends := func(lose func(a, b *script.Host)) recorded {
-		return record(t, story(t, "", func(r *script.Run, a, b *script.Host) {
+		return record(t, story(t, func(r *script.Run, a, b *script.Host) {
 			lose(a, b)
 			qp, _ := a.OpenRC().Connect(b.OpenRC())
 			qp.Send(verbs.Message{Len: 100})
@@ -93,7 +93,7 @@ complete H0 send : success
 }
 
 func TestFollowKeepsAReadApartFromTheTargetsOwnSend(t *testing.T) {
-	run := record(t, story(t, "", func(r *script.Run, a, b *script.Host) {
+	run := record(t, story(t, func(r *script.Run, a, b *script.Host) {
 		near, far := a.OpenRC().Connect(b.OpenRC())
 		near.Read(verbs.Buffer{Len: 100}, b.Memory().RegisterLen(100, verbs.AllowRead).Remote(0, 100))
 		r.Sleep(vtime.Millisecond)

@@ -35,8 +35,8 @@ func builtIn(t testing.TB, line string) *job.Job {
 }
 
 // story returns the job of a scenario on two hosts and a switch, whose subnet is up.
-func story(t testing.TB, settings string, play func(r *script.Run, a, b *script.Host)) *job.Job {
-	j := builtIn(t, "bringup star:hosts=2 "+settings)
+func story(t testing.TB, play func(r *script.Run, a, b *script.Host)) *job.Job {
+	j := builtIn(t, "bringup star:hosts=2")
 	j.Scenario = script.Scenario{Name: "story", Play: func(r *script.Run) {
 		r.AwaitSubnetUp()
 		play(r, r.Host("H0"), r.Host("H1"))

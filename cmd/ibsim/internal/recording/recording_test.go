@@ -58,7 +58,7 @@ func TestAnInterruptLeavesValidFiles(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	plan, over := newPlan(t), make(chan struct{})
 	defer close(over)
-	_, err := Run(ctx, story(t, "", func(r *script.Run, _, _ *script.Host) {
+	_, err := Run(ctx, story(t, func(r *script.Run, _, _ *script.Host) {
 		r.Logf("about to hang")
 		interrupt()
 		<-over

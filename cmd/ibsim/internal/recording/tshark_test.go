@@ -19,6 +19,7 @@ import (
 	"github.com/ibsim/ibsim/nodes/rc"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/scenarios/script"
+	"github.com/ibsim/ibsim/sim/vtime"
 )
 
 // dissect returns what tshark makes of each packet. Names may leave out "infiniband.".
@@ -124,7 +125,7 @@ func TestTsharkAgreesWithTheTrace(t *testing.T) {
 }
 
 func TestTsharkReadsRCsOtherHeaders(t *testing.T) {
-	run := record(t, story(t, "", func(_ *script.Run, a, b *script.Host) {
+	run := record(t, story(t, func(_ *script.Run, a, b *script.Host) {
 		e := a.OpenRC()
 		qp, _ := e.Connect(b.OpenRC())
 		memory := b.Memory().Register(bytes.Repeat([]byte{7}, 8192), verbs.AllowAll) // key 1, at 2^40
@@ -172,14 +173,14 @@ func TestShortPayloadsAreSoundWithoutTheGuesses(t *testing.T) {
 func TestAPortCapturesWhatLeavesAndWhatArrives(t *testing.T) {
 	// Of three datagrams from H0 to H1, the second is lost on the first link and the third on the second.
 	for port, want := range map[string]string{"H0": "out0 out1 out2", "S0:1": "in0 in2", "S0:2": "out0 out2", "H1": "in0"} {
-		run := record(t, story(t, "", func(r *script.Run, a, b *script.Host) {
+		run := record(t, story(t, func(r *script.Run, a, b *script.Host) {
 			a.SetErrProfile(errprofile.Nth{N: 2})
 			b.Remote().SetErrProfile(errprofile.Nth{N: 2})
 			from, to := a.OpenUD(), b.OpenUD()
 			for range 3 {
 				from.Send(to.Address(), verbs.Message{Len: 100})
 			}
-			r.Sleep(1e9)
+			r.Sleep(vtime.Millisecond)
 		}), port)
 		var got []string
 		for _, packet := range dissect(t, run.plan.Pcap, "erf.flags.cap bth.psn", "-Y", "!infiniband.mad") {
