@@ -26,15 +26,14 @@ func (c Counters) HasErrors() bool {
 
 // Counters reads a port's counters.
 func (n *Network) Counters(id PortID) Counters {
-	p, out := &n.ports[id], &n.channels[id]
-	in, lostByPeer := &n.channels[out.peer], n.ports[out.peer].errors[Injected]
+	p, out, in := &n.ports[id], &n.channels[id], n.inflow(id)
 	c := Counters{
 		LinkDowned: p.downed, PKeyViolations: p.errors[BadPKey], PortXmitWait: n.xmitWait(id),
 		PortXmitDiscards: p.errors[Injected] + p.errors[PortNotActive] + p.errors[Expired] + p.errors[Outage],
-		PortRcvErrors:    lostByPeer + p.badCRCs, PortRcvRemotePhysicalErrors: lostByPeer + p.markedBad,
+		PortRcvErrors:    in.lost + p.badCRCs, PortRcvRemotePhysicalErrors: in.lost + p.markedBad,
 		PortRcvSwitchRelayErrors: p.errors[NoRoute], VL15Dropped: p.errors[VL15Full],
 		PortXmitPkts: out.sent.packets, PortXmitData: out.sent.words,
-		PortRcvPkts: in.received.packets, PortRcvData: in.received.words,
+		PortRcvPkts: in.packets, PortRcvData: in.words,
 	}
 	if p.topo != nil && p.topo.Node.Type == wire.Switch {
 		c.PortRcvSwitchRelayErrors += p.errors[NoLane]

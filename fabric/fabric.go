@@ -112,6 +112,8 @@ type port struct {
 	arbiter  arbiter
 	heads    *[wire.DataVLs]head
 	expiring uint8 // a bit for each lane that has discarded a packet for its age, and sent none since
+
+	inflowOffset inflow // what to add to the peer's counts, which may wrap, since either end had another cable
 }
 
 // New returns the fabric just after power-on: cabled ports are in Init, and no switch has a route.
@@ -161,11 +163,16 @@ func (n *Network) powerOn(p *topo.Port) {
 		n.SetState(id, wire.Down)
 	default:
 		n.SetState(id, wire.Init)
-		c.peer, c.byteTime = n.ID(p.Peer), p.Rate.ByteTime()
-		c.peerNum, c.peerNode = p.Peer.Num, uint16(p.Peer.Node.Index)
-		c.toSwitch = p.Peer.Node.Type == wire.Switch
+		c.byteTime = p.Rate.ByteTime()
+		n.aimAtPeer(id)
 		n.fillCredits(id)
 	}
+}
+
+func (n *Network) aimAtPeer(id PortID) {
+	c, peer := &n.channels[id], n.ports[id].topo.Peer
+	c.peer, c.peerNum, c.peerNode = n.ID(peer), peer.Num, uint16(peer.Node.Index)
+	c.toSwitch = peer.Node.Type == wire.Switch
 }
 
 // ID returns the index of a port of the network's topology.

@@ -158,11 +158,14 @@ func CheckRate(p *topo.Port, rate wire.Rate) error {
 
 // SetRate sets the rate of a link that is down or has carried nothing. It must pass CheckRate.
 func (n *Network) SetRate(id PortID, rate wire.Rate) {
-	for _, end := range []PortID{id, n.channels[id].peer} {
-		p := &n.ports[end]
-		p.waited, p.stalled, p.stalledAt = n.xmitWait(end), 0, n.engine.Now()
-		p.rate, n.channels[end].byteTime = rate, rate.ByteTime()
-	}
+	n.setEndRate(id, rate)
+	n.setEndRate(n.channels[id].peer, rate)
+}
+
+func (n *Network) setEndRate(id PortID, rate wire.Rate) {
+	p := &n.ports[id]
+	p.waited, p.stalled, p.stalledAt = n.xmitWait(id), 0, n.engine.Now()
+	p.rate, n.channels[id].byteTime = rate, rate.ByteTime()
 }
 
 // TrainingTime returns how long a link takes to come up.

@@ -54,11 +54,16 @@ func New(engine *sim.Engine, network *fabric.Network, t *topo.Topology, agentDel
 		dead: make([]bool, len(t.Nodes)), links: map[*topo.Port]*link{},
 	}
 	for _, p := range t.Ports((*topo.Port).IsEndPort) {
-		d := &Device{subnet: s, port: p, id: network.ID(p), nodeType: p.Node.Type, lastPort: wire.PortNum(p.Node.NumPorts()), pkeys: bootPKeys()}
-		s.devices[p], s.stateChanged[p.Node.Index] = d, true // its links have just come up
-		network.Attach(d.id, (*attachment)(d))
+		s.attach(p)
+		s.stateChanged[p.Node.Index] = true // its links have just come up
 	}
 	return s
+}
+
+func (s *Subnet) attach(p *topo.Port) {
+	d := &Device{subnet: s, port: p, id: s.network.ID(p), nodeType: p.Node.Type, lastPort: wire.PortNum(p.Node.NumPorts()), pkeys: bootPKeys()}
+	s.devices[p] = d
+	s.network.Attach(d.id, (*attachment)(d))
 }
 
 // Device returns the device behind an end port, or nil for any other port.

@@ -12,8 +12,9 @@ import (
 
 // link is a cable that has been down at some time. Both its ports lead to it.
 type link struct {
-	cut      bool
-	training *sim.Timer
+	cut       bool
+	unplugged bool
+	training  *sim.Timer
 }
 
 func (s *Subnet) link(p *topo.Port) *link {
@@ -66,7 +67,7 @@ func (s *Subnet) bounce(ports ...*topo.Port) {
 }
 
 func (s *Subnet) train(p *topo.Port) {
-	if l := s.link(p); !l.cut && s.Alive(p.Node) && s.Alive(p.Peer.Node) && l.training.Deadline() == vtime.Never {
+	if l := s.link(p); !l.cut && !l.unplugged && s.Alive(p.Node) && s.Alive(p.Peer.Node) && l.training.Deadline() == vtime.Never {
 		l.training.Set(s.engine.Now().Add(s.network.TrainingTime()))
 	}
 }
@@ -78,6 +79,7 @@ func (s *Subnet) Training(p *topo.Port) bool {
 
 // CutLinks takes the links of some cabled ports down, and keeps them so until MendLinks.
 func (s *Subnet) CutLinks(ports ...*topo.Port) {
+	ports = slices.DeleteFunc(slices.Clone(ports), func(p *topo.Port) bool { return p.Peer == nil }) // Plug may have taken their peers
 	for _, p := range ports {
 		s.link(p).cut = true
 	}
@@ -87,7 +89,7 @@ func (s *Subnet) CutLinks(ports ...*topo.Port) {
 // MendLinks lets links that were cut train, as soon as both their nodes are alive. They come up in Init.
 func (s *Subnet) MendLinks(ports ...*topo.Port) {
 	for _, p := range ports {
-		if l := s.link(p); l.cut {
+		if l := s.links[p]; l != nil && l.cut {
 			l.cut = false
 			s.train(p)
 		}
@@ -97,7 +99,7 @@ func (s *Subnet) MendLinks(ports ...*topo.Port) {
 // Retrain takes a link down and has it train to a rate, which it keeps until the next Retrain.
 // At time zero the link has that rate from the start.
 func (s *Subnet) Retrain(p *topo.Port, rate wire.Rate) error {
-	if err := fabric.CheckRate(p, rate); err != nil {
+	if err := fabric.CheckRate(p, rate); err != nil || p.Peer == nil {
 		return err
 	}
 	if s.engine.Now() > 0 { // or else the SM would bring the subnet up without it

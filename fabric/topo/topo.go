@@ -1,5 +1,5 @@
 // Package topo describes a fabric at rest: nodes, ports and cables.
-// A run never changes its Topology, so many runs can share one.
+// A run never changes the Topology that it is given, so many runs can share one.
 package topo
 
 import (

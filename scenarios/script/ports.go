@@ -103,8 +103,8 @@ func (r *Run) links() []Port {
 
 // link returns the end that stands for the port's cable.
 func (p Port) link() *topo.Port {
-	if far := p.Remote(); far.id() < p.id() {
-		return far.port
+	if far := p.port.Peer; far != nil && p.run.network.ID(far) < p.id() {
+		return far
 	}
 	return p.port
 }
@@ -179,7 +179,12 @@ func (p Port) Node() Node { return Node{p.run, p.port.Node} }
 func (p Port) Num() int { return int(p.port.Num) }
 
 // Remote returns the port at the other end of the cable.
-func (p Port) Remote() Port { return Port{p.run, p.port.Peer} }
+func (p Port) Remote() Port {
+	if p.port.Peer == nil && p.port.Num > 0 {
+		stopf("%v has no cable: the console has linked its peer to another port", p)
+	}
+	return Port{p.run, p.port.Peer}
+}
 
 // Rate returns the link's width and speed, as last trained.
 func (p Port) Rate() wire.Rate { return p.run.network.Rate(p.id()) }
