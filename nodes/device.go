@@ -39,9 +39,9 @@ type Device struct {
 	queries       *queries
 	onMAD         func(from wire.LID, m *mad.MAD) (handled bool)
 
-	counterZeros  map[counterSet]mad.Counts
-	oldViolations uint64 // of its P_Keys, before it last booted
-	stalls        int    // the faults that hold up its receivers
+	counterOrigins map[counterSet]counterOrigin
+	oldViolations  uint64 // of its P_Keys, before it last booted
+	stalls         int    // the faults that hold up its receivers
 }
 
 const firstQPN = wire.QP1 + 1
