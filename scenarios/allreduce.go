@@ -23,7 +23,9 @@ func AllReduce() script.Scenario {
 			slParam(),
 			script.Bool("payload", false, "really sum, and check the result; the times stay the same"),
 		}, lossParams(0)),
-		Play: playAllReduce,
+		// Whatever else lasts long enough fails a send, and with it the run.
+		Withstands: []string{"duplicate", "slow-receiver", "sm-restart"},
+		Play:       playAllReduce,
 	}
 }
 

@@ -146,7 +146,9 @@ func (s *storm) enqueue(request *script.Conn) {
 
 func (s *storm) serveNext() {
 	s.After(s.Duration("accept_time"), func() {
-		s.backlog.Pop().Accept(s.sides[0].rc.NewQP(), nil)
+		if request := s.backlog.Pop(); request.State() == cm.RequestReceived { // or else its host has died
+			request.Accept(s.sides[0].rc.NewQP(), nil)
+		}
 		if s.backlog.Len() > 0 {
 			s.serveNext()
 		}

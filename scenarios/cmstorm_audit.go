@@ -7,6 +7,7 @@ import (
 	"github.com/ibsim/ibsim/internal/quantile"
 	"github.com/ibsim/ibsim/nodes/cm"
 	"github.com/ibsim/ibsim/nodes/rc"
+	"github.com/ibsim/ibsim/scenarios/script"
 )
 
 // partner returns the listener's end of the connection that the client believes in, or nil.
@@ -70,7 +71,10 @@ func (s *storm) check() {
 	})
 	const tidy = "nothing is left after TimeWait"
 	all(tidy, func(a *attempt) bool {
-		return a.everyEnd(func(e *stormEnd) bool { return e.State() == cm.Idle && (e.QP.Failed() || e.QP.State() == rc.Reset) })
+		return a.everyEnd(func(e *stormEnd) bool {
+			accepted := e.QP != script.QP{}
+			return e.State() == cm.Idle && (!accepted || e.QP.Failed() || e.QP.State() == rc.Reset)
+		})
 	})
 	for _, side := range s.sides {
 		if stats := side.cm.Stats(); stats.Endpoints > 0 || stats.PoolFree != stats.Pool {

@@ -22,6 +22,8 @@ func RNR() script.Scenario {
 			script.Int("recv_buffers", 1, 1, 1<<30, "buffers that it keeps posted"),
 			script.Duration("recv_gap", vtime.Millisecond, "its time to repost one"),
 		},
+		// Its steps count on packets that arrive, and on buffers that come when it says.
+		Withstands: []string{"duplicate", "sm-restart"},
 		Play: func(r *script.Run) {
 			hosts := r.Hosts()
 			if len(hosts) < 2 {

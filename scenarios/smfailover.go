@@ -23,7 +23,9 @@ func SMFailover() script.Scenario {
 			script.Duration("revive_after", 0, "from the takeover to its return; 0 for never"),
 		},
 		Defaults: map[string]string{"sm": "2", "sm_log": "true"},
-		Play:     playSMFailover,
+		// An outage can take away the master that it is to kill, or bring that back unasked.
+		Withstands: []string{"loss", "burst", "corrupt", "duplicate", "delay", "reorder"},
+		Play:       playSMFailover,
 	}
 }
 
