@@ -43,7 +43,8 @@ type node struct {
 // life is an endpoint from one restart to the next.
 type life struct {
 	address wire.Address
-	over    bool
+	node    *node
+	until   vtime.Time
 	shunned []*life // it has removed their addresses at some time
 }
 
@@ -103,8 +104,8 @@ func (t *trial) play() {
 		t.nodes = append(t.nodes, n)
 		t.open(n)
 		t.OnKill(func(killed script.Node) {
-			if killed == h.Node() {
-				n.dead, n.life.over = true, true
+			if killed == h.Node() && !n.dead {
+				n.dead, n.life.until = true, t.Now()
 			}
 		})
 	}
@@ -134,10 +135,14 @@ func (t *trial) open(n *node) {
 			c.Buffers, c.Gap = pick(t, 1, 4), t.upTo(10)
 		}
 	})
-	n.former, n.life = n.life, &life{address: n.Address()}
+	n.beginLife()
 	n.OnCompletion(func(c verbs.Completion) { t.complete(n, c) })
 	n.OnReady(func(wire.Address) { t.postWaiting(n) })
 	t.postWaiting(n)
+}
+
+func (n *node) beginLife() {
+	n.former, n.life = n.life, &life{address: n.Address(), node: n, until: vtime.Never}
 }
 
 func (t *trial) round() {
@@ -174,9 +179,9 @@ func (t *trial) upset(n, peer *node) {
 	switch address := peer.life.address; {
 	case n.dead:
 	case n == peer:
-		n.life.over, n.removed = true, nil
+		n.life.until, n.removed = t.Now(), nil
 		n.Restart()
-		n.former, n.life = n.life, &life{address: n.Address()}
+		n.beginLife()
 	case !slices.Contains(n.removed, address):
 		n.life.shunned, n.removed = append(n.life.shunned, peer.life), append(n.removed, address)
 		n.Insert(address)
@@ -274,7 +279,9 @@ func (o *operation) explains(from *node, status verbs.Status) bool {
 	return status == verbs.Unreachable || status == verbs.Unresponsive || status == verbs.Aborted
 }
 
-func (l *life) ended(with *life) bool { return l.over || slices.Contains(l.shunned, with) }
+func (l *life) ended(with *life) bool {
+	return l.until != vtime.Never || slices.Contains(l.shunned, with)
+}
 
 func (t *trial) arrive(n *node, c verbs.Completion) {
 	var r *receive
@@ -287,7 +294,8 @@ func (t *trial) arrive(n *node, c verbs.Completion) {
 		return
 	}
 	o := t.operations[c.ID]
-	t.Check("what arrives was sent here, and comes once", !o.arrived && !o.badKey && c.Peer == o.source.address && (o.target == n.life || o.target == n.former), "%+v", c)
+	t.Check("what arrives was sent here, and comes once", !o.arrived && !o.badKey && c.Peer == o.source.address &&
+		o.target.node == n && c.At <= o.target.until, "%+v", c)
 	if o.arrived, o.takenBy = true, c.RecvID; r == nil {
 		t.Check("a write is in place at its immediate", o.immediate && bytes.Equal(o.sink, o.data), "write %d", c.ID)
 		return
@@ -303,9 +311,9 @@ func (r *receive) takes(o *operation) bool {
 	return r.owner == o.target && m.Tagged == o.options.Tagged && (m.Tag^o.options.Tag)&^m.Ignore == 0 && (m.From == wire.Address{} || m.From == o.source.address)
 }
 
-// mayAwait allows for a receive that has the start of a message, and has yet to hear that its sender gave up.
+// mayAwait allows for a receive that has the start of a message whose end may never come.
 func (r *receive) mayAwait(o *operation) bool {
-	return o.op == verbs.Send && o.source != nil && !o.succeeded && !o.arrived && len(o.data) > mtu && r.takes(o)
+	return o.op == verbs.Send && o.source != nil && !o.arrived && len(o.data) > mtu && r.takes(o)
 }
 
 func (o *operation) overdue() bool {
@@ -320,7 +328,9 @@ func (t *trial) checkMatching() {
 		if o.op != verbs.Send || !o.arrived {
 			continue
 		}
-		passedOver := func(r *receive) bool { return !r.completed && r.takes(o) && !slices.ContainsFunc(t.operations, r.mayAwait) }
+		passedOver := func(r *receive) bool {
+			return !r.completed && r.takes(o) && !slices.ContainsFunc(t.operations, r.mayAwait)
+		}
 		t.Check("the earliest receive takes a message", !slices.ContainsFunc(t.receives[:o.takenBy-1], passedOver), "send %d", o.id)
 		overtaken := func(e *operation) bool {
 			return e.source == o.source && e.takenBy > o.takenBy && t.receives[o.takenBy-1].takes(e)

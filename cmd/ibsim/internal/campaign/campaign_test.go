@@ -126,6 +126,26 @@ func (e entry) hunt(t *testing.T, build func(string) (string, error)) hunt.Repor
 	return report
 }
 
+// TestFinds replays the saved stories. A fault that misses its mark gives a warning.
+func TestFinds(t *testing.T) {
+	files, err := filepath.Glob(filepath.Join(folder, "*.yaml"))
+	if must(t, err); len(files) == 0 {
+		t.Fatal("there is no run file")
+	}
+	build := builder(t)
+	for _, file := range files {
+		t.Run(filepath.Base(file), func(t *testing.T) {
+			j, err := job.OpenWith(file, os.Stderr, build)
+			must(t, err)
+			defer j.Close()
+			result, err := j.Run()
+			if must(t, err); !result.Passed || len(result.Warnings) > 0 {
+				t.Error(result)
+			}
+		})
+	}
+}
+
 func TestEveryScenarioIsHunted(t *testing.T) {
 	for _, s := range scenarios.All() {
 		if !slices.ContainsFunc(plan(), func(e entry) bool { return e.scenario == s.Name }) {
