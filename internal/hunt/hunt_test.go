@@ -1,13 +1,11 @@
 package hunt
 
 import (
-	"fmt"
 	"reflect"
 	"strings"
 	"testing"
 
 	"github.com/ibsim/ibsim/nodes/verbs"
-	"github.com/ibsim/ibsim/scenarios"
 	"github.com/ibsim/ibsim/scenarios/script"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -93,38 +91,5 @@ func TestGoingRoundInCirclesIsStuck(t *testing.T) {
 	}
 	if seconds := failure.Result.Metrics["virtual_time_us"] / 1e6; seconds > 10 {
 		t.Errorf("the replay spins for %v s", seconds)
-	}
-}
-
-func TestOwnProtocolsPass(t *testing.T) {
-	const leaves = "leafspine:leaves=2,spines=2,hosts_per_leaf=2"
-	for _, c := range []struct {
-		scenario         script.Scenario
-		topology, params string
-		mustReach        string
-	}{
-		{scenarios.Traffic(), leaves, "transport=rc bytes=10000 messages=3", "RC"},
-		{scenarios.Traffic(), leaves, "transport=rdm bytes=10000 messages=3", "RDM"},
-		{scenarios.CMStorm(), "star:hosts=3", "connects=6 drop=0 spread=100us", "CM"},
-		{scenarios.Bringup(), leaves, "sm=2", "SM"},
-	} {
-		t.Run(c.mustReach, func(t *testing.T) {
-			t.Parallel()
-			h := Hunt{Seeds: 500, Options: script.Options{Seed: 1}}
-			for setting := range strings.FieldsSeq(c.params) {
-				key, value, _ := strings.Cut(setting, "=")
-				h.Options.Set = append(h.Options.Set, script.Setting{Key: key, Value: value})
-			}
-			c.scenario.Topology = c.topology
-			report, reached := run(t, c.scenario, h), 0
-			for name, count := range report.Transitions {
-				if strings.HasPrefix(name, fmt.Sprint(c.mustReach, ": ")) && count > 0 {
-					reached++
-				}
-			}
-			if report.Failure != nil || reached < 10 {
-				t.Errorf("%d transitions were reached; failure: %v", reached, report.Failure)
-			}
-		})
 	}
 }

@@ -11,3 +11,6 @@ params:
     spread: 100us
 faults:
     - {kill: H0, after_up: 191.397us, for: 4.2us}
+expect:
+    connects_established: 1
+    connects_rejected: 5
