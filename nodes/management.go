@@ -90,6 +90,7 @@ func (d *Device) dispatch(in wire.PortNum, from wire.LID, m *mad.MAD) {
 		d.handleCM(from, m)
 	case response, m.Method() == mad.Send && !m.Class().IsSMP(): // neither is ever answered
 	case m.Class() == mad.SubnetAdmin && d.administer(from, m):
+	case d.losesRequest(in, from, m):
 	case s.agentDelay == 0:
 		d.answer(in, from, m)
 	default:

@@ -24,16 +24,17 @@ type Subnet struct {
 	agentDelay vtime.Duration
 	saConfig   sa.Config
 
-	devices      map[*topo.Port]*Device
-	stateChanged []bool // by node: a switch's PortStateChange bit
-	dead         []bool // by node
-	links        map[*topo.Port]*link
-	endpoints    []resident
-	copies       datagramCopies // nil until a UD endpoint is opened
-	totals       Totals
-	tracer       tracer
-	transitions  transition.Counts
-	lastRDM      *rdm.Config // of the endpoint that was opened last
+	devices       map[*topo.Port]*Device
+	stateChanged  []bool // by node: a switch's PortStateChange bit
+	dead          []bool // by node
+	links         map[*topo.Port]*link
+	requestLosses map[*topo.Port]requestLoss // nil until there is one
+	endpoints     []resident
+	copies        datagramCopies // nil until a UD endpoint is opened
+	totals        Totals
+	tracer        tracer
+	transitions   transition.Counts
+	lastRDM       *rdm.Config // of the endpoint that was opened last
 	auditor
 }
 

@@ -4,81 +4,96 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/operand"
 )
 
-var operandRE = regexp.MustCompile(`^\s*"([^"]*)"(?:\s*\[\s*(\d+)\s*\])?`)
-
-// operand is a node, or one port of it, in a console command.
-type operand struct {
+// target is a node, or one port of it, in a console command.
+type target struct {
 	node *topo.Node
 	portLine
 }
 
 // readCommand takes a line that hands a command to the classic ibsim's console.
 func (r *netReader) readCommand(at place, command, rest string) error {
-	change := map[string]func(operand, string) error{
+	change := map[string]func(target, string) error{
 		"link": r.doLink, "unlink": r.doUnlink, "clear": r.doClear, "guid": doGUID, "baselid": r.doBaseLID,
 	}
 	switch word := strings.ToLower(command); word {
 	case "start", "verbose", "wait", "dump", "route", "attached", "help", "?", "#":
 		return nil // these leave the fabric alone
 	case "error":
-		r.warnf(at, "do %s was passed over: for lossy ports, set the parameters drop and drop_ports", command)
-		return nil
+		return r.keepCommand(at, command, rest, "for lossy ports, set the parameters drop and drop_ports")
 	case "performanceset":
-		r.warnf(at, "do %s was passed over: counters start at zero", command)
-		return nil
+		return r.keepCommand(at, command, rest, "counters start at zero")
 	default:
 		if change[word] == nil {
 			return fmt.Errorf("do %s has no place in a topology: Link, Unlink, Clear, Guid and Baselid have", excerpt(command))
 		}
-		target, rest, err := r.readOperand(at, rest)
+		o, rest, err := r.readTarget(at, rest)
 		if err != nil {
 			return err
 		}
-		return change[word](target, rest)
+		if o.port != nil && o.port.Num == 0 {
+			o.port = nil // it takes no cable, and stands for its switch
+		}
+		return change[word](o, rest)
 	}
 }
 
-func (r *netReader) readOperand(at place, text string) (o operand, rest string, err error) {
-	m := operandRE.FindStringSubmatch(text)
-	if m == nil {
-		return o, "", fmt.Errorf(`expected "node" or "node"[port], not %s`, excerpt(text))
+func (r *netReader) readTarget(at place, text string) (o target, rest string, err error) {
+	written, rest, err := operand.Cut(text)
+	if err != nil {
+		return o, "", err
 	}
-	name, rest := r.inModule(m[1]), text[len(m[0]):]
+	name := r.inModule(written.Name)
 	if alias, found := r.aliases[name]; found {
 		alias.at = at
-		return operand{alias.port.Node, alias}, rest, nil
+		return target{alias.port.Node, alias}, rest, nil
 	}
 	if o.node = r.topology.ByID(name); o.node == nil {
 		return o, "", fmt.Errorf("no node %q is listed before this line", name)
 	}
 	o.at, o.enabled = at, r.masksOf[o.node.Index]
-	if num, _ := strconv.Atoi(m[2]); m[2] != "" && (num != 0 || o.node.Type != wire.Switch) {
-		o.port, err = o.node.Port(num)
-	}
+	o.port, err = written.PortOf(o.node)
 	return o, rest, err
 }
 
-func (r *netReader) doLink(near operand, rest string) error {
-	far, _, err := r.readOperand(near.at, rest)
-	if err == nil && (near.port == nil || far.port == nil) {
+// keepCommand leaves a command to the console of a served run, which knows no modules or aliases. A comment says where it was.
+func (r *netReader) keepCommand(at place, command, rest, otherwise string) error {
+	if !r.served {
+		r.warnf(at, "do %s was passed over: %s", command, otherwise)
+		return nil
+	}
+	o, rest, err := r.readTarget(at, rest)
+	if err != nil {
+		return err
+	}
+	name := `"` + o.node.ID + `"`
+	if o.port != nil {
+		name += fmt.Sprintf("[%d]", o.port.Num)
+	}
+	r.topology.Commands = append(r.topology.Commands, fmt.Sprintf("%s %s %s # %v", command, name, operand.Uncommented(rest), at))
+	return nil
+}
+
+func (r *netReader) doLink(near target, rest string) error {
+	far, _, err := r.readTarget(near.at, rest)
+	if err == nil && (near.port == nil || far.port == nil || far.port.Num == 0) {
 		err = errors.New(`do Link needs both ports, as in "a"[1] "b"[2]`)
 	}
 	r.links = append(r.links, [2]portLine{near.portLine, far.portLine})
 	return err
 }
 
-func (o operand) covers(p *topo.Port) bool { return p == o.port || o.port == nil && p.Node == o.node }
+func (o target) covers(p *topo.Port) bool { return p == o.port || o.port == nil && p.Node == o.node }
 
-func (r *netReader) doUnlink(o operand, _ string) error {
+func (r *netReader) doUnlink(o target, _ string) error {
 	r.links = slices.DeleteFunc(r.links, func(l [2]portLine) bool { return o.covers(l[0].port) || o.covers(l[1].port) })
 	for i := range o.node.Ports {
 		p := &o.node.Ports[i]
@@ -89,7 +104,7 @@ func (r *netReader) doUnlink(o operand, _ string) error {
 	return nil
 }
 
-func (r *netReader) doClear(o operand, rest string) error {
+func (r *netReader) doClear(o target, rest string) error {
 	for i := range o.node.Ports {
 		if p := &o.node.Ports[i]; o.covers(p) {
 			p.LID = 0
@@ -98,21 +113,8 @@ func (r *netReader) doClear(o operand, rest string) error {
 	return r.doUnlink(o, rest)
 }
 
-// numbers reads the values at the end of a command.
-func numbers(text string) (values []uint64, err error) {
-	text, _, _ = strings.Cut(text, "#")
-	for word := range strings.FieldsSeq(text) {
-		value, err := strconv.ParseUint(word, 0, 64)
-		if err != nil {
-			return nil, fmt.Errorf("%s is not a number", excerpt(word))
-		}
-		values = append(values, value)
-	}
-	return values, nil
-}
-
-func doGUID(o operand, rest string) error {
-	values, err := numbers(rest)
+func doGUID(o target, rest string) error {
+	values, err := operand.Numbers(rest)
 	switch {
 	case len(values) != 1:
 		return cmp.Or(err, errors.New("do Guid takes one GUID"))
@@ -124,8 +126,8 @@ func doGUID(o operand, rest string) error {
 	return nil
 }
 
-func (r *netReader) doBaseLID(o operand, rest string) error {
-	values, err := numbers(rest)
+func (r *netReader) doBaseLID(o target, rest string) error {
+	values, err := operand.Numbers(rest)
 	switch {
 	case len(values) < 1 || len(values) > 2 || values[0] < 1 || values[0] > uint64(wire.MaxUnicastLID):
 		return cmp.Or(err, errors.New("do Baselid takes a LID from 1 to 49151, and perhaps an LMC"))

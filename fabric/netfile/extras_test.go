@@ -129,3 +129,24 @@ func TestMalformedExtras(t *testing.T) {
 		{good + `do Baselid "s" 49152`, 5, "from 1 to 49151"},
 	})
 }
+
+func TestServedFileKeepsItsCommandsUnderFullNames(t *testing.T) {
+	text := pair("# 4xQDR", "") + lines(`module="m"`, `Hca 2 "g"`, `@[2] "up"`, ``,
+		`do Error "g" 5 # all ports`, `do performanceset "@up" PortCounters.VL15Dropped=3`)
+	fabric, warnings, err := Options{Served: true}.parseFrom(files{}, "f", text, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	checkLines(t, warnings)
+	checkLines(t, fabric.Commands, `Error "m#g" 5 # f:9`, `performanceset "m#g"[2] PortCounters.VL15Dropped=3 # f:10`)
+}
+
+func TestDuplicateGUIDsPassOnlyWhenAsked(t *testing.T) {
+	text := pair("", "") + lines(`switchguid=0x200000`, `Switch 2 "twin"`)
+	_, _, err := Parse("f", text)
+	checkError(t, err, "f:6: ", `which "s" has too`)
+	fabric, _, err := Options{DuplicateGUIDs: true}.parseFrom(files{}, "f", text, nil)
+	if err != nil || fabric.Clone().Validate() != nil || fabric.ByID("twin").GUID != fabric.ByID("s").GUID {
+		t.Errorf("got the error %v, want two switches with one GUID", err)
+	}
+}

@@ -14,7 +14,7 @@ import (
 type files map[string]string
 
 func (d files) parse(ibnlPath ...string) (*topo.Topology, []string, error) {
-	return parseFrom(d, "f", d["f"], ibnlPath)
+	return Options{}.parseFrom(d, "f", d["f"], ibnlPath)
 }
 
 func (d files) read(path string) (string, error) {

@@ -20,6 +20,19 @@ import (
 // ibnlPath are the first to be searched for ibdm's system types; other formats take none.
 // Each warning tells of something that was assumed or passed over.
 func Load(spec string, ibnlPath ...string) (t *topo.Topology, warnings []string, err error) {
+	return Options{}.Load(spec, ibnlPath...)
+}
+
+// Options are for reading a file as the classic ibsim does. The zero value suits a plain run.
+type Options struct {
+	// Served keeps the lines do Error and do PerformanceSet as the topology's Commands, with no warning.
+	Served bool
+	// DuplicateGUIDs lets nodes share a GUID.
+	DuplicateGUIDs bool
+}
+
+// Load is the package's Load, with these options.
+func (o Options) Load(spec string, ibnlPath ...string) (t *topo.Topology, warnings []string, err error) {
 	if topo.IsGenerator(spec) {
 		if len(ibnlPath) > 0 {
 			return nil, nil, needsNoIBNL(spec)
@@ -34,17 +47,17 @@ func Load(spec string, ibnlPath ...string) (t *topo.Topology, warnings []string,
 	if err != nil {
 		return nil, nil, err
 	}
-	return Parse(spec, text, ibnlPath...)
+	return o.parseFrom(hostDisk{}, spec, text, ibnlPath)
 }
 
 // Parse is Load for the text of a file. The name appears in messages, and the
 // files that the text refers to are looked for beside it.
 func Parse(name, text string, ibnlPath ...string) (t *topo.Topology, warnings []string, err error) {
-	return parseFrom(hostDisk{}, name, text, ibnlPath)
+	return Options{}.parseFrom(hostDisk{}, name, text, ibnlPath)
 }
 
-func parseFrom(d disk, name, text string, ibnlPath []string) (*topo.Topology, []string, error) {
-	f := &draft{disk: d, topology: &topo.Topology{Files: []string{name}}}
+func (o Options) parseFrom(d disk, name, text string, ibnlPath []string) (*topo.Topology, []string, error) {
+	f := &draft{disk: d, served: o.Served, topology: &topo.Topology{Files: []string{name}, DuplicateGUIDs: o.DuplicateGUIDs}}
 	main := newSource(name, text)
 	if err := f.read(main, ibnlPath); err != nil {
 		return nil, nil, err
@@ -66,6 +79,7 @@ const maxWarnings = 20
 // draft is the fabric so far, which the readers of all formats add to.
 type draft struct {
 	disk     disk
+	served   bool
 	topology *topo.Topology
 	nodeAt   []place // where each node was first seen
 	cables   int

@@ -21,6 +21,10 @@ type Topology struct {
 	LMC uint8
 	// Files are those that the fabric was read from.
 	Files []string
+	// Commands are the lines for the console that those files hold, if they were read to be served.
+	Commands []string
+	// DuplicateGUIDs has Validate let those through.
+	DuplicateGUIDs bool
 
 	byID      map[string]*Node
 	usedGUIDs [wire.Router + 1]wire.GUID // how many default GUIDs each type of node has taken
@@ -228,7 +232,7 @@ func (t *Topology) Validate() error {
 	}
 	nodes := map[wire.GUID]*Node{}
 	for _, n := range t.Nodes {
-		if other := nodes[n.GUID]; other != nil {
+		if other := nodes[n.GUID]; other != nil && !t.DuplicateGUIDs {
 			return &GUIDClash{n.GUID, other, n}
 		}
 		nodes[n.GUID] = n
@@ -239,7 +243,7 @@ func (t *Topology) Validate() error {
 	}
 	clear(nodes)
 	for _, p := range ends {
-		if other := nodes[p.GUID]; other != nil {
+		if other := nodes[p.GUID]; other != nil && !t.DuplicateGUIDs {
 			return &GUIDClash{p.GUID, other, p.Node}
 		}
 		nodes[p.GUID] = p.Node

@@ -10,6 +10,9 @@ import (
 	"github.com/ibsim/ibsim/fabric/wire"
 )
 
+// defaultRate is for ports of which nothing is known.
+var defaultRate = wire.Rate{Width: 4, Speed: wire.SDR}
+
 func (c *Console) link(operands string) error {
 	near, rest, err := c.cutTarget(operands)
 	if err != nil {
@@ -35,7 +38,11 @@ func (c *Console) join(a, b *topo.Port) error {
 	if c.subnet.Plugged(a) || c.subnet.Plugged(b) {
 		return errors.New("can't link: local/remote port are already connected")
 	}
+	ends := []*topo.Port{a, b, a.Peer, b.Peer}
 	c.subnet.Plug(a, b, c.commonRate(a, b))
+	for _, p := range ends {
+		c.feed(p)
+	}
 	delete(c.lastPeer, a)
 	delete(c.lastPeer, b)
 	return nil
@@ -43,7 +50,7 @@ func (c *Console) join(a, b *topo.Port) error {
 
 // commonRate returns the lesser width and the lesser speed of two ports.
 func (c *Console) commonRate(a, b *topo.Port) wire.Rate {
-	near := cmp.Or(c.bestRate(a), c.bestRate(b), wire.Rate{Width: 4, Speed: wire.SDR})
+	near := cmp.Or(c.bestRate(a), c.bestRate(b), defaultRate)
 	far := cmp.Or(c.bestRate(b), near)
 	return wire.Rate{Width: min(near.Width, far.Width), Speed: min(near.Speed, far.Speed)}
 }

@@ -24,14 +24,15 @@ type Console struct {
 
 	lastPeer  map[*topo.Port]*topo.Port // for ReLink
 	firstRate map[*topo.Port]wire.Rate  // of the cables that the run began with
-	out       strings.Builder           // of the command at hand
+	losses    map[*topo.Port]loss
+	out       strings.Builder // of the command at hand
 }
 
 // New takes a topology that is the run's own copy, and may change it. Its error profiles use that layer of the ports.
 func New(t *topo.Topology, network *fabric.Network, subnet *nodes.Subnet, layer int) *Console {
 	c := &Console{
 		topology: t, network: network, subnet: subnet, layer: layer,
-		lastPeer: map[*topo.Port]*topo.Port{}, firstRate: map[*topo.Port]wire.Rate{},
+		lastPeer: map[*topo.Port]*topo.Port{}, firstRate: map[*topo.Port]wire.Rate{}, losses: map[*topo.Port]loss{},
 	}
 	for _, p := range t.Ports(subnet.Plugged) {
 		c.firstRate[p] = p.Rate
@@ -45,16 +46,23 @@ type command struct {
 }
 
 var commands = []command{
+	{"Dump", `["nodeid"]`, "print the ports and tables of the node, or of all", (*Console).dump},
+	{"Route", `<from-lid> <to-lid>`, "follow the switches' tables", (*Console).route},
 	{"Link", `"nodeid"[port] "remoteid"[port]`, "join two free ports", (*Console).link},
 	{"Unlink", `"nodeid"[port]`, "remove the link of the port, or all links of the node", (*Console).unlink},
 	{"ReLink", `"nodeid"[port]`, "restore the removed link of the port, or all those of the node", (*Console).relink},
+	{"Clear", `"nodeid"[port]`, "unlink the port, or all ports of the node, and zero LID, LMC and SM LID", (*Console).clear},
+	{"Error", `"nodeid"[port] <percent> [attribute]`, "lose packets that enter the port or node, or only requests for an attribute ID", (*Console).setLoss},
+	{"Guid", `"nodeid"[port] <guid>`, "set the GUID of the port, or of the node", (*Console).setGUID},
+	{"Baselid", `"nodeid"[port] <lid> [lmc]`, "change the port's LID and LMC", (*Console).setBaseLID},
+	{"PerformanceSet", `"nodeid"[port] <attribute>.<field>=<value>`, "set a counter", (*Console).setCounter},
 }
 
 // errUsage stands for the command's own usage.
 var errUsage = errors.New("usage")
 
 // Do carries out one line. known is false if the first word is none of its commands. An error has no leading "# ".
-// A command that fails has changed nothing, but may have output, which comes before the error.
+// A command that fails has changed nothing, and has no output.
 func (c *Console) Do(line string) (output string, known bool, err error) {
 	line = strings.TrimSpace(line) + " "
 	end := strings.IndexFunc(line, unicode.IsSpace)
@@ -79,6 +87,10 @@ func Help() string {
 	}
 	return help
 }
+
+func (c *Console) printf(format string, args ...any) { _, _ = fmt.Fprintf(&c.out, format, args...) }
+
+func (c *Console) state(p *topo.Port) wire.PortState { return c.network.State(c.network.ID(p)) }
 
 // target is a node and, if one was named, its port.
 type target struct {
