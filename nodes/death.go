@@ -32,13 +32,17 @@ func (d *Device) die() {
 	d.deaths++
 	d.manager.halt("stopped: its node lost power")
 	d.dropTraps()
+	d.endResidents()
+	d.abandonQueries()
+	d.memory.Forget()
+}
+
+func (d *Device) endResidents() {
 	for _, r := range d.residents {
 		r.die()
 	}
 	d.residents = nil
-	d.abandonQueries()
 	clear(d.senders[:])
-	d.memory.Forget()
 }
 
 // boot is the one place where a device learns that its node has power again. Its links are about to train.

@@ -100,5 +100,6 @@ func (d *Device) dispatch(in wire.PortNum, from wire.LID, m *mad.MAD) {
 
 func (d *Device) answer(in wire.PortNum, to wire.LID, m *mad.MAD) {
 	m.Respond(d.serve(in, m))
+	d.checkBinding()
 	d.SendMAD(to, m)
 }

@@ -29,6 +29,7 @@ type Subnet struct {
 	dead          []bool // by node
 	links         map[*topo.Port]*link
 	requestLosses map[*topo.Port]requestLoss // nil until there is one
+	bindings      map[*Device]lidRange       // nil without BindEndpoints
 	endpoints     []resident
 	copies        datagramCopies // nil until a UD endpoint is opened
 	totals        Totals

@@ -20,6 +20,9 @@ func (s *Subnet) Readdress(p *topo.Port, lid wire.LID, lmc uint8) {
 	if d != nil && len(d.qps) > 0 {
 		s.lostAddresses()
 	}
+	if d != nil {
+		d.checkBinding()
+	}
 	switch {
 	case lid == 0 && d != nil:
 		d.smLID, d.configured = 0, false

@@ -37,6 +37,7 @@ func New(t *topo.Topology, network *fabric.Network, subnet *nodes.Subnet, layer 
 	for _, p := range t.Ports(subnet.Plugged) {
 		c.firstRate[p] = p.Rate
 	}
+	subnet.BindEndpoints()
 	return c
 }
 

@@ -2,6 +2,7 @@ package console_test
 
 import (
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -9,20 +10,25 @@ import (
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/nodes/rdm"
+	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
 func TestPrintsWhatTheClassicPrints(t *testing.T) {
 	classic, err := os.ReadFile("testdata/classic.txt")
 	must(t, err)
-	// Tables have room for all LIDs, and a port's first cable is as fast as its node's fastest.
-	ours := strings.NewReplacer("linearcap 30720", "linearcap 49152")
-	r := twoSwitches(t)
-	for _, step := range strings.Split(ours.Replace(string(classic)), "sim> ")[1:] {
+	// Where the classic gives a port's first cable 4x SDR, ours goes by the port's node.
+	newCable := regexp.MustCompile(`(?m)^((?:200000\t\[[23]\]|200001\t\[3\]|100005)\t.*) \dx .*G `)
+	r, linked := twoSwitches(t), false
+	for _, step := range strings.Split(strings.ReplaceAll(string(classic), "linearcap 30720", "linearcap 49152"), "sim> ")[1:] {
 		line, want, _ := strings.Cut(step, "\n")
 		got, _, err := r.Do(line)
 		if err != nil {
 			got += "# " + err.Error() + "\n"
+		}
+		if linked = linked || strings.HasPrefix(line, "Link"); linked {
+			got, want = newCable.ReplaceAllString(got, "$1"), newCable.ReplaceAllString(want, "$1")
 		}
 		if got != want {
 			t.Errorf("%s printed\n%s\nwant\n%s", line, got, want)
@@ -90,6 +96,25 @@ func TestWhoNotesAChangeAndWhoSendsATrap(t *testing.T) {
 		equal(t, c.line+": b's PortStateChange", r.subnet.PortStateChange(r.topology.ByID("b")), c.b)
 		if r.run(vtime.Millisecond); !slices.Equal(trapBy, c.trapBy) {
 			t.Errorf("%s: traps from %v, want from %v", c.line, trapBy, c.trapBy)
+		}
+	}
+}
+
+func TestEndpointsEndWithTheirLID(t *testing.T) {
+	for lines, want := range map[[2]string]verbs.Status{
+		{`Clear "h2"`, `ReLink "h2"`}:      verbs.Success, // the SM gives it the same one again
+		{`Baselid "h2"[1] 3`, `Dump "h2"`}: verbs.HostDown,
+	} {
+		r := twoSwitches(t)
+		var got []verbs.Status
+		from, err := r.subnet.Device(r.port("h2", 1)).OpenRDM(rdm.DefaultConfig(), func(c verbs.Completion) { got = append(got, c.Status) })
+		must(t, err)
+		to, err := r.subnet.Device(r.port("h1", 1)).OpenRDM(rdm.DefaultConfig(), func(verbs.Completion) {})
+		must(t, err)
+		must(t, from.Send(to.Address(), verbs.Message{Len: 4096}, rdm.Options{}))
+		r.do(lines[:]...)
+		if r.run(vtime.Second); !slices.Equal(got, []verbs.Status{want}) {
+			t.Errorf("%s: the send ended with %v, want %v", lines, got, want)
 		}
 	}
 }

@@ -98,7 +98,9 @@ func play(t *testing.T, seed uint64, identities bool) *rig {
 		o.do(fmt.Sprintf("Unlink %q", n.ID), fmt.Sprintf("Error %q 0", n.ID))
 	}
 	o.do(restore...)
-	o.run(40 * vtime.Second)
+	// Under clashing GUIDs the tables may keep a loop, in which packets go round for ever.
+	o.engine.Run(o.engine.Now().Add(40*vtime.Second), 1_000_000)
+	o.subnet.Audit(false)
 	return o.rig
 }
 
