@@ -1,6 +1,7 @@
 package fabric
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -11,6 +12,8 @@ import (
 type QoS struct {
 	// SLToVL has the lane of each service level. VL15 drops the packet; VLs 8 to 14 fold onto 0 to 6.
 	SLToVL [16]wire.VL
+	// OperationalVLs, unless 0, is how many data lanes are in use. The others fold onto them.
+	OperationalVLs uint8
 	// High and Low are the arbitration tables. A lane with no weight in either never sends.
 	High, Low []Weight
 	// HighLimit × 4 KiB may go from High before Low sends a packet: 0 is one packet, and 255 no limit.
@@ -58,6 +61,8 @@ func (q QoS) Validate() error {
 	switch {
 	case slices.Max(q.SLToVL[:]) > wire.VL15:
 		return fmt.Errorf("an SL maps to VL %d, but VLs are 0 to 15", slices.Max(q.SLToVL[:]))
+	case q.OperationalVLs > wire.DataVLs:
+		return fmt.Errorf("%d VLs are to be operational, but a port has %d", q.OperationalVLs, wire.DataVLs)
 	case max(len(q.High), len(q.Low)) > maxWeights:
 		return fmt.Errorf("an arbitration table has at most %d entries", maxWeights)
 	case slices.ContainsFunc(slices.Concat(q.High, q.Low), func(w Weight) bool { return w.VL >= wire.VL15 }):
@@ -75,10 +80,11 @@ type policy struct {
 	QoS
 	high, low []Weight // without the entries that are skipped
 	served    uint8    // a bit for each lane that is in them
+	lanes     wire.VL  // how many are operational
 }
 
 func newPolicy(q QoS) *policy {
-	p := &policy{QoS: q.clone()}
+	p := &policy{QoS: q.clone(), lanes: wire.VL(cmp.Or(q.OperationalVLs, wire.DataVLs))}
 	usable := func(table []Weight) (entries []Weight) {
 		for _, w := range table {
 			if w.Blocks > 0 && w.VL < wire.DataVLs {
@@ -98,6 +104,9 @@ func (q QoS) clone() QoS {
 
 // QoS returns a port's settings.
 func (n *Network) QoS(id PortID) QoS { return n.ports[id].policy.clone() }
+
+// PeekQoS is QoS without a copy of the tables, which the caller must not change.
+func (n *Network) PeekQoS(id PortID) QoS { return n.ports[id].policy.QoS }
 
 // SetQoS changes a cabled port's settings. Packets that wait there keep their lanes.
 // An endpoint behind the port must then Offer anew, by Lane.
@@ -124,7 +133,7 @@ func (n *Network) setPolicy(id PortID, next *policy) {
 		n.lane(id, vl).credits += withheld * (int32(next.served>>vl&1) - int32(served>>vl&1))
 	}
 	p.policy, p.arbiter = next, arbiter{}
-	n.remaps = n.remaps || next.SLToVL != n.config.QoS.SLToVL || slices.Contains(next.SLToVL[:], wire.VL15)
+	n.remaps = n.remaps || next.lanes != wire.DataVLs || next.SLToVL != n.config.QoS.SLToVL || slices.Contains(next.SLToVL[:], wire.VL15)
 }
 
 // Lane returns the data lane on which an endpoint offers the packets of a service level.
@@ -136,7 +145,7 @@ func (n *Network) Lane(id PortID, sl wire.SL) wire.VL {
 	p := n.ports[id].policy
 	switch vl := p.SLToVL[sl%16]; {
 	case vl != wire.VL15:
-		return vl % wire.DataVLs
+		return vl % p.lanes
 	case len(p.high) > 0:
 		return p.high[0].VL
 	case len(p.low) > 0:

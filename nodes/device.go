@@ -85,6 +85,14 @@ func (t *turn) file() wire.VL {
 
 // SetQoS changes the settings of a cabled port, of a switch or a host.
 func (s *Subnet) SetQoS(p *topo.Port, q fabric.QoS) error {
+	err := s.applyQoS(p, q)
+	if set := s.settings[p]; set != nil && err == nil {
+		set.bootQoS, set.maps = nil, nil
+	}
+	return err
+}
+
+func (s *Subnet) applyQoS(p *topo.Port, q fabric.QoS) error {
 	s.mayReorder()
 	d := s.devices[p]
 	if err := s.network.SetQoS(s.network.ID(p), q); err != nil || d == nil {

@@ -7,7 +7,7 @@ import (
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
-// SendMAD sends a MAD, which changes hands. A directed-route SMP follows its path and ignores to.
+// SendMAD sends a MAD, which changes hands. A directed-route SMP follows its path, and ignores to unless it starts by LID.
 func (d *Device) SendMAD(to wire.LID, m *mad.MAD) {
 	if !d.alive() {
 		return
@@ -17,10 +17,12 @@ func (d *Device) SendMAD(to wire.LID, m *mad.MAD) {
 		d.push(p.DestQP, p)
 		return
 	}
-	hop, out := m.Depart()
-	if hop == mad.Local {
+	switch hop, out := m.Depart(); hop {
+	case mad.Local:
 		d.after(0, func() { d.dispatch(d.port.Num, wire.PermissiveLID, m) })
-	} else {
+	case mad.ByLID:
+		d.push(wire.QP0, d.wrap(m.NextLID(to), m))
+	default:
 		d.passOn(hop, out, m)
 	}
 }
@@ -53,6 +55,8 @@ func (d *Device) passOn(hop mad.Hop, out wire.PortNum, m *mad.MAD) {
 	network, p := d.subnet.network, d.wrap(wire.PermissiveLID, m)
 	p.SLID = wire.PermissiveLID
 	switch forward := hop == mad.Forward && out != 0; {
+	case hop == mad.ByLID:
+		d.push(wire.QP0, d.wrap(m.NextLID(0), m))
 	case forward && d.nodeType == wire.Switch && out <= d.lastPort:
 		network.Send(d.id+fabric.PortID(out), p) // a node's ports are numbered in a row
 	case forward && d.nodeType != wire.Switch && out == d.port.Num:

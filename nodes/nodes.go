@@ -30,6 +30,7 @@ type Subnet struct {
 	links         map[*topo.Port]*link
 	requestLosses map[*topo.Port]requestLoss // nil until there is one
 	bindings      map[*Device]lidRange       // nil without BindEndpoints
+	settings      map[*topo.Port]*portSettings
 	endpoints     []resident
 	copies        datagramCopies // nil until a UD endpoint is opened
 	totals        Totals
@@ -53,7 +54,7 @@ func New(engine *sim.Engine, network *fabric.Network, t *topo.Topology, agentDel
 	s := &Subnet{
 		engine: engine, network: network, agentDelay: agentDelay, saConfig: sa.DefaultConfig(),
 		devices: map[*topo.Port]*Device{}, stateChanged: make([]bool, len(t.Nodes)),
-		dead: make([]bool, len(t.Nodes)), links: map[*topo.Port]*link{},
+		dead: make([]bool, len(t.Nodes)), links: map[*topo.Port]*link{}, settings: map[*topo.Port]*portSettings{},
 	}
 	for _, p := range t.Ports((*topo.Port).IsEndPort) {
 		s.attach(p)

@@ -14,12 +14,13 @@ import (
 type link struct {
 	cut       bool
 	unplugged bool
+	ceiling   wire.Rate // of the last Retrain, if any
 	training  *sim.Timer
 }
 
 func (s *Subnet) link(p *topo.Port) *link {
 	if s.links[p] == nil {
-		l := &link{training: s.engine.NewTimer(func() { s.setState(wire.Init, p, p.Peer) })}
+		l := &link{training: s.engine.NewTimer(func() { s.endTraining(p) })}
 		s.links[p], s.links[p.Peer] = l, l
 	}
 	return s.links[p]
@@ -67,7 +68,7 @@ func (s *Subnet) bounce(ports ...*topo.Port) {
 }
 
 func (s *Subnet) train(p *topo.Port) {
-	if l := s.link(p); !l.cut && !l.unplugged && s.Alive(p.Node) && s.Alive(p.Peer.Node) && l.training.Deadline() == vtime.Never {
+	if l := s.link(p); !l.cut && !l.unplugged && s.agree(p) && s.Alive(p.Node) && s.Alive(p.Peer.Node) && l.training.Deadline() == vtime.Never {
 		l.training.Set(s.engine.Now().Add(s.network.TrainingTime()))
 	}
 }
@@ -105,7 +106,11 @@ func (s *Subnet) Retrain(p *topo.Port, rate wire.Rate) error {
 	if s.engine.Now() > 0 { // or else the SM would bring the subnet up without it
 		s.bounce(p)
 	}
+	s.link(p).ceiling = rate
 	s.network.SetRate(s.network.ID(p), rate)
+	if s.state(p) == wire.Down {
+		s.train(p) // its ports may agree on this rate, where they did not on the last
+	}
 	return nil
 }
 
@@ -137,6 +142,7 @@ func (s *Subnet) Boot(node *topo.Node) {
 	if node.Type == wire.Switch {
 		s.setState(wire.Active, &node.Ports[0])
 	}
+	s.forgetSettings(node)
 	for _, d := range s.devicesOf(node) {
 		d.boot()
 	}

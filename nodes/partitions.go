@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ibsim/ibsim/fabric/mad"
+	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
 )
 
@@ -33,12 +34,16 @@ func (d *Device) checkMember(partition wire.PKey) error {
 func (t *turn) admits(p *wire.Packet) bool { return t.device.ownKey(t.partition).Admits(p.PKey) }
 
 func (d *Device) servePKeys(m *mad.MAD) mad.Status {
-	if m.Modifier() >= wire.MaxPKeys/mad.BlockPKeys { // on a switch, the upper half would name an external port
+	number := m.Modifier() & 0xFFFF
+	if port := m.Modifier() >> 16; port != 0 && d.nodeType == wire.Switch {
+		return d.serveExternalPKeys(d.numberedPort(port), number, m)
+	}
+	if number >= wire.MaxPKeys/mad.BlockPKeys {
 		return mad.BadValue
 	}
 	var table [wire.MaxPKeys]wire.PKey
 	copy(table[:], d.pkeys)
-	block := (*[mad.BlockPKeys]wire.PKey)(table[m.Modifier()*mad.BlockPKeys:])
+	block := (*[mad.BlockPKeys]wire.PKey)(table[number*mad.BlockPKeys:])
 	if m.Method() == mad.Set {
 		*block = m.PKeyBlock()
 		used := len(table)
@@ -48,5 +53,18 @@ func (d *Device) servePKeys(m *mad.MAD) mad.Status {
 		d.pkeys = slices.Clone(table[:used])
 	}
 	m.SetPKeyBlock(*block)
+	return mad.OK
+}
+
+// serveExternalPKeys only stores the table of a switch's port. It is as long as an end port's, which an SM copies to it.
+func (d *Device) serveExternalPKeys(p *topo.Port, block uint32, m *mad.MAD) mad.Status {
+	if p == nil || block >= wire.MaxPKeys/mad.BlockPKeys {
+		return mad.BadValue
+	}
+	var atBoot [blockBytes]byte
+	if block == 0 {
+		atBoot = [blockBytes]byte{0xFF, 0xFF}
+	}
+	d.subnet.serveBlock(p, block, atBoot, m)
 	return mad.OK
 }

@@ -31,7 +31,7 @@ func (s *Subnet) Plug(a, b *topo.Port, rate wire.Rate) {
 	l.unplugged = false
 	if s.train(a); s.Training(a) {
 		l.training.Stop()
-		s.setState(wire.Init, a, b)
+		s.endTraining(a)
 	}
 }
 

@@ -40,56 +40,87 @@ const (
 	Discard Hop = iota
 	Forward     // out of the port returned
 	Local       // to this node's agent or, if returning, to the requester
+	ByLID       // to NextLID: the route is directed only in its middle
 )
 
-// wellRouted admits purely directed routes; one that is partly LID-routed is not modelled.
-func (m *MAD) wellRouted() bool {
-	return m[hopCount] <= MaxHops && be.Uint32(m[drLIDs:]) == 0xFFFFFFFF
+// endLID returns DrSLID or DrDLID: who is beyond that end of the directed part. It is permissive if nobody is.
+func (m *MAD) endLID(source bool) wire.LID {
+	if source {
+		return wire.LID(be.Uint16(m[drLIDs:]))
+	}
+	return wire.LID(be.Uint16(m[drLIDs+2:]))
+}
+
+// beforePath reports whether the SMP has yet to reach its directed part, in the direction that it is going.
+func (m *MAD) beforePath() bool {
+	if m.Returning() {
+		return m[hopPointer] == m[hopCount]+1
+	}
+	return m[hopPointer] == 0
+}
+
+// afterPath reports whether it has left that part behind.
+func (m *MAD) afterPath() bool {
+	if m.Returning() {
+		return m[hopPointer] == 0
+	}
+	return m[hopPointer] == m[hopCount]+1
+}
+
+// NextLID returns where an SMP goes after ByLID, given the LID that its sender addressed.
+func (m *MAD) NextLID(addressed wire.LID) wire.LID {
+	if m.beforePath() {
+		return addressed
+	}
+	return m.endLID(m.Returning())
 }
 
 // Depart advances the hop pointer at the node that made the request or the response.
 func (m *MAD) Depart() (Hop, wire.PortNum) {
-	pointer, count := m[hopPointer], m[hopCount]
 	switch {
-	case !m.wellRouted():
-	case !m.Returning() && pointer == 0:
-		m[hopPointer] = 1
-		if count == 0 {
-			return Local, 0
-		}
-		return Forward, wire.PortNum(m[initialPath+1])
-	case m.Returning() && pointer == count+1:
-		m[hopPointer] = count
-		if count == 0 {
-			return Local, 0
-		}
-		return Forward, wire.PortNum(m[returnPath+count])
+	case m[hopCount] > MaxHops || !m.beforePath():
+		return Discard, 0
+	case m.endLID(!m.Returning()) != wire.PermissiveLID:
+		return ByLID, 0
 	}
-	return Discard, 0
+	return m.advance()
 }
 
 // Arrive advances the hop pointer at a node that received the SMP on port in.
 func (m *MAD) Arrive(in wire.PortNum, node wire.NodeType) (Hop, wire.PortNum) {
-	pointer, count := m[hopPointer], m[hopCount]
-	if !m.wellRouted() || pointer == 0 || pointer > count {
+	switch pointer, count := m[hopPointer], m[hopCount]; {
+	case count > MaxHops || pointer > count+1:
 		return Discard, 0
-	}
-	var last bool
-	var out byte
-	if m.Returning() {
-		m[hopPointer]--
-		last, out = pointer == 1, m[returnPath+pointer-1]
-	} else {
-		m[returnPath+pointer] = byte(in)
-		m[hopPointer]++
-		last, out = pointer == count, m[initialPath+pointer+1]
-	}
-	switch {
-	case last:
+	case m.beforePath():
+		if m.endLID(!m.Returning()) == wire.PermissiveLID {
+			return Discard, 0
+		}
+	case m.afterPath():
+		if m.endLID(m.Returning()) == wire.PermissiveLID {
+			return Discard, 0
+		}
 		return Local, 0
-	case node == wire.Switch:
-		return Forward, wire.PortNum(out)
-	default:
+	case !m.Returning():
+		m[returnPath+pointer] = byte(in)
+	}
+	hop, out := m.advance()
+	if hop != Local && node != wire.Switch {
 		return Discard, 0
 	}
+	return hop, out
+}
+
+// advance takes one step of the directed part.
+func (m *MAD) advance() (Hop, wire.PortNum) {
+	step, path := byte(1), initialPath
+	if m.Returning() {
+		step, path = 0xFF, returnPath
+	}
+	switch m[hopPointer] += step; {
+	case !m.afterPath():
+		return Forward, wire.PortNum(m[path+int(m[hopPointer])])
+	case m.endLID(m.Returning()) != wire.PermissiveLID:
+		return ByLID, 0
+	}
+	return Local, 0
 }

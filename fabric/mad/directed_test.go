@@ -80,13 +80,30 @@ func TestAnyOtherHopPointerIsDiscarded(t *testing.T) {
 	}
 }
 
-func TestAPartlyLIDRoutedPathIsDiscarded(t *testing.T) {
-	for _, offset := range []int{32, 34} { // DrSLID and DrDLID
-		m := NewDirected(Get, AttrNodeInfo, 0, 1)
-		m[offset] = 0
-		if hop, _ := m.Depart(); hop != Discard {
-			t.Errorf("with a LID at byte %d the hop is %d", offset, hop)
+func TestARouteThatIsDirectedOnlyInItsMiddle(t *testing.T) {
+	// From LID 7 by LID to the switch at 8, out of its port 3, and from the next switch, at 10, by LID to 9.
+	m := NewDirected(Get, AttrNodeInfo, 0, 3)
+	copy(m[32:], []byte{0, 7, 0, 9})
+	type step struct {
+		hop     Hop
+		next    int // a port or a LID
+		pointer byte
+	}
+	see := func(hop Hop, out wire.PortNum) step {
+		if addressed := map[bool]wire.LID{false: 8, true: 10}[m.Returning()]; hop == ByLID {
+			return step{hop, int(m.NextLID(addressed)), m[6]}
 		}
+		return step{hop, int(out), m[6]}
+	}
+	cross := func() [4]step {
+		return [4]step{see(m.Depart()), see(m.Arrive(1, wire.Switch)), see(m.Arrive(5, wire.Switch)), see(m.Arrive(1, wire.CA))}
+	}
+	if got, want := cross(), [4]step{{ByLID, 8, 0}, {Forward, 3, 1}, {ByLID, 9, 2}, {Local, 0, 2}}; got != want {
+		t.Errorf("the request goes %v, want %v", got, want)
+	}
+	m.Respond(OK)
+	if got, want := cross(), [4]step{{ByLID, 10, 2}, {Forward, 5, 1}, {ByLID, 7, 0}, {Local, 0, 0}}; got != want {
+		t.Errorf("the response goes %v, want %v", got, want)
 	}
 }
 
