@@ -50,7 +50,7 @@ func (d *Device) boot() {
 	network := d.subnet.network
 	network.SetLID(d.id, 0)
 	network.SetLMC(d.id, 0)
-	d.smLID, d.gidPrefix, d.cm = 0, 0, nil
+	d.smLID, d.gidPrefix, d.subnetTimeout, d.cm = 0, 0, 0, nil
 	d.configured, d.pkeys, d.oldViolations = false, bootPKeys(), network.Lost(d.id, fabric.BadPKey)
 	d.resetCounters()
 	d.subnet.stateChanged[d.port.Node.Index] = false
