@@ -3,7 +3,6 @@ package console_test
 import (
 	"testing"
 
-	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -17,7 +16,7 @@ func TestSecondPortOfAnAdapterJoinsTheSubnet(t *testing.T) {
 	r.do(`Link "h2"[2] "a"[4]`)
 	equal(t, "state at once", r.state(second), wire.Init)
 	r.run(vtime.Second)
-	equal(t, "answers", r.answers(1, r.subnet.Device(second).LID(), get(mad.AttrNodeInfo)), 1)
+	equal(t, "answers", r.answers(1, r.subnet.Device(second).LID(), getNodeInfo()), 1)
 	equal(t, "rate", r.network.Rate(r.network.ID(second)), wire.Rate{Width: 1, Speed: wire.DDR})
 }
 
@@ -25,7 +24,7 @@ func TestMovedCableLeavesEachPortItsCounters(t *testing.T) {
 	r := twoSwitches(t)
 	r.sm.Kill()
 	r.do(`Error "h2"[1] 100`)
-	equal(t, "answers", r.answers(7, 20, get(mad.AttrNodeInfo)), 0)
+	equal(t, "answers", r.answers(7, 20, getNodeInfo()), 0)
 	r.do(`Unlink "h2"`, `Unlink "a"[2]`)
 	ports := []*topo.Port{r.port("h2", 1), r.port("b", 1), r.port("a", 2), r.port("b", 2)}
 	before := map[*topo.Port]any{}
@@ -55,7 +54,7 @@ func TestPacketDoesNotJumpToTheNewPeer(t *testing.T) {
 	r.sm.Kill()
 	r.run(vtime.Millisecond)
 	h1, elsewhere := r.port("h1", 1), r.port("b", 3)
-	r.subnet.Device(h1).SendMAD(20, get(mad.AttrNodeInfo))
+	r.subnet.Device(h1).SendMAD(20, getNodeInfo())
 	r.run(100 * vtime.Nanosecond) // its head is over the link of 50 ns, and inside the switch for 100 ns
 	r.do(`Unlink "h1"`, `Link "h1"[1] "b"[3]`)
 	r.run(vtime.Microsecond)

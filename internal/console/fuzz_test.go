@@ -98,6 +98,7 @@ func play(t *testing.T, seed uint64, identities bool) *rig {
 		o.do(fmt.Sprintf("Unlink %q", n.ID), fmt.Sprintf("Error %q 0", n.ID))
 	}
 	o.do(restore...)
+	o.sm.Restart() // a loop in the old tables may catch the traps, and keep the engine busy until a sweep
 	// Under clashing GUIDs the tables may keep a loop, in which packets go round for ever.
 	o.engine.Run(o.engine.Now().Add(40*vtime.Second), 1_000_000)
 	o.subnet.Audit(false)

@@ -9,7 +9,7 @@ import (
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
-func get(attribute mad.Attribute) *mad.MAD { return mad.New(mad.LIDRouted, mad.Get, attribute, 0) }
+func getNodeInfo() *mad.MAD { return mad.New(mad.LIDRouted, mad.Get, mad.AttrNodeInfo, 0) }
 
 // binomial fails a count that is over four standard deviations from its mean.
 func binomial(t *testing.T, what string, got, trials int, p float64) {
@@ -28,16 +28,16 @@ func TestErrorLosesItsShare(t *testing.T) {
 		request           *mad.MAD
 		answered, entered float64 // of the requests: those answered, and those that b:2 did not lose
 	}{
-		{`Error "b"[2] 30`, 20, get(mad.AttrNodeInfo), 0.7, 0.7},
+		{`Error "b"[2] 30`, 20, getNodeInfo(), 0.7, 0.7},
 		{`Error "b"[2] 30`, 0, toB, 0.7 * 0.7, 0.7},
-		{`Error "b"[1] 30`, 20, get(mad.AttrNodeInfo), 0.7, 1}, // the answers enter it
-		{`Error "h2" 30`, 20, get(mad.AttrNodeInfo), 0.7 * 0.7, 1},
-		{`Error "h2"[1] 30 17`, 20, get(mad.AttrNodeInfo), 0.7, 1},
-		{`Error "h2"[1] 100 16`, 20, get(mad.AttrNodeInfo), 1, 1},
-		{`Error "b" 100 17`, 20, get(mad.AttrNodeInfo), 1, 1}, // it only passes through
-		{`Error "b"[0] 100 17`, 2, get(mad.AttrNodeInfo), 0, 1},
+		{`Error "b"[1] 30`, 20, getNodeInfo(), 0.7, 1}, // the answers enter it
+		{`Error "h2" 30`, 20, getNodeInfo(), 0.7 * 0.7, 1},
+		{`Error "h2"[1] 30 17`, 20, getNodeInfo(), 0.7, 1},
+		{`Error "h2"[1] 100 16`, 20, getNodeInfo(), 1, 1},
+		{`Error "b" 100 17`, 20, getNodeInfo(), 1, 1}, // it only passes through
+		{`Error "b"[0] 100 17`, 2, getNodeInfo(), 0, 1},
 		{`Error "b"[0] 100 17`, 0, toB, 1, 1},
-		{`Error "b"[2] 100 17`, 2, get(mad.AttrNodeInfo), 1, 1},
+		{`Error "b"[2] 100 17`, 2, getNodeInfo(), 1, 1},
 		{`Error "b"[2] 100 17`, 0, toB, 0, 1},
 	} {
 		r := twoSwitches(t)
