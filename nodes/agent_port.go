@@ -69,7 +69,7 @@ func (s *Subnet) describePort(p *topo.Port, in wire.PortNum, m *mad.MAD) {
 	id, end, data := s.network.ID(p), s.devices[p], m.Data()
 	info := mad.PortInfo{LocalPort: in, State: s.network.State(id), Rate: orSlowest(s.network.Rate(id))}
 	if end != nil {
-		info.LID, info.SMLID, info.GIDPrefix, info.IsSM = end.LID(), end.smLID, end.gidPrefix, end.manager.Running()
+		info.LID, info.SMLID, info.GIDPrefix, info.IsSM = end.LID(), end.smLID, end.gidPrefix, end.runsSM()
 		info.LMC, info.SubnetTimeout = end.LMC(), end.subnetTimeout
 		info.PKeyViolations = uint16(min(s.network.Lost(id, fabric.BadPKey)-end.oldViolations, math.MaxUint16))
 	}

@@ -34,6 +34,8 @@ type Device struct {
 	traps         []*trap
 	gidPrefix     uint64
 	manager       *Manager
+	guest         Guest
+	guestSM       bool
 	cm            *CM
 	admin         *admin
 	queries       *queries

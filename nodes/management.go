@@ -86,6 +86,7 @@ func (d *Device) dispatch(in wire.PortNum, from wire.LID, m *mad.MAD) {
 	s.engine.Record(uint64(d.id)<<32|uint64(m.Modifier()), uint64(m.Attribute())<<32|uint64(m.Status())<<8|uint64(m.Method()))
 	response := m.Method().IsResponse()
 	switch {
+	case d.guest != nil && d.passToGuest(from, m):
 	case response && (d.manager.takeResponse(m) || d.repress(m)):
 	case response && d.queries != nil && d.queries.handle(m):
 	case d.onMAD != nil && d.onMAD(from, m):

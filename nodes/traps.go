@@ -49,7 +49,7 @@ func (d *Device) sendTrap(t *trap) {
 	}
 	m := mad.New(mad.LIDRouted, mad.Trap, mad.AttrNotice, 0)
 	m.SetTID(t.tid)
-	m.SetNotice(mad.Notice{Trap: t.number, Producer: d.port.Node.Type, Issuer: d.LID(), IsSM: d.manager.Running()})
+	m.SetNotice(mad.Notice{Trap: t.number, Producer: d.port.Node.Type, Issuer: d.LID(), IsSM: d.runsSM()})
 	t.timer.Set(d.subnet.engine.Now().Add(max(d.subnetTimeout.Duration(), minTrapPause)))
 	d.SendMAD(d.smLID, m)
 }

@@ -76,5 +76,8 @@ func (e *Engine) Run(until vtime.Time, budget int) (reached bool) {
 	return false
 }
 
+// Due returns the time of the next event, or Never.
+func (e *Engine) Due() vtime.Time { return e.queue.earliest() }
+
 // Stop makes Run return after the event at hand.
 func (e *Engine) Stop() { e.stopped = true }

@@ -99,6 +99,24 @@ func (q *queue) pop(until vtime.Time) (event, bool) {
 	return e, true
 }
 
+// earliest returns the time of the first event, or Never. It opens no bucket, so events may still be pushed before that.
+func (q *queue) earliest() vtime.Time {
+	first := q.others.Next()
+	if q.served < len(q.sorted) {
+		return min(first, q.sorted[q.served].at)
+	}
+	if q.filled > 0 {
+		b := q.buckets[q.filledAfter(q.open)&(wheelSize-1)]
+		for i := b.head; i != b.tail; i++ {
+			if i%chunkSize == chunkSize-1 {
+				i = uint32(q.chunks[i].call)
+			}
+			first = min(first, q.chunks[i].at)
+		}
+	}
+	return first
+}
+
 // openNext opens the first bucket that holds events, unless it starts after until.
 func (q *queue) openNext(until vtime.Time) bool {
 	if q.filled == 0 && q.others.Len() == 0 {

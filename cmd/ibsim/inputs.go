@@ -1,9 +1,13 @@
 package main
 
 import (
+	"errors"
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/job"
+	"github.com/ibsim/ibsim/scenarios/script"
 )
 
 func (f *runFlags) declareInputs(cmd *cobra.Command) {
@@ -22,4 +26,26 @@ func (f *runFlags) layOver(j *job.Job) {
 		j.Options.Seed = *f.seed
 	}
 	j.Options.Set = append(j.Options.Set, f.set...)
+}
+
+func (f *runFlags) parseTopology(text string) error {
+	if f.topology = text; text == "" {
+		return errors.New("expected a file or a generator")
+	}
+	return nil
+}
+
+func (f *runFlags) parseSeed(text string) error {
+	seed, err := job.ParseSeed(text)
+	f.seed = &seed
+	return err
+}
+
+func (f *runFlags) parseSetting(text string) error {
+	key, value, found := strings.Cut(text, "=")
+	if !found {
+		return errors.New("expected key=value")
+	}
+	f.set = append(f.set, script.Setting{Key: key, Value: value})
+	return nil
 }

@@ -23,13 +23,15 @@ func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
 func main() {
 	root := &cobra.Command{
-		Use:   "ibsim",
+		Use:   "ibsim [-s [-n]] NETFILE",
 		Short: "Simulate an InfiniBand fabric, packet by packet",
 		Long: "Simulate an InfiniBand fabric, packet by packet.\n\n" +
+			"With a net file in place of a command, it stands in for the classic ibsim: see also ibsim serve.\n\n" +
 			"Exit status: 0 passed; 1 a check failed or a run got stuck; 2 bad input.",
 		SilenceErrors: true, SilenceUsage: true,
 	}
-	root.AddCommand(huntCommand(), listCommand(), mergeCommand(), routeCommand(), runCommand(), sweepCommand(), topoCommand(), traceCommand(), taskCommand(), workerCommand())
+	root.AddCommand(huntCommand(), listCommand(), mergeCommand(), routeCommand(), runCommand(), sweepCommand(), topoCommand(), traceCommand(), serveCommand(), replayCommand(), taskCommand(), workerCommand())
+	actAsClassic(root)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -54,37 +53,16 @@ func runCommand() *cobra.Command {
 			return flags.runAll(found)
 		},
 	}
-	cmd.Flags().Func("topo", "the `fabric`: a topology file, or a generator such as fattree:k=8", flags.parseTopology)
-	addIBNLPathFlag(cmd, &flags.ibnlPath)
-	cmd.Flags().Func("seed", "the `number` that fixes all random draws (default 1)", flags.parseSeed)
-	cmd.Flags().Func("set", "set a parameter, as `key=value`; ibsim list shows the keys", flags.parseSetting)
-	cmd.Flags().BoolVar(&flags.json, "json", false, "print each result as a JSON object")
-	cmd.Flags().Func("report", "write a page about the run to this HTML `file`", pathFlag(&flags.report))
+	flags.declareInputs(cmd)
+	flags.declareOutputs(cmd)
 	cmd.Flags().Func("junit", "write a JUnit XML report, for a CI system, to this `file`", flags.junit.parse)
-	flags.traces.add(cmd)
 	return cmd
 }
 
-func (f *runFlags) parseTopology(text string) error {
-	if f.topology = text; text == "" {
-		return errors.New("expected a file or a generator")
-	}
-	return nil
-}
-
-func (f *runFlags) parseSeed(text string) error {
-	seed, err := job.ParseSeed(text)
-	f.seed = &seed
-	return err
-}
-
-func (f *runFlags) parseSetting(text string) error {
-	key, value, found := strings.Cut(text, "=")
-	if !found {
-		return errors.New("expected key=value")
-	}
-	f.set = append(f.set, script.Setting{Key: key, Value: value})
-	return nil
+func (f *runFlags) declareOutputs(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.json, "json", false, "print each result as a JSON object")
+	cmd.Flags().Func("report", "write a page about the run to this HTML `file`", pathFlag(&f.report))
+	f.traces.add(cmd)
 }
 
 func (f *runFlags) run(name string) (*script.Result, error) {
@@ -93,14 +71,11 @@ func (f *runFlags) run(name string) (*script.Result, error) {
 		return nil, err
 	}
 	defer j.Close()
-	if f.topology != "" {
-		j.SetTopology(f.topology)
-	}
-	j.OverrideIBNLPath(f.ibnlPath)
-	if f.seed != nil {
-		j.Options.Seed = *f.seed
-	}
-	j.Options.Set = append(j.Options.Set, f.set...)
+	f.layOver(j)
+	return f.play(name, j)
+}
+
+func (f *runFlags) play(name string, j *job.Job) (_ *script.Result, err error) {
 	f.junit.avoid(j)
 	if f.outputs, err = j.ClaimOutputs(f.outputs); err != nil {
 		return nil, err
@@ -124,16 +99,20 @@ func (f *runFlags) run(name string) (*script.Result, error) {
 	}
 	took := time.Since(start)
 
-	if f.json {
-		err = result.WriteJSON(os.Stdout)
-	} else {
-		_, err = fmt.Print(result)
-	}
+	err = f.print(result)
 	fmt.Fprintf(os.Stderr, "%s took %.2f s of wall time\n", name, took.Seconds())
 	if f.report != "" {
 		err = errors.Join(err, writeReport(f.report, result, j.Options.Set))
 	}
 	return result, err
+}
+
+func (f *runFlags) print(result *script.Result) error {
+	if f.json {
+		return result.WriteJSON(os.Stdout)
+	}
+	_, err := fmt.Print(result)
+	return err
 }
 
 func writeReport(path string, result *script.Result, settings []script.Setting) error {

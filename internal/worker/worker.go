@@ -11,6 +11,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/outside"
 )
 
 // Env is set in the environment of a worker. Its pipes are then descriptors 3 and 4,
@@ -45,6 +46,7 @@ type Job[Options any] struct {
 type Reply[Progress, Result any] struct {
 	Progress *Progress
 	Trace    *TraceNews
+	Outside  *outside.Status // which ibsim answers with an outside.Turn
 	Result   *Result
 	Error    string
 }

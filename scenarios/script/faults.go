@@ -139,7 +139,7 @@ func (r *Run) arm(f *timedFault) {
 	start := func() {
 		f.started = true
 		if f.over != nil { // first, so that it comes before a flap of that instant
-			r.After(f.values.duration("for"), func() {
+			r.after(f.values.duration("for"), func() {
 				f.end()
 				if f.over.Finish(); f.heldUp {
 					r.noteSubnetUp()
@@ -151,7 +151,7 @@ func (r *Run) arm(f *timedFault) {
 	if delay := f.values.duration("at") + f.values.duration("after_up"); delay == 0 {
 		start() // before the first packet of this instant
 	} else {
-		r.After(delay, start)
+		r.after(delay, start)
 	}
 }
 

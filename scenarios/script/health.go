@@ -25,9 +25,9 @@ func (r *Run) TraceAll(hosts []*Host) (longest int, err error) {
 func (r *Run) Health() error { return r.health(true) }
 
 func (r *Run) health(withRoutes bool) error {
-	for s, ends := range r.managedIslands {
+	for port, ends := range r.managedIslands {
 		if err := r.islandHealth(ends, withRoutes); err != nil {
-			return fmt.Errorf("in the part with the SM on %v: %w", s, err)
+			return fmt.Errorf("in the part with the SM on %v: %w", endPortName(port), err)
 		}
 	}
 	return nil
@@ -43,7 +43,8 @@ func (r *Run) islandHealth(ends []*topo.Port, withRoutes bool) error {
 	if len(ends) == 1 && ends[0].Num != 0 && r.network.State(r.network.ID(ends[0])) == wire.Down {
 		return r.allUp(ends) // a host whose link is down has nothing to be the master of
 	}
-	if len(masters) != 1 {
+	hasOutsideSM := slices.ContainsFunc(r.outsideSMs(), func(p *topo.Port) bool { return slices.Contains(ends, p) }) // whose role we cannot see
+	if len(masters) > 1 || len(masters) == 0 && !hasOutsideSM {
 		return fmt.Errorf("there are %d masters %v", len(masters), masters)
 	}
 	if err := r.allUp(ends); err != nil {

@@ -134,7 +134,7 @@ func (h *Host) checkActive() error {
 	switch {
 	case h.State() == wire.Active:
 		return nil
-	case !slices.ContainsFunc(topo.Reachable(h.port), func(p *topo.Port) bool { return h.run.smAt(p) != nil }):
+	case len(h.run.sms) > 0 && !slices.ContainsFunc(topo.Reachable(h.port), func(p *topo.Port) bool { return h.run.smAt(p) != nil }):
 		return fmt.Errorf("host %v is not cabled to the subnet of the SM on %v", h, h.run.smPort)
 	case !h.run.up.Done():
 		return errors.New("the subnet is not up yet: call AwaitSubnetUp first")

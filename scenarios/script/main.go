@@ -5,7 +5,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
+	"sync"
 
+	"github.com/ibsim/ibsim/internal/outside"
 	"github.com/ibsim/ibsim/internal/worker"
 )
 
@@ -58,6 +61,16 @@ func serve(s Scenario, parent worker.Conn) error {
 		}
 		job.Options.Progress = func(p Progress) { send(reply{Progress: &p}) }
 		flushTrace := worker.Relay(job.Options.Trace, func(news *worker.TraceNews) { send(reply{Trace: news}) })
+		if job.Options.Outside != nil {
+			var once sync.Once
+			job.Options.Outside.Exchange = func(s outside.Status) (turn outside.Turn) {
+				once.Do(func() { signal.Ignore(os.Interrupt) }) // ibsim will say when to quit
+				if send(reply{Outside: &s}); parent.Decode(&turn) != nil {
+					os.Exit(2)
+				}
+				return turn
+			}
+		}
 		var done reply
 		if job.TidyOnly {
 			var tidy map[string]Value

@@ -110,10 +110,10 @@ func (r *Run) checkFlap(down, period vtime.Duration) error {
 func (r *Run) flap(layer int, down, period vtime.Duration, links ...Port) *sim.Timer {
 	once := func() {
 		r.cut(layer, links...)
-		r.After(down, func() { r.mend(layer, links...) })
+		r.after(down, func() { r.mend(layer, links...) })
 	}
 	once()
-	return r.Every(period, func() {
+	return r.every(r.after, period, func() {
 		for _, p := range links {
 			r.outages.flaps.count(p)
 		}
@@ -168,7 +168,7 @@ func (n Node) boot(layer int) {
 // Reboot is Kill now, and Boot after a time.
 func (n Node) Reboot(after vtime.Duration) {
 	n.Kill()
-	n.run.After(after, n.Boot)
+	n.run.after(after, n.Boot)
 }
 
 // OnKill calls fn for each node that dies from now on, also by a run file's fault. fn must not wait.

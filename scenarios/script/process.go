@@ -55,6 +55,9 @@ func (r *Run) play(play func(*Run)) {
 		if play(r); r.Bool("heal") {
 			r.awaitHealing()
 		}
+		if r.served != nil {
+			r.serveOn()
+		}
 	})
 	limit := r.Duration("limit")
 	for events, atLimit := 0, false; ; {
@@ -70,8 +73,8 @@ func (r *Run) play(play func(*Run)) {
 		if len(r.watches) > 0 {
 			budget = 1
 		}
-		atLimit = r.engine.Run(vtime.Time(limit), budget)
-		if r.runnable.Len() > 0 {
+		atLimit = r.advance(vtime.Time(limit), budget)
+		if r.runnable.Len() > 0 || r.served != nil && r.served.steps > 0 {
 			budget = 1 // it was cut short
 		}
 		r.tryInvariants(budget)

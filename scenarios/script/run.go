@@ -51,6 +51,7 @@ type Run struct {
 	up          *Task
 	upAt        vtime.Time
 	upLIDs      int
+	served      *served // nil unless it serves real programs
 	probe       *prober
 	faults      []*timedFault
 	outages     outages

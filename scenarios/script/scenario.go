@@ -16,6 +16,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/route"
 	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/internal/outside"
 	"github.com/ibsim/ibsim/internal/probe"
 	"github.com/ibsim/ibsim/internal/tracing"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -55,6 +56,8 @@ type Options struct {
 	Faults       []Fault
 	// Files has the text of input files, by path. Any other is read from the disk, as UTF-8.
 	Files map[string]string
+	// Outside is for ibsim serve.
+	Outside *outside.Request
 	// Probe is for ibsim's hunt.
 	Probe *probe.Request
 	// Progress, if set, is called every few milliseconds of work.
@@ -98,6 +101,9 @@ func Execute(s Scenario, o Options) (*Result, error) {
 	if err := o.Topology.Validate(); err != nil {
 		return nil, err
 	}
+	if o.Outside != nil {
+		o.Topology = o.Topology.Clone() // the console may change it
+	}
 	r := &Run{params: params, topology: o.Topology, progress: o.Progress, inputs: o.Files, metrics: map[string]float64{}}
 	r.router.own = s.Engines
 	r.guard(func() {
@@ -108,6 +114,7 @@ func Execute(s Scenario, o Options) (*Result, error) {
 			r.schedule(1+i, fault)
 		}
 		r.startProbe(o.Probe)
+		r.startServing(o.Outside)
 		r.play(s.Play)
 		r.auditEnd()
 	})

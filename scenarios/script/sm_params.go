@@ -18,7 +18,7 @@ func smParams() []Param {
 	return []Param{
 		within(Duration("agent_delay", 0, "time for an agent to answer a MAD, or to send a trap*"), 0, vtime.Hour),
 
-		Text("sm", "auto", "where SMs run: nodes, each with a priority or none, as in H0=5,leaf1; or a count of hosts; auto is the first host"),
+		Text("sm", "auto", "where SMs run: nodes, each with a priority or none, as in H0=5,leaf1; or a count of hosts; auto is the first host; none is for a real SM under ibsim serve"),
 		Bool("sm_log", false, "put the SMs' decisions and their reasons in the result's log"),
 		Int("lmc", int(manager.LMC), 0, wire.MaxLMC, "each host gets 2^lmc LIDs, routed over different paths; unless set, as in the topology file"),
 		Duration("sm_start", 0, "when the SMs start"),
@@ -64,6 +64,11 @@ func (p smPlace) String() string {
 
 // startSMs applies the parameters sm, sm_start and sm_log.
 func (r *Run) startSMs() {
+	if strings.EqualFold(r.Text("sm"), "none") {
+		r.params.settle("sm", "none")
+		r.smPort = r.firstEndPort()
+		return
+	}
 	places, err := r.smPlaces(r.Text("sm"))
 	r.Refuse("sm", err)
 	r.smPort = places[0].port
@@ -77,6 +82,14 @@ func (r *Run) startSMs() {
 	if r.Bool("sm_log") {
 		r.OnSMEvent(func(s *SM, e sm.Event) { r.Logf("SM %v: %s", s, e.Text) })
 	}
+}
+
+func (r *Run) firstEndPort() *topo.Port {
+	ends := r.topology.Ports((*topo.Port).IsEndPort)
+	if len(ends) == 0 {
+		stopf("the fabric has no switch and no cable")
+	}
+	return ends[0]
 }
 
 func (r *Run) smPlaces(spec string) ([]smPlace, error) {

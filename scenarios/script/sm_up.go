@@ -9,13 +9,18 @@ import (
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
-// managedIslands yields the end ports of each part that has a running SM, with the first such SM.
-func (r *Run) managedIslands(yield func(*SM, []*topo.Port) bool) {
-	var seen []*topo.Port
+// managedIslands yields the end ports of each part that has a running SM, with the port of the first such SM.
+func (r *Run) managedIslands(yield func(*topo.Port, []*topo.Port) bool) {
+	var running, seen []*topo.Port
 	for _, s := range r.sms {
-		if s.Running() && !slices.Contains(seen, s.port) {
-			ends := r.subnet.Reachable(s.port)
-			if seen = append(seen, ends...); !yield(s, ends) {
+		if s.Running() {
+			running = append(running, s.port)
+		}
+	}
+	for _, port := range append(running, r.outsideSMs()...) {
+		if !slices.Contains(seen, port) {
+			ends := r.subnet.Reachable(port)
+			if seen = append(seen, ends...); len(ends) > 0 && !yield(port, ends) {
 				return
 			}
 		}

@@ -13,7 +13,20 @@ func (r *Run) fromNow(d vtime.Duration) vtime.Time {
 }
 
 // After calls fn once, d from now, unless the timer is stopped. fn must not wait.
-func (r *Run) After(d vtime.Duration, fn func()) *sim.Timer {
+func (r *Run) After(d vtime.Duration, fn func()) *sim.Timer { return r.after(d, r.duringScenario(fn)) }
+
+// duringScenario keeps a scenario's timers quiet in a run that goes on serving after it. Those of faults go on.
+func (r *Run) duringScenario(fn func()) func() {
+	return func() {
+		if !r.scenarioOver() {
+			fn()
+		}
+	}
+}
+
+func (r *Run) scenarioOver() bool { return r.served != nil && r.served.scenarioOver }
+
+func (r *Run) after(d vtime.Duration, fn func()) *sim.Timer {
 	t := r.engine.NewTimer(func() {
 		r.countTurn()
 		fn()
@@ -23,12 +36,14 @@ func (r *Run) After(d vtime.Duration, fn func()) *sim.Timer {
 }
 
 // Every calls fn each period, from one period on, until the timer is stopped. fn must not wait.
-func (r *Run) Every(period vtime.Duration, fn func()) *sim.Timer {
+func (r *Run) Every(period vtime.Duration, fn func()) *sim.Timer { return r.every(r.After, period, fn) }
+
+func (r *Run) every(after func(vtime.Duration, func()) *sim.Timer, period vtime.Duration, fn func()) *sim.Timer {
 	if period <= 0 {
 		stopf("a period must be positive, not %v", period)
 	}
 	var t *sim.Timer
-	t = r.After(period, func() {
+	t = after(period, func() {
 		t.Set(r.fromNow(period))
 		fn()
 	})

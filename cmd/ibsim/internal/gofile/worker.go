@@ -84,6 +84,8 @@ func (w *Worker) Do(job Job) (*script.Result, error) {
 		case reply.Result != nil:
 			reply.Result.Scenario = w.Scenario.Name
 			return reply.Result, nil
+		case reply.Outside != nil:
+			err = w.conn.Encode(job.Options.Outside.Exchange(*reply.Outside))
 		case reply.Trace != nil:
 			err = reply.Trace.Deliver(job.Options.Trace)
 		case reply.Progress == nil:

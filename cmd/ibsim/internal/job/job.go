@@ -23,6 +23,9 @@ import (
 // DefaultSeed is that of a job which states none.
 const DefaultSeed = 1
 
+// Idle names the scenario of a fabric that is only served.
+const Idle = "idle"
+
 // Job is a scenario with its inputs, which flags may still change.
 type Job struct {
 	Scenario script.Scenario
@@ -58,6 +61,19 @@ func OpenWith(name string, stderr io.Writer, build func(goFile string) (program 
 	if err != nil {
 		return nil, err
 	}
+	return j.openFile(name, file)
+}
+
+// OpenEmbedded is Open for the YAML that a file of another kind holds.
+func OpenEmbedded(path, text string, stderr io.Writer) (*Job, error) {
+	file, err := runfile.ParseEmbedded(path, text)
+	if err != nil {
+		return nil, err
+	}
+	return (&Job{stderr: stderr, build: gofile.Build}).openFile(path, file)
+}
+
+func (j *Job) openFile(name string, file *runfile.File) (_ *Job, err error) {
 	j.Options.Set, j.Options.Faults, j.Axes, j.Sweep = file.Params, file.Faults, file.Axes, file.Sweep
 	for i := range j.Options.Set {
 		j.Options.Set[i].Dir = filepath.Dir(name)
@@ -110,6 +126,10 @@ func (j *Job) openScenario(name string) (err error) {
 		j.Scenario, j.sources = j.worker.Scenario, append(j.sources, name)
 		j.nameTopology(script.Setting{Value: j.Scenario.Topology, Origin: name}, name)
 		j.placeFiles(j.Scenario.Axes, name)
+		return nil
+	}
+	if name == Idle {
+		j.Scenario = script.Scenario{Name: Idle, About: "do nothing", Play: func(*script.Run) {}}
 		return nil
 	}
 	var names []string

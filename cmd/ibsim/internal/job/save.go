@@ -19,9 +19,8 @@ import (
 
 var unfitForNames = regexp.MustCompile(`^[.-]|[^\pL\d_.-]`)
 
-// Save writes into a folder a run file that plays the job with those options, and returns its path.
-// It replaces no file that is there.
-func (j *Job) Save(dir string, o script.Options, comment string) (path string, err error) {
+// RunFile returns the YAML of a file in some folder that plays the job with those options.
+func (j *Job) RunFile(dir string, o script.Options, comment string) (text []byte, err error) {
 	place := func(path string) string {
 		placed, problem := relative(dir, path)
 		err = cmp.Or(err, problem)
@@ -44,7 +43,13 @@ func (j *Job) Save(dir string, o script.Options, comment string) (path string, e
 		f.Params = append(slices.DeleteFunc(f.Params, func(earlier script.Setting) bool { return earlier.Key == s.Key }), s)
 	}
 	text, problem := f.YAML(comment)
-	if err = cmp.Or(err, problem); err != nil {
+	return text, cmp.Or(err, problem)
+}
+
+// Save writes the job's RunFile into a folder, and returns its path. It replaces no file that is there.
+func (j *Job) Save(dir string, o script.Options, comment string) (path string, err error) {
+	text, err := j.RunFile(dir, o, comment)
+	if err != nil {
 		return "", err
 	}
 	stem := filepath.Join(dir, fmt.Sprintf("%s-seed%d", unfitForNames.ReplaceAllString(j.Scenario.Name, "_"), o.Seed))

@@ -31,7 +31,8 @@ type File struct {
 	Axes                     []script.Axis
 	Sweep                    []script.Setting // the keys of sweep, but for vary
 
-	path string
+	path   string
+	format string // if the path does not tell
 }
 
 func format(path string) string { return strings.ToLower(strings.TrimPrefix(filepath.Ext(path), ".")) }
@@ -45,12 +46,20 @@ func Read(path string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &File{path: path}
-	err = f.read(text)
+	return (&File{path: path}).parse(text)
+}
+
+// ParseEmbedded is Read for the YAML that a file of another kind holds.
+func ParseEmbedded(path, text string) (*File, error) {
+	return (&File{path: path, format: "yaml"}).parse(text)
+}
+
+func (f *File) parse(text string) (*File, error) {
+	err := f.read(text)
 	if m, placed := errors.AsType[mistake](err); placed {
 		return nil, fmt.Errorf("%s: %w", f.origin(m.line), m)
 	} else if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("%s: %w", f.path, err)
 	}
 	return f, nil
 }
@@ -59,7 +68,7 @@ func (f *File) origin(line int) string { return fmt.Sprintf("%s:%d", f.path, lin
 
 func (f *File) read(text string) error {
 	v := viper.NewWithOptions(viper.WithDecoderRegistry(decoders))
-	v.SetConfigType(format(f.path))
+	v.SetConfigType(cmp.Or(f.format, format(f.path)))
 	if err := v.ReadConfig(strings.NewReader(text)); err != nil {
 		return err
 	}

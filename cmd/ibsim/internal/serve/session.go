@@ -1,0 +1,150 @@
+// Package serve paces a run by the wall clock, between real programs and a console.
+package serve
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/umad"
+	"github.com/ibsim/ibsim/internal/outside"
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+const (
+	// lead is how far the run may be ahead of the clock. A MAD's round trip fits in, and so needs no sleep.
+	lead = vtime.Millisecond
+	// mostLag is how far it may fall behind and still catch up. Beyond that, virtual time just runs slower.
+	mostLag = 100 * vtime.Millisecond
+)
+
+// Session is the world outside one run.
+type Session struct {
+	Server   *umad.Server
+	Recorder *Recorder
+	In       io.Reader // the console's; nil for none
+	Out      io.Writer
+	Started  bool // else clients wait for the console's Start
+	Verbose  int
+	// Ready is called when the run first asks for inputs, and ScenarioOver when it says so. Either may be nil.
+	Ready, ScenarioOver func()
+
+	console
+	interrupted context.Context
+	wakes       [2]int // a pipe, by which other goroutines end a wait for the clients
+	wallZero    time.Time
+	virtualZero vtime.Time
+	lagged      bool
+	flushed     time.Time
+	// Now is the time of the run's last word.
+	Now vtime.Time
+}
+
+func (s *Session) begin(now vtime.Time) {
+	s.Server.Note = func(format string, args ...any) { fmt.Fprintf(os.Stderr, "ibsim: "+format+"\n", args...) }
+	s.Server.Detail = func(format string, args ...any) {
+		if s.Verbose > 0 {
+			s.Server.Note(format, args...)
+		}
+	}
+	if unix.Pipe(s.wakes[:]) != nil {
+		s.wakes = [2]int{-1, -1} // then a wait lasts its second
+	}
+	interrupted, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	s.interrupted, s.wallZero, s.virtualZero = interrupted, time.Now(), now
+	context.AfterFunc(interrupted, func() {
+		stop() // a second signal ends the process
+		s.wake()
+	})
+	if s.Ready != nil {
+		s.Ready()
+	}
+	s.openConsole()
+}
+
+func (s *Session) wake() { _, _ = unix.Write(s.wakes[1], []byte{0}) }
+
+func (s *Session) clock() vtime.Time {
+	return s.virtualZero.Add(vtime.Duration(time.Since(s.wallZero)) * vtime.Nanosecond)
+}
+
+// Exchange is that of an outside.Request.
+func (s *Session) Exchange(status outside.Status) outside.Turn {
+	if s.Now = status.Now; s.interrupted == nil {
+		s.begin(status.Now)
+	}
+	if status.ScenarioOver && s.ScenarioOver != nil {
+		s.ScenarioOver()
+		s.ScenarioOver = nil
+	}
+	for _, out := range status.Outputs {
+		if out.Action == outside.Command || out.Action == outside.Describe {
+			s.answered(out)
+		} else {
+			s.Server.Deliver(out)
+		}
+	}
+	s.forgiveLag(status.Due)
+	inputs := s.gather(status.Due)
+	turn := outside.Turn{At: status.Now, Inputs: inputs, Until: s.clock().Add(lead)}
+	if clock := s.clock(); clock < status.Due {
+		turn.At = max(turn.At, clock)
+	}
+	s.Recorder.add(turn)
+	s.Now = turn.At
+	return turn
+}
+
+func (s *Session) forgiveLag(due vtime.Time) {
+	if s.clock().Sub(due) <= mostLag {
+		return
+	}
+	if s.wallZero, s.virtualZero = time.Now(), due; !s.lagged {
+		s.lagged = true
+		s.Server.Note("at %v the simulation fell behind the wall clock; virtual time runs slower while it is busy", due)
+	}
+}
+
+// gather waits for inputs, until the run's next event is due.
+func (s *Session) gather(due vtime.Time) (inputs []outside.Input) {
+	for {
+		if s.interrupted.Err() != nil {
+			return []outside.Input{{Action: outside.Quit}}
+		}
+		inputs = s.attendConsole()
+		wait := min(time.Duration((due.Sub(s.clock())-lead)/vtime.Nanosecond), time.Second)
+		if pause := time.Until(s.pausedUntil); pause > 0 {
+			wait = min(wait, pause)
+		}
+		if len(inputs) > 0 {
+			wait = 0
+		}
+		if s.Recorder != nil && time.Since(s.flushed) > 100*time.Millisecond {
+			s.flushed = time.Now()
+			_ = s.Recorder.flush() // Close tells
+		}
+		if inputs = append(inputs, s.poll(max(wait, 0))...); len(inputs) > 0 || due <= s.clock().Add(lead) {
+			return inputs
+		}
+	}
+}
+
+func (s *Session) poll(wait time.Duration) (inputs []outside.Input) {
+	woken := false
+	if s.Started {
+		inputs, woken = s.Server.Poll(wait, s.wakes[0])
+	} else {
+		ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(s.wakes[0]), Events: unix.POLLIN}}, int(wait.Milliseconds())+1)
+		woken = ready > 0
+	}
+	if woken {
+		_, _ = unix.Read(s.wakes[0], make([]byte, 256))
+	}
+	return inputs
+}

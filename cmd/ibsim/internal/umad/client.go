@@ -1,0 +1,153 @@
+package umad
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/ibsim/ibsim/internal/outside"
+)
+
+type client struct {
+	id      outside.Client
+	slot    int
+	pid     uint32
+	node    string
+	ctl     unix.Sockaddr
+	out     socket
+	asked   []*control // which await their outputs, in order
+	backlog []*datagram
+}
+
+func (s *Server) connect(r received, request *control) {
+	pid, isSM, node := request.greeting()
+	ctl, in, plausible := s.address.peer(r.from, pid)
+	if !plausible {
+		return
+	}
+	if r.stranger {
+		s.Note("pid %d is another user's, and was refused; --any-user would let it attach", pid)
+		s.refuse(ctl, request)
+		return
+	}
+	s.reap() // an SM that was just killed must not be in the way of its successor
+	for _, old := range s.slots {
+		if old != nil && nameOf(old.ctl) == nameOf(ctl) {
+			s.drop(old, "a new process has its address")
+		}
+	}
+	c, err := s.openSlot(in)
+	if err != nil {
+		s.Note("pid %d was refused: %v", pid, err)
+		s.refuse(ctl, request)
+		return
+	}
+	s.lastID++
+	c.id, c.pid, c.ctl, c.asked = s.lastID, pid, ctl, []*control{request}
+	s.slots[c.slot], s.byID[c.id] = c, c
+	s.inputs = append(s.inputs, outside.Input{Action: outside.Attach, Client: c.id, Text: strings.ToValidUTF8(node, "?"), IsSM: isSM})
+}
+
+func (s *Server) openSlot(in unix.Sockaddr) (*client, error) {
+	for slot := range maxClients {
+		if slot == len(s.slots) {
+			s.slots = append(s.slots, nil)
+		}
+		if s.slots[slot] != nil {
+			continue
+		}
+		out, err := s.address.bind(s.address.own(fmt.Sprint("out", slot), 1+slot))
+		if errors.Is(err, unix.EADDRINUSE) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		if err := unix.Connect(int(out), in); err != nil {
+			out.close()
+			return nil, fmt.Errorf("its socket for MADs: %w", err)
+		}
+		return &client{slot: slot, out: out}, nil
+	}
+	return nil, fmt.Errorf("there are %d clients already", maxClients)
+}
+
+func (s *Server) drop(c *client, why string) {
+	s.Detail("client %d (pid %d) detached: %s", c.slot, c.pid, why)
+	c.out.close()
+	s.slots[c.slot] = nil
+	delete(s.byID, c.id)
+	s.inputs = append(s.inputs, outside.Input{Action: outside.Detach, Client: c.id})
+}
+
+func (c *client) pollFor() unix.PollFd {
+	switch {
+	case c == nil:
+		return unix.PollFd{Fd: -1}
+	case len(c.backlog) >= maxBacklog/2: // it asks for more than it reads, so it must wait
+		return unix.PollFd{Fd: int32(c.out), Events: unix.POLLOUT}
+	case len(c.backlog) > 0:
+		return unix.PollFd{Fd: int32(c.out), Events: unix.POLLIN | unix.POLLOUT}
+	}
+	return unix.PollFd{Fd: int32(c.out), Events: unix.POLLIN}
+}
+
+func (s *Server) attend(c *client, events int16) {
+	for i := 0; i < readsInRow && events&^unix.POLLOUT != 0; i++ {
+		var d datagram
+		r, err := s.address.receive(c.out, d[:])
+		if isBusy(err) {
+			break
+		} else if err != nil {
+			s.drop(c, err.Error())
+			return
+		}
+		if r.whole && !r.stranger {
+			s.inputs = append(s.inputs, d.input(c.id))
+		}
+	}
+	s.flush(c)
+}
+
+func isBusy(err error) bool {
+	return errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EINTR) || errors.Is(err, unix.ENOBUFS)
+}
+
+func (s *Server) flush(c *client) {
+	for ; len(c.backlog) > 0; c.backlog = c.backlog[1:] {
+		if _, err := unix.Write(int(c.out), c.backlog[0][:]); isBusy(err) {
+			return
+		} else if err != nil {
+			s.drop(c, err.Error())
+			return
+		}
+	}
+}
+
+// Attachment is a client, as the console lists it.
+type Attachment struct {
+	Client outside.Client
+	Slot   int
+	PID    uint32
+	Node   string
+}
+
+// Attached lists the clients that are alive.
+func (s *Server) Attached() (all []Attachment) {
+	s.reap()
+	for _, c := range slices.DeleteFunc(slices.Clone(s.slots), func(c *client) bool { return c == nil }) {
+		all = append(all, Attachment{c.id, c.slot, c.pid, c.node})
+	}
+	return all
+}
+
+// Disconnect reports whether the slot had a client.
+func (s *Server) Disconnect(slot int) bool {
+	if slot < 0 || slot >= len(s.slots) || s.slots[slot] == nil {
+		return false
+	}
+	s.drop(s.slots[slot], "the console said so")
+	return true
+}

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/job"
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/serve"
+)
+
+func replayCommand() *cobra.Command {
+	var flags runFlags
+	cmd := &cobra.Command{
+		Use:     "replay RECORDING",
+		Short:   "Play a served run again, at full speed and without the tools",
+		Example: "  ibsim replay served.pb --pcap opensm.pcap",
+		RunE: func(_ *cobra.Command, paths []string) error {
+			if len(paths) != 1 {
+				return errors.New("name one file that ibsim serve --record has made")
+			}
+			if err := flags.traces.check(1, flags.report, ""); err != nil {
+				return err
+			}
+			return flags.playRecording(paths[0])
+		},
+	}
+	flags.declareOutputs(cmd)
+	return cmd
+}
+
+func (f *runFlags) playRecording(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }() // it was only read
+	recorded, err := serve.NewReplay(file)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	j, err := job.OpenEmbedded(path, recorded.RunFile, os.Stderr)
+	if err != nil {
+		return err
+	}
+	defer j.Close()
+	j.Options.Outside = &recorded.Request
+	result, err := f.play(path, j)
+	if err != nil {
+		return err
+	}
+	switch recorded.Finish(); {
+	case recorded.Cut != nil:
+		fmt.Fprintf(os.Stderr, "warning: %s is cut off (%v), and was replayed up to there\n", path, recorded.Cut)
+	case recorded.Digest != result.Digest:
+		complain(fmt.Errorf("the served run had the digest %s: the topology, the scenario or ibsim has changed since", recorded.Digest))
+		return failed
+	}
+	return statusOf(result)
+}

@@ -1,0 +1,148 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/netip"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/job"
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/serve"
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/umad"
+	"github.com/ibsim/ibsim/internal/outside"
+	"github.com/ibsim/ibsim/scenarios/script"
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+// serveFlags are those that ibsim serve shares with the classic command line.
+type serveFlags struct {
+	session   serve.Session
+	request   outside.Request
+	noConsole bool
+	remote    bool
+	port      uint16
+	bind      string
+	anyUser   bool
+	record    string
+}
+
+func (f *serveFlags) declare(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.BoolVarP(&f.noConsole, "no-console", "n", false, "take no commands from standard input")
+	flags.CountVarP(&f.session.Verbose, "verbose", "v", "log clients as they come and go")
+	flags.BoolVarP(&f.remote, "remote", "r", false, "serve by UDP, to clients that set IBSIM_SERVER_NAME; any user can attach then")
+	flags.Uint16VarP(&f.port, "listen", "l", 7070, "the UDP `port`; each client takes one more above it")
+	flags.StringVar(&f.bind, "bind", "127.0.0.1", "the IPv4 `address` for UDP")
+	flags.BoolVar(&f.anyUser, "any-user", false, "let others than this user and root attach")
+	flags.Func("record", "store all that comes from outside in this `file`, for ibsim replay", pathFlag(&f.record))
+}
+
+func (f *serveFlags) address(cmd *cobra.Command) (a umad.Address, err error) {
+	a = umad.Address{Name: cmp.Or(os.Getenv("IBSIM_SOCKNAME"), "sim"), AnyUser: f.anyUser}
+	ip, err := netip.ParseAddr(f.bind)
+	switch {
+	case !f.remote && cmd.Flags().Changed("bind"):
+		return a, errors.New("--bind needs --remote")
+	case err != nil || !ip.Is4():
+		return a, fmt.Errorf("--bind %s: expected an IPv4 address", f.bind)
+	case f.port == 0:
+		return a, errors.New("--listen needs a port that clients can know")
+	case f.remote:
+		a.UDP = netip.AddrPortFrom(ip, f.port)
+	}
+	return a, nil
+}
+
+// serve returns when the run has been told to quit, or has ended by itself.
+func (f *serveFlags) serve(j *job.Job, address umad.Address) (result *script.Result, err error) {
+	s := &f.session
+	if s.Server, err = umad.Listen(address); err != nil {
+		return nil, err
+	}
+	defer s.Server.Close()
+	if f.record != "" {
+		runFile, err := j.RunFile(filepath.Dir(f.record), j.Options, "")
+		if err = cmp.Or(err, j.CheckOutput(f.record)); err == nil {
+			s.Recorder, err = serve.Record(f.record, runFile, &f.request)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("--record %s: %w", f.record, err)
+		}
+	}
+	if !f.noConsole {
+		s.In = os.Stdin
+	}
+	f.request.Exchange, j.Options.Outside = s.Exchange, &f.request
+	if result, err = j.Run(); err != nil {
+		return nil, errors.Join(err, s.Recorder.Close(0, ""))
+	}
+	end := vtime.Time((result.Metrics["virtual_time_us"] + 1) * float64(vtime.Microsecond))
+	return result, s.Recorder.Close(end, result.Digest)
+}
+
+func serveCommand() *cobra.Command {
+	var (
+		f        serveFlags
+		inputs   runFlags
+		scenario string
+	)
+	cmd := &cobra.Command{
+		Use:   "serve [TOPOLOGY]",
+		Short: "Let the real OpenSM and infiniband-diags use a simulated fabric",
+		Long: "Let the real OpenSM and infiniband-diags use a simulated fabric, paced by the wall clock.\n\n" +
+			"Start each under ibsim-run, with the same IBSIM_SOCKNAME. The built-in SM runs unless --set sm=none.\n" +
+			"Ctrl-C, or Quit at the console, ends the run and prints its result.",
+		Example: "  ibsim serve fattree:k=4\n" +
+			"  ibsim serve fattree:k=4 --scenario traffic --set sm=none --record served.pb\n" +
+			"  ibsim serve --scenario faulty-links --unpaced --clear-profiles",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			address, err := f.address(cmd)
+			switch {
+			case err != nil:
+				return err
+			case len(args) > 1, len(args) == 1 && inputs.topology != "":
+				return errors.New("name one topology")
+			case len(args) == 1:
+				inputs.topology = args[0]
+			}
+			if scenario == "" && (inputs.topology == "" || f.request.Unpaced || f.request.ClearProfiles) {
+				return errors.New("name a topology, or a --scenario, which --unpaced and --clear-profiles need")
+			}
+			j, err := job.Open(cmp.Or(scenario, job.Idle), os.Stderr)
+			if err != nil {
+				return err
+			}
+			defer j.Close()
+			inputs.layOver(j)
+			f.session.Out, f.session.Started = os.Stdout, true
+			f.session.Ready = func() { fmt.Fprintf(os.Stderr, "Network simulator ready, on %v.\n", address) }
+			if scenario != "" {
+				f.session.ScenarioOver = func() { fmt.Fprintf(os.Stderr, "The scenario has ended, at %v; serving goes on.\n", f.session.Now) }
+			}
+			result, err := f.serve(j, address)
+			if result == nil {
+				return err
+			}
+			return cmp.Or(inputs.print(result), err, statusOf(result))
+		},
+	}
+	cmd.Flags().SortFlags = false
+	cmd.Flags().StringVar(&scenario, "scenario", "", "play this built-in `scenario`, .go file or run file meanwhile")
+	cmd.Flags().BoolVar(&f.request.Unpaced, "unpaced", false, "play it to its end at full speed, before any client is served")
+	cmd.Flags().BoolVar(&f.request.ClearProfiles, "clear-profiles", false, "take away all error profiles when it ends")
+	inputs.declareInputs(cmd)
+	cmd.Flags().BoolVar(&inputs.json, "json", false, "print the result as a JSON object")
+	f.declare(cmd)
+	return cmd
+}
+
+func statusOf(result *script.Result) error {
+	if result.Passed {
+		return nil
+	}
+	return failed
+}
