@@ -40,6 +40,9 @@ func (d *Device) SMLID() wire.LID { return d.smLID }
 // PortStateChange returns that bit of a switch's SwitchInfo.
 func (s *Subnet) PortStateChange(sw *topo.Node) bool { return s.stateChanged[sw.Index] }
 
+// Disabled reports whether a Set has put a port into that physical state.
+func (s *Subnet) Disabled(p *topo.Port) bool { return s.settingsOf(p).disabled }
+
 // requestLoss is the share of its requests that an agent never sees.
 type requestLoss struct {
 	rate      float64

@@ -65,7 +65,9 @@ func (c *Console) dumpTable(sw *topo.Node) {
 func (c *Console) dumpPort(p *topo.Port) {
 	id, peer, physical := c.network.ID(p), `"Sma Port"[0]`, "LinkUp"
 	if c.state(p) == wire.Down {
-		peer, physical = "\t", "Polling"
+		if peer, physical = "\t", "Polling"; c.subnet.Disabled(p) {
+			physical = "Disabled"
+		}
 	} else if p.Num > 0 {
 		peer = fmt.Sprintf(`"%s"[%d]`, p.Peer.Node.ID, p.Peer.Num)
 	}
