@@ -74,6 +74,7 @@ func (f *classicFlags) run(root *cobra.Command, args []string) error {
 		return err
 	}
 	j.SetTopology(args[0])
+	j.DuplicateGUIDs = f.ignoreDuplicates
 	j.Options.Set = []script.Setting{{Key: "sm", Value: "none"}, {Key: "link_training", Value: "0"}} // scripts look at a link right after Link
 	if f.session.Out = os.Stdout; f.output != "" {
 		if err := j.CheckOutput(f.output); err != nil {

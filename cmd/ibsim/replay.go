@@ -47,6 +47,7 @@ func (f *runFlags) playRecording(path string) error {
 	}
 	defer j.Close()
 	j.Options.Outside = &recorded.Request
+	j.DuplicateGUIDs = true // if the fabric has any, it was served with -I
 	result, err := f.play(path, j)
 	if err != nil {
 		return err

@@ -115,14 +115,10 @@ func (r *netReader) doClear(o target, rest string) error {
 
 func doGUID(o target, rest string) error {
 	values, err := operand.Numbers(rest)
-	switch {
-	case len(values) != 1:
+	if len(values) != 1 {
 		return cmp.Or(err, errors.New("do Guid takes one GUID"))
-	case o.port != nil && o.node.Type != wire.Switch:
-		o.port.GUID = wire.GUID(values[0])
-	default:
-		o.node.GUID = wire.GUID(values[0]) // its ports keep theirs
 	}
+	operand.SetGUID(o.node, o.port, wire.GUID(values[0]))
 	return nil
 }
 

@@ -25,15 +25,10 @@ func (c *Console) clear(operands string) error {
 
 func (c *Console) setGUID(operands string) error {
 	t, values, err := c.read(operands, 1, 1)
-	switch {
-	case err != nil:
-		return err
-	case t.port != nil && t.node.Type != wire.Switch:
-		t.port.GUID = wire.GUID(values[0])
-	default:
-		t.node.GUID = wire.GUID(values[0]) // its ports keep theirs
+	if err == nil {
+		operand.SetGUID(t.node, t.port, wire.GUID(values[0]))
 	}
-	return nil
+	return err
 }
 
 func (c *Console) setBaseLID(operands string) error {

@@ -57,3 +57,18 @@ func Numbers(text string) (values []uint64, err error) {
 	}
 	return values, nil
 }
+
+// SetGUID does what the command Guid does to a node, and to its port if one was written.
+// A switch's ports share its GUID, and any other node's keep their own.
+func SetGUID(node *topo.Node, port *topo.Port, guid wire.GUID) {
+	switch {
+	case node.Type == wire.Switch:
+		system := node.SystemGUID
+		node.SetGUID(guid)
+		node.SystemGUID = system
+	case port != nil:
+		port.GUID = guid
+	default:
+		node.GUID = guid
+	}
+}

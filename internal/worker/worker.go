@@ -53,10 +53,12 @@ type Reply[Progress, Result any] struct {
 
 // Fabric is a topology without pointers.
 type Fabric struct {
-	Routing string
-	LMC     uint8
-	Nodes   []topo.Node // without their ports
-	Ports   [][]Port
+	Routing        string
+	LMC            uint8
+	Commands       []string
+	DuplicateGUIDs bool
+	Nodes          []topo.Node // without their ports
+	Ports          [][]Port
 }
 
 // Port is a topo.Port whose peer is a node's index and a port's number; 0 for none.
@@ -73,7 +75,7 @@ func Flatten(t *topo.Topology) *Fabric {
 	if t == nil {
 		return nil
 	}
-	f := &Fabric{Routing: t.Routing, LMC: t.LMC}
+	f := &Fabric{Routing: t.Routing, LMC: t.LMC, Commands: t.Commands, DuplicateGUIDs: t.DuplicateGUIDs}
 	for _, n := range t.Nodes {
 		ports := make([]Port, len(n.Ports))
 		for i, p := range n.Ports {
@@ -93,7 +95,7 @@ func (f *Fabric) Topology() (*topo.Topology, error) {
 	if f == nil {
 		return nil, nil
 	}
-	t := &topo.Topology{Routing: f.Routing, LMC: f.LMC}
+	t := &topo.Topology{Routing: f.Routing, LMC: f.LMC, Commands: f.Commands, DuplicateGUIDs: f.DuplicateGUIDs}
 	for i, bare := range f.Nodes {
 		n, err := t.Add(bare.Type, bare.ID, len(f.Ports[i])-1)
 		if err != nil {

@@ -1,6 +1,8 @@
 package script
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -39,6 +41,11 @@ func (r *Run) startServing(request *outside.Request) {
 			Request: *request, guests: guests.New(r.engine, r.topology, r.network, r.subnet),
 			console: console.New(r.topology, r.network, r.subnet, 2+len(r.faults)),
 			quit:    r.NewTask("the word to quit", nil), lull: r.engine.NewTimer(r.noteOutsideSweep),
+		}
+		for _, line := range r.topology.Commands {
+			if _, known, err := r.served.console.Do(line); !known || err != nil {
+				stopf("do %s: %v", line, cmp.Or(err, errors.New("the console has no such command")))
+			}
 		}
 	}
 }

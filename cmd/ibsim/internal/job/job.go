@@ -31,6 +31,8 @@ type Job struct {
 	Scenario script.Scenario
 	Options  script.Options // of the topology, only its name
 	IBNLPath []string       // folders with the definitions of an ibdm file's system types
+	// DuplicateGUIDs lets the nodes of a topology file share a GUID.
+	DuplicateGUIDs bool
 	// Expect is the run file's. Run applies it; whoever plays the job in another way calls expect.Apply.
 	Expect []expect.Expectation
 

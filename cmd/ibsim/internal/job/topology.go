@@ -34,7 +34,11 @@ func (j *Job) nameTopology(s script.Setting, file string) {
 
 // LoadTopology returns the fabric of a generator or a file, and prints any warnings.
 func LoadTopology(spec string, stderr io.Writer, ibnlPath ...string) (*topo.Topology, error) {
-	t, warnings, err := netfile.Load(spec, ibnlPath...)
+	return load(netfile.Options{}, spec, stderr, ibnlPath)
+}
+
+func load(options netfile.Options, spec string, stderr io.Writer, ibnlPath []string) (*topo.Topology, error) {
+	t, warnings, err := options.Load(spec, ibnlPath...)
 	for _, warning := range warnings {
 		_, _ = fmt.Fprintln(stderr, "warning:", warning)
 	}
@@ -49,7 +53,8 @@ func (j *Job) loadTopology() (*topo.Topology, error) {
 		}
 		return nil, nil
 	}
-	t, err := LoadTopology(j.topology.Value, j.stderr, j.IBNLPath...)
+	options := netfile.Options{Served: j.Options.Outside != nil, DuplicateGUIDs: j.DuplicateGUIDs}
+	t, err := load(options, j.topology.Value, j.stderr, j.IBNLPath)
 	if err != nil {
 		return nil, From(j.topology, err)
 	}
