@@ -47,6 +47,7 @@ func TestInstalledBinary(t *testing.T) {
 	t.Run("scripts", func(t *testing.T) { runScripts(t, bin) })
 	t.Run("planted bugs", func(t *testing.T) { checkPlantedBugs(t, filepath.Join(bin, "ibsim")) })
 	t.Run("console", func(t *testing.T) { checkConsole(t, filepath.Join(bin, "ibsim")) })
+	t.Run("serving", func(t *testing.T) { checkServing(t, filepath.Join(bin, "ibsim")) })
 	t.Run("sweeps", func(t *testing.T) { checkSweeps(t, filepath.Join(bin, "ibsim")) })
 	for _, s := range scenarios.All() {
 		t.Run("determinism of "+s.Name, func(t *testing.T) { checkDeterminism(t, bin, s.Name) })

@@ -11,6 +11,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -26,7 +27,8 @@ import (
 const classicIBSim = "/usr/bin/ibsim"
 
 func main() {
-	sidebyside.Main("opensmcompare [-runs N] NETFILE", func(file, dir, ibsim string) (theirs, ours *sidebyside.Program, err error) {
+	served := flag.Bool("served", false, "run the real OpenSM on our ibsim too, in place of the built-in SM")
+	sidebyside.Main("opensmcompare [-runs N] [-served] NETFILE", func(file, dir, ibsim string) (theirs, ours *sidebyside.Program, err error) {
 		fabric, _, err := netfile.Load(file)
 		if err != nil {
 			return nil, nil, err
@@ -34,8 +36,14 @@ func main() {
 		if len(fabric.Ports((*topo.Port).IsHost)) == 0 {
 			return nil, nil, errors.New("the fabric has no host to run an SM on")
 		}
-		return &sidebyside.Program{Name: "opensm", Run: func() (sidebyside.Sample, error) { return runOpenSM(file, fabric, dir) }},
-			&sidebyside.Program{Name: "ibsim", Run: func() (sidebyside.Sample, error) { return runOurs(ibsim, file) }}, nil
+		theirs = &sidebyside.Program{Name: "opensm", Run: func() (sidebyside.Sample, error) { return runOpenSM(classicIBSim, file, fabric, dir) }}
+		ours = &sidebyside.Program{Name: "ibsim", Run: func() (sidebyside.Sample, error) {
+			if *served {
+				return runOpenSM(ibsim, file, fabric, dir)
+			}
+			return runOurs(ibsim, file)
+		}}
+		return theirs, ours, nil
 	})
 }
 
@@ -50,8 +58,8 @@ func runOurs(ibsim, file string) (sidebyside.Sample, error) {
 	return sample, err
 }
 
-// runOpenSM counts from the start of the classic ibsim to the end of "opensm -o", and adds their memory up.
-func runOpenSM(file string, fabric *topo.Topology, parent string) (sample sidebyside.Sample, err error) {
+// runOpenSM counts from the start of a simulator to the end of "opensm -o", and adds their memory up.
+func runOpenSM(program, file string, fabric *topo.Topology, parent string) (sample sidebyside.Sample, err error) {
 	dir, err := os.MkdirTemp(parent, "") // so that no run finds the LIDs of the last
 	if err != nil {
 		return sample, err
@@ -61,20 +69,20 @@ func runOpenSM(file string, fabric *topo.Topology, parent string) (sample sideby
 		"SIM_HOST="+fabric.Ports((*topo.Port).IsHost)[0].Node.ID)
 	switches := len(fabric.Ports(func(p *topo.Port) bool { return p.IsEndPort() && p.Num == 0 }))
 	ports := len(fabric.Ports(func(*topo.Port) bool { return true })) + len(fabric.Nodes)
-	classic := exec.Command(classicIBSim, "-s", "-n", "-N", strconv.Itoa(len(fabric.Nodes)+1), "-S", strconv.Itoa(switches+1), "-P", strconv.Itoa(ports+1), file)
+	simulator := exec.Command(program, "-s", "-n", "-N", strconv.Itoa(len(fabric.Nodes)+1), "-S", strconv.Itoa(switches+1), "-P", strconv.Itoa(ports+1), file)
 	opensm := exec.Command("ibsim-run", "opensm", "-o", "-f", log)
-	classic.Env, classic.Dir, opensm.Env, opensm.Dir = env, dir, env, dir
+	simulator.Env, simulator.Dir, opensm.Env, opensm.Dir = env, dir, env, dir
 
 	start := time.Now()
-	if err := classic.Start(); err != nil {
+	if err := simulator.Start(); err != nil {
 		return sample, err
 	}
 	if err = awaitSocket(socket); err == nil {
 		sample, _, err = sidebyside.Time(opensm)
 	}
 	whole := time.Since(start)
-	_ = classic.Process.Kill() // it never ends by itself
-	_ = classic.Wait()
+	_ = simulator.Process.Kill() // it never ends by itself
+	_ = simulator.Wait()
 	if err != nil {
 		return sample, err
 	}
@@ -82,17 +90,17 @@ func runOpenSM(file string, fabric *topo.Topology, parent string) (sample sideby
 		return sample, errors.Join(errors.New("its log does not say SUBNET UP"), err)
 	}
 	return sidebyside.Sample{
-		Wall: whole, PeakKiB: sample.PeakKiB + sidebyside.PeakKiB(classic),
+		Wall: whole, PeakKiB: sample.PeakKiB + sidebyside.PeakKiB(simulator),
 		Remark: fmt.Sprintf("of which opensm itself %.0f%% of the time and %.1f MiB", 100*sample.Wall.Seconds()/whole.Seconds(), float64(sample.PeakKiB)/1024),
 	}, nil
 }
 
-// awaitSocket waits for the last socket that the classic ibsim opens.
+// awaitSocket waits for the socket that clients turn to first.
 func awaitSocket(name string) error {
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
-		if sockets, err := os.ReadFile("/proc/net/unix"); err != nil || bytes.Contains(sockets, []byte(name+":out9")) {
+		if sockets, err := os.ReadFile("/proc/net/unix"); err != nil || bytes.Contains(sockets, []byte(name+":ctl")) {
 			return err
 		}
 	}
-	return errors.New("the classic ibsim did not come up; try it on the file by itself")
+	return errors.New("the simulator did not come up; try it on the file by itself")
 }

@@ -22,7 +22,7 @@ import (
 // Classic is Debian's simulator.
 const Classic = "/usr/bin/ibsim"
 
-const patience = 3 * time.Minute
+const patience = 90 * time.Second
 
 // Process is a program that a test has started. It is killed when the test ends.
 type Process struct {

@@ -1,0 +1,176 @@
+package main
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/servetest"
+	"github.com/ibsim/ibsim/fabric/mad"
+)
+
+// rawClient speaks the library's protocol, and can break it.
+type rawClient struct {
+	t         *testing.T
+	ctl, data *net.UnixConn
+	server    func(suffix string) *net.UnixAddr
+	slot      uint32
+}
+
+func control(slot, kind uint32, data ...uint32) []byte {
+	var message []byte
+	for _, word := range append([]uint32{0xDEADBEEF, slot, kind, 44}, data...) {
+		message = binary.NativeEndian.AppendUint32(message, word)
+	}
+	return append(message, make([]byte, 80-len(message))...)
+}
+
+func attach(t *testing.T, s *servetest.Simulator, pid uint32) *rawClient {
+	t.Helper()
+	c := &rawClient{t: t, server: func(suffix string) *net.UnixAddr {
+		return &net.UnixAddr{Net: "unixgram", Name: "@" + s.Name + ":" + suffix + "\x00"}
+	}}
+	var errCtl, errData error
+	c.ctl, errCtl = net.DialUnix("unixgram", c.server(fmt.Sprint("ctl", pid)), c.server("ctl"))
+	c.data, errData = net.ListenUnixgram("unixgram", c.server(fmt.Sprint("in", pid)))
+	must(t, errors.Join(errCtl, errData))
+	t.Cleanup(c.die)
+	_, err := c.ctl.Write(control(0, 1, pid))
+	must(t, err)
+	c.slot = binary.NativeEndian.Uint32(c.read(c.ctl)[16:])
+	return c
+}
+
+func (c *rawClient) die() { _, _ = c.ctl.Close(), c.data.Close() }
+
+func (c *rawClient) read(from *net.UnixConn) []byte {
+	c.t.Helper()
+	message := make([]byte, 1000)
+	must(c.t, from.SetReadDeadline(time.Now().Add(time.Minute)))
+	size, err := from.Read(message)
+	must(c.t, err)
+	return message[:size]
+}
+
+func (c *rawClient) send(datagram []byte) error {
+	_ = c.data.SetWriteDeadline(time.Now().Add(time.Second))
+	_, err := c.data.WriteToUnix(datagram, c.server(fmt.Sprint("out", c.slot)))
+	return err
+}
+
+func datagram(to uint16, m *mad.MAD) []byte {
+	head := make([]byte, 32)
+	binary.BigEndian.PutUint16(head, to)
+	binary.BigEndian.PutUint64(head[24:], mad.Size)
+	return append(head, m[:]...)
+}
+
+// ask returns the status that the library would see, and the MAD.
+func (c *rawClient) ask(to uint16, m *mad.MAD) (uint32, *mad.MAD) {
+	c.t.Helper()
+	must(c.t, c.send(datagram(to, m)))
+	reply := c.read(c.data)
+	return binary.BigEndian.Uint32(reply[16:]), (*mad.MAD)(reply[32:])
+}
+
+func (c *rawClient) mustWork() {
+	c.t.Helper()
+	request := mad.NewDirected(mad.Get, mad.AttrNodeDescription, 0, 2)
+	request.SetTID(77)
+	if status, m := c.ask(0xFFFF, request); status != 0 || m.NodeDescription() != "H1" || m.TID() != 77 {
+		c.t.Fatalf("client %d got the status %d, and %v", c.slot, status, m)
+	}
+}
+
+func checkManyClients(t *testing.T, program string) {
+	s := servetest.Start(t, program, "-s", "star:hosts=2")
+	var clients []*rawClient
+	for pid := range uint32(40) {
+		clients = append(clients, attach(t, s, 1+pid))
+	}
+	for _, c := range clients {
+		c.mustWork()
+	}
+	s.Run("H0", "smpquery", "-D", "nodeinfo", "0,1") // so the real library takes a slot above ten
+	for _, c := range clients[:30] {
+		c.die()
+	}
+	if c := attach(t, s, 99); c.slot != 0 || strings.Count(s.Console("Attached"), "Client ") != 11 {
+		t.Errorf("the next client got slot %d, beside:\n%s", c.slot, s.Console("Attached"))
+	}
+	if s.Console("X 0"); strings.Contains(s.Console("Attached"), "Client 0:") {
+		t.Error("X left the client attached")
+	}
+}
+
+func checkBadClients(t *testing.T, program string) {
+	s := servetest.Start(t, program, "serve", "star:hosts=3")
+	good, bad, random := attach(t, s, 1), attach(t, s, 2), rand.NewChaCha8([32]byte{})
+	for _, size := range []int{0, 1, 79, 80, 81, 287, 288, 289, 60_000} {
+		for range 50 {
+			noise := make([]byte, size)
+			_, _ = random.Read(noise)
+			servetest.Await(t, "room for noise", func() bool {
+				_, err := bad.ctl.Write(noise)
+				return errors.Join(err, bad.send(noise)) == nil
+			})
+		}
+		good.mustWork()
+	}
+	_, err := bad.ctl.Write(control(good.slot, 2)) // a disconnect in another's name
+	must(t, err)
+	_, err = bad.ctl.Write(control(0, 1, 1)) // and a connect
+	must(t, err)
+	good.mustWork()
+
+	deaf, sent := attach(t, s, 3), 0
+	for sent < 100_000 && deaf.send(datagram(0xFFFF, mad.NewDirected(mad.Get, mad.AttrNodeInfo, 0))) == nil {
+		sent++
+	}
+	if good.mustWork(); sent < 1000 || sent == 100_000 {
+		t.Errorf("a client that reads nothing could send %d requests", sent)
+	}
+	deaf.die()
+	for pid := range uint32(50) {
+		killed := attach(t, s, 10+pid)
+		must(t, killed.send(datagram(0xFFFF, mad.NewDirected(mad.Get, mad.AttrNodeInfo, 0, 1))))
+		killed.die()
+		good.mustWork()
+	}
+	lost := mad.New(mad.LIDRouted, mad.Get, mad.AttrNodeInfo, 0)
+	if status, m := good.ask(4000, lost); status != 110 || *m != *lost {
+		t.Errorf("a MAD with no route came back with the status %d, as %v", status, m)
+	}
+	if status := s.End(syscall.SIGINT); status != 0 {
+		t.Errorf("the server ended with %d:\n%s", status, s.Output())
+	}
+}
+
+func checkStrangers(t *testing.T, program string) {
+	if os.Getuid() != 0 {
+		t.Skip("only root can run a tool as another user")
+	}
+	dir, err := os.MkdirTemp("", "stranger")
+	must(t, errors.Join(err, os.Chmod(dir, 0o777)))
+	defer func() { must(t, os.RemoveAll(dir)) }()
+	for flag, allowed := range map[string]bool{"-n": false, "--any-user": true} {
+		s := servetest.Start(t, program, "-s", flag, "star")
+		tool := exec.Command("ibsim-run", "smpquery", "-D", "nodeinfo", "0")
+		tool.Dir, tool.Env = dir, append(os.Environ(), "IBSIM_SERVER_NAME=", "IBSIM_SOCKNAME="+s.Name)
+		tool.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
+		if output, err := tool.CombinedOutput(); (err == nil) != allowed {
+			t.Errorf("with %s: error %v\n%s", flag, err, output)
+		}
+		if !allowed {
+			s.AwaitOutput("is another user's, and was refused")
+		}
+	}
+}
