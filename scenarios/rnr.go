@@ -23,7 +23,7 @@ func RNR() script.Scenario {
 			script.Duration("recv_gap", vtime.Millisecond, "its time to repost one"),
 		},
 		// Its steps count on packets that arrive, and on buffers that come when it says.
-		Withstands: []string{"duplicate", "sm-restart"},
+		Withstands: []string{"duplicate", "delay", "reorder", "sm-restart"},
 		Play: func(r *script.Run) {
 			hosts := r.Hosts()
 			if len(hosts) < 2 {

@@ -255,6 +255,7 @@ func (t *trial) checkAgreement(a *attempt) {
 	t.Check("a connect makes one connection at most, and a greeting needs it", a.greetings <= len(ends) && len(ends) <= 1, "%v", a.conn)
 	for _, end := range ends {
 		ids := a.conn.IDs()
+		t.Check("a server that is connected has not given up", a.conn.Closure() != cm.PeerGaveUp, "%v", a.conn)
 		t.Check("a server is connected only to its client", a.conn.Outcome() == cm.Connected && end.IDs() == mad.CommIDs{Local: ids.Remote, Remote: ids.Local} &&
 			end.Peer().QPN == a.conn.QP.Address().QPN && a.conn.Peer().QPN == end.QP.Address().QPN, "%v and %v", end, a.conn)
 	}

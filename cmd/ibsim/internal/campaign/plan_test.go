@@ -29,6 +29,8 @@ func plan() []entry {
 		{scenario: "cm.go", topology: leaves, params: "sm=2 clients=6", seeds: 3000},
 		{scenario: "cm.go", topology: star, params: "clients=1", drops: 2},
 
+		{scenario: "traffic", topology: star, params: "transport=rc pattern=incast messages=4 recv_buffers=1 recv_gap=1ms rnr_retry=2 retry=2 timeout=6", seeds: 1000, faults: "all"},
+		{scenario: "traffic", topology: star, params: "pattern=incast messages=2 bytes=70000 recv_buffers=4 recv_gap=5us rdm_resource_management=false", seeds: 1000, faults: "all"},
 		{scenario: "allreduce", topology: leaves, params: "bytes=20000 payload=true iterations=2 drop=0.02", seeds: 1000},
 		{scenario: "allreduce", topology: torus, params: "bytes=20000 payload=true chunk=1000 transport=rc", seeds: 1000},
 		{scenario: "allreduce", topology: star, params: "bytes=3000 payload=true transport=rc", drops: 2},
@@ -43,6 +45,8 @@ func plan() []entry {
 		{scenario: "bringup", topology: leaves, params: "sm=2 lmc=1", seeds: 4000, faults: "all"},
 		{scenario: "bringup", topology: leaves, params: "sm=H0=1,spine0=5,H3=9", seeds: 4000, faults: "all"},
 		{scenario: "bringup", topology: torus, params: "sm=3 routing=updn", seeds: 2000, faults: "all"},
+		{scenario: "bringup", topology: leaves, params: "sm=3 sm_retries=0", seeds: 2000, faults: "all"},
+		{scenario: "bringup", topology: leaves, params: "sm=3 agent_delay=20ms", seeds: 2000, faults: "all"},
 		{scenario: "bringup", topology: fatTree, seeds: 500, faults: "all"},
 		{scenario: "bringup", topology: fatTree, params: "sm=3", seeds: 500, faults: "all"},
 		{scenario: "bringup", topology: "star:hosts=2", params: "sm=2 sm_retries=0", drops: 2},
