@@ -30,7 +30,9 @@ func LinkFlap() script.Scenario {
 			script.Bytes("bytes", 4096, 1, verbs.MaxMessageBytes, "in a message"),
 			script.Probability("load", 0, "share of each sender's line rate that arrives as payload, in a Poisson process; 0 for 250,000 messages a second in all, or at most 0.5"),
 		},
-		Play: playLinkFlap,
+		// No route recovers while the SM is dead, and that can outlast recovery_limit.
+		Withstands: []string{"loss", "burst", "corrupt", "duplicate", "delay", "reorder", "slow-receiver", "flap", "switch-restart"},
+		Play:       playLinkFlap,
 	}
 }
 
