@@ -141,7 +141,7 @@ func (n *Network) nextOnLane(out PortID, vl uint8) packetID {
 		return 0
 	}
 	id := n.packets.take()
-	filled, more := n.ports[out].endpoint.Pull(wire.VL(vl), &n.packets.bodies[id])
+	filled, more := n.endpoints[out].Pull(wire.VL(vl), &n.packets.bodies[id])
 	if !more || !filled {
 		c.offered &^= 1 << vl
 	}
@@ -218,7 +218,7 @@ func (n *Network) packetArrives(arg uint64) {
 	}
 	p, in := &n.packets.bodies[id], t.input
 	n.report(Delivered, at, p, 0)
-	n.ports[at].endpoint.Receive(in, p)
+	n.endpoints[at].Receive(in, p)
 	n.packets.release(id)
 	n.ended++
 }

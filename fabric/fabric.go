@@ -64,7 +64,9 @@ type Network struct {
 	firstPort []PortID  // of each node: its port 0
 	channels  []channel // by PortID: what every packet touches
 	lanes     []lane
-	ports     []port  // by PortID: the rest
+	ports     []port     // by PortID: the rest
+	endpoints []Endpoint // by PortID
+	scout     *scout
 	tables    []table // by node
 
 	packets packetPool
@@ -94,7 +96,6 @@ type Network struct {
 // port is the part of a port's state that few packets touch.
 type port struct {
 	topo      *topo.Port
-	endpoint  Endpoint
 	state     wire.PortState
 	rate      wire.Rate
 	downed    uint64
@@ -134,7 +135,7 @@ func New(engine *sim.Engine, t *topo.Topology, config Config) *Network {
 		n.firstPort = append(n.firstPort, next)
 		next += PortID(len(node.Ports))
 	}
-	n.channels, n.ports = make([]channel, next), make([]port, next)
+	n.channels, n.ports, n.endpoints = make([]channel, next), make([]port, next), make([]Endpoint, next)
 	n.lanes = make([]lane, next*(managementLane+1))
 	trunk, leaf, host := newPolicy(config.QoS), newPolicy(config.QoS), newPolicy(config.QoS)
 	leaf.Lifetime, leaf.StallCount, host.Lifetime = config.LeafLifetime, config.LeafStallCount, NoLifetime
@@ -179,7 +180,7 @@ func (n *Network) aimAtPeer(id PortID) {
 func (n *Network) ID(p *topo.Port) PortID { return n.firstPort[p.Node.Index] + PortID(p.Num) }
 
 // Attach puts an endpoint behind an end port. Each needs one before packets move.
-func (n *Network) Attach(id PortID, endpoint Endpoint) { n.ports[id].endpoint = endpoint }
+func (n *Network) Attach(id PortID, endpoint Endpoint) { n.endpoints[id] = endpoint }
 
 // State returns a port's logical state.
 func (n *Network) State(id PortID) wire.PortState { return n.ports[id].state }

@@ -17,10 +17,10 @@ type Device struct {
 	// Of its node. An SMP that passes through reads these, which spares it three cache misses.
 	nodeType wire.NodeType
 	lastPort wire.PortNum
+	stalls   int // the faults that hold up its receivers
 
-	qps     []queuePair // from firstQPN on
-	scratch wire.Packet // for what the device pushes to its port
-	pkeys   wire.PKeyTable
+	qps   []queuePair // from firstQPN on
+	pkeys wire.PKeyTable
 	// The queue pairs with packets take turns, a packet each.
 	senders [wire.DataVLs]ring.Queue[*turn]
 
@@ -43,7 +43,6 @@ type Device struct {
 
 	counterOrigins map[counterSet]counterOrigin
 	oldViolations  uint64 // of its P_Keys, before it last booted
-	stalls         int    // the faults that hold up its receivers
 }
 
 const firstQPN = wire.QP1 + 1
@@ -133,8 +132,8 @@ func (d *Device) Memory() *verbs.Memory { return &d.memory }
 
 // blank returns a zeroed packet to fill in and push.
 func (d *Device) blank() *wire.Packet {
-	d.scratch = wire.Packet{}
-	return &d.scratch
+	d.subnet.scratch = wire.Packet{}
+	return &d.subnet.scratch
 }
 
 // push sends a packet ahead of all that the queue pairs have yet to hand over.

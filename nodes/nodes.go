@@ -33,6 +33,8 @@ type Subnet struct {
 	settings      map[*topo.Port]*portSettings
 	endpoints     []resident
 	copies        datagramCopies // nil until a UD endpoint is opened
+	scratch       wire.Packet    // for what a device pushes to its port
+	scout         scout
 	totals        Totals
 	tracer        tracer
 	transitions   transition.Counts
@@ -60,6 +62,7 @@ func New(engine *sim.Engine, network *fabric.Network, t *topo.Topology, agentDel
 		s.attach(p)
 		s.stateChanged[p.Node.Index] = true // its links have just come up
 	}
+	network.ScoutHosts(s.scout.warm)
 	return s
 }
 

@@ -3,6 +3,7 @@ package nodes
 import (
 	"errors"
 	"fmt"
+	"reflect"
 
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/wire"
@@ -19,8 +20,7 @@ type RDM struct {
 	turn    turn
 	timer   *sim.Timer
 	soon    *sim.Timer // reports what a call by the program has caused, once that has returned
-	config  rdm.Config
-	machine *rdm.Endpoint
+	machine rdm.Endpoint
 	ready   func(wire.Address)
 }
 
@@ -32,12 +32,14 @@ func (d *Device) OpenRDM(config rdm.Config, complete func(verbs.Completion)) (*R
 	if last := d.subnet.lastRDM; last != nil && (last.FirstPSN != config.FirstPSN || last.FirstMessage != config.FirstMessage) {
 		return nil, errors.New("all RDM endpoints of a run must have the same FirstPSN and FirstMessage: set rdm_first_psn and rdm_first_message")
 	}
-	d.subnet.lastRDM = &config
-	e := &RDM{config: config, ready: func(wire.Address) {}}
+	if last := d.subnet.lastRDM; last == nil || !reflect.DeepEqual(*last, config) { // endpoints that share one leave more cache to the rest
+		d.subnet.lastRDM = &config
+	}
+	e := &RDM{ready: func(wire.Address) {}}
 	e.open(d, config.Receiver, complete)
 	e.turn, e.timer, e.soon = d.addQP(e, config.SL, config.PKey), e.engine.NewTimer(e.expire), e.engine.NewTimer(e.report)
 	// An SM gives all hosts the same LMC, so ours tells how many LIDs a peer has.
-	e.machine = rdm.New(&e.config, &e.context, d.LMC(), e.engine.Stream(fmt.Sprintf("rdm %d at %v", e.turn.qpn, d.port)))
+	e.machine = *rdm.New(d.subnet.lastRDM, &e.context, d.LMC(), e.engine.Stream(fmt.Sprintf("rdm %d at %v", e.turn.qpn, d.port)))
 	if audit := e.context.Audit; audit != nil {
 		audit.Address = e.claimAddress
 	}

@@ -52,7 +52,7 @@ func (e *Engine) Schedule(at vtime.Time, h Handler, arg uint64) {
 	if at < e.now {
 		e.refusePast(at)
 	}
-	e.queue.push(event{at, uint64(h)<<argBits | arg})
+	e.queue.push(Event{at, uint64(h)<<argBits | arg})
 }
 
 //go:noinline
@@ -75,6 +75,9 @@ func (e *Engine) Run(until vtime.Time, budget int) (reached bool) {
 	}
 	return false
 }
+
+// Scout has fn shown most events shortly before they are handled, so that it can warm the cache for them. It must only look.
+func (e *Engine) Scout(fn func([]Event)) { e.queue.scout = fn }
 
 // Due returns the time of the next event, or Never.
 func (e *Engine) Due() vtime.Time { return e.queue.earliest() }

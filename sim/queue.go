@@ -7,11 +7,20 @@ import (
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
-// An event holds no pointer, so the collector never scans the queue.
-type event struct {
+// Event is a call to come. It holds no pointer, so the collector never scans the queue.
+type Event struct {
 	at   vtime.Time
 	call uint64 // the handler in the top byte, its argument below
 }
+
+// Handler returns what it will call.
+func (e Event) Handler() Handler { return Handler(e.call >> argBits) }
+
+// Arg returns the argument for that.
+func (e Event) Arg() uint64 { return e.call & (1<<argBits - 1) }
+
+// ScoutedEvents is the most that a scout is shown at once.
+const ScoutedEvents = 64
 
 const (
 	bucketShift = 10      // a bucket spans about a nanosecond
@@ -24,15 +33,17 @@ const (
 // It is a timing wheel. An event within the horizon is appended to its bucket,
 // which is sorted once, when its turn comes. The few others wait in a heap.
 type queue struct {
-	open   int64   // the number of the bucket being served
-	sorted []event // its events
-	served int
-	spare  []event // scratch space for sorting
+	open    int64   // the number of the bucket being served
+	sorted  []Event // its events
+	served  int
+	scouted int // how many of them the scout has seen
+	scout   func([]Event)
+	spare   []Event // scratch space for sorting
 
 	buckets  [wheelSize]bucket
 	occupied [wheelSize / 64]uint64
 	filled   int     // buckets that hold events
-	chunks   []event // chunk 0 is unused, so that 0 can mean none
+	chunks   []Event // chunk 0 is unused, so that 0 can mean none
 	free     uint32
 
 	others timeq.Heap[uint64]
@@ -42,7 +53,7 @@ type queue struct {
 // bucket is a list of chunks: the places of its first event and of its next one.
 type bucket struct{ head, tail uint32 }
 
-func (q *queue) push(e event) {
+func (q *queue) push(e Event) {
 	number := int64(e.at) >> bucketShift
 	if ahead := number - q.open; uint64(ahead-1) >= wheelSize-1 {
 		if ahead == 0 {
@@ -74,29 +85,40 @@ func (q *queue) newChunk() uint32 {
 		return c
 	}
 	c := max(len(q.chunks), chunkSize)
-	q.chunks = append(q.chunks, make([]event, c+chunkSize-len(q.chunks))...)
+	q.chunks = append(q.chunks, make([]Event, c+chunkSize-len(q.chunks))...)
 	return uint32(c)
 }
 
 // pop removes the first event, unless it is due after until.
-func (q *queue) pop(until vtime.Time) (event, bool) {
+func (q *queue) pop(until vtime.Time) (Event, bool) {
 	if q.served == len(q.sorted) && q.late == 0 && !q.openNext(until) {
-		return event{}, false
+		return Event{}, false
 	}
 	if q.late > 0 && (q.served == len(q.sorted) || q.others.Next() < q.sorted[q.served].at) {
 		if q.others.Next() > until {
-			return event{}, false
+			return Event{}, false
 		}
 		q.late--
 		at, call := q.others.Pop()
-		return event{at, call}, true
+		return Event{at, call}, true
 	}
 	e := q.sorted[q.served]
 	if e.at > until {
-		return event{}, false
+		return Event{}, false
+	}
+	if q.served == q.scouted {
+		q.showScout()
 	}
 	q.served++
 	return e, true
+}
+
+func (q *queue) showScout() {
+	const few = 4 // whose misses are not worth a look ahead
+	if q.scouted = len(q.sorted); q.scout != nil && q.scouted-q.served >= few {
+		q.scouted = min(q.scouted, q.served+ScoutedEvents)
+		q.scout(q.sorted[q.served:q.scouted])
+	}
 }
 
 // earliest returns the time of the first event, or Never. It opens no bucket, so events may still be pushed before that.
@@ -129,12 +151,12 @@ func (q *queue) openNext(until vtime.Time) bool {
 	if number > int64(until)>>bucketShift {
 		return false
 	}
-	q.open, q.sorted, q.served = number, q.sorted[:0], 0
+	q.open, q.sorted, q.served, q.scouted = number, q.sorted[:0], 0, 0
 
 	// These go first: they were pushed while the bucket still lay beyond the horizon.
 	for q.others.Len() > 0 && int64(q.others.Next())>>bucketShift == number {
 		at, call := q.others.Pop()
-		q.sorted = append(q.sorted, event{at, call})
+		q.sorted = append(q.sorted, Event{at, call})
 	}
 	q.drain(number & (wheelSize - 1))
 	if len(q.sorted) > 1 {
@@ -197,7 +219,7 @@ func (q *queue) sort() {
 
 const digitBits = bucketShift / 2
 
-func sortByDigit(to, from []event, shift uint) {
+func sortByDigit(to, from []Event, shift uint) {
 	const mask = 1<<digitBits - 1
 	var place [mask + 1]uint32
 	for _, e := range from {

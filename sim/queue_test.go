@@ -10,16 +10,16 @@ import (
 )
 
 // referenceQueue is the order that the wheel must keep, written the plainest way.
-type referenceQueue []event
+type referenceQueue []Event
 
-func (q *referenceQueue) push(e event) {
-	after, _ := slices.BinarySearchFunc(*q, e.at+1, func(held event, at vtime.Time) int { return cmp.Compare(held.at, at) })
+func (q *referenceQueue) push(e Event) {
+	after, _ := slices.BinarySearchFunc(*q, e.at+1, func(held Event, at vtime.Time) int { return cmp.Compare(held.at, at) })
 	*q = slices.Insert(*q, after, e)
 }
 
-func (q *referenceQueue) pop(until vtime.Time) (event, bool) {
+func (q *referenceQueue) pop(until vtime.Time) (Event, bool) {
 	if len(*q) == 0 || (*q)[0].at > until {
-		return event{}, false
+		return Event{}, false
 	}
 	first := (*q)[0]
 	*q = (*q)[1:]
@@ -67,7 +67,7 @@ func TestQueueKeepsTheReferenceOrder(t *testing.T) {
 			at, crowd := now+drawDelay(random), []int{0, 1, 1, 2, 3, 15, 40}[random.IntN(7)]
 			for range crowd {
 				pushed++
-				e := event{at + vtime.Time(random.IntN(2)*random.IntN(600)), pushed}
+				e := Event{at + vtime.Time(random.IntN(2)*random.IntN(600)), pushed}
 				wheel.push(e)
 				reference.push(e)
 			}
@@ -87,10 +87,10 @@ func TestQueueKeepsTheReferenceOrder(t *testing.T) {
 func BenchmarkQueue(b *testing.B) {
 	q := new(queue)
 	for i := range 10_000 {
-		q.push(event{at: vtime.Time(i * 137)})
+		q.push(Event{at: vtime.Time(i * 137)})
 	}
 	for b.Loop() {
 		e, _ := q.pop(vtime.Never)
-		q.push(event{at: e.at + 1_370_000})
+		q.push(Event{at: e.at + 1_370_000})
 	}
 }

@@ -24,10 +24,15 @@ func keyOf(a wire.Address) peerKey {
 	return peerKey(a.ConnID)<<48 | peerKey(a.LID)<<32 | peerKey(a.QPN)
 }
 
-// slot returns where a key is, or would be put.
-func (t *peerTable) slot(key peerKey) *peerSlot {
+func (t *peerTable) home(key peerKey) uint64 {
 	const goldenRatio = 0x9E3779B97F4A7C15
 	i, _ := bits.Mul64(uint64(key>>32^key<<32)*goldenRatio, uint64(len(t.slots)))
+	return i
+}
+
+// slot returns where a key is, or would be put.
+func (t *peerTable) slot(key peerKey) *peerSlot {
+	i := t.home(key)
 	for t.slots[i].peer != nil && t.slots[i].key != key {
 		i = (i + 1) & uint64(len(t.slots)-1)
 	}
