@@ -24,7 +24,7 @@ func (n *Network) Audit() *invariant.Breach {
 		c.searchQueues(&n.lanes[i])
 	}
 	if c.twice != 0 {
-		p := &n.packets.bodies[c.twice]
+		p := n.packets.body(c.twice)
 		return invariant.Packets.Breachf("a packet from LID %d to LID %d with PSN %d is in two places", p.SLID, p.DLID, p.PSN)
 	}
 	if n.launched != n.ended+uint64(c.found) || c.found != n.packets.used {

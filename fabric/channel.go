@@ -141,7 +141,7 @@ func (n *Network) nextOnLane(out PortID, vl uint8) packetID {
 		return 0
 	}
 	id := n.packets.take()
-	filled, more := n.endpoints[out].Pull(wire.VL(vl), &n.packets.bodies[id])
+	filled, more := n.endpoints[out].Pull(wire.VL(vl), n.packets.body(id))
 	if !more || !filled {
 		c.offered &^= 1 << vl
 	}
@@ -216,7 +216,7 @@ func (n *Network) packetArrives(arg uint64) {
 		n.discard(at, id, WrongLID)
 		return
 	}
-	p, in := &n.packets.bodies[id], t.input
+	p, in := n.packets.body(id), t.input
 	n.report(Delivered, at, p, 0)
 	n.endpoints[at].Receive(in, p)
 	n.packets.release(id)

@@ -207,7 +207,7 @@ func (n *Network) SetLMC(id PortID, lmc uint8) { n.channels[id].lmc = lmc }
 // A switch's port 0 sends by the forwarding table. The payload changes hands.
 func (n *Network) Send(from PortID, p *wire.Packet) {
 	id := n.packets.take()
-	n.packets.bodies[id] = *p
+	*n.packets.body(id) = *p
 	n.launch(from, id, uint8(n.Lane(from, p.SL)))
 	c := &n.channels[from]
 	switch {

@@ -37,7 +37,7 @@ func (n *Network) closeGate(id PortID) {
 // admit is the one place where a leaving packet's fate is decided: whether it crosses, and how
 // late. A lost packet has used the wire all the same, and its credits come back.
 func (n *Network) admit(out PortID, id packetID) (late vtime.Duration, crosses bool) {
-	p, c, t, body := &n.ports[out], &n.channels[out], &n.packets.transits[id], &n.packets.bodies[id]
+	p, c, t, body := &n.ports[out], &n.channels[out], &n.packets.transits[id], n.packets.body(id)
 	switch {
 	case p.state == wire.Down, p.state != wire.Active && !body.IsSMP():
 		return 0, n.lose(out, id, PortNotActive)
@@ -81,8 +81,8 @@ func (n *Network) lose(out PortID, id packetID, cause Cause) (crosses bool) {
 // duplicate makes a copy the next packet of its lane. It needs the wire and credits as any other.
 func (n *Network) duplicate(out PortID, original packetID) {
 	id := n.packets.take()
-	t, body := &n.packets.transits[id], &n.packets.bodies[id]
-	*t, *body = n.packets.transits[original], n.packets.bodies[original]
+	t, body := &n.packets.transits[id], n.packets.body(id)
+	*t, *body = n.packets.transits[original], *n.packets.body(original)
 	body.Payload = slices.Clone(body.Payload) // an agent writes its answer over a MAD
 	t.holding, t.marks = noPort, t.marks|copied
 	if t.lane == managementLane {

@@ -81,7 +81,7 @@ func (n *Network) Drop(at PortID, p *wire.Packet, cause Cause) {
 }
 
 func (n *Network) discard(at PortID, id packetID, cause Cause) {
-	n.Drop(at, &n.packets.bodies[id], cause)
+	n.Drop(at, n.packets.body(id), cause)
 	n.packets.release(id)
 	n.ended++
 }

@@ -28,12 +28,18 @@ const (
 	unmapped       // its first port has no lane for it
 )
 
-// packetPool reuses packets. Pointers into it hold until the next take.
+// packetPool reuses packets. A pointer to a transit holds until the next take.
 type packetPool struct {
 	transits []transit
-	bodies   []wire.Packet // zeroed while free
+	bodies   []*[blockPackets]wire.Packet // zeroed while free. In blocks, so that growth copies nothing
 	free     packetID
 	used     int
+}
+
+const blockPackets = 64
+
+func (pool *packetPool) body(id packetID) *wire.Packet {
+	return &pool.bodies[id/blockPackets][id%blockPackets]
 }
 
 func (pool *packetPool) take() packetID {
@@ -42,15 +48,17 @@ func (pool *packetPool) take() packetID {
 		pool.free = pool.transits[id].behind
 		return id
 	}
-	id := max(len(pool.bodies), 1)
+	id := max(len(pool.transits), 1)
 	pool.transits = append(pool.transits, make([]transit, id+1-len(pool.transits))...)
-	pool.bodies = append(pool.bodies, make([]wire.Packet, id+1-len(pool.bodies))...)
+	if id/blockPackets == len(pool.bodies) {
+		pool.bodies = append(pool.bodies, new([blockPackets]wire.Packet))
+	}
 	return packetID(id)
 }
 
 // launch readies a packet whose body has been filled in, to leave a port on a lane.
 func (n *Network) launch(from PortID, id packetID, lane uint8) {
-	p := &n.packets.bodies[id]
+	p := n.packets.body(id)
 	t := transit{dlid: p.DLID, bytes: uint16(p.Bytes()), lane: lane}
 	if p.IsSMP() {
 		t.lane = managementLane
@@ -63,7 +71,7 @@ func (n *Network) launch(from PortID, id packetID, lane uint8) {
 
 func (pool *packetPool) release(id packetID) {
 	pool.used--
-	pool.bodies[id] = wire.Packet{}
+	*pool.body(id) = wire.Packet{}
 	pool.transits[id].behind, pool.free = pool.free, id
 }
 

@@ -156,7 +156,7 @@ func (n *Network) Lane(id PortID, sl wire.SL) wire.VL {
 
 // remap moves a packet to its lane at a port, and reports whether it has one there.
 func (n *Network) remap(out PortID, id packetID) bool {
-	t, sl := &n.packets.transits[id], n.packets.bodies[id].SL
+	t, sl := &n.packets.transits[id], n.packets.body(id).SL
 	if t.lane == managementLane {
 		return true
 	}

@@ -6,8 +6,12 @@ import (
 	"github.com/ibsim/ibsim/sim"
 )
 
-// scoutedPorts is the size from which a fabric and its hosts outgrow the processor's own cache.
-const scoutedPorts = 2000
+const (
+	// scoutedPorts is the size from which a fabric and its hosts outgrow the processor's own cache.
+	scoutedPorts = 2000
+	// Hosts that are in step go through memory in order, which up to this size the processor foresees by itself.
+	foreseenPorts = 20_000
+)
 
 // Visit is an endpoint that is about to be given a packet or, if that is nil, pulled from.
 type Visit struct {
@@ -47,6 +51,9 @@ func (n *Network) ScoutHosts(fn func([]Visit) warm.Sum) {
 }
 
 func (n *Network) scoutEvents(events []sim.Event) {
+	if len(events) == sim.ScoutedEvents && events[0].At() == events[len(events)-1].At() && len(n.channels) < foreseenPorts {
+		return
+	}
 	s := n.scout
 	var count [roles]int
 	for _, e := range events {
@@ -63,8 +70,8 @@ func (n *Network) scoutEvents(events []sim.Event) {
 	s.visits = s.visits[:0]
 	for _, arg := range arrivals {
 		at, id := unpack(arg)
-		sum += warm.Line(&channels[at]) + warm.Line(&transits[id].dlid) + warm.Line(&lanes[at]) + warm.Whole(&n.packets.bodies[id])
-		s.visits = append(s.visits, Visit{n.endpoints[at], &n.packets.bodies[id]})
+		sum += warm.Line(&channels[at]) + warm.Line(&transits[id].dlid) + warm.Line(&lanes[at]) + warm.Whole(n.packets.body(id))
+		s.visits = append(s.visits, Visit{n.endpoints[at], n.packets.body(id)})
 	}
 	for _, arg := range senders {
 		out, _ := unpack(arg)

@@ -13,6 +13,9 @@ type Event struct {
 	call uint64 // the handler in the top byte, its argument below
 }
 
+// At returns when it is due.
+func (e Event) At() vtime.Time { return e.at }
+
 // Handler returns what it will call.
 func (e Event) Handler() Handler { return Handler(e.call >> argBits) }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -43,6 +44,7 @@ func runCommand() *cobra.Command {
 			if len(names) == 0 {
 				return errors.New("name a scenario to run; ibsim list shows the built-in ones")
 			}
+			collectEagerly()
 			found := suite.Find(names)
 			if flags.report != "" && len(found.Entries) > 1 {
 				return errors.New("--report shows one run: name one scenario")
@@ -57,6 +59,14 @@ func runCommand() *cobra.Command {
 	flags.declareOutputs(cmd)
 	cmd.Flags().Func("junit", "write a JUnit XML report, for a CI system, to this `file`", flags.junit.parse)
 	return cmd
+}
+
+// collectEagerly keeps the garbage of bring-up from doubling the memory. It costs little, as traffic allocates next to nothing.
+func collectEagerly() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(30)
+		_ = os.Setenv("GOGC", "30") // for the program of a .go file
+	}
 }
 
 func (f *runFlags) declareOutputs(cmd *cobra.Command) {

@@ -84,7 +84,7 @@ func (e *Endpoint) oweAbort(p *peer, op *operation) {
 	}
 	e.reach(transition.RDMAbortOwed)
 	op.abortOwed = true
-	p.parked.push(e.newControl(wire.RDMAbort, op.subject))
+	p.own().parked.push(e.newControl(wire.RDMAbort, op.subject))
 	if !p.givenUp && op.id.since(p.heardUpTo) < 0 {
 		e.unpark(p)
 	}
@@ -110,7 +110,7 @@ func (e *Endpoint) failAll(p *peer, status verbs.Status) {
 				e.packets.put(k)
 			} else {
 				k.retransmit, k.metRNR = false, false
-				p.parked.push(k)
+				p.own().parked.push(k)
 			}
 		}
 	}
@@ -122,7 +122,7 @@ func (e *Endpoint) failAll(p *peer, status verbs.Status) {
 	}
 	for _, op := range doomed {
 		if op.open, op.queued = 0, 0; op.response {
-			p.parked.push(e.newControl(wire.RDMDropped, op.subject))
+			p.own().parked.push(e.newControl(wire.RDMDropped, op.subject))
 		}
 		if op.status == verbs.Success {
 			op.status = status
@@ -143,6 +143,7 @@ func (e *Endpoint) failAll(p *peer, status verbs.Status) {
 // bury forgets what is owed to a peer that is known to be gone for good.
 func (e *Endpoint) bury(p *peer) {
 	e.forgetIncoming(p, verbs.PeerReset, true)
+	p.own()
 	p.parked, p.greetAt, p.held, p.overflow = packetList{}, never, ring.Queue[*transfer]{}, nil
-	p.outbox = outbox{nextMessage: p.nextMessage}
+	p.outbox, p.responses = outbox{nextMessage: p.nextMessage}, nil
 }

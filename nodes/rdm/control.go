@@ -11,13 +11,11 @@ const never = vtime.Never
 // courtesy is the control packets for a peer, and the state of the handshake.
 type courtesy struct {
 	controls packetList // to go ahead of all fresh packets
-	parked   packetList // to go at the next contact
 
 	greeted, provoked   bool // we have posted our handshake; a packet to provoke theirs
 	known               bool // theirs has come
 	bothRead, bothWrite bool // what the two devices can do
 	greetAt             vtime.Time
-	greetWait           vtime.Duration
 	pingAt              vtime.Time
 }
 
@@ -29,7 +27,7 @@ func (e *Endpoint) newControl(kind wire.RDMKind, about subject) *packet {
 
 func (p *peer) postControl(k *packet) {
 	if k.direct(k.kind) {
-		p.reposts.push(k)
+		p.own().reposts.push(k)
 	} else {
 		p.controls.push(k)
 	}
@@ -61,7 +59,7 @@ func (e *Endpoint) greetAgain(p *peer, k *packet) {
 		e.markResendable(p)
 	}
 	if !e.config.ImmediateResend {
-		p.greetWait = e.nextBackoff(p.greetWait)
+		p.own().greetWait = e.nextBackoff(p.greetWait)
 	}
 }
 

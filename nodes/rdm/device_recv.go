@@ -15,9 +15,7 @@ const (
 
 // deviceReceiver knows which of a peer's PSNs it has taken: all before unseen, but for the holes.
 type deviceReceiver struct {
-	unseen     wire.PSN
-	holes      []hole  // by PSN
-	firstHoles [2]hole // where they lie while they are few, which spares a cache miss
+	unseen wire.PSN
 }
 
 type hole struct {
@@ -34,23 +32,30 @@ func (e *Endpoint) handleData(p *peer, in, reply *wire.Packet) (replied bool) {
 		return answer(in, unknownPeerNak, reply)
 	}
 	p.forgetBefore(in.PSN.Add(-int(in.RDM.Lag)))
-	i := p.holeFor(in.PSN)
-	if i < 0 { // taken before: the ACK was lost, or is late
-		e.reach(transition.RDMDuplicateAcked)
-		return answer(in, wire.Ack, reply)
-	}
-	if p.holes[i].refused && int16(in.RDM.Attempt-p.holes[i].attempt) <= 0 {
-		e.reach(transition.RDMRefusedCopy)
-		return false
+	i := -1 // for the next PSN in order, which needs no hole unless it is refused
+	if in.PSN != p.unseen {
+		if i = p.holeFor(in.PSN); i < 0 { // taken before: the ACK was lost, or is late
+			e.reach(transition.RDMDuplicateAcked)
+			return answer(in, wire.Ack, reply)
+		}
+		if p.holes[i].refused && int16(in.RDM.Attempt-p.holes[i].attempt) <= 0 {
+			e.reach(transition.RDMRefusedCopy)
+			return false
+		}
 	}
 	syndrome := e.judge(in)
-	if syndrome == wire.Ack {
-		p.holes = slices.Delete(p.holes, i, i+1)
-		e.arrive(p, in)
-		e.review(p)
-	} else {
+	if syndrome != wire.Ack {
+		i = p.holeFor(in.PSN)
 		p.holes[i].refused, p.holes[i].attempt = true, in.RDM.Attempt
+		return answer(in, syndrome, reply)
 	}
+	if i < 0 {
+		p.unseen = p.unseen.Add(1)
+	} else {
+		p.holes = slices.Delete(p.holes, i, i+1)
+	}
+	e.arrive(p, in)
+	e.review(p)
 	return answer(in, syndrome, reply)
 }
 
@@ -75,24 +80,26 @@ func answer(in *wire.Packet, syndrome wire.Syndrome, reply *wire.Packet) bool {
 }
 
 // forgetBefore closes the holes that the sender will never fill.
-func (d *deviceReceiver) forgetBefore(floor wire.PSN) {
+func (p *peer) forgetBefore(floor wire.PSN) {
 	closed := 0
-	for closed < len(d.holes) && d.holes[closed].psn.Since(floor) < 0 {
+	for closed < len(p.holes) && p.holes[closed].psn.Since(floor) < 0 {
 		closed++
 	}
-	d.holes = slices.Delete(d.holes, 0, closed)
-	if floor.Since(d.unseen) > 0 {
-		d.unseen = floor
+	if closed > 0 {
+		p.holes = slices.Delete(p.holes, 0, closed)
+	}
+	if floor.Since(p.unseen) > 0 {
+		p.unseen = floor
 	}
 }
 
 // holeFor returns the index of a PSN's hole, or -1 if it has been taken. A new PSN opens holes up to itself.
-func (d *deviceReceiver) holeFor(psn wire.PSN) int {
-	if psn.Since(d.unseen) < 0 {
-		return slices.IndexFunc(d.holes, func(h hole) bool { return h.psn == psn })
+func (p *peer) holeFor(psn wire.PSN) int {
+	if psn.Since(p.unseen) < 0 {
+		return slices.IndexFunc(p.holes, func(h hole) bool { return h.psn == psn })
 	}
-	for ; psn.Since(d.unseen) >= 0; d.unseen = d.unseen.Add(1) {
-		d.holes = append(d.holes, hole{psn: d.unseen})
+	for p.own(); psn.Since(p.unseen) >= 0; p.unseen = p.unseen.Add(1) {
+		p.holes = append(p.holes, hole{psn: p.unseen})
 	}
-	return len(d.holes) - 1
+	return len(p.holes) - 1
 }

@@ -12,7 +12,6 @@ import (
 // deviceSender is the device's state for the packets to one peer.
 type deviceSender struct {
 	flight  packetList // by PSN
-	reposts packetList // from the provider, waiting for a place in flight
 	states  [resumed + 1]uint16
 	nextPSN wire.PSN
 	sent    uint32 // transmissions so far
@@ -222,12 +221,12 @@ func (e *Endpoint) giveUp(p *peer, status verbs.Status, gone bool) {
 }
 
 // abandon leaves the packets in flight among the reposts. The PSNs go on, so that the peer can tell old from new.
-func (d *deviceSender) abandon() {
-	for d.flight.count > 0 {
-		d.reposts.push(d.flight.pop())
+func (p *peer) abandon() {
+	for p.flight.count > 0 {
+		p.own().reposts.push(p.flight.pop())
 	}
-	*d = deviceSender{
-		reposts: d.reposts, nextPSN: d.nextPSN, answered: d.answered, givenUp: true,
+	p.deviceSender = deviceSender{
+		nextPSN: p.nextPSN, answered: p.answered, givenUp: true,
 		resendAt: vtime.Never, retryAt: vtime.Never, silentSince: vtime.Never,
 	}
 }

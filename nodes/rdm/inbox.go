@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/ibsim/ibsim/fabric/wire"
-	"github.com/ibsim/ibsim/internal/ring"
 	"github.com/ibsim/ibsim/internal/transition"
 	"github.com/ibsim/ibsim/nodes/verbs"
 )
@@ -33,9 +32,7 @@ const (
 // inbox is what one peer is sending us.
 type inbox struct {
 	expected messageID
-	held     ring.Queue[*transfer] // the reorder window, from expected on; nil for a gap
-	overflow []*transfer           // beyond the window
-	arriving []*transfer           // those of several packets, oldest first
+	arriving []*transfer // those of several packets, oldest first
 }
 
 // receive acts on a packet that the device has taken.

@@ -40,8 +40,7 @@ type outbox struct {
 	nextMessage messageID
 	unfinished  int32
 
-	lanes     // operations are cut into packets as the device has room
-	responses []*operation
+	lanes // operations are cut into packets as the device has room
 }
 
 // unfinishedOp returns an operation that is still under way, or nil.

@@ -27,6 +27,7 @@ type peer struct {
 	rnrState
 	courtesy
 	inbox
+	*seldom
 }
 
 // addressBook is the peers that have been met, and the address vector.
@@ -40,8 +41,7 @@ func (e *Endpoint) peer(address wire.Address) *peer {
 	if p := e.peers.find(address); p != nil {
 		return p
 	}
-	p := &peer{address: address, place: int32(len(e.met)), alarm: never}
-	p.holes = p.firstHoles[:0]
+	p := &peer{address: address, place: int32(len(e.met)), alarm: never, seldom: &unused}
 	p.resendAt, p.silentSince, p.retryAt, p.greetAt, p.pingAt = vtime.Never, vtime.Never, vtime.Never, vtime.Never, vtime.Never
 	p.nextPSN, p.unseen = e.config.FirstPSN, e.config.FirstPSN
 	p.nextMessage, p.expected = messageID(e.config.FirstMessage), messageID(e.config.FirstMessage)

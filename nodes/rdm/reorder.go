@@ -25,14 +25,14 @@ func (e *Endpoint) hold(p *peer, t *transfer) {
 	switch {
 	case place >= e.config.ReorderWindow:
 		e.reach(transition.RDMOverflowed)
-		p.overflow = append(p.overflow, t)
+		p.own().overflow = append(p.overflow, t)
 	case place < 0 || place < p.held.Len() && *p.held.At(place) != nil: // it has been given up
 		e.cancel(t, verbs.Aborted)
 		e.transfers.put(t)
 		return
 	default:
 		for p.held.Len() <= place {
-			p.held.Push(nil)
+			p.own().held.Push(nil)
 		}
 		if *p.held.At(place) = t; place == 0 {
 			return // it is matched next
@@ -110,7 +110,7 @@ func (e *Endpoint) forgetIncoming(p *peer, status verbs.Status, keepWhole bool) 
 	}
 	for _, t := range doomed {
 		if t.stage != dead && p.removed { // its initiator may wait for our word, and be inserted again before it asks
-			p.parked.push(e.newControl(wire.RDMDropped, t.subject))
+			p.own().parked.push(e.newControl(wire.RDMDropped, t.subject))
 		}
 		e.cancel(t, status)
 	}

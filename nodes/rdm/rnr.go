@@ -8,9 +8,6 @@ import (
 
 // rnrState is the provider's software queue and back-off for one peer.
 type rnrState struct {
-	queue      packetList     // an operation's packets together, operations in the order they joined
-	backoff    vtime.Duration // the last wait. It outlives its period, so that the next one doubles
-	backoffEnd vtime.Time
 	backingOff bool
 	listed     bool // among the resendable
 }
@@ -43,7 +40,7 @@ func (e *Endpoint) tell(step RNRStep, p *peer, k *packet) {
 
 // queueForRNR takes a refused packet. Its first RNR has it resent at the next pass; each later one backs off.
 func (e *Endpoint) queueForRNR(p *peer, k *packet) {
-	previous := p.queue.last
+	previous := p.own().queue.last
 	if op := k.op; op != nil {
 		if op.queued > 0 && previous.op != op {
 			for previous = p.queue.first; previous.op != op || previous.next.op == op; {
@@ -89,7 +86,7 @@ func (e *Endpoint) nextBackoff(last vtime.Duration) vtime.Duration {
 
 // forgetBackoff ends the back-off early and starts the doubling over.
 func (e *Endpoint) forgetBackoff(p *peer) {
-	p.backoff = 0
+	p.own().backoff = 0
 	e.endBackoff(p)
 	if p.queue.count > 0 {
 		e.markResendable(p)
@@ -138,7 +135,7 @@ func (e *Endpoint) ResendQueued(now vtime.Time) {
 				k.op.queued--
 			}
 			e.queued--
-			p.reposts.push(k)
+			p.own().reposts.push(k)
 			e.tell(Resent, p, k)
 		}
 		e.review(p)

@@ -50,6 +50,9 @@ func (s *Scout) Warm() (sum warm.Sum) {
 		if sum += warm.Line(&v.endpoint.alarms.levels[0][p.place]); p.flight.first != nil {
 			sum += warm.Line(p.flight.first) + warm.Line(p.flight.last)
 		}
+		if p.seldom != &unused {
+			sum += warm.Whole(p.seldom)
+		}
 		if p.ops.Len() > 0 {
 			sum += warm.Whole(*p.ops.At(0))
 		}
