@@ -106,9 +106,10 @@ func isExternal(p *topo.Port) bool { return p.Node.Type == wire.Switch && p.Num 
 func describeCapabilities(p *topo.Port, data []byte) {
 	mask := capabilities.Get(data) | capTraps | capSLMapping | capSystemGUID | capExtendedSpeeds | capMask2 | capMaskNotice
 	mask2 := uint64(cap2Width2x | cap2HDR | cap2NDR)
-	if p.Node.Type == wire.Switch {
+	switch p.Node.Type {
+	case wire.Switch:
 		mask |= capMulticastTop
-	} else if p.Node.Type == wire.CA {
+	case wire.CA:
 		mask |= capCM | capReregister
 	}
 	if slices.ContainsFunc(p.Node.Ports, func(p topo.Port) bool { return p.Rate.Speed == wire.XDR }) {

@@ -27,6 +27,8 @@ func (s *Subnet) setPortInfo(p *topo.Port, m *mad.MAD) mad.Status {
 	}
 	switch state := s.state(p); {
 	case want.State == 0 || p.Peer == nil || state == wire.Down:
+	case want.State == wire.Down && whole: // OpenSM does this to change a link's VLs, and goes on using it
+		s.setState(wire.Init, p, p.Peer)
 	case want.State == wire.Down:
 		s.bounce(p)
 	default:

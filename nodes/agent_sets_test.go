@@ -183,3 +183,10 @@ func TestADirectedRouteMayStartAndEndByLID(t *testing.T) {
 	binary.BigEndian.PutUint16(m[34:], uint16(r.Host("H1").LID()))
 	toywire.Equal(t, "beyond it", r.Ask("H0", r.Device(&near.Ports[0]).LID(), m).NodeInfo().NodeGUID, r.Port("H1").Node.GUID)
 }
+
+func TestDownResetsOnlyTheLogicalLink(t *testing.T) {
+	r := rig.Up(t, "star")
+	r.SM.Kill()
+	patch{32: "72", 33: "52"}.check(t, "the answer, which crosses that link", edit(r, toH1, 0x15, 1, patch{32: "01"}))
+	toywire.Equal(t, "the peer", r.State(r.Port("H1").Peer), wire.Init)
+}

@@ -69,3 +69,20 @@ func TestUnknownCountersAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestDetailsTellWhyPacketsWereLost(t *testing.T) {
+	r := rig.Up(t, "star")
+	r.SM.Kill()
+	r.Ask("H0", 0x999, mad.New(mad.Performance, mad.Get, mad.AttrClassPortInfo, 0)) // no route
+	edit(r, toH1, mad.AttrPortInfo, 1, patch{32: "01"})
+	for range 2 {
+		r.Ask("H0", r.Host("H1").LID(), mad.New(mad.Performance, mad.Get, mad.AttrClassPortInfo, 0)) // a port in Init
+	}
+	details := func(attribute mad.Attribute, port byte) *mad.MAD {
+		request := mad.New(mad.Performance, mad.Get, attribute, 0)
+		request.Data()[1] = port
+		return r.Ask("H0", r.Device(&r.Port("H0").Peer.Node.Ports[0]).LID(), request)
+	}
+	patch{4: "000000000000000100000000"}.check(t, "PortRcvErrorDetails", details(0x15, 1))
+	patch{4: "0002000000000000"}.check(t, "PortXmitDiscardDetails", details(0x16, 2))
+}

@@ -48,6 +48,7 @@ func TestInstalledBinary(t *testing.T) {
 	t.Run("planted bugs", func(t *testing.T) { checkPlantedBugs(t, filepath.Join(bin, "ibsim")) })
 	t.Run("console", func(t *testing.T) { checkConsole(t, filepath.Join(bin, "ibsim")) })
 	t.Run("serving", func(t *testing.T) { checkServing(t, filepath.Join(bin, "ibsim")) })
+	t.Run("tools", func(t *testing.T) { checkTools(t, filepath.Join(bin, "ibsim")) })
 	t.Run("sweeps", func(t *testing.T) { checkSweeps(t, filepath.Join(bin, "ibsim")) })
 	for _, s := range scenarios.All() {
 		t.Run("determinism of "+s.Name, func(t *testing.T) { checkDeterminism(t, bin, s.Name) })

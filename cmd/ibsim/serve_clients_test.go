@@ -35,6 +35,11 @@ func control(slot, kind uint32, data ...uint32) []byte {
 
 func attach(t *testing.T, s *servetest.Simulator, pid uint32) *rawClient {
 	t.Helper()
+	return attachAt(t, s, pid, "")
+}
+
+func attachAt(t *testing.T, s *servetest.Simulator, pid uint32, host string) *rawClient {
+	t.Helper()
 	c := &rawClient{t: t, server: func(suffix string) *net.UnixAddr {
 		return &net.UnixAddr{Net: "unixgram", Name: "@" + s.Name + ":" + suffix + "\x00"}
 	}}
@@ -43,7 +48,9 @@ func attach(t *testing.T, s *servetest.Simulator, pid uint32) *rawClient {
 	c.data, errData = net.ListenUnixgram("unixgram", c.server(fmt.Sprint("in", pid)))
 	must(t, errors.Join(errCtl, errData))
 	t.Cleanup(c.die)
-	_, err := c.ctl.Write(control(0, 1, pid))
+	connect := control(0, 1, pid)
+	copy(connect[28:], host)
+	_, err := c.ctl.Write(connect)
 	must(t, err)
 	c.slot = binary.NativeEndian.Uint32(c.read(c.ctl)[16:])
 	return c
@@ -69,6 +76,9 @@ func (c *rawClient) send(datagram []byte) error {
 func datagram(to uint16, m *mad.MAD) []byte {
 	head := make([]byte, 32)
 	binary.BigEndian.PutUint16(head, to)
+	if !m.Class().IsSMP() {
+		head[11], head[15] = 1, 1 // the two QPs
+	}
 	binary.BigEndian.PutUint64(head[24:], mad.Size)
 	return append(head, m[:]...)
 }

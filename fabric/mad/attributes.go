@@ -19,6 +19,9 @@ func (m *MAD) blank() []byte {
 	return data
 }
 
+// revision is every node's, as in the classic ibsim.
+const revision = 0xA1
+
 // NodeInfo identifies a node, and the port on which the request reached it.
 type NodeInfo struct {
 	Type                           wire.NodeType
@@ -47,6 +50,7 @@ func (m *MAD) SetNodeInfo(n NodeInfo) {
 	be.PutUint64(d[20:], uint64(n.PortGUID))
 	be.PutUint16(d[28:], wire.MaxPKeys)
 	be.PutUint16(d[30:], n.DeviceID)
+	be.PutUint32(d[32:], revision)
 	be.PutUint32(d[36:], n.VendorID)
 	d[36] = byte(n.LocalPort)
 }

@@ -35,7 +35,7 @@ func TestNodeInfoLayout(t *testing.T) {
 	m := written(t, func(m *MAD) { m.SetNodeInfo(info) })
 	layout{
 		0: "01 01 02 24", 4: "1112131415161718", 12: "2122232425262728", 20: "3132333435363738",
-		28: "0080", 30: "cb20", 36: "07", 37: "8002c9",
+		28: "0080", 30: "cb20", 32: "000000a1", 36: "07", 37: "8002c9",
 	}.check(t, m.Data())
 	if got := m.NodeInfo(); got != info {
 		t.Errorf("it reads back as %+v", got)

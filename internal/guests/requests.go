@@ -1,9 +1,6 @@
 package guests
 
 import (
-	"cmp"
-	"encoding/binary"
-
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/wire"
@@ -132,17 +129,12 @@ func (p *port) TakeResponse(from wire.LID, m *mad.MAD) bool {
 		return false
 	}
 	if response := *m; p.settle(r) {
+		length := r.length
+		if length == 0 {
+			length = p.takeTable(from, &response)
+		}
 		response.SetTID(r.original.TID())
-		p.deliver(r.client, from, response, cmp.Or(r.length, tableLength(m)), false)
+		p.deliver(r.client, from, response, length, false)
 	}
 	return true
-}
-
-// tableLength leaves out the padding of an SA's table that fits one segment, which a client would take for records.
-func tableLength(m *mad.MAD) int {
-	const flags, payloadLength, headers, activeFirstLast = 26, 32, 36, 7
-	if m.Class() != mad.SubnetAdmin || m[flags]&activeFirstLast != activeFirstLast {
-		return mad.Size
-	}
-	return int(min(mad.Size, headers+int64(binary.BigEndian.Uint32(m[payloadLength:]))))
 }

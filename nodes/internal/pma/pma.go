@@ -19,8 +19,12 @@ const (
 
 // The places in a mad.Counts of those of their counters that the fabric moves.
 const (
-	LocalPhysicalErrors, DLIDMappingErrors, VLMappingErrors mad.Counter = 0, 3, 4
-	InactiveDiscards, HOQLifetimeDiscards                   mad.Counter = 0, 3
+	LocalPhysicalErrors mad.Counter = 0
+	DLIDMappingErrors   mad.Counter = 3
+	VLMappingErrors     mad.Counter = 4
+
+	InactiveDiscards    mad.Counter = 0
+	HOQLifetimeDiscards mad.Counter = 3
 )
 
 // Group is an attribute that holds counters.
