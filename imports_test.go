@@ -59,12 +59,17 @@ func firstElement(pkg string) string {
 	return first
 }
 
+// layerOf returns a package's place in layers, or -1. The machinery in internal/X counts as X.
+func layerOf(pkg string) int {
+	return slices.Index(layers, firstElement(strings.TrimPrefix(pkg, "internal/")))
+}
+
 func TestImportsPointUpward(t *testing.T) {
 	all := imports(t)
 	for pkg := range all {
-		layer := slices.Index(layers, firstElement(pkg))
+		layer := layerOf(pkg)
 		for _, imported := range reached(all, pkg) {
-			if layer >= 0 && slices.Index(layers, firstElement(imported)) > layer {
+			if layer >= 0 && layerOf(imported) > layer {
 				t.Errorf("%s depends on %s", pkg, imported)
 			}
 		}
@@ -82,7 +87,7 @@ func TestScenariosNeedNoOtherModule(t *testing.T) {
 
 func TestModelReadsNoWallClock(t *testing.T) {
 	for pkg, imported := range imports(t) {
-		if layer := slices.Index(layers, firstElement(pkg)); layer >= 0 && layers[layer] != "cmd" && slices.Contains(imported, "time") {
+		if layer := layerOf(pkg); layer >= 0 && layers[layer] != "cmd" && slices.Contains(imported, "time") {
 			t.Errorf("%s imports time", pkg)
 		}
 	}

@@ -1,10 +1,5 @@
 package fabric
 
-import "github.com/ibsim/ibsim/fabric/wire"
-
-// errorCounts is the packets that were lost at a port, by cause.
-type errorCounts [Outage + 1]uint64
-
 // Counters are a port's standard counters. They are 64 bits wide and do not saturate.
 type Counters struct {
 	PortXmitDiscards            uint64 // lost to this port's error profile or lifetime, or because it went down or was not Active
@@ -23,55 +18,3 @@ type Counters struct {
 func (c Counters) HasErrors() bool {
 	return c.LinkDowned|c.PKeyViolations|c.PortXmitDiscards|c.PortRcvErrors|c.PortRcvRemotePhysicalErrors|c.PortRcvSwitchRelayErrors|c.VL15Dropped != 0
 }
-
-// Counters reads a port's counters.
-func (n *Network) Counters(id PortID) Counters {
-	p, out, in := &n.ports[id], &n.channels[id], n.inflow(id)
-	c := Counters{
-		LinkDowned: p.downed, PKeyViolations: p.errors[BadPKey], PortXmitWait: n.xmitWait(id),
-		PortXmitDiscards: p.errors[Injected] + p.errors[PortNotActive] + p.errors[Expired] + p.errors[Outage],
-		PortRcvErrors:    in.lost + p.badCRCs, PortRcvRemotePhysicalErrors: in.lost + p.markedBad,
-		PortRcvSwitchRelayErrors: p.errors[NoRoute], VL15Dropped: p.errors[VL15Full],
-		PortXmitPkts: out.sent.packets, PortXmitData: out.sent.words,
-		PortRcvPkts: in.packets, PortRcvData: in.words,
-	}
-	if p.topo != nil && p.topo.Node.Type == wire.Switch {
-		c.PortRcvSwitchRelayErrors += p.errors[NoLane]
-	} else {
-		c.PortXmitDiscards += p.errors[NoLane]
-	}
-	return c
-}
-
-func (n *Network) xmitWait(id PortID) uint64 {
-	p, out := &n.ports[id], &n.channels[id]
-	stalled := p.stalled
-	if out.stalled {
-		stalled += n.engine.Now().Sub(p.stalledAt)
-	}
-	if stalled == 0 {
-		return p.waited
-	}
-	return p.waited + uint64(stalled/out.byteTime.Of(int(p.rate.Width)))
-}
-
-// Lost returns how many packets were lost at a port for one cause.
-func (n *Network) Lost(id PortID, cause Cause) uint64 { return n.ports[id].errors[cause] }
-
-// Disturbed returns how many packets error profiles have corrupted, duplicated or held back, once for each link.
-func (n *Network) Disturbed() uint64 { return n.disturbed }
-
-// Drops returns how many packets were lost, anywhere and for any cause.
-func (n *Network) Drops() uint64 { return n.dropped }
-
-// Hops returns how many times a packet was put on a link, even to be lost there.
-func (n *Network) Hops() uint64 {
-	hops := n.lostHops
-	for id := range n.channels {
-		hops += n.channels[id].sent.packets
-	}
-	return hops
-}
-
-// InFlight returns how many packets are on links or in queues.
-func (n *Network) InFlight() int { return n.packets.used }

@@ -53,7 +53,7 @@ func (s *storm) check() {
 			return
 		}
 		client := s.attempts[i].client
-		s.Check(name, false, "not so for connect %d, %v, which ended as %v", i, client.Endpoint, client.Outcome())
+		s.Check(name, false, "not so for connect %d, %v, which ended as %v", i, client.Conn, client.Outcome())
 	}
 	all("each connect and each request ended once", func(a *attempt) bool {
 		return a.everyEnd(func(e *stormEnd) bool { return e.endings == 1 && e.Outcome() != cm.Pending })

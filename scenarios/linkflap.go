@@ -52,7 +52,7 @@ func playLinkFlap(r *script.Run) {
 	defer watch.report(flows)
 
 	r.Sleep(period / 2)
-	var flapping []*sim.Timer
+	var flapping []sim.Timer
 	for _, link := range links {
 		if link.State() != wire.Active {
 			r.Warnf("the link at %v was %v before its first flap", link, link.State())

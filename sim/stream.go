@@ -1,3 +1,4 @@
+// Package sim has the random streams and the timers of a run. Package vtime has its clock's types.
 package sim
 
 import (
@@ -19,9 +20,6 @@ func NewStream(seed uint64, name string) *Stream {
 	s.pcg.Seed(binary.BigEndian.Uint64(sum[:]), binary.BigEndian.Uint64(sum[8:]))
 	return s
 }
-
-// Stream returns the start of the run's sequence of that name.
-func (e *Engine) Stream(name string) *Stream { return NewStream(e.seed, name) }
 
 // Uint64 draws 64 random bits.
 func (s *Stream) Uint64() uint64 { return s.pcg.Uint64() }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/job"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/serve"
+	"github.com/ibsim/ibsim/internal/instruments"
 )
 
 func replayCommand() *cobra.Command {
@@ -46,7 +47,7 @@ func (f *runFlags) playRecording(path string) error {
 		return err
 	}
 	defer j.Close()
-	j.Options.Outside = &recorded.Request
+	instruments.Of(&j.Options).Outside = &recorded.Request
 	j.DuplicateGUIDs = true // if the fabric has any, it was served with -I
 	result, err := f.play(path, j)
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/progress"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/runreport"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/suite"
+	"github.com/ibsim/ibsim/internal/instruments"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
 
@@ -90,7 +91,8 @@ func (f *runFlags) play(name string, j *job.Job) (_ *script.Result, err error) {
 	if f.outputs, err = j.ClaimOutputs(f.outputs); err != nil {
 		return nil, err
 	}
-	if j.Options.RecordActivity = f.report != ""; j.Options.RecordActivity {
+	if f.report != "" {
+		instruments.Of(&j.Options).RecordActivity = true
 		if err := j.CheckOutput(f.report); err != nil {
 			return nil, fmt.Errorf("--report %s: %w", f.report, err)
 		}

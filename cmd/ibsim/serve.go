@@ -13,6 +13,7 @@ import (
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/job"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/serve"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/umad"
+	"github.com/ibsim/ibsim/internal/instruments"
 	"github.com/ibsim/ibsim/internal/outside"
 	"github.com/ibsim/ibsim/scenarios/script"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -76,7 +77,7 @@ func (f *serveFlags) serve(j *job.Job, address umad.Address) (result *script.Res
 	if !f.noConsole {
 		s.In = os.Stdin
 	}
-	f.request.Exchange, j.Options.Outside = s.Exchange, &f.request
+	f.request.Exchange, instruments.Of(&j.Options).Outside = s.Exchange, &f.request
 	if result, err = j.Run(); err != nil {
 		return nil, errors.Join(err, s.Recorder.Close(0, ""))
 	}

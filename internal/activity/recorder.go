@@ -2,10 +2,10 @@ package activity
 
 import (
 	"github.com/ibsim/ibsim/errprofile"
-	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
-	"github.com/ibsim/ibsim/nodes"
+	"github.com/ibsim/ibsim/internal/fabric"
+	"github.com/ibsim/ibsim/internal/nodes"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 

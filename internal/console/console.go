@@ -8,11 +8,11 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/fabric"
+	"github.com/ibsim/ibsim/internal/nodes"
 	"github.com/ibsim/ibsim/internal/operand"
-	"github.com/ibsim/ibsim/nodes"
 )
 
 // Console is the state that commands leave for later ones.

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/nodes"
 	"github.com/ibsim/ibsim/internal/operand"
-	"github.com/ibsim/ibsim/nodes"
 )
 
 func (c *Console) clear(operands string) error {

@@ -3,16 +3,16 @@ package console_test
 import (
 	"testing"
 
-	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/netfile"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/console"
+	"github.com/ibsim/ibsim/internal/fabric"
 	"github.com/ibsim/ibsim/internal/invariant"
-	"github.com/ibsim/ibsim/nodes"
-	"github.com/ibsim/ibsim/nodes/sm"
-	"github.com/ibsim/ibsim/sim"
+	"github.com/ibsim/ibsim/internal/nodes"
+	"github.com/ibsim/ibsim/internal/nodes/sm"
+	"github.com/ibsim/ibsim/internal/sim"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 

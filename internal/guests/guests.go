@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/fabric"
+	"github.com/ibsim/ibsim/internal/nodes"
 	"github.com/ibsim/ibsim/internal/outside"
-	"github.com/ibsim/ibsim/nodes"
-	"github.com/ibsim/ibsim/sim"
+	"github.com/ibsim/ibsim/internal/sim"
 )
 
 // Guests is all of them.

@@ -6,7 +6,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/outside"
 	"github.com/ibsim/ibsim/internal/ring"
-	"github.com/ibsim/ibsim/sim"
+	"github.com/ibsim/ibsim/internal/sim"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/ibsim/ibsim/errprofile"
+	"github.com/ibsim/ibsim/internal/instruments"
 	"github.com/ibsim/ibsim/internal/probe"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
@@ -20,7 +21,7 @@ func (x *hunter) exhaust() {
 	}
 	var level []branch
 	grow := func(t trial, result *script.Result) (ways int) {
-		next, err := x.droppable(t, result.Probe)
+		next, err := x.droppable(t, instruments.Read(result).Probe)
 		x.err, level = cmp.Or(x.err, err), append(level, branch{t.faults, next})
 		return len(next)
 	}
@@ -70,7 +71,7 @@ func (x *hunter) droppable(t trial, report *probe.Report) (drops []fault, err er
 	}
 	classes, bringUp := x.On, true
 	if classes == nil {
-		classes, bringUp = usualClasses(x.baseline.Probe)
+		classes, bringUp = usualClasses(instruments.Read(x.baseline).Probe)
 	}
 	for _, p := range report.Packets {
 		port := report.Ports[p.Port]

@@ -3,6 +3,7 @@ package hunt
 import (
 	"iter"
 
+	"github.com/ibsim/ibsim/internal/instruments"
 	"github.com/ibsim/ibsim/internal/probe"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
@@ -19,7 +20,7 @@ func (x *hunter) mixes(from int, m *mixer) iter.Seq[trial] {
 
 func (x *hunter) explore() {
 	const shortEnough, moreTries = 3, 4
-	m, err := newMixer(x.baseline.Probe, x.Kinds)
+	m, err := newMixer(instruments.Read(x.baseline).Probe, x.Kinds)
 	if err != nil {
 		x.err = err
 		return

@@ -9,6 +9,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/ibsim/ibsim/internal/instruments"
 	"github.com/ibsim/ibsim/internal/probe"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
@@ -89,7 +90,7 @@ func (h *Hunt) Run(ctx context.Context) (Report, error) {
 
 func (x *hunter) options(t trial) script.Options {
 	o := x.Options
-	o.Seed, o.Probe, o.Set, o.Faults = t.seed, t.probe, slices.Concat(Settings(), o.Set, t.set), slices.Clone(o.Faults)
+	o.Seed, instruments.Of(&o).Probe, o.Set, o.Faults = t.seed, t.probe, slices.Concat(Settings(), o.Set, t.set), slices.Clone(o.Faults)
 	for _, f := range t.faults {
 		o.Faults = append(o.Faults, script.Fault{Settings: f.settings()})
 	}
@@ -168,7 +169,7 @@ func (x *hunter) play(t trial) *script.Result {
 
 // reallyFails gives a run that seems to go round in circles twenty times as long.
 func (x *hunter) reallyFails(t trial, result *script.Result) bool {
-	if result.Probe == nil || !result.Probe.GaveUp {
+	if instruments.Read(result).Probe == nil || !instruments.Read(result).Probe.GaveUp {
 		return !result.Passed
 	}
 	t.probe = &probe.Request{Patience: 20 * x.patience}

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/ibsim/ibsim/internal/instruments"
 	"github.com/ibsim/ibsim/internal/probe"
 	"github.com/ibsim/ibsim/scenarios/script"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -89,7 +90,7 @@ func (s *shrinker) thin() {
 // pin replaces the random faults with one for each packet that they hit, which makes the same run.
 func (s *shrinker) pin() {
 	const most = 2000
-	report := s.play(s.trial(s.seed, s.faults, probe.Hits)).Probe
+	report := instruments.Read(s.play(s.trial(s.seed, s.faults, probe.Hits))).Probe
 	if report == nil || !slices.ContainsFunc(s.faults, fault.isRandom) {
 		return
 	}
@@ -111,7 +112,7 @@ func (s *shrinker) singleDrops(yield func([]fault) bool) {
 		return
 	}
 	calm := s.trial(s.seed, nil, probe.Everything)
-	drops, _ := s.droppable(calm, s.play(calm).Probe) // too many is no error here
+	drops, _ := s.droppable(calm, instruments.Read(s.play(calm)).Probe) // too many is no error here
 	for i := 0; i < len(drops) && len(drops) <= most && yield(drops[i:i+1]); {
 		i++
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/instruments"
 	"github.com/ibsim/ibsim/internal/probe"
 	"github.com/ibsim/ibsim/scenarios/script"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -24,10 +25,11 @@ type Failure struct {
 
 // explain takes a run whose probe has kept the hits.
 func (x *hunter) explain(t trial, probed *script.Result) *Failure {
-	f := &Failure{Story: x.story(t.faults, cmp.Or(probed.Probe, &probe.Report{}))}
-	if t.probe = nil; probed.Probe != nil && probed.Probe.GaveUp { // a replay must end without the hunt's patience
-		unit := vtime.Duration(math.Pow(10, math.Floor(math.Log10(float64(probed.Probe.End)))))
-		t.set = []script.Setting{{Key: "limit", Value: ((vtime.Duration(probed.Probe.End)/unit + 1) * unit).String()}}
+	report := cmp.Or(instruments.Read(probed).Probe, &probe.Report{})
+	f := &Failure{Story: x.story(t.faults, report)}
+	if t.probe = nil; report.GaveUp { // a replay must end without the hunt's patience
+		unit := vtime.Duration(math.Pow(10, math.Floor(math.Log10(float64(report.End)))))
+		t.set = []script.Setting{{Key: "limit", Value: ((vtime.Duration(report.End)/unit + 1) * unit).String()}}
 	}
 	if f.Options, f.Result = x.options(t), x.play(t); f.Result.Passed {
 		f.Result, f.Story = probed, append(f.Story, "(played once more, it passed: the scenario is not reproducible)")

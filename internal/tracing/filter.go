@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/ibsim/ibsim/errprofile"
-	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/fabric"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 

@@ -1,9 +1,9 @@
 package tracing
 
 import (
-	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/fabric"
 )
 
 // lidHolders finds the port that has a LID or, while none has, the last that was seen with it.

@@ -3,11 +3,11 @@ package tracing
 import (
 	"fmt"
 
-	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/fabric"
+	"github.com/ibsim/ibsim/internal/sim"
 	"github.com/ibsim/ibsim/nodes/verbs"
-	"github.com/ibsim/ibsim/sim"
 )
 
 // DefaultPayloadBytes is enough for the header of a protocol of the user's own.

@@ -38,7 +38,7 @@ func sendPoisson(r *script.Run, size int, load float64) {
 		from, random := h.OpenUD(), rand.New(r.Random("arrivals at "+h.String()))
 		from.OnCompletion(func(verbs.Completion) {})
 		gap := func() vtime.Duration { return vtime.Duration(random.ExpFloat64() * meanGap) }
-		var arrival *sim.Timer
+		var arrival sim.Timer
 		arrival = r.After(gap(), func() {
 			from.Send(to.Address(), verbs.Message{ID: uint64(r.Now()), Len: payloadBytes})
 			arrival.Set(r.Now().Add(gap()))

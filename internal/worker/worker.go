@@ -11,6 +11,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/instruments"
 	"github.com/ibsim/ibsim/internal/outside"
 )
 
@@ -37,18 +38,22 @@ func Parent() (Conn, bool) {
 
 // Job asks for one run.
 type Job[Options any] struct {
-	Options  Options // without its topology, whose pointers go in circles
-	Fabric   *Fabric
-	TidyOnly bool // no run: the result has only the settings, tidied
+	Options Options // without its topology, whose pointers go in circles
+	Fabric  *Fabric
+	// Instruments is those of the options, where gob cannot see them.
+	Instruments instruments.Request
+	TidyOnly    bool // no run: the result has only the settings, tidied
 }
 
-// Reply has exactly one of its fields set.
+// Reply has exactly one of its fields set, besides Readings.
 type Reply[Progress, Result any] struct {
 	Progress *Progress
 	Trace    *TraceNews
 	Outside  *outside.Status // which ibsim answers with an outside.Turn
 	Result   *Result
 	Error    string
+
+	Readings instruments.Readings // those of the Result, where gob cannot see them
 }
 
 // Fabric is a topology without pointers.

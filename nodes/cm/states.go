@@ -78,9 +78,3 @@ const (
 func (k EventKind) String() string {
 	return [...]string{"none", "requested", "replied", "settled", "disconnected", "released"}[k]
 }
-
-// Event is something that the program should know.
-type Event struct {
-	Kind     EventKind
-	Endpoint *Endpoint
-}

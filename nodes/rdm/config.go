@@ -90,12 +90,13 @@ const (
 	MaxTimer          = vtime.Hour
 )
 
-const forEver = 7
+// RetryForEver is the RNRRetry that never runs out.
+const RetryForEver = 7
 
 // Validate reports a value that an endpoint cannot take.
 func (c *Config) Validate() error {
 	return errors.Join(wire.CheckMTU(c.MTU), c.SL.Check(), c.Receiver.Validate(),
-		within("Window", c.Window, 1, MaxWindow), within("RNRRetry", c.RNRRetry, 0, forEver), within("FirstPSN", c.FirstPSN, 0, wire.MaxPSN),
+		within("Window", c.Window, 1, MaxWindow), within("RNRRetry", c.RNRRetry, 0, RetryForEver), within("FirstPSN", c.FirstPSN, 0, wire.MaxPSN),
 		within("FirstTimeout", c.FirstTimeout, MinTimer, MaxTimer), within("MinTimeout", c.MinTimeout, MinTimer, MaxTimer),
 		within("GiveUp", c.GiveUp, MinTimer, MaxTimer), within("RNRDelay", c.RNRDelay, MinTimer, MaxTimer),
 		within("FirstBackoff", c.FirstBackoff, 0, MaxTimer), within("MaxBackoff", c.MaxBackoff, MinTimer, MaxTimer),

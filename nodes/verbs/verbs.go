@@ -3,16 +3,7 @@
 package verbs
 
 import (
-	"errors"
-	"fmt"
-	"slices"
-
-	"github.com/ibsim/ibsim/fabric/wire"
-	"github.com/ibsim/ibsim/internal/invariant"
-	"github.com/ibsim/ibsim/internal/ring"
-	"github.com/ibsim/ibsim/internal/transition"
 	"github.com/ibsim/ibsim/nodes/iov"
-	"github.com/ibsim/ibsim/sim/vtime"
 )
 
 // MaxMessageBytes is InfiniBand's limit on one message.
@@ -34,104 +25,4 @@ type Buffer struct {
 	Len    int // may be left zero if Vector is given
 	Vector iov.Locals
 	ID     uint64 // the program's own mark: a read's ID, or a receive's RecvID
-}
-
-// Stats counts what transports did.
-type Stats struct {
-	DataPackets uint64 // payload packets handed to a port, resends included
-	Retransmits uint64
-	Timeouts    uint64
-	RNRNaks     uint64
-}
-
-// Context is what a transport shares with its owner.
-type Context struct {
-	Completions ring.Queue[Completion] // the transport pushes and the owner pops
-	Buffers     Buffers
-	Memory      *Memory // the host's
-	Stats       *Stats
-	Transitions *transition.Counts  // may be nil. Not a stable API
-	Audit       *invariant.Endpoint // the same
-	// Trace, if set, is shown each post in the form of its completion, and gives it a number. Not a stable API.
-	Trace func(Completion) uint32
-}
-
-// Accept is called by a transport with each operation that it takes on.
-func (c *Context) Accept(m *Posted, op Op, peer wire.Address) {
-	if c.Trace != nil {
-		m.Traced = c.Trace(m.Complete(m.At, op, Success, peer))
-	}
-}
-
-// Posted is a message or a buffer that a transport has accepted.
-type Posted struct {
-	ID       uint64
-	At       vtime.Time
-	Len      uint32
-	Traced   uint32         // see Completion
-	Vector   iov.Locals     // nil where only the length matters
-	Operands *wire.Operands // nil for a plain send
-}
-
-// Post checks a message, and copies what the program may change.
-func Post(now vtime.Time, m Message) (Posted, error) {
-	switch {
-	case m.Data != nil && m.Vector != nil:
-		return Posted{}, errors.New("a message has both Data and a Vector")
-	case m.Immediate != 0 && !m.HasImmediate:
-		return Posted{}, errors.New("a message has an Immediate, but HasImmediate is not set")
-	case m.Data != nil:
-		m.Vector = iov.Of(slices.Clone(m.Data))
-	}
-	posted, err := PostBuffer(now, Buffer{m.Len, m.Vector, m.ID})
-	if m.HasImmediate {
-		posted.Operands = &wire.Operands{Immediate: m.Immediate, HasImmediate: true}
-	}
-	return posted, err
-}
-
-// PostBuffer is Post for a buffer.
-func PostBuffer(now vtime.Time, b Buffer) (Posted, error) {
-	if b.Vector != nil && b.Len == 0 {
-		b.Len = b.Vector.Len()
-	}
-	switch {
-	case b.Len < 0 || b.Len > MaxMessageBytes:
-		return Posted{}, fmt.Errorf("a message has %d bytes, but must have from 0 to 2GiB", b.Len)
-	case b.Vector != nil && b.Len != b.Vector.Len():
-		return Posted{}, fmt.Errorf("a message has Len %d, but %d bytes of Data", b.Len, b.Vector.Len())
-	}
-	return Posted{ID: b.ID, At: now, Len: uint32(b.Len), Vector: slices.Clone(b.Vector)}, nil
-}
-
-// Extend returns the operands, to be added to before any packet leaves.
-func (m *Posted) Extend() *wire.Operands {
-	if m.Operands == nil {
-		m.Operands = new(wire.Operands)
-	}
-	return m.Operands
-}
-
-// Packets returns how many packets the message takes.
-func (m *Posted) Packets(mtu int) int { return max(1, (int(m.Len)+mtu-1)/mtu) }
-
-// Fill makes p carry the message's packet of that index.
-func (m *Posted) Fill(p *wire.Packet, index, mtu int) {
-	m.FillRange(p, index*mtu, min(mtu, int(m.Len)-index*mtu))
-}
-
-// FillRange makes p carry some of the message's bytes. It gets a copy, since a
-// packet may still be on its way when the program has its memory back.
-func (m *Posted) FillRange(p *wire.Packet, offset, bytes int) {
-	p.Len, p.Operands = uint16(bytes), m.Operands
-	p.Part = wire.Part{ID: m.ID, Posted: m.At, Offset: uint32(offset), Total: m.Len, Traced: m.Traced}
-	if m.Vector != nil && bytes > 0 {
-		p.Payload = make([]byte, bytes)
-		_, _ = iov.Gather(p.Payload, m.Vector, offset) // the offset is not negative
-	}
-}
-
-// Complete returns the completion of an operation at the end that posted it.
-func (m *Posted) Complete(now vtime.Time, op Op, status Status, peer wire.Address) Completion {
-	return Completion{Op: op, Status: status, Peer: peer, Traced: m.Traced, ID: m.ID, Len: int(m.Len), Posted: m.At, At: now}
 }

@@ -7,8 +7,9 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/nodes"
+	cmcore "github.com/ibsim/ibsim/internal/nodes/cm"
 	"github.com/ibsim/ibsim/internal/ring"
-	"github.com/ibsim/ibsim/nodes"
 	"github.com/ibsim/ibsim/nodes/cm"
 )
 
@@ -63,7 +64,7 @@ func (c *CM) Lookup(to wire.LID, service mad.ServiceID, changes ...func(*cm.Requ
 }
 
 func (c *CM) track(conn *nodes.Conn) *Conn {
-	c.conns[conn] = &Conn{Endpoint: conn.Endpoint, run: c.host.run, conn: conn}
+	c.conns[conn] = &Conn{run: c.host.run, conn: conn}
 	return c.conns[conn]
 }
 
@@ -102,7 +103,7 @@ func (c *CM) WaitAny(conns ...*Conn) (*Conn, cm.EventKind) {
 type Listener struct {
 	owner    *CM
 	service  mad.ServiceID
-	listener *cm.Listener
+	listener *cmcore.Listener
 	closed   bool
 	queue    ring.Queue[*Conn]
 	callback func(*Conn)

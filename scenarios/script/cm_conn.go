@@ -4,13 +4,12 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/ibsim/ibsim/nodes"
+	"github.com/ibsim/ibsim/internal/nodes"
 	"github.com/ibsim/ibsim/nodes/cm"
 )
 
 // Conn is one end of a connection that a CM manages, or of a look-up.
 type Conn struct {
-	*cm.Endpoint
 	QP QP // what Connect or Accept was given
 
 	run      *Run
@@ -54,7 +53,7 @@ func (c *Conn) Await(kind cm.EventKind) {
 		stopf("there is no CM event %d to wait for", kind)
 	}
 	for c.latest < kind {
-		c.run.awaitNews(fmt.Sprintf("%v to be %v", c.Endpoint, kind), c)
+		c.run.awaitNews(fmt.Sprintf("%v to be %v", c, kind), c)
 	}
 }
 

@@ -2,8 +2,9 @@ package script
 
 import (
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/nodes"
 	"github.com/ibsim/ibsim/internal/ring"
-	"github.com/ibsim/ibsim/nodes"
+	"github.com/ibsim/ibsim/nodes/ud"
 	"github.com/ibsim/ibsim/nodes/verbs"
 )
 
@@ -73,10 +74,10 @@ type UD struct {
 }
 
 // OpenUD returns an endpoint with the run's parameters, as changed by the functions given.
-func (h *Host) OpenUD(changes ...func(*nodes.UDConfig)) *UD {
+func (h *Host) OpenUD(changes ...func(*ud.Config)) *UD {
 	e := &UD{Endpoint: Endpoint{host: h}}
 	var err error
-	e.ud, err = h.device.OpenUD(configure(h, nodes.UDConfig{MTU: h.run.rcConfig.MTU, PKey: h.run.rcConfig.PKey}, changes), e.complete)
+	e.ud, err = h.device.OpenUD(configure(h, ud.Config{MTU: h.run.rcConfig.MTU, PKey: h.run.rcConfig.PKey}, changes), e.complete)
 	must(err)
 	e.postRecv = e.ud.PostRecv
 	return e

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/wire"
+	fabriccore "github.com/ibsim/ibsim/internal/fabric"
 	"github.com/ibsim/ibsim/sim"
 )
 
@@ -32,7 +32,7 @@ func (r *Run) planFlap(f *timedFault) error {
 	if !f.values.isSet("down") || !f.values.isSet("period") {
 		return errors.New("flap needs down, how long the cable is out, and period, the time from one flap to the next")
 	}
-	var timer *sim.Timer
+	var timer sim.Timer
 	f.start = func() { timer = r.flap(f.layer, down, period, links...) }
 	f.end = func() {
 		timer.Stop()
@@ -50,7 +50,7 @@ func (r *Run) planRetrain(f *timedFault) error {
 	for _, p := range links {
 		rate, err := parseRate(f.values.text("to"), p.port.Rate)
 		f.values.must("to", err)
-		f.values.must("to", fabric.CheckRate(p.port, rate))
+		f.values.must("to", fabriccore.CheckRate(p.port, rate))
 		rates[p] = rate
 	}
 	over := false

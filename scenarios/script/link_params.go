@@ -9,17 +9,18 @@ import (
 
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/wire"
+	fabriccore "github.com/ibsim/ibsim/internal/fabric"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
 func linkParams() []Param {
-	links := fabric.DefaultConfig()
+	links := fabriccore.DefaultConfig()
 	qos := links.QoS
 	return []Param{
 		within(Duration("link_delay", links.LinkDelay, "propagation over a cable*"), 0, vtime.Second),
 		within(Duration("switch_delay", links.SwitchDelay, "first bit in to first bit out*"), 0, vtime.Second),
 		within(Duration("link_training", links.Training, "from when a link could come up until it is in Init*"), 0, vtime.Hour),
-		Bytes("buffer", links.BufferBytes, fabric.MinBufferBytes, 1<<30, "input buffer for each port and data VL*"),
+		Bytes("buffer", links.BufferBytes, fabriccore.MinBufferBytes, 1<<30, "input buffer for each port and data VL*"),
 		Int("vl15_buffer", links.VL15Packets, 1, 1<<20, "SMPs that may wait at a switch port*"),
 
 		list("qos_sl2vl", qos.SLToVL[:], parseSLToVL, "the VL of each of the 16 SLs; 15 drops"),
@@ -33,12 +34,12 @@ func linkParams() []Param {
 	}
 }
 
-func (r *Run) fabricConfig() fabric.Config {
+func (r *Run) fabricConfig() fabriccore.Config {
 	// The standard spellings always parse.
 	lanes, _ := parseSLToVL(r.Text("qos_sl2vl"))
 	high, _ := parseWeights(r.Text("qos_vlarb_high"))
 	low, _ := parseWeights(r.Text("qos_vlarb_low"))
-	return fabric.Config{
+	return fabriccore.Config{
 		LinkDelay: r.Duration("link_delay"), SwitchDelay: r.Duration("switch_delay"),
 		Training: r.Duration("link_training"), BufferBytes: r.Int("buffer"), VL15Packets: r.Int("vl15_buffer"),
 		QoS: fabric.QoS{

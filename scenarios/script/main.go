@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"sync"
 
+	"github.com/ibsim/ibsim/internal/instruments"
 	"github.com/ibsim/ibsim/internal/outside"
 	"github.com/ibsim/ibsim/internal/worker"
 )
@@ -60,10 +61,10 @@ func serve(s Scenario, parent worker.Conn) error {
 			break
 		}
 		job.Options.Progress = func(p Progress) { send(reply{Progress: &p}) }
-		flushTrace := worker.Relay(job.Options.Trace, func(news *worker.TraceNews) { send(reply{Trace: news}) })
-		if job.Options.Outside != nil {
+		flushTrace := worker.Relay(job.Instruments.Trace, func(news *worker.TraceNews) { send(reply{Trace: news}) })
+		if job.Instruments.Outside != nil {
 			var once sync.Once
-			job.Options.Outside.Exchange = func(s outside.Status) (turn outside.Turn) {
+			job.Instruments.Outside.Exchange = func(s outside.Status) (turn outside.Turn) {
 				once.Do(func() { signal.Ignore(os.Interrupt) }) // ibsim will say when to quit
 				if send(reply{Outside: &s}); parent.Decode(&turn) != nil {
 					os.Exit(2)
@@ -78,7 +79,10 @@ func serve(s Scenario, parent worker.Conn) error {
 				done.Result = &Result{Scenario: "-", Params: tidy} // gob would leave out an empty one
 			}
 		} else if job.Options.Topology, err = job.Fabric.Topology(); err == nil {
-			done.Result, err = Execute(s, job.Options)
+			*instruments.Of(&job.Options) = job.Instruments
+			if done.Result, err = Execute(s, job.Options); err == nil {
+				done.Readings = *instruments.Read(done.Result)
+			}
 		}
 		if flushTrace(); err != nil {
 			done.Error = err.Error()

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"maps"
 
-	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	fabriccore "github.com/ibsim/ibsim/internal/fabric"
 	"github.com/ibsim/ibsim/internal/suggest"
 	"github.com/ibsim/ibsim/sim"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -92,7 +92,7 @@ const minFlapPeriod = vtime.Microsecond
 
 // Flap calls LinkDown now and once each period, and LinkUp a time down after each. Stopping
 // the timer ends that, and leaves the link to come up when it would have.
-func (p Port) Flap(down, period vtime.Duration) *sim.Timer {
+func (p Port) Flap(down, period vtime.Duration) sim.Timer {
 	must(p.run.checkFlap(down, period))
 	return p.run.flap(scenarioLayer, down, period, p)
 }
@@ -107,7 +107,7 @@ func (r *Run) checkFlap(down, period vtime.Duration) error {
 	return nil
 }
 
-func (r *Run) flap(layer int, down, period vtime.Duration, links ...Port) *sim.Timer {
+func (r *Run) flap(layer int, down, period vtime.Duration, links ...Port) sim.Timer {
 	once := func() {
 		r.cut(layer, links...)
 		r.after(down, func() { r.mend(layer, links...) })
@@ -124,7 +124,7 @@ func (r *Run) flap(layer int, down, period vtime.Duration, links ...Port) *sim.T
 // Retrain takes the link down, and has it come up at a rate no better than the topology's. It keeps
 // that rate. At time zero the link does not go down: it has the rate from the start.
 func (p Port) Retrain(rate wire.Rate) {
-	must(fabric.CheckRate(p.port, rate))
+	must(fabriccore.CheckRate(p.port, rate))
 	p.run.outages.rates.take(p.link(), scenarioLayer, rate)
 	p.retrain()
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/wire"
-	"github.com/ibsim/ibsim/nodes/sm"
+	smcore "github.com/ibsim/ibsim/internal/nodes/sm"
 	"github.com/ibsim/ibsim/scenarios/script/internal/partfile"
 )
 
@@ -34,7 +34,7 @@ func (r *Run) pkey() wire.PKey {
 }
 
 // readPartitions returns nil if no file is named.
-func (r *Run) readPartitions() *sm.Partitions {
+func (r *Run) readPartitions() *smcore.Partitions {
 	path, text := r.ReadFile("partitions")
 	if path == "" {
 		return nil

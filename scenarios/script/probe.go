@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/ibsim/ibsim/errprofile"
-	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	fabriccore "github.com/ibsim/ibsim/internal/fabric"
 	"github.com/ibsim/ibsim/internal/probe"
 )
 
@@ -48,7 +48,7 @@ func (p *prober) count(r *Run, at *topo.Port, body *wire.Packet) {
 		i, p.index[at] = len(p.report.Ports), len(p.report.Ports)
 		p.report.Ports = append(p.report.Ports, probe.Port{Name: at.String(), Node: at.Node.ID, IsHost: at.IsHost(), IsSwitch: at.Node.Type == wire.Switch})
 	}
-	port, class := &p.report.Ports[i], probe.ClassOf(fabric.KindOf(body))
+	port, class := &p.report.Ports[i], probe.ClassOf(fabriccore.KindOf(body))
 	if port.Sent[class]++; !r.up.Done() {
 		port.BeforeUp[class]++
 	}

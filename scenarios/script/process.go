@@ -17,7 +17,7 @@ type process struct {
 	resume func() (struct{}, bool)
 	stop   func()
 	yield  func(struct{}) bool
-	alarm  *sim.Timer
+	alarm  sim.Timer
 	task   *Task
 
 	awaits   string

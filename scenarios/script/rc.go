@@ -2,7 +2,7 @@ package script
 
 import (
 	"github.com/ibsim/ibsim/fabric/wire"
-	"github.com/ibsim/ibsim/nodes"
+	"github.com/ibsim/ibsim/internal/nodes"
 	"github.com/ibsim/ibsim/nodes/iov"
 	"github.com/ibsim/ibsim/nodes/rc"
 	"github.com/ibsim/ibsim/nodes/verbs"

@@ -8,8 +8,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/topo"
-	"github.com/ibsim/ibsim/internal/activity"
-	"github.com/ibsim/ibsim/internal/probe"
+	"github.com/ibsim/ibsim/internal/instruments"
 	"github.com/ibsim/ibsim/internal/quantile"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -29,16 +28,16 @@ type Result struct {
 	Ports    []PortErrors       `json:"ports"`
 	Log      []string           `json:"log"`
 	Warnings []string           `json:"warnings"`
-	// Probe answers that of the Options.
-	Probe *probe.Report `json:"-"`
 	// Latencies is the distribution behind the latency metrics, from the least up.
 	Latencies []LatencyBin `json:"-"`
 	// Transitions counts each transition of the protocols that the run used, and the scenario's own, zeros
-	// included. The names of the built-in ones are not a stable API.
+	// included. The built-in ones follow the models, so they may differ between releases.
 	Transitions map[string]int `json:"-"`
-	// Activity is what ibsim run --report draws, if the options ask for it. Its fields are not a stable API.
-	Activity *activity.Record `json:"-"`
+
+	readingsSlot
 }
+
+type readingsSlot = instruments.ReadingsSlot
 
 // Outcome is how a run ended.
 type Outcome string
@@ -156,7 +155,8 @@ func (r *Run) result(scenario string, o Options) *Result {
 		Metrics: r.standardMetrics(), Log: r.log, Warnings: slices.Concat(r.idleSettings(), r.idleFaults(), r.linkWarnings(), r.partitionWarnings(), r.warnings, r.leftUndone()),
 	}
 	result.Passed = !slices.ContainsFunc(result.Checks, func(c Check) bool { return !c.Passed })
-	result.Outcome, result.Probe = r.outcome(result.Passed), r.probe.finish(r)
+	readings := instruments.Read(result)
+	result.Outcome, readings.Probe = r.outcome(result.Passed), r.probe.finish(r)
 	r.latencies().Each(func(longest vtime.Duration, messages int) {
 		result.Latencies = append(result.Latencies, LatencyBin{longest, messages})
 	})
@@ -169,8 +169,8 @@ func (r *Run) result(scenario string, o Options) *Result {
 		}
 	}
 	if r.recorder != nil {
-		result.Activity = r.recorder.Finish(r.Now())
-		result.Activity.Excerpt = r.tracer.Excerpt()
+		readings.Activity = r.recorder.Finish(r.Now())
+		readings.Activity.Excerpt = r.tracer.Excerpt()
 	}
 	if r.unlogged > 0 {
 		result.Warnings = append(result.Warnings, fmt.Sprintf("the log keeps %d lines; %d more were left out", maxLogLines, r.unlogged))

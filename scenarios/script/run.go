@@ -7,10 +7,14 @@ import (
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/internal/activity"
+	fabriccore "github.com/ibsim/ibsim/internal/fabric"
+	"github.com/ibsim/ibsim/internal/instruments"
+	"github.com/ibsim/ibsim/internal/nodes"
+	smcore "github.com/ibsim/ibsim/internal/nodes/sm"
 	"github.com/ibsim/ibsim/internal/quantile"
+	simcore "github.com/ibsim/ibsim/internal/sim"
 	"github.com/ibsim/ibsim/internal/suggest"
 	"github.com/ibsim/ibsim/internal/tracing"
-	"github.com/ibsim/ibsim/nodes"
 	"github.com/ibsim/ibsim/nodes/rc"
 	"github.com/ibsim/ibsim/nodes/rdm"
 	"github.com/ibsim/ibsim/nodes/sm"
@@ -26,15 +30,15 @@ type Run struct {
 	rdmConfig  rdm.Config
 	topology   *topo.Topology
 	router     router
-	partitions *sm.Partitions
+	partitions *smcore.Partitions
 	progress   func(Progress)
 	inputs     map[string]string  // by path
 	outputs    map[string]*output // by parameter
 
 	usedRC, usedRDM, usedCM, usedSA bool
 
-	engine  *sim.Engine
-	network *fabric.Network
+	engine  *simcore.Engine
+	network *fabriccore.Network
 	subnet  *nodes.Subnet
 	hosts   []*Host // those that take part
 	hostAt  map[*topo.Port]*Host
@@ -72,8 +76,8 @@ type Run struct {
 
 func (r *Run) powerOn(o Options) {
 	r.seed = o.Seed
-	r.engine, r.streams, r.hostAt = sim.New(o.Seed), map[string]*sim.Stream{}, map[*topo.Port]*Host{}
-	r.network = fabric.New(r.engine, r.topology, r.fabricConfig())
+	r.engine, r.streams, r.hostAt = simcore.New(o.Seed), map[string]*sim.Stream{}, map[*topo.Port]*Host{}
+	r.network = fabriccore.New(r.engine, r.topology, r.fabricConfig())
 	r.subnet = nodes.New(r.engine, r.network, r.topology, r.Duration("agent_delay"))
 	r.watchInvariants()
 	r.subnet.ConfigureSA(r.saConfig())
@@ -87,11 +91,11 @@ func (r *Run) powerOn(o Options) {
 	r.hosts = r.selectHosts(all)
 	r.up = r.NewTask("the subnet to come up", nil)
 	r.partitions = r.readPartitions()
-	if o.RecordActivity {
+	if instruments.Of(&o).RecordActivity {
 		r.recorder = activity.Watch(r.topology, r.network, r.subnet.Totals())
 		r.OnSMEvent(func(s *SM, e sm.Event) { r.recorder.NoteSM(s.String(), e) })
 	}
-	r.startTracing(o)
+	r.startTracing(instruments.Of(&o))
 	r.startSMs()
 }
 

@@ -16,9 +16,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/route"
 	"github.com/ibsim/ibsim/fabric/topo"
-	"github.com/ibsim/ibsim/internal/outside"
-	"github.com/ibsim/ibsim/internal/probe"
-	"github.com/ibsim/ibsim/internal/tracing"
+	"github.com/ibsim/ibsim/internal/instruments"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -56,17 +54,13 @@ type Options struct {
 	Faults       []Fault
 	// Files has the text of input files, by path. Any other is read from the disk, as UTF-8.
 	Files map[string]string
-	// Outside is for ibsim serve.
-	Outside *outside.Request
-	// Probe is for ibsim's hunt.
-	Probe *probe.Request
 	// Progress, if set, is called every few milliseconds of work.
 	Progress func(Progress)
-	// RecordActivity fills Result.Activity. It slows the run, and changes nothing in it.
-	RecordActivity bool
-	// Trace is how ibsim run --trace and --pcap watch a run. It is not a stable API.
-	Trace *tracing.Request
+
+	requestSlot
 }
+
+type requestSlot = instruments.RequestSlot
 
 // Setting gives a parameter its value.
 type Setting struct {
@@ -101,7 +95,8 @@ func Execute(s Scenario, o Options) (*Result, error) {
 	if err := o.Topology.Validate(); err != nil {
 		return nil, err
 	}
-	if o.Outside != nil {
+	attached := instruments.Of(&o)
+	if attached.Outside != nil {
 		o.Topology = o.Topology.Clone() // the console may change it
 	}
 	r := &Run{params: params, topology: o.Topology, progress: o.Progress, inputs: o.Files, metrics: map[string]float64{}}
@@ -113,8 +108,8 @@ func Execute(s Scenario, o Options) (*Result, error) {
 		for i, fault := range o.Faults {
 			r.schedule(1+i, fault)
 		}
-		r.startProbe(o.Probe)
-		r.startServing(o.Outside)
+		r.startProbe(attached.Probe)
+		r.startServing(attached.Outside)
 		r.play(s.Play)
 		r.auditEnd()
 	})

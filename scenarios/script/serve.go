@@ -23,7 +23,7 @@ type served struct {
 	console *console.Console
 	quit    *Task
 	// lull fires when an outside SM has paused in its Sets: nothing else tells that its sweep has ended.
-	lull *sim.Timer
+	lull sim.Timer
 
 	turn         outside.Turn
 	steps        int // left of the turn

@@ -9,12 +9,13 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	smcore "github.com/ibsim/ibsim/internal/nodes/sm"
 	"github.com/ibsim/ibsim/nodes/sm"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
 func smParams() []Param {
-	manager := sm.DefaultConfig()
+	manager := smcore.DefaultConfig()
 	return []Param{
 		within(Duration("agent_delay", 0, "time for an agent to answer a MAD, or to send a trap*"), 0, vtime.Hour),
 
@@ -34,14 +35,14 @@ func smParams() []Param {
 	}
 }
 
-func (r *Run) smConfig(at *topo.Port) sm.Config {
+func (r *Run) smConfig(at *topo.Port) smcore.Config {
 	routing := r.routing() // first, since a dump sets lmc
 	if !r.IsSet("lmc") {
 		r.params.settle("lmc", strconv.Itoa(int(r.topology.LMC)))
 	}
 	lmc := uint8(r.Int("lmc"))
-	r.Refuse("lmc", sm.CheckLIDs(topo.Reachable(at), lmc))
-	return sm.Config{
+	r.Refuse("lmc", smcore.CheckLIDs(topo.Reachable(at), lmc))
+	return smcore.Config{
 		Routing: routing, Sweep: r.Duration("sm_sweep"), Timeout: r.Duration("sm_timeout"),
 		Retries: r.Int("sm_retries"), Outstanding: r.Int("sm_outstanding"), LMC: lmc, Partitions: r.partitions,
 		Poll: r.Duration("sm_poll"), PollRetries: r.Int("sm_poll_retries"),

@@ -6,7 +6,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/topo"
-	"github.com/ibsim/ibsim/nodes"
+	"github.com/ibsim/ibsim/internal/nodes"
 	"github.com/ibsim/ibsim/nodes/sm"
 	"github.com/ibsim/ibsim/sim/vtime"
 )

@@ -1,8 +1,11 @@
 package script
 
-import "github.com/ibsim/ibsim/internal/tracing"
+import (
+	"github.com/ibsim/ibsim/internal/instruments"
+	"github.com/ibsim/ibsim/internal/tracing"
+)
 
-func (r *Run) startTracing(o Options) {
+func (r *Run) startTracing(o *instruments.Request) {
 	if o.Trace == nil && !o.RecordActivity {
 		return
 	}

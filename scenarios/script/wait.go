@@ -13,7 +13,7 @@ func (r *Run) fromNow(d vtime.Duration) vtime.Time {
 }
 
 // After calls fn once, d from now, unless the timer is stopped. fn must not wait.
-func (r *Run) After(d vtime.Duration, fn func()) *sim.Timer { return r.after(d, r.duringScenario(fn)) }
+func (r *Run) After(d vtime.Duration, fn func()) sim.Timer { return r.after(d, r.duringScenario(fn)) }
 
 // duringScenario keeps a scenario's timers quiet in a run that goes on serving after it. Those of faults go on.
 func (r *Run) duringScenario(fn func()) func() {
@@ -26,7 +26,7 @@ func (r *Run) duringScenario(fn func()) func() {
 
 func (r *Run) scenarioOver() bool { return r.served != nil && r.served.scenarioOver }
 
-func (r *Run) after(d vtime.Duration, fn func()) *sim.Timer {
+func (r *Run) after(d vtime.Duration, fn func()) sim.Timer {
 	t := r.engine.NewTimer(func() {
 		r.countTurn()
 		fn()
@@ -36,13 +36,13 @@ func (r *Run) after(d vtime.Duration, fn func()) *sim.Timer {
 }
 
 // Every calls fn each period, from one period on, until the timer is stopped. fn must not wait.
-func (r *Run) Every(period vtime.Duration, fn func()) *sim.Timer { return r.every(r.After, period, fn) }
+func (r *Run) Every(period vtime.Duration, fn func()) sim.Timer { return r.every(r.After, period, fn) }
 
-func (r *Run) every(after func(vtime.Duration, func()) *sim.Timer, period vtime.Duration, fn func()) *sim.Timer {
+func (r *Run) every(after func(vtime.Duration, func()) sim.Timer, period vtime.Duration, fn func()) sim.Timer {
 	if period <= 0 {
 		stopf("a period must be positive, not %v", period)
 	}
-	var t *sim.Timer
+	var t sim.Timer
 	t = after(period, func() {
 		t.Set(r.fromNow(period))
 		fn()

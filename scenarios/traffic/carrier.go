@@ -3,9 +3,9 @@ package traffic
 import (
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/wire"
-	"github.com/ibsim/ibsim/nodes"
 	"github.com/ibsim/ibsim/nodes/rc"
 	"github.com/ibsim/ibsim/nodes/rdm"
+	"github.com/ibsim/ibsim/nodes/ud"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
@@ -164,7 +164,7 @@ func (f *Flows) newUDCarrier() carrier {
 		}
 	})
 	return udCarrier{flows: f, endpoints: endpoints[script.UD]{make([]*script.UD, len(f.spec.Hosts)), func(i hostIndex) *script.UD {
-		e := f.spec.Hosts[i].OpenUD(func(c *nodes.UDConfig) { c.Receiver, c.SL = f.spec.Receiver, f.spec.SL })
+		e := f.spec.Hosts[i].OpenUD(func(c *ud.Config) { c.Receiver, c.SL = f.spec.Receiver, f.spec.SL })
 		complete := f.completeAt(i)
 		e.OnCompletion(func(c verbs.Completion) {
 			if c.Op != verbs.Recv || doubled.settles(messageID(c.ID), true) {

@@ -67,7 +67,7 @@ func (f *Flows) startList() {
 		f.due, waiting = append(f.due, f.began.Add(flow.Start)), append(waiting, senderID(i))
 	}
 	slices.SortStableFunc(waiting, func(a, b senderID) int { return cmp.Compare(f.due[a], f.due[b]) })
-	var timer *sim.Timer
+	var timer sim.Timer
 	timer = f.run.After(0, func() {
 		for ; len(waiting) > 0; waiting = waiting[1:] {
 			if due := f.due[waiting[0]]; due > f.run.Now() {

@@ -12,7 +12,7 @@ import (
 type poisson struct {
 	meanGap float64 // picoseconds
 	stream  *sim.Stream
-	timer   *sim.Timer
+	timer   sim.Timer
 }
 
 func (f *Flows) startLoad() {

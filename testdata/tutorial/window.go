@@ -31,7 +31,7 @@ type sender struct {
 	messages []string // not yet acknowledged
 	base     seq      // the number of the first of them
 	inFlight int
-	timer    *sim.Timer
+	timer    sim.Timer
 	timeout  vtime.Duration
 	done     *script.Task
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/ibsim/ibsim/internal/instruments"
 	"github.com/ibsim/ibsim/internal/worker"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
@@ -77,17 +78,18 @@ type Job = worker.Job[script.Options]
 
 // Do has the worker do a job. An error other than ErrDied means bad input.
 func (w *Worker) Do(job Job) (*script.Result, error) {
+	job.Instruments = *instruments.Of(&job.Options)
 	for err := w.conn.Encode(job); err == nil; {
 		var reply worker.Reply[script.Progress, script.Result]
 		switch err = w.conn.Decode(&reply); {
 		case err != nil:
 		case reply.Result != nil:
-			reply.Result.Scenario = w.Scenario.Name
+			reply.Result.Scenario, *instruments.Read(reply.Result) = w.Scenario.Name, reply.Readings
 			return reply.Result, nil
 		case reply.Outside != nil:
-			err = w.conn.Encode(job.Options.Outside.Exchange(*reply.Outside))
+			err = w.conn.Encode(job.Instruments.Outside.Exchange(*reply.Outside))
 		case reply.Trace != nil:
-			err = reply.Trace.Deliver(job.Options.Trace)
+			err = reply.Trace.Deliver(job.Instruments.Trace)
 		case reply.Progress == nil:
 			return nil, errors.New(reply.Error)
 		case job.Options.Progress != nil:

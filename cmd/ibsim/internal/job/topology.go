@@ -9,6 +9,7 @@ import (
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/runfile"
 	"github.com/ibsim/ibsim/fabric/netfile"
 	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/internal/instruments"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
 
@@ -53,7 +54,7 @@ func (j *Job) loadTopology() (*topo.Topology, error) {
 		}
 		return nil, nil
 	}
-	options := netfile.Options{Served: j.Options.Outside != nil, DuplicateGUIDs: j.DuplicateGUIDs}
+	options := netfile.Options{Served: instruments.Of(&j.Options).Outside != nil, DuplicateGUIDs: j.DuplicateGUIDs}
 	t, err := load(options, j.topology.Value, j.stderr, j.IBNLPath)
 	if err != nil {
 		return nil, From(j.topology, err)

@@ -12,6 +12,7 @@ import (
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/job"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/tracefile"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/instruments"
 	"github.com/ibsim/ibsim/internal/tracing"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
@@ -35,7 +36,8 @@ const interruptGrace = 200 * time.Millisecond
 // Run is j.Run. Bad input that is found before the first event leaves the files as they were.
 func Run(ctx context.Context, j *job.Job, plan Plan) (*script.Result, error) {
 	f := &files{plan: plan, header: header(j, plan)}
-	j.Options.Trace = &tracing.Request{Begin: f.begin, Take: f.take}
+	request := &tracing.Request{Begin: f.begin, Take: f.take}
+	instruments.Of(&j.Options).Trace = request
 	for _, output := range []struct {
 		flag, path string
 		tap        tracing.Tap
@@ -49,7 +51,7 @@ func Run(ctx context.Context, j *job.Job, plan Plan) (*script.Result, error) {
 		if err := j.CheckOutput(output.path); err != nil {
 			return nil, fmt.Errorf("%s %s: %w", output.flag, output.path, err)
 		}
-		j.Options.Trace.Taps = append(j.Options.Trace.Taps, output.tap)
+		request.Taps = append(request.Taps, output.tap)
 	}
 
 	var result *script.Result

@@ -8,13 +8,14 @@ import (
 	"testing"
 
 	"github.com/ibsim/ibsim/internal/activity"
+	"github.com/ibsim/ibsim/internal/instruments"
 	"github.com/ibsim/ibsim/internal/sharedtest"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
 
 func atRest(t *testing.T, fabric string) *activity.Record {
 	t.Helper()
-	return play(t, script.Scenario{Play: func(*script.Run) {}}, fabric, "").Activity
+	return instruments.Read(play(t, script.Scenario{Play: func(*script.Run) {}}, fabric, "")).Activity
 }
 
 func TestShapesAreRecognised(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/page"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/runfile"
+	"github.com/ibsim/ibsim/internal/instruments"
 	"github.com/ibsim/ibsim/scenarios/script"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -36,7 +37,7 @@ type report struct {
 
 // Render returns the page of a run that was played with RecordActivity and those settings.
 func Render(result *script.Result, settings []script.Setting) ([]byte, error) {
-	record := result.Activity
+	record := instruments.Read(result).Activity
 	g := newGraph(record)
 	l := g.arrange()
 	r := report{

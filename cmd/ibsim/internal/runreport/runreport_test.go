@@ -12,6 +12,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/browsertest"
+	"github.com/ibsim/ibsim/internal/instruments"
 	"github.com/ibsim/ibsim/internal/sharedtest"
 	"github.com/ibsim/ibsim/scenarios"
 	"github.com/ibsim/ibsim/scenarios/script"
@@ -26,7 +27,8 @@ func must(t *testing.T, err error) {
 
 func play(t *testing.T, s script.Scenario, fabric, settings string) *script.Result {
 	t.Helper()
-	o := script.Options{Seed: 1, RecordActivity: true}
+	o := script.Options{Seed: 1}
+	instruments.Of(&o).RecordActivity = true
 	var err error
 	if fabric != "" {
 		o.Topology, _, err = netfile.Load(fabric)
@@ -124,7 +126,7 @@ func TestFiveThousandNodesMakeASmallPage(t *testing.T) {
 }
 
 func TestThroughputPlotIsAtLineRate(t *testing.T) {
-	p := plotThroughput(play(t, scenarios.Traffic(), "star:hosts=4", "transport=ud pattern=shift messages=10000").Activity.Timeline)
+	p := plotThroughput(instruments.Read(play(t, scenarios.Traffic(), "star:hosts=4", "transport=ud pattern=shift messages=10000")).Activity.Timeline)
 	const gbps, milliseconds = 4 * 100 * 4096 / 4130.0, 10000*330.4e-6 + 200e-6
 	for _, s := range p.Series {
 		middle, end := s.Points[len(s.Points)/2], s.Points[len(s.Points)-1]

@@ -12,12 +12,12 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	smcore "github.com/ibsim/ibsim/internal/nodes/sm"
 	"github.com/ibsim/ibsim/internal/suggest"
-	"github.com/ibsim/ibsim/nodes/sm"
 )
 
 type reader struct {
-	sm.Partitions
+	smcore.Partitions
 	topology *topo.Topology
 	ends     []*topo.Port
 	byGUID   map[wire.GUID]*topo.Port
@@ -31,9 +31,9 @@ type reader struct {
 var ignored = regexp.MustCompile(`#.*|\bmgid\s*=[^;#\n]*`)
 
 // Parse reads the rules for a fabric. A member may also be given by its name there.
-func Parse(path, text string, t *topo.Topology) (p *sm.Partitions, warnings []string, err error) {
+func Parse(path, text string, t *topo.Topology) (p *smcore.Partitions, warnings []string, err error) {
 	r := &reader{
-		Partitions: sm.Partitions{Ports: map[wire.GUID]wire.PKeyTable{}, AsMaster: map[wire.GUID]wire.PKeyTable{}}, topology: t, line: 1,
+		Partitions: smcore.Partitions{Ports: map[wire.GUID]wire.PKeyTable{}, AsMaster: map[wire.GUID]wire.PKeyTable{}}, topology: t, line: 1,
 		ends: t.Ports((*topo.Port).IsEndPort), byGUID: map[wire.GUID]*topo.Port{},
 		byName: map[string]wire.PKey{"Default": wire.DefaultPKey.Partition()}, taken: map[wire.PKey]bool{},
 	}

@@ -1,0 +1,7 @@
+package cm
+
+// Event is something that the program should know.
+type Event struct {
+	Kind     EventKind
+	Endpoint *Endpoint
+}

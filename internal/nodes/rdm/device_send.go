@@ -1,0 +1,232 @@
+package rdm
+
+import (
+	"math"
+
+	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/nodes/verbs"
+	"github.com/ibsim/ibsim/internal/transition"
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+// deviceSender is the device's state for the packets to one peer.
+type deviceSender struct {
+	flight  packetList // by PSN
+	states  [resumed + 1]uint16
+	nextPSN wire.PSN
+	sent    uint32 // transmissions so far
+
+	roundTrip   roundTrip
+	resendAt    vtime.Time
+	retryAt     vtime.Time // the end of the first RNR pause
+	silentSince vtime.Time // vtime.Never unless an answer is owed
+	answered    bool       // ever
+	givenUp     bool       // and the provider does not know yet
+}
+
+// maxLag bounds how far new PSNs may run ahead of one that is stuck.
+const maxLag = math.MaxUint16
+
+// reorderTolerance is how many later transmissions may be answered first.
+const reorderTolerance = 3
+
+func (d *deviceSender) move(k *packet, to packetState) {
+	d.states[k.state]--
+	d.states[to]++
+	k.state = to
+}
+
+func (d *deviceSender) hasResend() bool { return d.states[lost]+d.states[resumed] > 0 }
+
+func (e *Endpoint) canSend(p *peer) bool {
+	if p.hasResend() {
+		return true
+	}
+	return (p.reposts.count > 0 || p.controls.count > 0 && !p.backingOff || p.hasFresh()) && p.flight.count < e.config.Window &&
+		!p.givenUp && (p.flight.first == nil || p.nextPSN.Since(p.flight.first.psn) <= maxLag)
+}
+
+// transmit sends what canSend promised: a resend, else a new packet.
+func (e *Endpoint) transmit(p *peer, out *wire.Packet) {
+	k := p.flight.first
+	if p.hasResend() {
+		for k.state != lost && k.state != resumed {
+			k = k.next
+		}
+		k.attempt++
+		k.resent = true
+		k.path++ // its last path may be dead
+		p.move(k, unanswered)
+	} else {
+		k = e.admit(p)
+		k.path = uint8(k.psn)
+	}
+	p.sent++
+	k.order, k.at, k.path = p.sent, e.now, k.path&(1<<e.lmc-1)
+
+	e.fill(p, k, out)
+	out.DLID, out.DestQP, out.SL = p.address.LID+wire.LID(k.path), p.address.QPN, e.config.SL
+	out.PSN, out.AckReq = k.psn, true
+	out.RDM.From, out.RDM.To = e.connID, p.address.ConnID
+	out.RDM.Attempt, out.RDM.Lag = k.attempt, uint16(k.psn.Since(p.flight.first.psn))
+	if !out.IsControl() {
+		if e.context.Stats.DataPackets++; k.resent || k.metRNR {
+			e.context.Stats.Retransmits++
+		}
+	}
+	if p.resendAt == vtime.Never {
+		p.resendAt = e.now.Add(p.roundTrip.timeout(e.config))
+	}
+	p.silentSince = min(p.silentSince, e.now)
+}
+
+// admit gives the provider's next packet a PSN.
+func (e *Endpoint) admit(p *peer) *packet {
+	var k *packet
+	switch {
+	case p.reposts.count > 0:
+		k = p.reposts.pop()
+	case p.controls.count > 0 && !p.backingOff:
+		k = p.controls.pop()
+	default:
+		k = e.cutFresh(p)
+	}
+	k.psn, p.nextPSN = p.nextPSN, p.nextPSN.Add(1)
+	k.state, k.attempt, k.resent, k.rnrRetries = unanswered, 0, false, uint8(e.config.RNRRetry)
+	p.states[unanswered]++
+	p.flight.push(k)
+	return k
+}
+
+func (e *Endpoint) handleAnswer(p *peer, answer *wire.Packet) {
+	var previous *packet
+	k := p.flight.first
+	for k != nil && k.psn != answer.PSN {
+		previous, k = k, k.next
+	}
+	syndrome := answer.Syndrome
+	if k == nil {
+		e.reach(transition.RDMLateAnswer)
+		return
+	}
+	if syndrome == resetNak || syndrome == unknownPeerNak {
+		e.reach(transition.RDMPeerReset)
+		e.giveUp(p, verbs.PeerReset, syndrome == resetNak)
+		return
+	}
+	// Only the answer to the last transmission tells the round trip, and only its NAK is news.
+	latest := answer.RDM.Attempt == k.attempt && (k.state == unanswered || k.state == lost)
+	if latest {
+		p.roundTrip.sample(e.now.Sub(k.at), e.config)
+		e.markOvertaken(p, k)
+	} else {
+		e.reach(transition.RDMEarlierAttempt)
+	}
+	end := func(status verbs.Status) {
+		p.states[k.state]--
+		e.finish(outcome{peer: p, packet: p.flight.removeAfter(previous), status: status})
+	}
+	switch {
+	case syndrome.IsAck():
+		end(verbs.Success)
+	case !latest:
+	case syndrome == wire.RemoteAccessNak:
+		end(verbs.RemoteAccessError)
+	case k.rnrRetries == 0:
+		end(verbs.RNRRetryExceeded)
+	default:
+		if k.rnrRetries != RetryForEver {
+			k.rnrRetries--
+		}
+		e.reach(transition.RDMPaused)
+		p.move(k, paused)
+		k.at = e.now.Add(e.config.RNRDelay)
+		p.retryAt = min(p.retryAt, k.at)
+	}
+
+	p.answered, p.resendAt, p.silentSince = true, vtime.Never, vtime.Never
+	if p.states[unanswered] > 0 {
+		p.resendAt = e.now.Add(p.roundTrip.timeout(e.config))
+	}
+	if p.states[unanswered]+p.states[lost] > 0 {
+		p.silentSince = e.now
+	}
+}
+
+// markOvertaken takes for lost what left well before a packet that has been answered.
+// Another path may be slower, so a packet there is given a whole timeout.
+func (e *Endpoint) markOvertaken(p *peer, answered *packet) {
+	timeout := p.roundTrip.timeout(e.config)
+	for k := p.flight.first; k != nil && (k != answered || answered.resent); k = k.next {
+		lead, earlier := int32(answered.order-k.order), answered.at.Sub(k.at)
+		overtaken := earlier >= timeout || k.path == answered.path && (lead >= reorderTolerance || earlier > p.roundTrip.mean/4)
+		if k.state == unanswered && overtaken {
+			e.reach(transition.RDMOvertaken)
+			p.move(k, lost)
+		}
+	}
+}
+
+func (e *Endpoint) expireDeviceTimers(p *peer) {
+	now := e.now
+	if p.silentSince.Add(e.config.GiveUp) <= now {
+		e.context.Stats.Timeouts++
+		if p.answered {
+			e.reach(transition.RDMUnresponsive)
+			e.giveUp(p, verbs.Unresponsive, false)
+		} else {
+			e.reach(transition.RDMUnreachable)
+			e.giveUp(p, verbs.Unreachable, false)
+		}
+		return
+	}
+	if p.resendAt <= now {
+		e.context.Stats.Timeouts++
+		e.reach(transition.RDMTimedOut)
+		p.probe()
+	}
+	if p.retryAt <= now {
+		p.resume(now)
+	}
+}
+
+// probe resends one packet only: its answer will show which of the others are lost.
+func (d *deviceSender) probe() {
+	d.resendAt = vtime.Never
+	d.roundTrip.timedOut()
+	for k := d.flight.first; k != nil; k = k.next {
+		if k.state == unanswered {
+			d.move(k, lost)
+			return
+		}
+	}
+}
+
+func (d *deviceSender) resume(now vtime.Time) {
+	d.retryAt = vtime.Never
+	for k := d.flight.first; k != nil; k = k.next {
+		if k.state == paused && k.at <= now {
+			d.move(k, resumed)
+		} else if k.state == paused {
+			d.retryAt = min(d.retryAt, k.at)
+		}
+	}
+}
+
+// giveUp lets go of all packets to a peer, and tells the provider.
+func (e *Endpoint) giveUp(p *peer, status verbs.Status, gone bool) {
+	p.abandon()
+	p.gone = p.gone || gone
+	e.finish(outcome{peer: p, status: status, gone: gone})
+}
+
+// abandon leaves the packets in flight among the reposts. The PSNs go on, so that the peer can tell old from new.
+func (p *peer) abandon() {
+	for p.flight.count > 0 {
+		p.own().reposts.push(p.flight.pop())
+	}
+	p.deviceSender = deviceSender{
+		nextPSN: p.nextPSN, answered: p.answered, givenUp: true,
+		resendAt: vtime.Never, retryAt: vtime.Never, silentSince: vtime.Never,
+	}
+}

@@ -1,0 +1,25 @@
+package sa
+
+import (
+	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/nodes/sm"
+)
+
+// share reports whether both ports are in a partition, and one of them as a full member.
+func share(a, b *sm.EndPort, key wire.PKey) bool {
+	own := a.PKeys.Own(key)
+	return own.Admits(b.PKeys.Own(key)) || a == b && own != 0
+}
+
+// sharedKey returns a's key for the lowest partition that it shares with b, or 0.
+func sharedKey(a, b *sm.EndPort) (lowest wire.PKey) {
+	for _, key := range a.PKeys {
+		if share(a, b, key) && (lowest == 0 || key.Partition() < lowest.Partition()) {
+			lowest = key
+		}
+	}
+	return lowest
+}
+
+// sees reports whether one port may know of another.
+func sees(a, b *sm.EndPort) bool { return sharedKey(a, b) != 0 }
