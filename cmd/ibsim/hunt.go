@@ -112,6 +112,11 @@ func (f *huntFlags) hunt(name string) error {
 	report, err := f.Run(ctx)
 	if bar.Close(); ctx.Err() != nil {
 		complain(fmt.Errorf("interrupted after %d runs", report.Runs))
+		if report.Unfinished != nil {
+			if path, err := j.Save(f.dir, *report.Unfinished, "The run that a hunt was waiting for."); err == nil {
+				fmt.Fprintln(os.Stderr, "In case it hung, the run that it was waiting for is saved as", path)
+			}
+		}
 		return interrupted
 	} else if err != nil {
 		return err

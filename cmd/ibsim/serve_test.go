@@ -151,9 +151,10 @@ func checkRoutedTraffic(t *testing.T, program string) {
 		s.Console(`Unlink "H9"`)
 		s.End(syscall.SIGTERM)
 		verdict := mustMatch(t, s.Output(), `PASSED \S+ \(seed 1, digest \w+\)`)[0]
-		if scenario[0] == "traffic" {
+		switch scenario[0] {
+		case "traffic":
 			mustMatch(t, s.Output(), `2400 posted, 2400 delivered, 0 failed\n.* of them [1-9]\d* resent`)
-		} else if scenario[0] == "cm-storm" {
+		case "cm-storm":
 			mustMatch(t, s.Output(), `connects_established +20$`)
 		}
 		mustMatch(t, succeed(t, exec.Command(program, "replay", recording)), regexp.QuoteMeta(verdict))

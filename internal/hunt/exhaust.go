@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/ibsim/ibsim/errprofile"
-	"github.com/ibsim/ibsim/internal/instruments"
 	"github.com/ibsim/ibsim/internal/probe"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
@@ -21,11 +20,11 @@ func (x *hunter) exhaust() {
 	}
 	var level []branch
 	grow := func(t trial, result *script.Result) (ways int) {
-		next, err := x.droppable(t, instruments.Read(result).Probe)
+		next, err := x.droppable(t, probeOf(result))
 		x.err, level = cmp.Or(x.err, err), append(level, branch{t.faults, next})
 		return len(next)
 	}
-	root := x.trial(x.Options.Seed, nil, probe.Everything)
+	root := x.trial(x.Options.Seed, nil, probe.Everything).thoroughly(probe.Everything)
 	result := x.play(root)
 	x.tally(result, 1)
 	ways := grow(root, result)
@@ -52,8 +51,9 @@ func (x *hunter) exhaust() {
 				}
 			}
 		}, func(t trial, result *script.Result) bool {
-			if x.tally(result, total); x.reallyFails(t, result) {
-				t = x.trial(t.seed, t.faults, probe.Hits)
+			t, result = x.settle(t, result)
+			if x.tally(result, total); !result.Passed {
+				t = t.thoroughly(probe.Hits)
 				x.report.Failure = x.explain(t, x.play(t))
 			} else if keep == probe.Everything {
 				ways += grow(t, result)
@@ -71,7 +71,7 @@ func (x *hunter) droppable(t trial, report *probe.Report) (drops []fault, err er
 	}
 	classes, bringUp := x.On, true
 	if classes == nil {
-		classes, bringUp = usualClasses(instruments.Read(x.baseline).Probe)
+		classes, bringUp = usualClasses(probeOf(x.baseline))
 	}
 	for _, p := range report.Packets {
 		port := report.Ports[p.Port]

@@ -3,7 +3,6 @@ package hunt
 import (
 	"iter"
 
-	"github.com/ibsim/ibsim/internal/instruments"
 	"github.com/ibsim/ibsim/internal/probe"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
@@ -20,32 +19,31 @@ func (x *hunter) mixes(from int, m *mixer) iter.Seq[trial] {
 
 func (x *hunter) explore() {
 	const shortEnough, moreTries = 3, 4
-	m, err := newMixer(instruments.Read(x.baseline).Probe, x.Kinds)
+	m, err := newMixer(probeOf(x.baseline), x.Kinds)
 	if err != nil {
 		x.err = err
 		return
 	}
-	var best *trial
-	var found int
-	tries := 0
+	var best trial
+	var ending *script.Result
+	var found, tries int
 	x.each(x.mixes(0, m), func(t trial, result *script.Result) bool {
-		if best == nil {
+		if t, result = x.settle(t, result); ending == nil {
 			x.tally(result, x.Seeds)
 		} else if tries++; tries > 200 {
 			return false
 		}
-		if !x.reallyFails(t, result) {
-			return true
+		if result.Passed || x.err != nil {
+			return x.err == nil
 		}
 		// Some failures shrink badly, and a later seed may tell a shorter story.
-		if shrunk := x.shrink(t, result); best == nil || len(shrunk.faults) < len(best.faults) {
-			best = &shrunk
+		if shrunk, result := x.shrink(t, result); ending == nil || len(shrunk.faults) < len(best.faults) {
+			best, ending = shrunk, result
 		}
 		found++
 		return len(best.faults) > shortEnough && found <= moreTries
 	})
-	if best != nil && x.err == nil {
-		*best = x.trial(best.seed, best.faults, probe.Hits)
-		x.report.Failure = x.explain(*best, x.play(*best))
+	if ending != nil && x.err == nil {
+		x.report.Failure = x.explain(best, ending)
 	}
 }

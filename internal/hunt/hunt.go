@@ -41,6 +41,8 @@ type Report struct {
 	Transitions map[string]int
 	Warnings    []string // of the run without faults
 	Failure     *Failure // nil if all passed
+	// Unfinished is the run that the hunt was waiting for when its context ended, which may be one that never ends.
+	Unfinished *script.Options
 }
 
 // trial is one run to play.
@@ -57,7 +59,8 @@ type hunter struct {
 	report   Report
 	baseline *script.Result
 	patience int
-	err      error // once set, nothing more is played
+	longer   []script.Setting // a limit, if the scenario's own is tight
+	err      error            // once set, nothing more is played
 }
 
 // Settings are those that every run of a hunt has, unless its Options say otherwise.
@@ -78,8 +81,7 @@ func (h *Hunt) Run(ctx context.Context) (Report, error) {
 		x.report.Failure = x.explain(first, x.baseline)
 		return x.report, x.err
 	}
-	// Work, not time, tells a protocol that goes round in circles: idle timers make time cheap.
-	x.patience = 100_000 + 100*int(x.baseline.Metrics["packet_hops"])
+	x.learnPatience()
 	if h.Exhaustive > 0 {
 		x.exhaust()
 	} else {
@@ -90,7 +92,7 @@ func (h *Hunt) Run(ctx context.Context) (Report, error) {
 
 func (x *hunter) options(t trial) script.Options {
 	o := x.Options
-	o.Seed, instruments.Of(&o).Probe, o.Set, o.Faults = t.seed, t.probe, slices.Concat(Settings(), o.Set, t.set), slices.Clone(o.Faults)
+	o.Seed, instruments.Of(&o).Probe, o.Set, o.Faults = t.seed, t.probe, slices.Concat(Settings(), o.Set, x.longer, t.set), slices.Clone(o.Faults)
 	for _, f := range t.faults {
 		o.Faults = append(o.Faults, script.Fault{Settings: f.settings()})
 	}
@@ -115,7 +117,7 @@ func (x *hunter) each(trials iter.Seq[trial], fn func(trial, *script.Result) boo
 		p := queue[0]
 		queue = queue[1:]
 		if <-p.done; going {
-			result := x.outcome(p.result, p.err)
+			result := x.outcome(p.trial, p.result, p.err)
 			going = x.err == nil && fn(p.trial, result)
 		}
 	}
@@ -150,7 +152,10 @@ func isClosed(done chan struct{}) bool {
 }
 
 // outcome makes a failure of a refusal, as the same input was good without the faults.
-func (x *hunter) outcome(result *script.Result, err error) *script.Result {
+func (x *hunter) outcome(t trial, result *script.Result, err error) *script.Result {
+	if x.ctx.Err() != nil && x.err == nil {
+		x.report.Unfinished = new(x.options(trial{seed: t.seed, faults: t.faults}))
+	}
 	if errors.Is(err, ErrCannotPlay) || x.ctx.Err() != nil {
 		x.err = cmp.Or(x.err, x.ctx.Err(), err)
 	}
@@ -162,18 +167,10 @@ func (x *hunter) outcome(result *script.Result, err error) *script.Result {
 
 func (x *hunter) play(t trial) *script.Result {
 	if x.err != nil {
-		return x.outcome(nil, x.err)
+		return x.outcome(t, nil, x.err)
 	}
-	return x.outcome(x.Play(x.options(t)))
-}
-
-// reallyFails gives a run that seems to go round in circles twenty times as long.
-func (x *hunter) reallyFails(t trial, result *script.Result) bool {
-	if instruments.Read(result).Probe == nil || !instruments.Read(result).Probe.GaveUp {
-		return !result.Passed
-	}
-	t.probe = &probe.Request{Patience: 20 * x.patience}
-	return !x.play(t).Passed && x.err == nil
+	result, err := x.Play(x.options(t))
+	return x.outcome(t, result, err)
 }
 
 func (x *hunter) tally(result *script.Result, of int) {

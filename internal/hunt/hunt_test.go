@@ -80,16 +80,48 @@ func TestGoingRoundInCirclesIsStuck(t *testing.T) {
 	s := script.Scenario{Withstands: []string{"loss"}, Play: func(r *script.Run) {
 		r.AwaitSubnetUp()
 		from, to, came := r.Hosts()[0].OpenUD(), r.Hosts()[1].OpenUD(), r.NewTask("the datagram", nil)
-		to.OnCompletion(func(verbs.Completion) { came.Finish() })
+		to.OnCompletion(func(c verbs.Completion) {
+			if c.Op == verbs.Recv {
+				came.Finish()
+			}
+		})
 		from.Send(to.Address(), verbs.Message{})
-		r.Every(vtime.Microsecond, func() {})
+		r.Every(vtime.Microsecond, func() { to.Send(from.Address(), verbs.Message{}) })
+		from.OnCompletion(func(verbs.Completion) {})
 		r.Await(came)
 	}}
 	failure := run(t, s, Hunt{Seeds: 100}).Failure
 	if failure == nil || failure.Result.Outcome != script.Stuck || !strings.Contains(failure.String(), "waits for the datagram") {
 		t.Fatalf("got %v", failure)
 	}
-	if seconds := failure.Result.Metrics["virtual_time_us"] / 1e6; seconds > 10 {
+	if seconds := failure.Result.Metrics["virtual_time_us"] / 1e6; seconds > 100 {
 		t.Errorf("the replay spins for %v s", seconds)
+	}
+}
+
+// polling sends over RC, and looks every 100 ns: a lost packet costs it 670,000 events, where the calm run has a few.
+func polling(check func(*script.Run) bool) script.Scenario {
+	return script.Scenario{Defaults: map[string]string{"limit": "1ms"}, Play: func(r *script.Run) {
+		r.AwaitSubnetUp()
+		from := r.Hosts()[0].OpenRC()
+		qp, _ := from.Connect(r.Hosts()[1].OpenRC())
+		qp.Send(verbs.Message{Len: 1})
+		for done := false; !done; _, done = from.Poll() {
+			r.Sleep(100 * vtime.Nanosecond)
+		}
+		r.Check("in time", check(r), "")
+	}}
+}
+
+func TestSlowRunsAreSeenThrough(t *testing.T) {
+	// The data or its ACK is lost, and then one or the other again: 1 + 2 + 4 runs.
+	if got := run(t, polling(func(*script.Run) bool { return true }), Hunt{Exhaustive: 2}); got.Failure != nil || got.Runs != 7 {
+		t.Errorf("%d runs, and the failure %v", got.Runs, got.Failure)
+	}
+	late := polling(func(r *script.Run) bool { return r.Now() < vtime.Time(vtime.Millisecond) })
+	for name, h := range map[string]Hunt{"exhaustive": {Exhaustive: 1}, "mixes": {Seeds: 100, Kinds: []Kind{"loss"}}} {
+		if failure := run(t, late, h).Failure; failure == nil || failure.GaveUp || symptomOf(failure.Result).check != "in time" {
+			t.Errorf("%s: got %v", name, failure)
+		}
 	}
 }

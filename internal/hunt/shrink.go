@@ -4,7 +4,6 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/ibsim/ibsim/internal/instruments"
 	"github.com/ibsim/ibsim/internal/probe"
 	"github.com/ibsim/ibsim/scenarios/script"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -29,12 +28,17 @@ type shrinker struct {
 	seed    uint64
 	faults  []fault
 	symptom symptom
-	budget  int // runs
+	budget  int  // runs
+	slow    bool // the symptom shows only in a thorough run
 }
 
 // shrink returns a trial that fails in the same way, and none of whose faults can be left out, as far as its budget goes.
-func (x *hunter) shrink(t trial, result *script.Result) trial {
+// Its result has the hits.
+func (x *hunter) shrink(t trial, result *script.Result) (trial, *script.Result) {
 	s := &shrinker{hunter: x, seed: t.seed, faults: t.faults, symptom: symptomOf(result), budget: max(200, min(3000, 2e9/x.patience))}
+	if s.slow = t.probe.Thorough && !gaveUp(result); s.slow {
+		s.budget = 200
+	}
 	s.thin()
 	s.pin()
 	s.thin()
@@ -44,11 +48,17 @@ func (x *hunter) shrink(t trial, result *script.Result) trial {
 	for s.try(s.renumbered) || s.try(s.milder) {
 		s.thin()
 	}
-	shrunk := x.trial(t.seed, s.faults, probe.Nothing)
-	if !x.reallyFails(shrunk, x.play(shrunk)) {
-		return t
+	shrunk := s.candidate(s.faults, probe.Hits).thoroughly(probe.Hits)
+	if result := x.play(shrunk); !result.Passed {
+		return shrunk, result
 	}
-	return shrunk
+	return t, x.play(t.thoroughly(probe.Hits)) // it shrank to a run that was only slow
+}
+
+func (s *shrinker) candidate(faults []fault, keep probe.Keep) trial {
+	t := s.trial(s.seed, faults, keep)
+	t.probe.Thorough = s.slow
+	return t
 }
 
 // try takes the first candidate that shows the symptom, and reports whether there was one.
@@ -59,13 +69,13 @@ func (s *shrinker) try(candidates iter.Seq[[]fault]) (found bool) {
 	var winner []fault
 	s.each(func(yield func(trial) bool) {
 		for faults := range candidates {
-			if !yield(s.trial(s.seed, faults, probe.Nothing)) {
+			if !yield(s.candidate(faults, probe.Nothing)) {
 				return
 			}
 		}
 	}, func(t trial, result *script.Result) bool {
 		s.budget--
-		winner, found = t.faults, symptomOf(result) == s.symptom
+		winner, found = t.faults, symptomOf(result) == s.symptom && (!gaveUp(result) || !probeOf(result).DuringFaults)
 		return !found && s.budget > 0
 	})
 	if found {
@@ -90,7 +100,7 @@ func (s *shrinker) thin() {
 // pin replaces the random faults with one for each packet that they hit, which makes the same run.
 func (s *shrinker) pin() {
 	const most = 2000
-	report := instruments.Read(s.play(s.trial(s.seed, s.faults, probe.Hits))).Probe
+	report := probeOf(s.play(s.candidate(s.faults, probe.Hits)))
 	if report == nil || !slices.ContainsFunc(s.faults, fault.isRandom) {
 		return
 	}
@@ -111,8 +121,8 @@ func (s *shrinker) singleDrops(yield func([]fault) bool) {
 	if s.baseline.Metrics["packet_hops"] > probe.MaxPackets {
 		return
 	}
-	calm := s.trial(s.seed, nil, probe.Everything)
-	drops, _ := s.droppable(calm, instruments.Read(s.play(calm)).Probe) // too many is no error here
+	calm := s.candidate(nil, probe.Everything)
+	drops, _ := s.droppable(calm, probeOf(s.play(calm))) // too many is no error here
 	for i := 0; i < len(drops) && len(drops) <= most && yield(drops[i:i+1]); {
 		i++
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/wire"
-	"github.com/ibsim/ibsim/internal/instruments"
+	"github.com/ibsim/ibsim/internal/names"
 	"github.com/ibsim/ibsim/internal/probe"
 	"github.com/ibsim/ibsim/scenarios/script"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -21,15 +21,16 @@ type Failure struct {
 	Options script.Options // that play it
 	Result  *script.Result
 	Story   []string // a line for each fault of the hunt's, in order of time
+	GaveUp  bool     // the run was still at work long after them, and its limit is the hunt's choice
 }
 
 // explain takes a run whose probe has kept the hits.
 func (x *hunter) explain(t trial, probed *script.Result) *Failure {
-	report := cmp.Or(instruments.Read(probed).Probe, &probe.Report{})
-	f := &Failure{Story: x.story(t.faults, report)}
-	if t.probe = nil; report.GaveUp { // a replay must end without the hunt's patience
-		unit := vtime.Duration(math.Pow(10, math.Floor(math.Log10(float64(report.End)))))
-		t.set = []script.Setting{{Key: "limit", Value: ((vtime.Duration(report.End)/unit + 1) * unit).String()}}
+	f := &Failure{Story: x.story(t.faults, probeOf(probed))}
+	if t.probe = nil; gaveUp(probed) { // a replay must end without the hunt's patience
+		unit := vtime.Duration(math.Pow(10, math.Floor(math.Log10(float64(probeOf(probed).End)))))
+		t.set = []script.Setting{{Key: "limit", Value: ((vtime.Duration(probeOf(probed).End)/unit + 1) * unit).String()}}
+		f.GaveUp = true
 	}
 	if f.Options, f.Result = x.options(t), x.play(t); f.Result.Passed {
 		f.Result, f.Story = probed, append(f.Story, "(played once more, it passed: the scenario is not reproducible)")
@@ -38,6 +39,13 @@ func (x *hunter) explain(t trial, probed *script.Result) *Failure {
 }
 
 func (x *hunter) story(faults []fault, report *probe.Report) []string {
+	if report == nil { // the run left no word of when things happened
+		var story []string
+		for _, f := range faults {
+			story = append(story, fmt.Sprintf("%14s us  %v", "?", f))
+		}
+		return story
+	}
 	type line struct {
 		at   vtime.Time
 		text string
@@ -95,18 +103,13 @@ func describe(p probe.Packet) string {
 	var text string
 	switch body := p.Body; {
 	case body.IsMAD():
-		m := (*mad.MAD)(body.Payload)
-		text = fmt.Sprintf("%v %v", m.Method(), m.Attribute())
+		text = names.MAD((*mad.MAD)(body.Payload))
 	case body.Opcode == wire.UDSend && len(body.Payload) > 8:
 		text = fmt.Sprintf("a datagram that starts % x", body.Payload[:8])
 	case body.Opcode == wire.UDSend && len(body.Payload) > 0:
 		text = fmt.Sprintf("the datagram % x", body.Payload)
-	case body.IsAnswer() && body.Syndrome.IsRNRNak():
-		text = fmt.Sprint("an RNR NAK, PSN ", body.PSN)
-	case body.IsAnswer() && !body.Syndrome.IsAck():
-		text = fmt.Sprint("a NAK, PSN ", body.PSN)
 	default:
-		text = fmt.Sprint("PSN ", body.PSN)
+		text = fmt.Sprint(names.Packet(body), ", PSN ", body.PSN)
 	}
 	if p.From != "" && p.To != "" {
 		text += ", " + p.From + " to " + p.To
@@ -128,6 +131,9 @@ func (f *Failure) String() string {
 		if !c.Passed {
 			fmt.Fprintf(&out, "  FAIL  %s\n", strings.ReplaceAll(strings.TrimSuffix(c.Name+": "+c.Detail, ": "), "\n", "\n          "))
 		}
+	}
+	if f.GaveUp {
+		out.WriteString("\nThe hunt set that limit, as the run was still at work long after the faults.\n")
 	}
 	return out.String()
 }

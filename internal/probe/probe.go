@@ -12,6 +12,8 @@ import (
 type Request struct {
 	// Patience is how many events the run may take once its faults are over and its subnet is in order; 0 for any number.
 	Patience int
+	// Thorough gives it far more, above all for timers that send nothing, and any number while a fault lasts.
+	Thorough bool
 	Keep     Keep
 }
 
@@ -33,6 +35,8 @@ type Report struct {
 	Up, End                   vtime.Time // Up is 0 if the subnet never came up
 	FirstPost, LastCompletion vtime.Time
 	GaveUp                    bool // the run is stuck by Patience, not at its limit
+	DuringFaults              bool // and some had not ended
+	Events                    int  // roughly
 	SMs                       []string
 	Ports                     []Port // those that sent anything
 	Packets                   []Packet

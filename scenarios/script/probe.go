@@ -18,7 +18,8 @@ type prober struct {
 	index  map[*topo.Port]int // in the report's Ports
 	hits   []probe.Hit        // on the packet that is being judged
 
-	events, calmEvents int
+	hops                       uint64 // when it last weighed
+	faultyWork, work, calmWork int    // while faults last; since; and of that since the subnet was last out of order
 }
 
 func (r *Run) startProbe(request *probe.Request) {
@@ -79,16 +80,34 @@ func (r *Run) ownerOf(lid wire.LID) string {
 
 // weigh takes the events that the engine has handled, and ends a run that has had enough of them.
 func (p *prober) weigh(r *Run, events int) {
-	const inDisorder = 100 // times the patience, which is for an SM that never gets done
-	if p == nil || p.Patience == 0 || r.ended() ||
-		slices.ContainsFunc(r.faults, func(f *timedFault) bool { return f.over != nil && !f.over.Done() && (f.started || r.up.Done()) }) {
+	const (
+		duringFaults = 5   // times the patience
+		inDisorder   = 100 // likewise, for an SM that never gets done
+		thorough     = 400 // a poll of 25 ns may go on for a second
+		eventsPerHop = 100 // which a link crossing then counts for
+	)
+	if p == nil {
 		return
 	}
-	if p.events, p.calmEvents = p.events+events, p.calmEvents+events; r.Health() != nil {
-		p.calmEvents = 0
+	p.report.Events += events
+	work, patience, hops := events, p.Patience, r.network.Hops()
+	if p.Thorough {
+		work, patience = events+eventsPerHop*int(hops-p.hops), thorough*p.Patience
 	}
-	if p.calmEvents > p.Patience || p.events/inDisorder > p.Patience {
-		p.report.GaveUp, r.failure = true, r.stuckReport(fmt.Sprintf("stuck: still at work at %v, long after the faults", r.Now()))
+	p.hops = hops
+	switch {
+	case patience == 0 || r.ended():
+		return
+	case slices.ContainsFunc(r.faults, func(f *timedFault) bool { return f.over != nil && !f.over.Done() && (f.started || r.up.Done()) }):
+		p.faultyWork += work
+		p.report.DuringFaults = !p.Thorough && p.faultyWork/duringFaults > patience
+	case r.Health() != nil:
+		p.work, p.calmWork = p.work+work, 0
+	default:
+		p.work, p.calmWork = p.work+work, p.calmWork+work
+	}
+	if p.report.GaveUp = p.report.DuringFaults || p.calmWork > patience || p.work/inDisorder > patience; p.report.GaveUp {
+		r.failure = r.stuckReport(fmt.Sprintf("stuck: still at work at %v, long after the faults", r.Now()))
 	}
 }
 

@@ -70,5 +70,8 @@ func relative(dir, path string) (string, error) {
 	if err := cmp.Or(errDir, errPath); err != nil {
 		return "", err
 	}
+	if resolved, err := filepath.EvalSymlinks(absDir); err == nil && resolved != absDir {
+		return absPath, nil // where .. leads from there depends on how one came
+	}
 	return filepath.Rel(absDir, absPath)
 }

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ibsim/ibsim/cmd/ibsim/internal/traceview"
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/internal/activity"
+	"github.com/ibsim/ibsim/internal/names"
 )
 
 const rankedPorts = 10
@@ -62,7 +62,7 @@ func rank(record *activity.Record, title string, figure func(*activity.Port) flo
 func causes(lost map[fabric.Cause]uint64) string {
 	var words []string
 	for _, cause := range slices.Sorted(maps.Keys(lost)) {
-		words = append(words, count(lost[cause])+" "+traceview.CauseName(cause))
+		words = append(words, count(lost[cause])+" "+names.Cause(cause))
 	}
 	return strings.Join(words, ", ")
 }

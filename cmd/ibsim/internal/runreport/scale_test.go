@@ -4,9 +4,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ibsim/ibsim/cmd/ibsim/internal/traceview"
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/internal/activity"
+	"github.com/ibsim/ibsim/internal/names"
 )
 
 func legend(s *scale) string {
@@ -40,7 +40,7 @@ func TestLoadScaleEndsAtARoundFigure(t *testing.T) {
 
 func TestEveryCauseHasAName(t *testing.T) {
 	for cause := fabric.Injected; cause <= fabric.Outage; cause++ {
-		if strings.HasPrefix(traceview.CauseName(cause), "0x") {
+		if strings.HasPrefix(names.Cause(cause), "0x") {
 			t.Errorf("cause %d has no name", cause)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/names"
 	"github.com/ibsim/ibsim/internal/tracing"
 	"github.com/ibsim/ibsim/nodes/verbs"
 )
@@ -130,7 +131,7 @@ func TestStoredNumbersMeanWhatTheSimulatorsDo(t *testing.T) {
 		own    func(uint8) any
 	}{
 		"EVENT":    {pb.Trace_Happening_name, func(n uint8) any { return tracing.Happening(n) }},
-		"CAUSE":    {pb.Trace_Cause_name, func(n uint8) any { return traceview.CauseName(fabric.Cause(n)) }},
+		"CAUSE":    {pb.Trace_Cause_name, func(n uint8) any { return names.Cause(fabric.Cause(n)) }},
 		"OP":       {pb.Trace_Op_name, func(n uint8) any { return verbs.Op(n) }},
 		"STATUS":   {pb.Trace_Status_name, func(n uint8) any { return verbs.Status(n) }},
 		"KIND":     {pb.Trace_RDMKind_name, func(n uint8) any { return wire.RDMKind(n) }},

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/ibsim/ibsim/internal/names"
 	"github.com/ibsim/ibsim/internal/tracing"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -43,7 +44,7 @@ func (c *Chart) Add(e *tracing.Event) {
 		row.Shape, row.From, row.To = Arrived, c.line(e.From), c.line(e.To)
 	case tracing.Drop:
 		row.Shape, row.From, row.To = Lost, c.line(e.From), c.line(e.To)
-		row.Label += fmt.Sprintf(": lost at %s (%s)", placeName(e.At), CauseName(e.Cause))
+		row.Label += fmt.Sprintf(": lost at %s (%s)", placeName(e.At), names.Cause(e.Cause))
 	case tracing.Post, tracing.Complete:
 		row.Shape, row.From, row.Label = Mark, c.line(e.At), e.What.String()+" "+row.Label
 		row.To = row.From

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/names"
 	"github.com/ibsim/ibsim/internal/tracing"
 )
 
@@ -28,7 +29,7 @@ func JSON(e *tracing.Event) string {
 		o.setIf(p.Node != "", key, object{"node": p.Node, "port": p.Port})
 	}
 	o.setIf(e.Message() != 0, "message", e.Message())
-	o.setIf(e.What == tracing.Drop, "cause", CauseName(e.Cause))
+	o.setIf(e.What == tracing.Drop, "cause", names.Cause(e.Cause))
 	o.setIf(e.What == tracing.Log, "text", e.Text)
 	if e.HasWork() {
 		o["work"] = workObject(e)
@@ -52,7 +53,7 @@ func workObject(e *tracing.Event) object {
 func packetObject(e *tracing.Event) object {
 	p := &e.Packet
 	o := object{
-		"name": packetName(p), "slid": p.SLID, "dlid": p.DLID, "sl": p.SL, "opcode": p.Opcode, "ack_req": p.AckReq,
+		"name": names.Packet(p), "slid": p.SLID, "dlid": p.DLID, "sl": p.SL, "opcode": p.Opcode, "ack_req": p.AckReq,
 		"src_qp": p.SrcQP, "dest_qp": p.DestQP, "psn": p.PSN, "length": p.Len, "wire_bytes": p.Bytes(),
 	}
 	o.setIf(e.What != tracing.Drop && e.What != tracing.Copy, "vl", e.VL)
@@ -61,7 +62,7 @@ func packetObject(e *tracing.Event) object {
 	o.setIf(len(p.Payload) > 0, "payload", hex.EncodeToString(p.Payload))
 	o.setIf(p.Part.Offset != 0 || p.Part.Traced != 0, "offset", p.Part.Offset)
 	if m := e.MAD(); m != nil {
-		o["name"], o["mad"] = madName(m), object{
+		o["name"], o["mad"] = names.MAD(m), object{
 			"class": m.Class(), "method": m.Method(), "attribute": m.Attribute(), "modifier": m.Modifier(), "status": m.Status(), "tid": wide(m.TID()),
 		}
 	}

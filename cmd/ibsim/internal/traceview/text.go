@@ -11,6 +11,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/names"
 	"github.com/ibsim/ibsim/internal/tracing"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -23,7 +24,7 @@ func Line(e *tracing.Event) string {
 	way := nodeName(e.From) + " > " + nodeName(e.To)
 	line := fmt.Sprintf("%s  %-8v  %-10s  %-12s  %s", instant(e.Time), e.What, placeName(e.At), way, subject(e))
 	if e.What == tracing.Drop {
-		line += " (" + CauseName(e.Cause) + ")"
+		line += " (" + names.Cause(e.Cause) + ")"
 	}
 	return line
 }
@@ -84,14 +85,14 @@ func workWords(e *tracing.Event) words {
 }
 
 func madWords(m *mad.MAD) words {
-	w := words{madName(m), fmt.Sprintf("tid=%#x", uint64(m.TID()))}
+	w := words{names.MAD(m), fmt.Sprintf("tid=%#x", uint64(m.TID()))}
 	w.addIf(m.Modifier() != 0, "modifier=%d", m.Modifier())
 	w.addIf(m.Status() != mad.OK, "status=%#04x", uint16(m.Status()))
 	return w
 }
 
 func packetWords(p *wire.Packet) words {
-	w := words{packetName(p), fmt.Sprintf("qp=%d>%d psn=%d", p.SrcQP, p.DestQP, p.PSN)}
+	w := words{names.Packet(p), fmt.Sprintf("qp=%d>%d psn=%d", p.SrcQP, p.DestQP, p.PSN)}
 	w.addIf(p.RDM.Attempt > 0, "attempt=%d", p.RDM.Attempt)
 	w.addIf(p.Opcode == wire.RCAck && p.Syndrome.IsRNRNak(), "pause=%v", p.Syndrome.Pause().Duration())
 	w.addIf(p.Part.Traced != 0, "message=%d", p.Part.Traced)

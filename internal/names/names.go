@@ -1,4 +1,5 @@
-package traceview
+// Package names words packets and MADs, for traces and stories.
+package names
 
 import (
 	"fmt"
@@ -33,8 +34,8 @@ var causeNames = map[fabric.Cause]string{
 	fabric.Corrupted: "corrupted", fabric.Expired: "expired", fabric.Outage: "outage",
 }
 
-// CauseName says why a packet was lost.
-func CauseName(cause fabric.Cause) string { return nameIn(causeNames, cause) }
+// Cause says why a packet was lost.
+func Cause(cause fabric.Cause) string { return nameIn(causeNames, cause) }
 
 func nameIn[Code ~uint8 | ~uint16](names map[Code]string, code Code) string {
 	if name, known := names[code]; known {
@@ -69,7 +70,8 @@ var attributeNames = map[mad.Class]map[mad.Attribute]string{
 	},
 }
 
-func madName(m *mad.MAD) string {
+// MAD names its class, method and attribute.
+func MAD(m *mad.MAD) string {
 	class, attribute := nameIn(classNames, m.Class()), nameIn(attributeNames[m.Class()], m.Attribute())
 	if m.Class() == mad.Connection && m.Method() == mad.Send {
 		return class + " " + attribute
@@ -80,7 +82,8 @@ func madName(m *mad.MAD) string {
 	return fmt.Sprintf("%s %s(%s)", class, nameIn(methodNames, m.Method()), attribute)
 }
 
-func packetName(p *wire.Packet) string {
+// Packet names its transport and opcode.
+func Packet(p *wire.Packet) string {
 	switch h := &p.RDM; {
 	case p.Opcode == wire.RCAck:
 		return "RC " + answerName(p.Syndrome, nakNames)

@@ -1,0 +1,57 @@
+package hunt
+
+import (
+	"slices"
+
+	"github.com/ibsim/ibsim/internal/instruments"
+	"github.com/ibsim/ibsim/internal/probe"
+	"github.com/ibsim/ibsim/scenarios/script"
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+// Work, not time, tells a protocol that goes round in circles, as idle timers make time cheap. A hunt first
+// gives a run little of it. One that needs more is played again thoroughly, and only that result counts.
+
+func (x *hunter) learnPatience() {
+	x.patience = 100_000 + 100*int(x.baseline.Metrics["packet_hops"]) + 3*probeOf(x.baseline).Events
+	// A tight limit is meant for the calm run: the faults alone may take longer.
+	if limit, _ := vtime.ParseDuration(x.baseline.Params["limit"].Text); limit < vtime.Hour {
+		x.longer = []script.Setting{{Key: "limit", Value: (limit + vtime.Hour).String()}}
+	}
+}
+
+// probeOf returns nil for a run that died or refused its input.
+func probeOf(r *script.Result) *probe.Report { return instruments.Read(r).Probe }
+
+func gaveUp(r *script.Result) bool { return probeOf(r) != nil && probeOf(r).GaveUp }
+
+func (t trial) thoroughly(keep probe.Keep) trial {
+	t.probe = &probe.Request{Patience: t.probe.Patience, Keep: keep, Thorough: true}
+	return t
+}
+
+// settle returns a trial, or one like it, with a result that counts.
+func (x *hunter) settle(t trial, result *script.Result) (trial, *script.Result) {
+	if gaveUp(result) && probeOf(result).DuringFaults { // a mix that ends there is as good, and costs less
+		t.faults = endedBy(t.faults, probeOf(result))
+		result = x.play(t)
+	}
+	if gaveUp(result) {
+		t = t.thoroughly(t.probe.Keep)
+		result = x.play(t)
+	}
+	return t, result
+}
+
+func endedBy(faults []fault, report *probe.Report) (ended []fault) {
+	for _, f := range faults {
+		left := vtime.Duration(report.End) - f.start
+		if f.afterUp && report.Up > 0 {
+			left -= vtime.Duration(report.Up)
+		}
+		if f.span = min(f.span, left/vtime.Nanosecond*vtime.Nanosecond); f.span > 0 || f.isAimed() && f.span == 0 {
+			ended = append(ended, f)
+		}
+	}
+	return slices.Clip(ended)
+}
