@@ -1,0 +1,79 @@
+//go:build linux
+
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/ibsim/ibsim/fabric/netfile"
+	"github.com/ibsim/ibsim/fabric/topo"
+)
+
+const classicIBSim = "/usr/bin/ibsim"
+
+func (s *suite) openSM(name, simulator string) program {
+	return program{name, func() (sample, error) {
+		fabric, _, err := netfile.Load(s.selene)
+		if err != nil {
+			return sample{}, err
+		}
+		if len(fabric.Ports((*topo.Port).IsHost)) == 0 {
+			return sample{}, errors.New("the fabric has no host to run an SM on")
+		}
+		return runOpenSM(simulator, s.selene, fabric, s.dir)
+	}}
+}
+
+// runOpenSM counts from the start of a simulator to the end of "opensm -o", and adds their memory up.
+func runOpenSM(program, file string, fabric *topo.Topology, parent string) (own sample, err error) {
+	dir, err := os.MkdirTemp(parent, "") // so that no run finds the LIDs of the last
+	if err != nil {
+		return own, err
+	}
+	socket, log := fmt.Sprintf("benchmarks%d", os.Getpid()), filepath.Join(dir, "log")
+	env := append(os.Environ(), "IBSIM_SOCKNAME="+socket, "OSM_CACHE_DIR="+dir, "OSM_TMP_DIR="+dir,
+		"SIM_HOST="+fabric.Ports((*topo.Port).IsHost)[0].Node.ID)
+	switches := len(fabric.Ports(func(p *topo.Port) bool { return p.IsEndPort() && p.Num == 0 }))
+	ports := len(fabric.Ports(func(*topo.Port) bool { return true })) + len(fabric.Nodes)
+	simulator := exec.Command(program, "-s", "-n", "-N", strconv.Itoa(len(fabric.Nodes)+1), "-S", strconv.Itoa(switches+1), "-P", strconv.Itoa(ports+1), file)
+	opensm := exec.Command("ibsim-run", "opensm", "-o", "-f", log)
+	simulator.Env, simulator.Dir, opensm.Env, opensm.Dir = env, dir, env, dir
+
+	start := time.Now()
+	if err := simulator.Start(); err != nil {
+		return own, err
+	}
+	if err = awaitSocket(socket); err == nil {
+		own, _, err = timed(opensm)
+	}
+	whole := time.Since(start)
+	_ = simulator.Process.Kill() // it never ends by itself
+	_ = simulator.Wait()
+	if err != nil {
+		return own, err
+	}
+	if text, err := os.ReadFile(log); err != nil || !bytes.Contains(text, []byte("SUBNET UP")) {
+		return own, errors.Join(errors.New("its log does not say SUBNET UP"), err)
+	}
+	return sample{
+		seconds: whole.Seconds(), mebibytes: own.mebibytes + peakMebibytes(simulator),
+		remark: fmt.Sprintf("of which OpenSM itself %.1f s and %.0f MiB", own.seconds, own.mebibytes),
+	}, nil
+}
+
+// awaitSocket waits for the socket that clients turn to first.
+func awaitSocket(name string) error {
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
+		if sockets, err := os.ReadFile("/proc/net/unix"); err != nil || bytes.Contains(sockets, []byte(name+":ctl")) {
+			return err
+		}
+	}
+	return errors.New("the simulator did not come up; try it on the file by itself")
+}

@@ -1,0 +1,76 @@
+//go:build linux
+
+package main
+
+import "fmt"
+
+const (
+	shift   = "pattern=shift messages=1 mtu=4096 link_delay=1us "
+	rcShift = shift + "transport=rc ack_every=1 "
+)
+
+func (s *suite) targets() []target {
+	benchmark := s.ours("benchmark", "traffic", "fattree:k=16", rcShift+"bytes=4MiB")
+	return []target{
+		s.againstHtsim(16, 4<<20, 20, 2), s.againstHtsim(8, 32<<20, 6, 0), s.againstHtsim(32, 512<<10, 15, 4),
+		{name: "lossy-rdm", programs: []program{benchmark, s.ours("lossy RDM", "traffic", "fattree:k=16", shift+"bytes=4MiB transport=rdm drop=0.001")}, verdict: atMostTwiceEach},
+		{name: "mixed", programs: []program{benchmark, s.mixed()}, verdict: atMostTwiceEach},
+		{name: "whole-subnet", once: true, programs: []program{s.ours("ibsim", "traffic", "fattree:k=56", "pattern=shift messages=1 bytes=64KiB")}, verdict: under(2e9)},
+		{name: "million-pairs", once: true, programs: []program{s.ours("ibsim", "traffic", "fattree:k=16", "transport=rdm pattern=alltoall messages=1")}, verdict: under(1e9)},
+		s.tenfold("rc-messages", "traffic", "fattree:k=8", "transport=rc pattern=shift drop=1e-4 timeout=8 messages=%d", 2000),
+		s.tenfold("rdm-messages", "traffic", "fattree:k=8", "transport=rdm pattern=shift drop=1e-4 messages=%d", 2000),
+		s.tenfold("virtual-time", "faulty-links", "ibdm-demo", "duration=%ds", 600),
+		s.againstOpenSM("bring-up", 10, s.ours("built-in SM", "bringup", s.selene, "")),
+		s.againstOpenSM("served", 1, s.openSM("OpenSM on ours", s.ibsim)),
+	}
+}
+
+// faster is the verdict on a rival and ibsim. A smaller of 0 sets no bound on memory.
+func faster(times, smaller float64) func([]sample) (string, bool) {
+	return func(m []sample) (string, bool) {
+		speed, memory := m[0].seconds/m[1].seconds, m[0].mebibytes/m[1].mebibytes
+		return fmt.Sprintf("%.1f times as fast (target %v), in 1/%.2f of the memory", speed, times, memory), speed >= times && memory >= smaller
+	}
+}
+
+func lacking(path, flag string) string {
+	if path == "" {
+		return flag
+	}
+	return ""
+}
+
+func (s *suite) againstHtsim(k, bytes int, times, smaller float64) target {
+	ours := s.ours("ibsim", "traffic", fmt.Sprint("fattree:k=", k), fmt.Sprint(rcShift, "bytes=", bytes))
+	return target{name: fmt.Sprint("htsim-k", k), programs: []program{s.htsimShift(k, bytes), ours}, verdict: faster(times, smaller), lacks: lacking(s.htsim, "-htsim")}
+}
+
+func (s *suite) againstOpenSM(name string, times float64, ours program) target {
+	return target{name: name, programs: []program{s.openSM("OpenSM on classic", classicIBSim), ours}, verdict: faster(times, 0), lacks: lacking(s.selene, "-selene")}
+}
+
+func atMostTwiceEach(m []sample) (string, bool) {
+	ratio := m[1].nanosecondsEach() / m[0].nanosecondsEach()
+	return fmt.Sprintf("%.1f times the benchmark's cost for a crossing (target 2)", ratio), ratio <= 2
+}
+
+func under(bytes float64) func([]sample) (string, bool) {
+	return func(m []sample) (string, bool) {
+		took := m[0].mebibytes * (1 << 20)
+		return fmt.Sprintf("%.2f GB (target %v)", took/1e9, bytes/1e9), took < bytes
+	}
+}
+
+// tenfold allows a tenth more memory, which the collector's timing can make.
+func (s *suite) tenfold(name, scenario, fabric, settings string, amount int) target {
+	return target{
+		name: "tenfold-" + name,
+		programs: []program{
+			s.ours("once", scenario, fabric, fmt.Sprintf(settings, amount)), s.ours("ten times", scenario, fabric, fmt.Sprintf(settings, 10*amount)),
+		},
+		verdict: func(m []sample) (string, bool) {
+			time, memory := m[1].seconds/m[0].seconds, m[1].mebibytes/m[0].mebibytes
+			return fmt.Sprintf("%.1f times the time (target 11), %.2f times the memory", time, memory), time <= 11 && memory <= 1.1
+		},
+	}
+}
