@@ -3,8 +3,6 @@ package mad
 import (
 	"reflect"
 	"testing"
-
-	"github.com/ibsim/ibsim/fabric/wire"
 )
 
 // FuzzDecoders reads any bytes as every kind of MAD. What is read must survive being written and read again.
@@ -41,10 +39,6 @@ func FuzzDecoders(f *testing.F) {
 		if message := m.CM(); message != nil {
 			same(message, NewCM(0, message).CM())
 		}
-		if h, active := m.RMPP(); active {
-			second, _ := m.WithRMPP(h).RMPP()
-			same(h, second)
-		}
 		switch d := m.Data(); m.Class() {
 		case SubnetAdmin:
 			same(ReadNodeRecord(d), ReadNodeRecord(ReadNodeRecord(d).Bytes()))
@@ -55,13 +49,6 @@ func FuzzDecoders(f *testing.F) {
 		case Performance:
 			again.SetCounts(ReadCounts(m.Attribute(), d))
 			same(ReadCounts(m.Attribute(), d), ReadCounts(m.Attribute(), again.Data()))
-		case DirectedRoute:
-			hop, _ := m.Arrive(1, wire.Switch)
-			for hops := 0; hop == Forward || hop == ByLID; hops++ {
-				if hop, _ = m.Arrive(1, wire.Switch); hops > MaxHops+1 {
-					t.Fatalf("%v never arrives", m)
-				}
-			}
 		}
 	})
 }

@@ -93,11 +93,8 @@ func TestRateCodes(t *testing.T) {
 func TestSAHeaderLayout(t *testing.T) {
 	m := mad.NewSA(mad.GetTable, mad.PathRecord{}, 0x0102)
 	m.RespondSA(mad.OK, 64)
-	segment := m.WithRMPP(mad.RMPP{Type: mad.RMPPData, First: true, Segment: 1, Length: 0x0304})
-	wantHex(t, "a segment", segment[:56], `01 03 02 92 0000 0000 0000000000000000 0035 0000 00000000
-		01 01 fb 00 00000001 00000304 0000000000000000 0008 0000 0000000000000102`)
-	ack := segment.AnswerRMPP(mad.RMPP{Type: mad.RMPPAck, Segment: 1, WindowLast: 65})
-	wantHex(t, "its ACK", append(ack[3:4:4], ack[24:36]...), "12 01 02 f9 00 00000001 00000041")
+	wantHex(t, "a response", m[:56], `01 03 02 92 0000 0000 0000000000000000 0035 0000 00000000
+		00 00 00 00 00000000 00000000 0000000000000000 0008 0000 0000000000000102`)
 }
 
 func TestCounterLayoutsAndSaturation(t *testing.T) {

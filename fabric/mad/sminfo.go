@@ -48,11 +48,6 @@ type SMInfo struct {
 	State    SMState
 }
 
-// Outranks reports whether s has the higher priority or, of equal ones, the lower GUID.
-func (s SMInfo) Outranks(other SMInfo) bool {
-	return s.Priority > other.Priority || s.Priority == other.Priority && s.GUID < other.GUID
-}
-
 // SMInfo reads the data as an SMInfo.
 func (m *MAD) SMInfo() SMInfo {
 	d := m.Data()

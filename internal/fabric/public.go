@@ -2,7 +2,7 @@ package fabric
 
 import "github.com/ibsim/ibsim/fabric"
 
-// The public types, so that code imports only one of the two packages.
+// Happening and the rest are the public names, so that code imports only one of the two packages.
 type (
 	Happening = fabric.Happening
 	Cause     = fabric.Cause

@@ -97,7 +97,9 @@ func TestEachPortPutsAnSLOnItsOwnLane(t *testing.T) {
 	r := newRig(t, 2, DefaultConfig(), edr)
 	// Each port on the way serves only the lane that it maps SL 0 to.
 	for i, id := range []PortID{r.hosts[0].id, r.ID(&r.switches[0].Ports[clockwise]), r.ID(r.hosts[3].port.Peer)} {
-		r.changeQoS(id, func(q *QoS) { q.SLToVL[0], q.High, q.Low = wire.VL(i+1), nil, []Weight{{VL: wire.VL(i + 1), Blocks: 1}} })
+		r.changeQoS(id, func(q *QoS) {
+			q.SLToVL[0], q.High, q.Low = wire.VL(i+1), nil, []Weight{{VL: wire.VL(i + 1), Blocks: 1}}
+		})
 	}
 	r.hosts[0].send(4, 0, 100, 4096)
 	if r.run(); len(r.hosts[3].got) != 100 {

@@ -3,6 +3,7 @@ package guests
 import (
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/nodes/rmpp"
 )
 
 // levelsQuery is how ibqueryerrors asks for the SL to every port. It gives up if that fails, and takes
@@ -13,15 +14,15 @@ const levelsQuery = mad.PathSGID | mad.PathReversible | mad.PathNumPaths
 // The clients' library has no RMPP, and would pass the first segment off as the whole table. So a longer one becomes an error.
 func (p *port) takeTable(from wire.LID, m *mad.MAD) (length int) {
 	const headers, noResources = 36, 1 // the bytes before RMPP's payload; its reason for a STOP
-	h, active := m.RMPP()
+	h, active := rmpp.Read(m)
 	switch {
-	case !active || h.Type != mad.RMPPData:
+	case !active || h.Type != rmpp.Data:
 		return mad.Size
 	case h.First && h.Last:
-		p.device.SendMAD(from, m.AnswerRMPP(mad.RMPP{Type: mad.RMPPAck, Segment: 1, WindowLast: 1}))
+		p.device.SendMAD(from, rmpp.Answer(m, rmpp.Header{Type: rmpp.Ack, Segment: 1, WindowLast: 1}))
 		return int(min(mad.Size, headers+int64(h.Length))) // a client would take the padding for records
 	}
-	p.device.SendMAD(from, m.AnswerRMPP(mad.RMPP{Type: mad.RMPPStop, Status: noResources}))
+	p.device.SendMAD(from, rmpp.Answer(m, rmpp.Header{Type: rmpp.Stop, Status: noResources}))
 	if !h.First || m.Attribute() != mad.AttrPathRecord || m.Components() != levelsQuery {
 		m.RespondSA(mad.NoResources, 0)
 		clear(m.Data())

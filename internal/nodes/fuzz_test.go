@@ -11,6 +11,7 @@ import (
 	"github.com/ibsim/ibsim/internal/nodes/cm"
 	"github.com/ibsim/ibsim/internal/nodes/rc"
 	"github.com/ibsim/ibsim/internal/nodes/rig"
+	"github.com/ibsim/ibsim/internal/nodes/rmpp"
 	"github.com/ibsim/ibsim/internal/nodes/sm"
 	"github.com/ibsim/ibsim/internal/nodes/verbs"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -73,7 +74,7 @@ func seedMADs(f *testing.F) (seeds []*mad.MAD) {
 	trap, table := mad.New(mad.LIDRouted, mad.Trap, mad.AttrNotice, 0), mad.NewSA(mad.GetTable, mad.PathRecord{}, 0)
 	trap.SetNotice(mad.Notice{Trap: mad.TrapLocalChange, Issuer: 2, IsSM: true})
 	ids := mad.CommIDs{Local: 1, Remote: 1}
-	return append(seeds, trap, table, table.WithRMPP(mad.RMPP{Type: mad.RMPPAck, Segment: 1, WindowLast: 9}),
+	return append(seeds, trap, table, rmpp.Part(table, rmpp.Header{Type: rmpp.Ack, Segment: 1, WindowLast: 9}),
 		mad.NewSA(mad.Get, mad.NodeRecord{LID: 1}, mad.NodeLID), mad.NewSA(mad.Set, mad.ServiceRecord{ID: 1, Lease: 1, PKey: 0xFFFF}, 0x17),
 		mad.NewCounters(mad.AttrPortCounters, mad.AllPorts, mad.LinkDowned), mad.New(mad.Performance, mad.Set, 0x1B, 0),
 		mad.NewCM(1, mad.REQ{

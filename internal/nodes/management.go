@@ -4,6 +4,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/fabric"
+	"github.com/ibsim/ibsim/internal/nodes/directed"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -17,11 +18,11 @@ func (d *Device) SendMAD(to wire.LID, m *mad.MAD) {
 		d.push(p.DestQP, p)
 		return
 	}
-	switch hop, out := m.Depart(); hop {
-	case mad.Local:
+	switch hop, out := directed.Depart(m); hop {
+	case directed.Local:
 		d.after(0, func() { d.dispatch(d.port.Num, wire.PermissiveLID, m) })
-	case mad.ByLID:
-		d.push(wire.QP0, d.wrap(m.NextLID(to), m))
+	case directed.ByLID:
+		d.push(wire.QP0, d.wrap(directed.NextLID(m, to), m))
 	default:
 		d.passOn(hop, out, m)
 	}
@@ -51,12 +52,12 @@ func (d *Device) wrap(to wire.LID, m *mad.MAD) *wire.Packet {
 }
 
 // passOn sends a directed-route SMP out of a port, if this node can.
-func (d *Device) passOn(hop mad.Hop, out wire.PortNum, m *mad.MAD) {
+func (d *Device) passOn(hop directed.Hop, out wire.PortNum, m *mad.MAD) {
 	network, p := d.subnet.network, d.wrap(wire.PermissiveLID, m)
 	p.SLID = wire.PermissiveLID
-	switch forward := hop == mad.Forward && out != 0; {
-	case hop == mad.ByLID:
-		d.push(wire.QP0, d.wrap(m.NextLID(0), m))
+	switch forward := hop == directed.Forward && out != 0; {
+	case hop == directed.ByLID:
+		d.push(wire.QP0, d.wrap(directed.NextLID(m, 0), m))
 	case forward && d.nodeType == wire.Switch && out <= d.lastPort:
 		network.Send(d.id+fabric.PortID(out), p) // a node's ports are numbered in a row
 	case forward && d.nodeType != wire.Switch && out == d.port.Num:
@@ -69,7 +70,7 @@ func (d *Device) passOn(hop mad.Hop, out wire.PortNum, m *mad.MAD) {
 func (d *Device) receiveMAD(in wire.PortNum, p *wire.Packet) {
 	m := (*mad.MAD)(p.Payload)
 	if m.Class() == mad.DirectedRoute {
-		if hop, out := m.Arrive(in, d.nodeType); hop != mad.Local {
+		if hop, out := directed.Arrive(m, in, d.nodeType); hop != directed.Local {
 			d.passOn(hop, out, m)
 			return
 		}

@@ -1,9 +1,6 @@
 package verbs
 
 import (
-	"slices"
-
-	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/nodes/iov"
 )
 
@@ -19,93 +16,20 @@ const (
 	AllowAll = AllowRead | AllowWrite | AllowAtomic
 )
 
-// Memory is the registered regions of a host. The zero value has none.
-type Memory struct {
-	regions []*Region // by key, from 1; nil once deregistered, so that no key is used twice
+// Memory is where a host registers regions. Only a run makes one, so the interface may gain methods.
+type Memory interface {
+	// Register opens bytes to other hosts. They stay the program's, to read and to write.
+	Register(data []byte, access Access) Region
+	// RegisterLen is Register for memory whose contents do not matter. It forgets what is written.
+	RegisterLen(bytes int, access Access) Region
 }
 
-// Region is registered memory: real bytes, or only a length.
-type Region struct {
-	memory *Memory
-	data   []byte
-	span   iov.Remote
-	access Access
-}
-
-// regionSpacing keeps the addresses of regions apart, and aligned.
-const regionSpacing = 1 << 40
-
-// Register opens bytes to other hosts. They stay the program's, to read and to write.
-func (m *Memory) Register(data []byte, access Access) *Region {
-	r := m.RegisterLen(len(data), access)
-	r.data = data
-	return r
-}
-
-// RegisterLen is Register for memory whose contents do not matter. It forgets what is written.
-func (m *Memory) RegisterLen(bytes int, access Access) *Region {
-	key := wire.RKey(len(m.regions) + 1)
-	r := &Region{memory: m, access: access, span: iov.Remote{Addr: wire.VirtAddr(key) * regionSpacing, Len: max(bytes, 0), Key: key}}
-	m.regions = append(m.regions, r)
-	return r
-}
-
-// Deregister makes the region's key and descriptor invalid.
-func (r *Region) Deregister() { r.memory.regions[r.span.Key-1] = nil }
-
-// Forget deregisters all regions.
-func (m *Memory) Forget() { clear(m.regions) }
-
-// Remote returns what another host needs to name some of the region. It does not check the range: the target does.
-func (r *Region) Remote(offset, bytes int) iov.Remote {
-	return iov.Remote{Addr: r.span.Addr + wire.VirtAddr(offset), Len: bytes, Key: r.span.Key}
-}
-
-// Local returns a segment of the region's real bytes, with its descriptor.
-func (r *Region) Local(offset, bytes int) iov.Local {
-	return iov.Local{Data: r.data[offset : offset+bytes], Desc: iov.Descriptor(r.span.Key)}
-}
-
-func (m *Memory) region(key wire.RKey) *Region {
-	if m == nil || key == 0 || int(key) > len(m.regions) {
-		return nil
-	}
-	return m.regions[key-1]
-}
-
-// Resolve checks the keys, ranges and rights of spans, and returns their bytes: nil
-// if any lies in a region of only a length. As on real devices, an empty span is not checked.
-func (m *Memory) Resolve(spans []wire.Span, access Access) (bytes iov.Locals, allowed bool) {
-	lazy := false
-	for _, s := range spans {
-		if s.Len == 0 {
-			continue
-		}
-		r := m.region(s.Key)
-		if r == nil || r.access&access != access || s.Len < 0 || s.Len > r.span.Len || s.Addr-r.span.Addr > wire.VirtAddr(r.span.Len-s.Len) {
-			return nil, false
-		}
-		if lazy = lazy || r.data == nil; !lazy {
-			bytes = append(bytes, r.Local(int(s.Addr-r.span.Addr), s.Len))
-		}
-	}
-	if lazy {
-		return nil, true
-	}
-	return bytes, true
-}
-
-// Holds reports whether each segment with a descriptor lies in that region. Those without need none.
-func (m *Memory) Holds(v iov.Locals) bool {
-	return !slices.ContainsFunc(v, func(s iov.Local) bool {
-		if s.Desc == 0 || len(s.Data) == 0 {
-			return false
-		}
-		r := m.region(wire.RKey(s.Desc))
-		if r == nil {
-			return true
-		}
-		offset := cap(r.data) - cap(s.Data) // where it starts, if it was cut from the region
-		return offset < 0 || offset+len(s.Data) > len(r.data) || &r.data[offset] != &s.Data[0]
-	})
+// Region is registered memory: real bytes, or only a length. It too may gain methods.
+type Region interface {
+	// Local returns a segment of the region's real bytes, with its descriptor.
+	Local(offset, bytes int) iov.Local
+	// Remote returns what another host needs to name some of the region. It does not check the range: the target does.
+	Remote(offset, bytes int) iov.Remote
+	// Deregister makes the region's key and descriptor invalid.
+	Deregister()
 }

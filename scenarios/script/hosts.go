@@ -127,7 +127,7 @@ func (h *Host) PathTo(to *Host) ([]Port, error) {
 }
 
 // Memory returns the host's registered memory, which all its endpoints share.
-func (h *Host) Memory() *verbs.Memory { return h.device.Memory() }
+func (h *Host) Memory() verbs.Memory { return h.device.Memory() }
 
 // checkActive says why a host cannot send or receive data.
 func (h *Host) checkActive() error {

@@ -22,7 +22,7 @@ type rcRig struct {
 	*script.Run
 	a, b      *script.RC
 	near, far script.QP
-	memory    *verbs.Memory // H1's
+	memory    verbs.Memory // H1's
 }
 
 func executeRC(set string, play func(rcRig)) (*script.Result, error) {

@@ -155,7 +155,7 @@ func (r *Run) result(scenario string, o Options) *Result {
 		Metrics: r.standardMetrics(), Log: r.log, Warnings: slices.Concat(r.idleSettings(), r.idleFaults(), r.linkWarnings(), r.partitionWarnings(), r.warnings, r.leftUndone()),
 	}
 	result.Passed = !slices.ContainsFunc(result.Checks, func(c Check) bool { return !c.Passed })
-	readings := instruments.Read(result)
+	readings := instruments.Read(&result.readingsSlot)
 	result.Outcome, readings.Probe = r.outcome(result.Passed), r.probe.finish(r)
 	r.latencies().Each(func(longest vtime.Duration, messages int) {
 		result.Latencies = append(result.Latencies, LatencyBin{longest, messages})

@@ -95,7 +95,7 @@ func Execute(s Scenario, o Options) (*Result, error) {
 	if err := o.Topology.Validate(); err != nil {
 		return nil, err
 	}
-	attached := instruments.Of(&o)
+	attached := instruments.Of(&o.requestSlot)
 	if attached.Outside != nil {
 		o.Topology = o.Topology.Clone() // the console may change it
 	}

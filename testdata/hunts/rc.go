@@ -44,7 +44,7 @@ type flow struct {
 	qp        script.QP
 	back      *flow
 	memory    []byte // at its target
-	region    *verbs.Region
+	region    verbs.Region
 	states    [][]byte // of that memory, after each number of requests
 	requests  []*request
 	arrivals  []*request // that have yet to complete at the target

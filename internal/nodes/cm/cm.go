@@ -22,6 +22,12 @@ type Local struct {
 	PKeys wire.PKeyTable
 }
 
+// Event is something that the program should know.
+type Event struct {
+	Kind     EventKind
+	Endpoint *Endpoint
+}
+
 // Datagram is a MAD to send.
 type Datagram struct {
 	To  wire.LID

@@ -2,7 +2,7 @@ package cm
 
 import "github.com/ibsim/ibsim/nodes/cm"
 
-// The public types, so that code imports only one of the two packages.
+// Config and the rest are the public names, so that code imports only one of the two packages.
 type (
 	Config    = cm.Config
 	Port      = cm.Port

@@ -129,7 +129,7 @@ func (c *Client) HandleResponse(now vtime.Time, m *mad.MAD) bool {
 	if q == nil || m.Class() != q.request.Class() {
 		return false
 	}
-	switch _, inTransfer := m.RMPP(); {
+	switch _, inTransfer := rmpp.Read(m); {
 	case inTransfer:
 		if q.transfer == nil {
 			q.transfer = rmpp.NewReceiver(c.config.RMPPWindow, c.config.RMPPLimit)

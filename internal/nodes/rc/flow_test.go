@@ -29,7 +29,7 @@ type operation struct {
 type flow struct {
 	toywire.Trial
 	from, to      *host
-	region        *verbs.Region
+	region        verbs.Region
 	memory, model []byte
 	operations    []operation
 	mayErr        bool

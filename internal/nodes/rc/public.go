@@ -2,7 +2,7 @@ package rc
 
 import "github.com/ibsim/ibsim/nodes/rc"
 
-// The public types, so that code imports only one of the two packages.
+// Config and the rest are the public names, so that code imports only one of the two packages.
 type (
 	Config    = rc.Config
 	Atomic    = rc.Atomic

@@ -33,7 +33,7 @@ type actor struct {
 	name    string
 	peer    *actor
 	bytes   []byte
-	region  *verbs.Region
+	region  verbs.Region
 	srq     rc.SRQ
 	counted uint64 // its requests and receives, for their IDs
 }

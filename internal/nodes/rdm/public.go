@@ -2,7 +2,7 @@ package rdm
 
 import "github.com/ibsim/ibsim/nodes/rdm"
 
-// The public types, so that code imports only one of the two packages.
+// Config and the rest are the public names, so that code imports only one of the two packages.
 type (
 	Config       = rdm.Config
 	Options      = rdm.Options

@@ -50,17 +50,17 @@ func (r *Receiver) HandleTimeout(now vtime.Time) *mad.MAD {
 
 // HandleMAD takes what the sender has sent, and returns the answer or nil.
 func (r *Receiver) HandleMAD(now vtime.Time, m *mad.MAD) *mad.MAD {
-	switch h, active := m.RMPP(); {
+	switch h, active := Read(m); {
 	case !active || r.err != nil:
 	case r.done:
-		if h.Type == mad.RMPPData {
+		if h.Type == Data {
 			return r.ack()
 		}
 	case ends(h):
 		if r.Started() { // before that, it may be the end of a transfer that an earlier request began
 			r.finish(aborted(h.Status))
 		}
-	case h.Type != mad.RMPPData:
+	case h.Type != Data:
 		return r.abort(m, badType)
 	case h.Status != 0:
 		return r.abort(m, badStatus)
@@ -82,7 +82,7 @@ func (r *Receiver) advance() *mad.MAD {
 	for next := r.early[r.inOrder+1]; next != nil; next = r.early[r.inOrder+1] {
 		r.inOrder++
 		delete(r.early, r.inOrder)
-		if h, _ := next.RMPP(); h.Last {
+		if h, _ := Read(next); h.Last {
 			return r.takeLast(next, h.Length)
 		}
 		r.data = append(r.data, next.Data()...)
@@ -95,7 +95,7 @@ func (r *Receiver) advance() *mad.MAD {
 }
 
 func (r *Receiver) takeLast(last *mad.MAD, length uint32) *mad.MAD {
-	first, _ := r.first.RMPP()
+	first, _ := Read(r.first)
 	total := (r.inOrder-1)*(headerBytes+segmentBytes) + length
 	if length < headerBytes || length > headerBytes+segmentBytes || first.Length != 0 && first.Length != total {
 		return r.abort(last, badLength)
@@ -107,12 +107,12 @@ func (r *Receiver) takeLast(last *mad.MAD, length uint32) *mad.MAD {
 
 func (r *Receiver) ack() *mad.MAD {
 	r.acked = r.inOrder
-	return r.first.AnswerRMPP(mad.RMPP{Type: mad.RMPPAck, Segment: r.acked, WindowLast: r.windowLast})
+	return Answer(r.first, Header{Type: Ack, Segment: r.acked, WindowLast: r.windowLast})
 }
 
 func (r *Receiver) abort(cause *mad.MAD, status uint8) *mad.MAD {
 	r.finish(aborted(status))
-	return cause.AnswerRMPP(mad.RMPP{Type: mad.RMPPAbort, Status: status})
+	return Answer(cause, Header{Type: Abort, Status: status})
 }
 
 func (r *Receiver) finish(err error) {

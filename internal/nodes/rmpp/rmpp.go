@@ -42,10 +42,10 @@ func aborted(status uint8) error {
 }
 
 // ends reports whether the other end has left the transfer. That is never answered.
-func ends(h mad.RMPP) bool { return h.Type == mad.RMPPStop || h.Type == mad.RMPPAbort }
+func ends(h Header) bool { return h.Type == Stop || h.Type == Abort }
 
 // IsControl reports whether a MAD only steers a transfer, and so is no request whatever its method.
 func IsControl(m *mad.MAD) bool {
-	h, active := m.RMPP()
-	return active && h.Type != mad.RMPPData
+	h, active := Read(m)
+	return active && h.Type != Data
 }

@@ -92,27 +92,27 @@ func TestATableArrivesWholeOrNotAtAll(t *testing.T) {
 }
 
 func TestNonsenseAbortsATransfer(t *testing.T) {
-	for status, h := range map[uint8]mad.RMPP{
-		119: {Type: mad.RMPPData, Segment: 1, First: true, Last: true, Length: 221},
-		120: {Type: mad.RMPPData, Segment: 2, First: true},
+	for status, h := range map[uint8]rmpp.Header{
+		119: {Type: rmpp.Data, Segment: 1, First: true, Last: true, Length: 221},
+		120: {Type: rmpp.Data, Segment: 2, First: true},
 		121: {Type: 9},
-		124: {Type: mad.RMPPData, Segment: 1, First: true, Status: 1},
+		124: {Type: rmpp.Data, Segment: 1, First: true, Status: 1},
 	} {
 		receiver := rmpp.NewReceiver(64, second)
-		answer, _ := receiver.HandleMAD(0, response().WithRMPP(h)).RMPP()
-		toywire.Equal(t, "the receiver's answer", answer, mad.RMPP{Type: mad.RMPPAbort, Status: status})
+		answer, _ := rmpp.Read(receiver.HandleMAD(0, rmpp.Part(response(), h)))
+		toywire.Equal(t, "the receiver's answer", answer, rmpp.Header{Type: rmpp.Abort, Status: status})
 		_, _, err := receiver.Result()
 		toywire.Equal(t, "its error has the status", strings.Contains(err.Error(), fmt.Sprint("status ", status)), true)
 	}
-	for status, h := range map[uint8]mad.RMPP{
-		121: {Type: mad.RMPPData},
-		122: {Type: mad.RMPPAck, Segment: 1},
-		123: {Type: mad.RMPPAck, Segment: 2, WindowLast: 9},
-		124: {Type: mad.RMPPAck, Status: 1},
+	for status, h := range map[uint8]rmpp.Header{
+		121: {Type: rmpp.Data},
+		122: {Type: rmpp.Ack, Segment: 1},
+		123: {Type: rmpp.Ack, Segment: 2, WindowLast: 9},
+		124: {Type: rmpp.Ack, Status: 1},
 	} {
 		sender, first := rmpp.Send(0, response(), make([]byte, 1000), second, 3)
-		answer, _ := sender.HandleMAD(0, first[0].AnswerRMPP(h))[0].RMPP()
-		toywire.Equal(t, "the sender's answer", answer, mad.RMPP{Type: mad.RMPPAbort, Status: status})
+		answer, _ := rmpp.Read(sender.HandleMAD(0, rmpp.Answer(first[0], h))[0])
+		toywire.Equal(t, "the sender's answer", answer, rmpp.Header{Type: rmpp.Abort, Status: status})
 		toywire.Equal(t, "it is done", sender.Done(), true)
 	}
 }

@@ -47,11 +47,11 @@ func (s *Sender) HandleTimeout(now vtime.Time) []*mad.MAD {
 
 // HandleMAD takes what the receiver has sent.
 func (s *Sender) HandleMAD(now vtime.Time, m *mad.MAD) []*mad.MAD {
-	switch h, active := m.RMPP(); {
+	switch h, active := Read(m); {
 	case !active || s.Done():
 	case ends(h):
 		s.finish()
-	case h.Type != mad.RMPPAck:
+	case h.Type != Ack:
 		return s.abort(badType)
 	case h.Status != 0:
 		return s.abort(badStatus)
@@ -84,18 +84,18 @@ func (s *Sender) fillWindow(now vtime.Time) (segments []*mad.MAD) {
 
 func (s *Sender) segment(number uint32) *mad.MAD {
 	rest := s.data[(number-1)*segmentBytes:]
-	h := mad.RMPP{Type: mad.RMPPData, Segment: number, First: number == 1, Last: number == s.count}
+	h := Header{Type: Data, Segment: number, First: number == 1, Last: number == s.count}
 	if h.First || h.Last {
 		h.Length = uint32(len(rest)) + (s.count-number+1)*headerBytes
 	}
-	m := s.header.WithRMPP(h)
+	m := Part(s.header, h)
 	copy(m.Data(), rest)
 	return m
 }
 
 func (s *Sender) abort(status uint8) []*mad.MAD {
 	defer s.finish()
-	return []*mad.MAD{s.header.WithRMPP(mad.RMPP{Type: mad.RMPPAbort, Status: status})}
+	return []*mad.MAD{Part(s.header, Header{Type: Abort, Status: status})}
 }
 
 func (s *Sender) finish() { s.header, s.data, s.deadline = nil, nil, vtime.Never }

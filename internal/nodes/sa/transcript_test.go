@@ -9,6 +9,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/fabric"
 	"github.com/ibsim/ibsim/internal/nodes/rig"
+	"github.com/ibsim/ibsim/internal/nodes/rmpp"
 	"github.com/ibsim/ibsim/internal/nodes/sa"
 	"github.com/ibsim/ibsim/internal/nodes/transcript"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -112,14 +113,14 @@ func describeRecord(attribute mad.Attribute, row []byte) string {
 }
 
 func describe(m *mad.MAD) string {
-	switch h, active := m.RMPP(); {
+	switch h, active := rmpp.Read(m); {
 	case !active && m.Status() != mad.OK:
 		return fmt.Sprint(names[m.Method()], " ", m.Status().Err())
 	case !active:
 		return names[m.Method()]
-	case h.Type == mad.RMPPAck:
+	case h.Type == rmpp.Ack:
 		return fmt.Sprintf("ACK %d window-last=%d", h.Segment, h.WindowLast)
-	case h.Type != mad.RMPPData:
+	case h.Type != rmpp.Data:
 		return fmt.Sprint("ABORT status=", h.Status)
 	case h.Last:
 		return fmt.Sprintf("DATA %d last length=%d", h.Segment, h.Length)

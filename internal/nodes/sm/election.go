@@ -48,7 +48,7 @@ func (m *Manager) meet(p *port) {
 // strongest returns the rival of the highest rank among those that count, or nil.
 func (v *view) strongest(counts func(*rival) bool) (best *rival) {
 	for _, r := range v.sms {
-		if r.State != mad.NotActive && counts(r) && (best == nil || r.Outranks(best.SMInfo)) {
+		if r.State != mad.NotActive && counts(r) && (best == nil || outranks(r.SMInfo, best.SMInfo)) {
 			best = r
 		}
 	}
@@ -59,7 +59,7 @@ func (v *view) strongest(counts func(*rival) bool) (best *rival) {
 func (m *Manager) elect() {
 	own, rest := m.view.own, m.steps
 	master := m.view.strongest(func(r *rival) bool { return r.State == mad.Master })
-	higher := m.view.strongest(func(r *rival) bool { return r.Outranks(m.info()) })
+	higher := m.view.strongest(func(r *rival) bool { return outranks(r.SMInfo, m.info()) })
 	m.steps, m.polling.due = nil, vtime.Never
 	switch {
 	case m.urgent != "": // what was discovered may be out of date
@@ -174,4 +174,9 @@ func (m *Manager) obey(order uint32, sender mad.SMInfo) bool {
 		return false
 	}
 	return true
+}
+
+// outranks reports whether s has the higher priority or, of equal ones, the lower GUID.
+func outranks(s, other mad.SMInfo) bool {
+	return s.Priority > other.Priority || s.Priority == other.Priority && s.GUID < other.GUID
 }

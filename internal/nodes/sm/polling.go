@@ -46,7 +46,7 @@ func (m *Manager) poll() {
 		if m.polling.target != target || m.polling.due == vtime.Never {
 			return
 		}
-		higher := info.Outranks(m.info())
+		higher := outranks(info, m.info())
 		if info.State == mad.Master || info.State == mad.Standby && higher {
 			m.polling.missed = 0
 		}

@@ -2,7 +2,7 @@ package sm
 
 import "github.com/ibsim/ibsim/nodes/sm"
 
-// The public types, so that code imports only one of the two packages.
+// Event and the rest are the public names, so that code imports only one of the two packages.
 type (
 	Event     = sm.Event
 	EventKind = sm.EventKind

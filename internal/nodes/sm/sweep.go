@@ -84,7 +84,7 @@ func (m *Manager) lightSweep() {
 			case !answered:
 				m.taken.Reach(transition.SMLightLosesRival)
 				m.sweepNow("a light sweep had no answer from the SM on %v", other.port)
-			case info.State == mad.Master || info.State == mad.Standby && info.Outranks(m.info()):
+			case info.State == mad.Master || info.State == mad.Standby && outranks(info, m.info()):
 				m.taken.Reach(transition.SMLightFindsRival)
 				m.sweepNow("a light sweep found %v", rival{other.port, info})
 			}

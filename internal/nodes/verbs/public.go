@@ -2,7 +2,7 @@ package verbs
 
 import "github.com/ibsim/ibsim/nodes/verbs"
 
-// The public types, so that code imports only one of the two packages.
+// Message and the rest are the public names, so that code imports only one of the two packages.
 type (
 	Message    = verbs.Message
 	Buffer     = verbs.Buffer
@@ -11,7 +11,6 @@ type (
 	Status     = verbs.Status
 	Completion = verbs.Completion
 	Access     = verbs.Access
-	Memory     = verbs.Memory
 	Region     = verbs.Region
 )
 

@@ -1,5 +1,5 @@
-// Package verbs is what the transports have in common: messages, completions,
-// registered memory and receive buffers.
+// Package verbs is what the transports' state machines have in common: posted
+// operations, their reassembly, registered memory and receive buffers.
 package verbs
 
 import (
@@ -29,7 +29,7 @@ type Context struct {
 	Buffers     Buffers
 	Memory      *Memory // the host's
 	Stats       *Stats
-	Transitions *transition.Counts  // may be nil.
+	Transitions *transition.Counts  // may be nil
 	Audit       *invariant.Endpoint // the same
 	// Trace, if set, is shown each post in the form of its completion, and gives it a number.
 	Trace func(Completion) uint32

@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/nodes/verbs"
 	"github.com/ibsim/ibsim/nodes/iov"
-	"github.com/ibsim/ibsim/nodes/verbs"
 )
 
 func TestResolveChecksKeyRangeAndRights(t *testing.T) {
