@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -49,8 +50,13 @@ func (f *runFlags) playRecording(path string) error {
 	defer j.Close()
 	instruments.Of(&j.Options).Outside = &recorded.Request
 	j.DuplicateGUIDs = true // if the fabric has any, it was served with -I
-	result, err := f.play(path, j)
-	if err != nil {
+	ctx, stop := untilInterrupted()
+	defer stop()
+	result, err := f.play(ctx, path, j)
+	if ctx.Err() != nil {
+		complain(cmp.Or(err, errors.New("interrupted")))
+		return interrupted
+	} else if err != nil {
 		return err
 	}
 	switch recorded.Finish(); {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/gofile"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/job"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/progress"
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/recording"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/runreport"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/suite"
 	"github.com/ibsim/ibsim/internal/instruments"
@@ -76,17 +78,17 @@ func (f *runFlags) declareOutputs(cmd *cobra.Command) {
 	f.traces.add(cmd)
 }
 
-func (f *runFlags) run(name string) (*script.Result, error) {
+func (f *runFlags) run(ctx context.Context, name string) (*script.Result, error) {
 	j, err := job.Open(name, os.Stderr)
 	if err != nil {
 		return nil, err
 	}
 	defer j.Close()
 	f.layOver(j)
-	return f.play(name, j)
+	return f.play(ctx, name, j)
 }
 
-func (f *runFlags) play(name string, j *job.Job) (_ *script.Result, err error) {
+func (f *runFlags) play(ctx context.Context, name string, j *job.Job) (_ *script.Result, err error) {
 	f.junit.avoid(j)
 	if f.outputs, err = j.ClaimOutputs(f.outputs); err != nil {
 		return nil, err
@@ -101,10 +103,13 @@ func (f *runFlags) play(name string, j *job.Job) (_ *script.Result, err error) {
 	start := time.Now()
 	meter := progress.NewMeter(os.Stderr, start)
 	j.Options.Progress = func(p script.Progress) { meter.Show(time.Now(), p) }
-	result, err := f.traces.run(j)
+	unmade := j.UnmadeOutputs()
+	result, err := recording.Run(ctx, j, f.traces.Plan)
 	meter.Close()
-	if errors.Is(err, gofile.ErrDied) && f.report != "" {
-		return nil, fmt.Errorf("%w, so %s was not written", err, f.report)
+	if errors.Is(err, gofile.ErrDied) || errors.Is(err, recording.ErrInterrupted) {
+		if removeEmpty(unmade); f.report != "" {
+			return nil, fmt.Errorf("%w, so %s was not written", err, f.report)
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -117,6 +122,15 @@ func (f *runFlags) play(name string, j *job.Job) (_ *script.Result, err error) {
 		err = errors.Join(err, writeReport(f.report, result, j.Options.Set))
 	}
 	return result, err
+}
+
+// removeEmpty clears away the files that a run opened, but did not live to write.
+func removeEmpty(paths []string) {
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil && info.Size() == 0 {
+			_ = os.Remove(path) // the run's own error says more
+		}
+	}
 }
 
 func (f *runFlags) print(result *script.Result) error {

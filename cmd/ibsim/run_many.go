@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/gofile"
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/recording"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/suite"
 	"github.com/ibsim/ibsim/internal/shell"
 	"github.com/ibsim/ibsim/internal/suggest"
@@ -28,6 +30,8 @@ type verdict struct {
 
 func (v verdict) outcome() script.Outcome {
 	switch {
+	case errors.Is(v.err, recording.ErrInterrupted):
+		return script.Interrupted
 	case errors.Is(v.err, gofile.ErrDied):
 		return script.Crashed
 	case v.err != nil:
@@ -40,13 +44,15 @@ func (v verdict) status() exitStatus {
 	switch v.outcome() {
 	case script.Passed:
 		return passed
+	case script.Interrupted:
+		return interrupted
 	case refused:
 		return badInput
 	}
 	return failed
 }
 
-// runAll goes on after a failure, and returns the worst status.
+// runAll goes on after a failure, though not after Ctrl-C, and returns the worst status.
 func (f *runFlags) runAll(s suite.Suite) error {
 	if err := f.junit.prepare(); err != nil {
 		return err
@@ -59,11 +65,17 @@ func (f *runFlags) runAll(s suite.Suite) error {
 	}
 	worst := passed
 	var verdicts []verdict
+	ctx, stop := untilInterrupted()
+	defer stop()
 	for _, e := range s.Entries {
+		if ctx.Err() != nil {
+			s.Skipped, worst = append(s.Skipped, suite.Skip{Path: e.Name, Reason: "interrupted before its turn"}), interrupted
+			continue
+		}
 		if many && !f.json {
 			fmt.Printf("== %s\n", e.Name)
 		}
-		v := f.judge(e)
+		v := f.judge(ctx, e)
 		if v.err != nil {
 			complain(v.err)
 		}
@@ -91,10 +103,13 @@ func noteSkipped(s suite.Suite) {
 	}
 }
 
-func (f *runFlags) judge(e suite.Entry) verdict {
+func (f *runFlags) judge(ctx context.Context, e suite.Entry) verdict {
 	v, start := verdict{name: e.Name, replay: f.replay(e.Name), err: e.Err}, time.Now()
 	if v.err == nil {
-		v.result, v.err = f.run(e.Name)
+		v.result, v.err = f.run(ctx, e.Name)
+	}
+	if ctx.Err() != nil && v.result == nil && v.outcome() != script.Interrupted {
+		v.err = recording.ErrInterrupted // the same Ctrl-C ends a compiler too
 	}
 	v.took = time.Since(start)
 	return v
@@ -131,7 +146,7 @@ func summarize(verdicts []verdict, skipped int) string {
 		}
 	}
 	fmt.Fprintf(&out, "%d of %d passed", count[script.Passed], len(verdicts))
-	for _, outcome := range []script.Outcome{script.Failed, script.Stuck, script.Crashed, refused} {
+	for _, outcome := range []script.Outcome{script.Failed, script.Stuck, script.Crashed, script.Interrupted, refused} {
 		if count[outcome] > 0 {
 			fmt.Fprintf(&out, ", %d %s", count[outcome], outcome)
 		}

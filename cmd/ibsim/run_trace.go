@@ -10,11 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ibsim/ibsim/cmd/ibsim/internal/job"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/recording"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/tracing"
-	"github.com/ibsim/ibsim/scenarios/script"
 )
 
 // traceFlags is what ibsim run is to record.
@@ -93,18 +91,4 @@ func samePath(a, b string) bool {
 	infoA, errA = os.Stat(filepath.Dir(a))
 	infoB, errB = os.Stat(filepath.Dir(b))
 	return errA == nil && errB == nil && os.SameFile(infoA, infoB) && filepath.Base(a) == filepath.Base(b)
-}
-
-// run is j.Run, recorded.
-func (f *traceFlags) run(j *job.Job) (*script.Result, error) {
-	if f.Trace+f.Pcap == "" {
-		return j.Run()
-	}
-	ctx, stop := untilInterrupted()
-	result, err := recording.Run(ctx, j, f.Plan)
-	if stop(); errors.Is(err, recording.ErrInterrupted) {
-		complain(err)
-		os.Exit(int(interrupted)) // the run cannot be stopped in any other way
-	}
-	return result, err
 }

@@ -42,7 +42,9 @@ type Job[Options any] struct {
 	Fabric  *Fabric
 	// Instruments is those of the options, where gob cannot see them.
 	Instruments instruments.Request
-	TidyOnly    bool // no run: the result has only the settings, tidied
+	// Interruptible has the worker answer Ctrl-C with a result. That is its last job.
+	Interruptible bool
+	TidyOnly      bool // no run: the result has only the settings, tidied
 }
 
 // Reply has exactly one of its fields set, besides Readings.

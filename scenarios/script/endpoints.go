@@ -30,6 +30,7 @@ func configure[C any](h *Host, config C, changes []func(*C)) C {
 
 func (e *Endpoint) complete(c verbs.Completion) {
 	if e.callback != nil {
+		e.host.run.countTurn()
 		e.callback(c)
 		return
 	}
@@ -45,6 +46,7 @@ func (e *Endpoint) OnCompletion(fn func(verbs.Completion)) { e.callback = fn }
 // Poll returns the oldest completion, of a send or a receive, if there is one.
 func (e *Endpoint) Poll() (verbs.Completion, bool) {
 	if e.queue.Len() == 0 {
+		e.host.run.countTurn() // nothing arrives while a program spins
 		return verbs.Completion{}, false
 	}
 	return e.queue.Pop(), true

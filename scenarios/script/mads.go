@@ -62,6 +62,7 @@ func (h *Host) listen() {
 			answered(m)
 			return true
 		}
+		h.run.countTurn()
 		return h.onMAD != nil && h.onMAD(from, m)
 	})
 }

@@ -72,6 +72,9 @@ func serve(s Scenario, parent worker.Conn) error {
 				return turn
 			}
 		}
+		if job.Interruptible {
+			job.Options.Interrupt = worker.Interrupt()
+		}
 		var done reply
 		if job.TidyOnly {
 			var tidy map[string]Value

@@ -32,9 +32,7 @@ type scheduler struct {
 	current   *process
 	runnable  ring.Queue[*process]
 	watches   []watch
-
-	instant vtime.Time
-	turns   int // of programs and callbacks, at that instant
+	loopGuard
 }
 
 // watch is a process that waits for a condition.
@@ -43,10 +41,7 @@ type watch struct {
 	holds   func() bool
 }
 
-const (
-	eventsPerReport = 1 << 16
-	maxTurns        = 5_000_000 // at one instant, before it counts as a loop
-)
+const eventsPerReport = 1 << 16
 
 // play runs the engine and the programs by turns, until Play returns or cannot.
 func (r *Run) play(play func(*Run)) {
@@ -62,7 +57,7 @@ func (r *Run) play(play func(*Run)) {
 	limit := r.Duration("limit")
 	for events, atLimit := 0, false; ; {
 		r.runProcesses(main)
-		if main.task.Done() || r.ended() {
+		if main.task.Done() || r.ended() || r.heedInterrupt() {
 			return
 		}
 		if atLimit {
@@ -117,15 +112,6 @@ func (r *Run) wakeWatcher() bool {
 		r.watches = slices.Delete(r.watches, i, i+1)
 	}
 	return i >= 0
-}
-
-func (r *Run) countTurn() {
-	if r.instant != r.Now() {
-		r.instant, r.turns = r.Now(), 0
-	}
-	if r.turns++; r.turns > maxTurns {
-		stopf("the scenario loops at %v without letting virtual time pass", r.Now())
-	}
 }
 
 func (r *Run) start(name string, program func()) *process {

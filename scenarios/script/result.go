@@ -44,10 +44,11 @@ type Outcome string
 
 // The outcomes.
 const (
-	Passed  Outcome = "passed"
-	Failed  Outcome = "failed"  // a check failed, or an invariant broke
-	Stuck   Outcome = "stuck"   // it reached its limit of virtual time
-	Crashed Outcome = "crashed" // by a panic
+	Passed      Outcome = "passed"
+	Failed      Outcome = "failed"      // a check failed, or an invariant broke
+	Stuck       Outcome = "stuck"       // it reached its limit of virtual time
+	Crashed     Outcome = "crashed"     // by a panic
+	Interrupted Outcome = "interrupted" // by Ctrl-C, or Options.Interrupt
 )
 
 // LatencyBin is some messages that took Longest, or less than 0.8% less.
@@ -184,6 +185,8 @@ func (r *Run) outcome(passed bool) Outcome {
 		return Passed
 	case r.panicked:
 		return Crashed
+	case r.interrupted:
+		return Interrupted
 	case r.failure != "":
 		return Stuck
 	}

@@ -32,6 +32,7 @@ type Run struct {
 	router     router
 	partitions *smcore.Partitions
 	progress   func(Progress)
+	interrupt  <-chan struct{}
 	inputs     map[string]string  // by path
 	outputs    map[string]*output // by parameter
 
@@ -72,6 +73,7 @@ type Run struct {
 	badInput     error
 	failure      string // why the run did not get to its end
 	panicked     bool
+	interrupted  bool
 }
 
 func (r *Run) powerOn(o Options) {

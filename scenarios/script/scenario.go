@@ -56,6 +56,8 @@ type Options struct {
 	Files map[string]string
 	// Progress, if set, is called every few milliseconds of work.
 	Progress func(Progress)
+	// Interrupt, once closed, ends the run where it stands, with the outcome Interrupted.
+	Interrupt <-chan struct{}
 
 	requestSlot
 }
@@ -99,7 +101,7 @@ func Execute(s Scenario, o Options) (*Result, error) {
 	if attached.Outside != nil {
 		o.Topology = o.Topology.Clone() // the console may change it
 	}
-	r := &Run{params: params, topology: o.Topology, progress: o.Progress, inputs: o.Files, metrics: map[string]float64{}}
+	r := &Run{params: params, topology: o.Topology, progress: o.Progress, interrupt: o.Interrupt, inputs: o.Files, metrics: map[string]float64{}}
 	r.router.own = s.Engines
 	r.guard(func() {
 		r.declareTransitions(s.Transitions)

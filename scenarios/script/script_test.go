@@ -121,16 +121,6 @@ func TestAStuckRunSaysWhoWaitsForWhat(t *testing.T) {
 	}), "FAILED", "waits for the subnet to come up", "has not activated", "H-9/U1:1")
 }
 
-func TestALoopAtOneInstantEnds(t *testing.T) {
-	_, err := execute("", func(r *script.Run) {
-		var again func()
-		again = func() { r.After(0, again) }
-		again()
-		r.Sleep(1)
-	})
-	wantText(t, err, "without letting virtual time pass")
-}
-
 func TestAPanicFailsTheRunAndKeepsItsChecks(t *testing.T) {
 	wantText(t, mustRun(t, "", func(r *script.Run) {
 		r.Check("so far", true, "")

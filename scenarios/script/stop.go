@@ -46,6 +46,16 @@ func (r *Run) guard(fn func()) {
 
 func (r *Run) ended() bool { return r.badInput != nil || r.failure != "" || r.invariants.breached }
 
+// heedInterrupt ends the run if it has been told to.
+func (r *Run) heedInterrupt() bool {
+	select {
+	case <-r.interrupt:
+		r.interrupted, r.failure = true, r.stuckReport(fmt.Sprintf("interrupted at %v", r.Now()))
+	default:
+	}
+	return r.interrupted
+}
+
 // panicSites returns the function that panicked, and "file:line: " of the innermost call in a user's scenario.
 func panicSites() (top, scenario string) {
 	self := reflect.TypeFor[Run]().PkgPath()

@@ -1,6 +1,8 @@
 package script
 
 import (
+	"slices"
+
 	"github.com/ibsim/ibsim/sim"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -66,6 +68,7 @@ func (r *Run) WaitUntil(what string, holds func() bool) {
 		r.watches = append(r.watches, watch{p, holds})
 		r.block(what, nil)
 	}
+	r.countTurn()
 }
 
 // Go starts a program beside the others. It first runs when the caller waits, and
@@ -84,7 +87,11 @@ type Task struct {
 // NewTask returns an unfinished task. what completes "waits for ...". progress may be
 // nil; else it returns the share that is done, for the progress bar.
 func (r *Run) NewTask(what string, progress func() float64) *Task {
-	return &Task{run: r, what: what, progress: progress}
+	t := &Task{run: r, what: what, progress: progress}
+	if progress != nil {
+		r.measured = append(slices.DeleteFunc(r.measured, (*Task).Done), t)
+	}
+	return t
 }
 
 // Finish ends the task and wakes those who wait for it.
@@ -100,6 +107,7 @@ func (t *Task) Done() bool { return t.done }
 
 // Await waits until all the tasks have finished.
 func (r *Run) Await(tasks ...*Task) {
+	r.countTurn()
 	for _, t := range tasks {
 		if !t.done {
 			t.waiters = append(t.waiters, r.self())

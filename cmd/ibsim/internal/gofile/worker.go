@@ -61,7 +61,16 @@ func Start(path string, cmd *exec.Cmd) (*Worker, error) {
 func (w *Worker) Execute(o script.Options) (*script.Result, error) {
 	fabric := worker.Flatten(o.Topology)
 	o.Topology = nil
-	return w.Do(Job{Options: o, Fabric: fabric})
+	over := make(chan struct{})
+	defer close(over)
+	go func() {
+		select {
+		case <-o.Interrupt:
+			_ = w.cmd.Process.Signal(syscall.SIGTERM) // it may have ended already
+		case <-over:
+		}
+	}()
+	return w.Do(Job{Options: o, Fabric: fabric, Interruptible: o.Interrupt != nil})
 }
 
 // Tidy is script.Scenario.Tidy, in the worker.

@@ -59,6 +59,16 @@ func (j *Job) ClaimOutputs(claimed []string) ([]string, error) {
 	return claimed, nil
 }
 
+// UnmadeOutputs returns the files that the scenario is to write and that do not exist yet.
+func (j *Job) UnmadeOutputs() (paths []string) {
+	for _, s := range j.files(script.OutputFileKind) {
+		if _, err := os.Lstat(s.Path()); errors.Is(err, fs.ErrNotExist) {
+			paths = append(paths, s.Path())
+		}
+	}
+	return paths
+}
+
 // CheckOutput refuses a path that cannot be written, or that the run itself reads or writes. It leaves the file as it was.
 func (j *Job) CheckOutput(path string) error {
 	info, err := os.Lstat(path)

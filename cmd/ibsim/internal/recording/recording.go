@@ -14,6 +14,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/instruments"
 	"github.com/ibsim/ibsim/internal/tracing"
+	"github.com/ibsim/ibsim/internal/worker"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
 
@@ -27,17 +28,19 @@ type Plan struct {
 	Ports []string
 }
 
-// ErrInterrupted means that the files are closed but the run may still be going, so the process must exit.
-var ErrInterrupted = errors.New("interrupted")
+// ErrInterrupted means that the run gave no result after an interrupt. The files are closed, but it may still be going, so the process must exit.
+var ErrInterrupted = errors.New("interrupted, and the run gave no result")
 
 // interruptGrace is how long an interrupt may take to get here, when the same Ctrl-C has already ended the worker.
 const interruptGrace = 200 * time.Millisecond
 
-// Run is j.Run. Bad input that is found before the first event leaves the files as they were.
+// Run is j.Run, which the end of ctx interrupts. Bad input that is found before the first event leaves the files as they were.
 func Run(ctx context.Context, j *job.Job, plan Plan) (*script.Result, error) {
 	f := &files{plan: plan, header: header(j, plan)}
 	request := &tracing.Request{Begin: f.begin, Take: f.take}
-	instruments.Of(&j.Options).Trace = request
+	if j.Options.Interrupt = ctx.Done(); plan.Trace+plan.Pcap != "" {
+		instruments.Of(&j.Options).Trace = request
+	}
 	for _, output := range []struct {
 		flag, path string
 		tap        tracing.Tap
@@ -63,12 +66,27 @@ func Run(ctx context.Context, j *job.Job, plan Plan) (*script.Result, error) {
 		}
 		done <- err
 	}()
-	select {
-	case <-ctx.Done():
-		return nil, errors.Join(ErrInterrupted, f.finish(tracefile.End{Outcome: "interrupted"}))
-	case err := <-done:
+	if err := await(ctx, done); !errors.Is(err, ErrInterrupted) {
 		return result, errors.Join(err, f.finishAfter(result, err))
 	}
+	return nil, errors.Join(ErrInterrupted, f.finish(tracefile.End{Outcome: string(script.Interrupted)}))
+}
+
+// await gives up on a run that does not heed an interrupt, but only after a worker would have given up on itself.
+func await(ctx context.Context, done <-chan error) (err error) {
+	select {
+	case err = <-done:
+	case <-ctx.Done():
+		select {
+		case err = <-done:
+		case <-time.After(worker.Patience + time.Second):
+			return ErrInterrupted
+		}
+	}
+	if ctx.Err() != nil && errors.Is(err, gofile.ErrDied) {
+		return ErrInterrupted
+	}
+	return err
 }
 
 func header(j *job.Job, plan Plan) tracefile.Header {

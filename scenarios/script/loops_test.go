@@ -1,0 +1,80 @@
+package script_test
+
+import (
+	"testing"
+
+	"github.com/ibsim/ibsim/errprofile"
+	"github.com/ibsim/ibsim/nodes/verbs"
+	"github.com/ibsim/ibsim/scenarios/script"
+	"github.com/ibsim/ibsim/scenarios/traffic"
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+func playOnPair(o script.Options, play func(*script.Run)) (*script.Result, error) {
+	return script.Execute(script.Scenario{Play: func(r *script.Run) {
+		r.AwaitSubnetUp()
+		play(r)
+		r.Sleep(vtime.Second)
+	}}, o)
+}
+
+func forever(step func()) {
+	for {
+		step()
+	}
+}
+
+func TestALoopAtOneInstantEnds(t *testing.T) {
+	for name, loop := range map[string]func(*script.Run){
+		"timers": func(r *script.Run) {
+			var again func()
+			again = func() { r.After(0, again) }
+			again()
+		},
+		"sleeps":         func(r *script.Run) { forever(func() { r.Sleep(0) }) },
+		"finished tasks": func(r *script.Run) { forever(r.AwaitSubnetUp) },
+		"conditions":     func(r *script.Run) { forever(func() { r.WaitUntil("the subnet", func() bool { return true }) }) },
+		"polls": func(r *script.Run) {
+			ud := r.Host("H0").OpenUD()
+			forever(func() { ud.Poll() })
+		},
+		"flushed sends": func(r *script.Run) {
+			near := r.Host("H0").OpenRC()
+			qp, _ := near.Connect(r.Host("H1").OpenRC())
+			r.Host("H0").SetErrProfile(errprofile.Drop{Rate: 1})
+			near.OnCompletion(func(verbs.Completion) { qp.Send(verbs.Message{}) })
+			qp.Send(verbs.Message{})
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			_, err := playOnPair(script.Options{}, loop)
+			wantText(t, err, "without letting virtual time pass")
+		})
+	}
+}
+
+func TestMillionsOfFlushedSendsAreNoLoop(t *testing.T) {
+	t.Parallel()
+	const messages = 5_100_000
+	result, err := playOnPair(script.Options{}, func(r *script.Run) {
+		r.Host("H0").SetErrProfile(errprofile.Drop{Rate: 1})
+		traffic.Start(r, traffic.Spec{Transport: traffic.RC, Pattern: traffic.Pair, Messages: messages}).Check()
+	})
+	if err != nil || result.Metrics["messages_failed"] != messages {
+		t.Errorf("error %v, result %v", err, result)
+	}
+}
+
+func TestAnInterruptEndsTheRunWhereItStands(t *testing.T) {
+	interrupt, unwound := make(chan struct{}), false
+	result, err := playOnPair(script.Options{Interrupt: interrupt}, func(r *script.Run) {
+		defer func() { unwound = true }()
+		close(interrupt)
+		r.WaitUntil("a miracle", func() bool { return false })
+	})
+	if err != nil || result.Outcome != script.Interrupted || !unwound {
+		t.Fatalf("error %v, deferred calls made %t, result %v", err, unwound, result)
+	}
+	wantText(t, result, "interrupted at", "waits for a miracle")
+}
