@@ -125,14 +125,25 @@ func (a *Axis) tidyValue(text string) (string, error) {
 	return values[a.Key].Text, err
 }
 
-// Points returns every combination of values, the last axis changing fastest.
-func Points(axes []Axis, seeds int) ([][]string, error) {
+func checkRuns(seeds int, axisLengths []int) error {
 	runs := float64(seeds)
-	for _, a := range axes {
-		runs *= float64(len(a.Values))
+	for _, length := range axisLengths {
+		runs *= float64(length)
 	}
 	if runs > MaxRuns {
-		return nil, fmt.Errorf("that would be %.0f runs: %w", runs, ErrTooLarge)
+		return fmt.Errorf("that would be %.0f runs: %w", runs, ErrTooLarge)
+	}
+	return nil
+}
+
+// Points returns every combination of values, the last axis changing fastest.
+func Points(axes []Axis, seeds int) ([][]string, error) {
+	var lengths []int
+	for _, a := range axes {
+		lengths = append(lengths, len(a.Values))
+	}
+	if err := checkRuns(seeds, lengths); err != nil {
+		return nil, err
 	}
 	points := [][]string{{}}
 	for _, a := range axes {

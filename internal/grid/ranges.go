@@ -1,12 +1,15 @@
 package grid
 
 import (
+	"maps"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/ibsim/ibsim/scenarios/script"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -16,7 +19,7 @@ const maxSteps = 100_000
 func (a *Axis) spellOut(text string) ([]string, error) {
 	parts := strings.Split(text, ":")
 	scale := strings.ToLower(parts[0])
-	if len(parts) == 1 || scale != "lin" && scale != "log" {
+	if len(parts) == 1 || !isScale(scale) {
 		value, err := a.tidyValue(text)
 		return []string{value}, err
 	}
@@ -53,6 +56,30 @@ func (a *Axis) spellOut(text string) ([]string, error) {
 		values = append(values, value)
 	}
 	return values, nil
+}
+
+// CheckSize refuses too large a sweep from its axes as typed, since to spell out long ranges takes seconds.
+func CheckSize(typed []script.Axis, seeds int) error {
+	lengths := map[string]int{}
+	for _, a := range typed {
+		for _, text := range a.Values {
+			lengths[Key(a.Key)] += typedLength(text)
+		}
+	}
+	return checkRuns(seeds, slices.Sorted(maps.Values(lengths)))
+}
+
+// typedLength is 1 for all but a range with a valid count.
+func typedLength(text string) int {
+	parts := strings.Split(text, ":")
+	if count, _ := strconv.Atoi(strings.TrimSpace(parts[len(parts)-1])); len(parts) == 4 && isScale(parts[0]) && count <= maxSteps {
+		return max(count, 1)
+	}
+	return 1
+}
+
+func isScale(word string) bool {
+	return slices.Contains([]string{"lin", "log"}, strings.ToLower(strings.TrimSpace(word)))
 }
 
 // ValueAt returns the value that is nearest to a Number. A fraction keeps so many digits.

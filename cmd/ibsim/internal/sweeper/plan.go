@@ -67,6 +67,9 @@ func (p *Plan) axes(j *job.Job, fileTopology bool) ([]grid.Axis, error) {
 			return nil, fmt.Errorf("%s is both set and varied", grid.Key(a.Key))
 		}
 	}
+	if err := grid.CheckSize(all, p.Seeds); err != nil {
+		return nil, err
+	}
 	return grid.Expand(all, j.Scenario, j.Tidy)
 }
 
