@@ -33,6 +33,7 @@ func actAsClassic(root *cobra.Command) {
 	flags.StringVarP(&f.output, "file", "f", "", "write the console's output to this `file`")
 	flags.BoolVarP(&f.ignoreDuplicates, "Ignoredups", "I", false, "let nodes have the same GUID")
 	flags.BoolVarP(&f.version, "Version", "V", false, "print the version")
+	flags.BoolVar(&f.version, "version", false, "")
 	flags.BoolVarP(&f.usage, "usage", "u", false, "")
 	for _, name := range []string{"Nodes", "Switches", "Ports", "Linearcap", "Mcastcap"} { // nothing has a fixed size here
 		flags.UintP(name, name[:1], 0, "")
@@ -42,7 +43,7 @@ func actAsClassic(root *cobra.Command) {
 		flags.CountP(name, name[:1], "")
 		flags.Lookup(name).Hidden = true
 	}
-	flags.Lookup("usage").Hidden = true
+	flags.Lookup("usage").Hidden, flags.Lookup("version").Hidden = true, true
 	root.Args, root.RunE = cobra.ArbitraryArgs, f.run
 }
 

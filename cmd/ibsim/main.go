@@ -22,26 +22,33 @@ const (
 func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
 func main() {
-	root := &cobra.Command{
-		Use:   "ibsim [-s [-n]] NETFILE",
-		Short: "Simulate an InfiniBand fabric, packet by packet",
-		Long: "Simulate an InfiniBand fabric, packet by packet.\n\n" +
-			"With a net file in place of a command, it stands in for the classic ibsim: see also ibsim serve.\n\n" +
-			"Exit status: 0 passed; 1 a check failed or a run got stuck; 2 bad input.",
-		SilenceErrors: true, SilenceUsage: true,
-	}
-	root.AddCommand(huntCommand(), listCommand(), mergeCommand(), routeCommand(), runCommand(), sweepCommand(), topoCommand(), traceCommand(), serveCommand(), replayCommand(), taskCommand(), workerCommand())
-	actAsClassic(root)
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
-	})
-	err := root.Execute()
+	err := rootCommand().Execute()
 	status, reported := errors.AsType[exitStatus](err)
 	if err != nil && !reported {
 		complain(err)
 		status = badInput
 	}
 	os.Exit(int(status))
+}
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "ibsim [-s [-n]] NETFILE",
+		Short: "Simulate an InfiniBand fabric, packet by packet",
+		Long: "Simulate an InfiniBand fabric, packet by packet.\n\n" +
+			"With a net file in place of a command, it stands in for the classic ibsim: see also ibsim serve.\n\n" +
+			"Exit status: 0 passed; 1 a check failed or a run got stuck; 2 bad input; 130 Ctrl-C.",
+		Example: "  ibsim list\n  ibsim run traffic --topo fattree:k=8 --set drop=0.001\n" +
+			"  ibsim new mine && ibsim run mine/mine.go\n  ibsim -s -n cluster.net",
+		SilenceErrors: true, SilenceUsage: true,
+	}
+	root.AddCommand(huntCommand(), listCommand(), mergeCommand(), newCommand(), routeCommand(), runCommand(), sweepCommand(), topoCommand(), traceCommand(), serveCommand(), replayCommand(), versionCommand(), taskCommand(), workerCommand())
+	actAsClassic(root)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	addCompletion(root)
+	return root
 }
 
 func complain(err error) { fmt.Fprintln(os.Stderr, "ibsim:", err) }

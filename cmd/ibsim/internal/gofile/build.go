@@ -4,19 +4,11 @@ package gofile
 import (
 	"crypto/sha256"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
-
-	"github.com/ibsim/ibsim"
-)
-
-const (
-	goVersion = "1.26"
-	goMod     = "module github.com/ibsim/ibsim\n\ngo " + goVersion + ".0\n"
 )
 
 // Build returns the program made from a scenario file. The toolchain's own
@@ -33,7 +25,7 @@ func Build(path string) (program string, err error) {
 	if err != nil {
 		return "", err
 	}
-	library, err := unpackLibrary()
+	library, err := cachedLibrary()
 	if err != nil {
 		return "", fmt.Errorf("%s: cannot prepare the build: %w", path, err)
 	}
@@ -57,56 +49,4 @@ func explain(output string) string {
 		return before + "\na scenario file can import the standard library and ibsim's packages but for netfile and sweep, and nothing else"
 	}
 	return output
-}
-
-// unpackLibrary returns a folder with this release's sources, as a module that needs no other.
-func unpackLibrary() (dir string, err error) {
-	sum := sha256.New()
-	err = fs.WalkDir(ibsim.Sources(), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		text, err := fs.ReadFile(ibsim.Sources(), name)
-		sum.Write(fmt.Appendf(text, "\x00%s\x00", name))
-		return err
-	})
-	if err != nil {
-		return "", err
-	}
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		return "", err
-	}
-	dir = filepath.Join(cache, "ibsim", fmt.Sprintf("%.8x", sum.Sum(nil)))
-	if isModule(dir) {
-		return dir, nil
-	}
-	if err := unpack(dir); err != nil && !isModule(dir) { // another run may have been quicker
-		return "", err
-	}
-	return dir, nil
-}
-
-func isModule(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, "go.mod"))
-	return err == nil
-}
-
-// unpack makes the folder appear whole or not at all.
-func unpack(dir string) error {
-	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
-		return err
-	}
-	draft, err := os.MkdirTemp(filepath.Dir(dir), "draft")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.RemoveAll(draft) }() // gone already, unless something failed
-	if err := os.CopyFS(draft, ibsim.Sources()); err != nil {
-		return err
-	}
-	if err := os.WriteFile(filepath.Join(draft, "go.mod"), []byte(goMod), 0o644); err != nil {
-		return err
-	}
-	return os.Rename(draft, dir)
 }

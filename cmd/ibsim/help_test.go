@@ -1,0 +1,24 @@
+package main
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestEveryCommandHasExamplesWhoseFlagsItTakes(t *testing.T) {
+	root := rootCommand()
+	for _, cmd := range append(root.Commands(), root) {
+		if !cmd.Hidden && !strings.Contains(cmd.Example, cmd.CommandPath()) {
+			t.Errorf("%s has no example", cmd.CommandPath())
+		}
+		for line := range strings.Lines(cmd.Example) {
+			line, _, _ = strings.Cut(line, "|")
+			if words := strings.Fields(line); words[0] == "ibsim" {
+				shown, args, err := rootCommand().Find(words[1:])
+				if must(t, err); shown.ParseFlags(args) != nil {
+					t.Errorf("%s refuses the flags of %s", shown.CommandPath(), line)
+				}
+			}
+		}
+	}
+}

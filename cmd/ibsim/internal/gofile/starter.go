@@ -1,0 +1,47 @@
+package gofile
+
+import (
+	_ "embed"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/release"
+)
+
+//go:embed starter/main.go
+var starter []byte
+
+// libraryCopy is hidden, so that ibsim run and ./... pass over it.
+const libraryCopy = ".ibsim"
+
+// New writes a starter scenario into a folder, with a module in which Go's tools can check it offline.
+// It returns the scenario's path, and replaces nothing.
+func New(dir string) (path string, err error) {
+	absolute, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	path = filepath.Join(dir, fileName(filepath.Base(absolute)))
+	module, library := filepath.Join(dir, "go.mod"), filepath.Join(dir, libraryCopy)
+	for _, taken := range []string{path, module, library} {
+		if _, err := os.Lstat(taken); err == nil {
+			return "", fmt.Errorf("%s exists already: choose another name", taken)
+		}
+	}
+	if err := unpackLibrary(library); err != nil {
+		return "", err
+	}
+	text := goMod("scenario") + fmt.Sprintf("\nrequire %s v%s\n\n"+
+		"// This copy is for editors and Go's tools; ibsim run uses its own.\nreplace %[1]s => ./%[3]s\n", libraryPath, release.Version, libraryCopy)
+	if err := create(module, []byte(text)); err != nil {
+		return "", err
+	}
+	return path, create(path, starter)
+}
+
+// fileName avoids the names that mean something to Go, such as link_test.go, my_linux.go and .hidden.go.
+func fileName(folder string) string {
+	return strings.TrimLeft(strings.ReplaceAll(folder, "_", "-"), ".-") + ".go"
+}

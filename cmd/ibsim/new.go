@@ -1,0 +1,37 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/gofile"
+	"github.com/ibsim/ibsim/internal/shell"
+)
+
+func newCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "new [NAME]",
+		Short: "Write a scenario in Go to start from",
+		Long: "Write a scenario in Go to start from, in the folder NAME (default scenario). Nothing is overwritten.\n\n" +
+			"The folder also gets a go.mod and a copy of the library, so that an editor and go vet can check it offline.",
+		Example: "  ibsim new flaky\n  ibsim run flaky/flaky.go --set drop=0.1\n  ibsim hunt flaky/flaky.go",
+		RunE: func(_ *cobra.Command, args []string) error {
+			dir := "scenario"
+			if len(args) > 0 {
+				dir = strings.TrimSuffix(args[0], ".go")
+			}
+			if len(args) > 1 || dir == "" {
+				return errors.New("name one folder for the scenario")
+			}
+			path, err := gofile.New(dir)
+			if err != nil {
+				return err
+			}
+			_, err = fmt.Printf("Wrote %s. Edit it, then:\n  %s\n  %s\n", path, shell.Join("ibsim", "run", path), shell.Join("ibsim", "hunt", path))
+			return err
+		},
+	}
+}
