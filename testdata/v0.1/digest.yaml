@@ -1,0 +1,3 @@
+scenario: bringup
+expect:
+  digest: e1249def3a4b262b
