@@ -10,7 +10,7 @@ import (
 
 // BenchmarkSweep times whole sweeps, and reports the peak memory of their largest process.
 func BenchmarkSweep(b *testing.B) {
-	program := filepath.Join(install(b), "ibsim")
+	program := filepath.Join(install(b).unpacked, "ibsim")
 	const large, small = "--topo fattree:k=8 --set messages=1 --set bytes=16384 --seeds 20", "--topo star:hosts=4"
 	for _, c := range []struct{ name, flags string }{
 		{"one job", large + " --jobs 1"}, {"two jobs", large + " --jobs 2"},

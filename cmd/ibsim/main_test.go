@@ -14,27 +14,6 @@ import (
 	"github.com/ibsim/ibsim/scenarios"
 )
 
-// install builds the command from a copy of the checkout, and deletes the copy.
-// It returns the folder of the binary.
-func install(t testing.TB) string {
-	t.Helper()
-	checkout, bin := t.TempDir(), t.TempDir()
-	for _, name := range []string{"cmd", "errprofile", "fabric", "internal", "nodes", "scenarios", "sim"} {
-		must(t, os.CopyFS(filepath.Join(checkout, name), os.DirFS(filepath.Join("..", "..", name))))
-	}
-	for _, name := range []string{"go.mod", "go.sum", "sources.go"} {
-		text, err := os.ReadFile(filepath.Join("..", "..", name))
-		must(t, errors.Join(err, os.WriteFile(filepath.Join(checkout, name), text, 0o644)))
-	}
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", bin, "./cmd/ibsim")
-	build.Dir = checkout
-	if output, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
-	must(t, os.RemoveAll(checkout))
-	return bin
-}
-
 func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
@@ -43,7 +22,12 @@ func must(t testing.TB, err error) {
 }
 
 func TestInstalledBinary(t *testing.T) {
-	bin := install(t)
+	installed := install(t)
+	bin := installed.unpacked
+	t.Run("release", installed.check)
+	t.Run("limits", func(t *testing.T) { checkLimits(t, filepath.Join(bin, "ibsim")) })
+	t.Run("spellings", func(t *testing.T) { checkSpellings(t, filepath.Join(bin, "ibsim")) })
+	t.Run("interrupts", func(t *testing.T) { checkInterrupts(t, filepath.Join(bin, "ibsim")) })
 	t.Run("scripts", func(t *testing.T) { runScripts(t, bin) })
 	t.Run("planted bugs", func(t *testing.T) { checkPlantedBugs(t, filepath.Join(bin, "ibsim")) })
 	t.Run("console", func(t *testing.T) { checkConsole(t, filepath.Join(bin, "ibsim")) })

@@ -30,7 +30,7 @@ func (s study) command(dir string, more ...string) *exec.Cmd {
 	return exec.Command(s.program, slices.Concat(words, []string{dir}, more)...)
 }
 
-func succeed(t *testing.T, cmd *exec.Cmd) string {
+func succeed(t testing.TB, cmd *exec.Cmd) string {
 	t.Helper()
 	output, err := cmd.CombinedOutput()
 	if err != nil {

@@ -1,0 +1,96 @@
+package main
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"testing"
+
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/release"
+)
+
+// installation has the folders of the two binaries that a user can get.
+type installation struct {
+	archive   string
+	unpacked  string // from the archive
+	goInstall string
+}
+
+func commandIn(dir string, words ...string) *exec.Cmd {
+	cmd := exec.Command(words[0], words[1:]...)
+	cmd.Dir = dir
+	return cmd
+}
+
+// cloneCheckout returns a clone of a repository that holds what a commit of the checkout would.
+func cloneCheckout(t testing.TB) string {
+	t.Helper()
+	origin, clone := t.TempDir(), t.TempDir()
+	git := func(args ...string) {
+		cmd := commandIn(filepath.Join("..", ".."), append([]string{"git", "-c", "user.name=test", "-c", "user.email=test@example.com"}, args...)...)
+		cmd.Env = []string{"PATH=" + os.Getenv("PATH")} // none of the user's settings, nor a hook's GIT_INDEX_FILE
+		succeed(t, cmd)
+	}
+	git("init", "--bare", origin)
+	git("--git-dir", origin, "--work-tree", ".", "add", ".")
+	git("--git-dir", origin, "--work-tree", ".", "commit", "--message", "all")
+	git("clone", "file://"+origin, clone)
+	return clone
+}
+
+// install builds the command from a clone, in both ways, and deletes the clone.
+func install(t testing.TB) installation {
+	t.Helper()
+	clone, dist := cloneCheckout(t), t.TempDir()
+	name := fmt.Sprintf("ibsim-%s-%s-%s", release.Version, runtime.GOOS, runtime.GOARCH)
+	i := installation{archive: filepath.Join(dist, name+".tar.gz"), unpacked: filepath.Join(dist, name), goInstall: t.TempDir()}
+	for _, cmd := range []*exec.Cmd{
+		commandIn(clone, "go", "run", "./cmd/ibsim/internal/dist", "-out", dist, runtime.GOOS+"/"+runtime.GOARCH),
+		commandIn(clone, "go", "install", "./cmd/ibsim"),
+		commandIn(dist, "tar", "-xzf", i.archive),
+	} {
+		// With the release's settings, the packages are compiled once for both.
+		cmd.Env = append(os.Environ(), "GOBIN="+i.goInstall, "GOFLAGS=-trimpath", "CGO_ENABLED=0")
+		succeed(t, cmd)
+	}
+	must(t, os.RemoveAll(clone))
+	return i
+}
+
+func (i installation) check(t *testing.T) {
+	archive, err := os.ReadFile(i.archive)
+	must(t, err)
+	sums, err := os.ReadFile(filepath.Join(filepath.Dir(i.archive), "SHA256SUMS"))
+	if want := fmt.Sprintf("%x  %s\n", sha256.Sum256(archive), filepath.Base(i.archive)); string(sums) != want {
+		t.Errorf("SHA256SUMS has %q, want %q; error %v", sums, want, err)
+	}
+	for _, name := range []string{
+		"LICENSE", "README.md", "docs/running.md", "licenses/go/LICENSE", "licenses/github.com/spf13/cobra/LICENSE.txt",
+		"licenses/codeberg.org/go-fonts/liberation/LICENSE-SIL",
+	} {
+		_, err := fs.Stat(os.DirFS(i.unpacked), name)
+		must(t, err)
+	}
+
+	run := func(bin string, args ...string) string {
+		cmd := commandIn(i.unpacked, append([]string{filepath.Join(bin, "ibsim")}, args...)...)
+		stdout, err := cmd.Output()
+		must(t, err)
+		return string(stdout)
+	}
+	for _, args := range [][]string{{"version"}, {"run", "traffic", "testdata/scenarios/lossy-port.go"}} {
+		if released, installed := run(i.unpacked, args...), run(i.goInstall, args...); released != installed || released == "" {
+			t.Errorf("%s: the archive's program prints\n%s\nand that of go install\n%s", args, released, installed)
+		}
+	}
+
+	program, err := os.ReadFile(filepath.Join(i.unpacked, "ibsim"))
+	if must(t, err); bytes.Contains(program, []byte("package script_test")) {
+		t.Error("the archive's program embeds the library's tests")
+	}
+}

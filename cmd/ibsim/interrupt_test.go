@@ -1,0 +1,112 @@
+package main
+
+import (
+	"encoding/csv"
+	"encoding/json"
+	"encoding/xml"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+// endless is a .go scenario that never ends: it lets time pass, or it spins.
+const endless = `package main
+
+import (
+	"io"
+	"os"
+
+	"github.com/ibsim/ibsim/scenarios/script"
+)
+
+func main() {
+	script.Main(script.Scenario{
+		Params: []script.Param{script.OutputFile("out", ""), script.Bool("spin", false, "")},
+		Play: func(r *script.Run) {
+			defer r.WriteFile("out", func(w io.Writer) error { _, err := io.WriteString(w, "farewell"); return err })
+			os.WriteFile("begun", nil, 0o666)
+			for r.Bool("spin") {
+			}
+			for {
+				r.Sleep(1)
+			}
+		},
+	})
+}
+`
+
+// interruptedRun is the folder of a run that was stopped, with its stdout as a file.
+type interruptedRun struct {
+	*testing.T
+	dir string
+}
+
+// interruptRun signals ibsim run once a file exists: with its whole group as a terminal does, or else alone.
+func interruptRun(t *testing.T, program, flags, sign string, group bool) interruptedRun {
+	t.Parallel()
+	r := interruptedRun{t, t.TempDir()}
+	must(t, os.WriteFile(filepath.Join(r.dir, "endless.go"), []byte(endless), 0o644))
+	cmd := commandIn(r.dir, "sh", "-c", `exec "$0" run `+flags+" >stdout", program)
+	var stderr strings.Builder
+	cmd.Stderr, cmd.SysProcAttr = &stderr, &syscall.SysProcAttr{Setpgid: true}
+	must(t, cmd.Start())
+	t.Cleanup(func() { _ = cmd.Process.Kill() })
+	await(t, sign, func() bool { return r.has(sign) })
+	target := cmd.Process.Pid
+	if group {
+		target = -target
+	}
+	must(t, syscall.Kill(target, syscall.SIGINT))
+	// This also waits for the worker, which has the same stderr.
+	if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != int(interrupted) {
+		t.Fatalf("%v\n%s", cmd.ProcessState, &stderr)
+	}
+	return r
+}
+
+func (r interruptedRun) has(name string) bool {
+	_, err := os.Stat(filepath.Join(r.dir, name))
+	return err == nil
+}
+
+func (r interruptedRun) read(name string, parts ...string) []byte {
+	r.Helper()
+	text, err := os.ReadFile(filepath.Join(r.dir, name))
+	must(r, err)
+	for _, part := range parts {
+		if !strings.Contains(string(text), part) {
+			r.Errorf("%s lacks %q:\n%.2000s", name, part, text)
+		}
+	}
+	return text
+}
+
+func checkInterrupts(t *testing.T, program string) {
+	t.Run("a built-in scenario", func(t *testing.T) {
+		r := interruptRun(t, program, "traffic --set messages=1e6 --set flows_out=flows.csv --json --junit junit.xml --report run.html "+
+			"--trace run.pb --trace-filter event=deliver", "run.pb", true)
+		must(t, json.Unmarshal(r.read("stdout", `"outcome": "interrupted"`), new(any)))
+		must(t, xml.Unmarshal(r.read("junit.xml", `<error type="interrupted"`), new(any)))
+		r.read("run.html", "interrupted", "</html>")
+		if rows, err := csv.NewReader(strings.NewReader(string(r.read("flows.csv", "unfinished")))).ReadAll(); len(rows) != 1+16*15 {
+			t.Errorf("%d rows of flows, error %v", len(rows), err)
+		}
+		mustMatch(t, succeed(t, commandIn(r.dir, program, "trace", "run.pb")), "# end: interrupted")
+	})
+	for name, group := range map[string]bool{"from a terminal": true, "by kill": false} {
+		t.Run("a .go scenario, "+name, func(t *testing.T) {
+			r := interruptRun(t, program, "endless.go rnr --set out=out.txt --junit junit.xml", "begun", group)
+			r.read("out.txt", "farewell")
+			r.read("stdout", "0 of 1 passed, 1 interrupted; 1 skipped")
+			r.read("junit.xml", "interrupted at", "interrupted before its turn")
+		})
+	}
+	t.Run("a scenario that never waits", func(t *testing.T) {
+		r := interruptRun(t, program, "endless.go --set spin=true --set out=out.txt --junit junit.xml --report run.html", "begun", false)
+		if r.read("junit.xml", `<error type="interrupted"`); r.has("out.txt") || r.has("run.html") {
+			t.Error("it left files that have nothing in them")
+		}
+	})
+}
