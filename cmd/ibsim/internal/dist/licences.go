@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-var licenceName = regexp.MustCompile(`(?i)^(licen[cs]e|copying|notice|patents)`)
+var licenceName = regexp.MustCompile(`(?i)^(licen[cs]e|copying|notice|patents|third_party_licenses)`)
 
 // addLicences takes those of each module that the program links, from its root down to the packages that are used.
 func (c contents) addLicences(p platform) error {
