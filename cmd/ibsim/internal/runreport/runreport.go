@@ -10,6 +10,7 @@ import (
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/page"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/runfile"
+	"github.com/ibsim/ibsim/internal/activity"
 	"github.com/ibsim/ibsim/internal/instruments"
 	"github.com/ibsim/ibsim/scenarios/script"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -26,6 +27,7 @@ var (
 
 type report struct {
 	*script.Result
+	Activity            *activity.Record
 	DropMap, LoadMap    *fabricMap
 	Given               map[string]script.Value // the parameters that were set
 	Causes              string
@@ -41,7 +43,7 @@ func Render(result *script.Result, settings []script.Setting) ([]byte, error) {
 	g := newGraph(record)
 	l := g.arrange()
 	r := report{
-		Result: result, Causes: allCauses(record.Ports), Given: map[string]script.Value{}, Sequence: drawSequence(record.Excerpt),
+		Result: result, Activity: record, Causes: allCauses(record.Ports), Given: map[string]script.Value{}, Sequence: drawSequence(record.Excerpt),
 		Throughput: plotThroughput(record.Timeline), Opening: plotThroughput(record.Opening), Latency: plotLatency(result.Latencies),
 		DropMap: drawMap(record, g, l, dropScale(record.Ports)), LoadMap: drawMap(record, g, l, loadScale(record.Ports)),
 		Rankings: []ranking{
