@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/ibsim/ibsim/errprofile"
+	"github.com/ibsim/ibsim/fabric/mad"
+	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/scenarios/script"
 	"github.com/ibsim/ibsim/scenarios/traffic"
@@ -37,6 +39,14 @@ func TestALoopAtOneInstantEnds(t *testing.T) {
 		"polls": func(r *script.Run) {
 			ud := r.Host("H0").OpenUD()
 			forever(func() { ud.Poll() })
+		},
+		"MADs to itself": func(r *script.Run) {
+			h, m := r.Host("H0"), mad.NewDirected(mad.Get, 0x11, 0) // NodeInfo, over no link
+			h.OnMAD(func(wire.LID, *mad.MAD) bool {
+				h.SendMAD(0, m)
+				return true
+			})
+			h.SendMAD(0, m)
 		},
 		"flushed sends": func(r *script.Run) {
 			near := r.Host("H0").OpenRC()

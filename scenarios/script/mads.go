@@ -57,12 +57,14 @@ func (h *Host) listen() {
 		return
 	}
 	h.requests = map[mad.TID]func(*mad.MAD){}
-	h.device.OnMAD(func(from wire.LID, m *mad.MAD) bool {
-		if answered := h.requests[m.TID()]; answered != nil && m.Method().IsResponse() {
-			answered(m)
-			return true
-		}
-		h.run.countTurn()
-		return h.onMAD != nil && h.onMAD(from, m)
-	})
+	h.device.OnMAD(h.takeMAD)
+}
+
+func (h *Host) takeMAD(from wire.LID, m *mad.MAD) (handled bool) {
+	if answered := h.requests[m.TID()]; answered != nil && m.Method().IsResponse() {
+		answered(m)
+		return true
+	}
+	h.run.countTurn()
+	return h.onMAD != nil && h.onMAD(from, m)
 }
