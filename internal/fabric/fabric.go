@@ -95,23 +95,26 @@ type Network struct {
 
 // port is the part of a port's state that few packets touch.
 type port struct {
-	topo      *topo.Port
-	state     wire.PortState
-	rate      wire.Rate
-	downed    uint64
-	faults    []fault
-	sole      *fault // the only thing that can stop a packet here, if there is just one
-	errors    errorCounts
+	// What congestion touches comes first, within a cache line or two.
+	policy    *policy
 	stalledAt vtime.Time
 	stalled   vtime.Duration // waiting for credits, at this rate
-	waited    uint64         // and at earlier ones, as PortXmitWait counts
+	firstHead head
+	heads     *[wire.DataVLs]head // of the other lanes
+
+	topo   *topo.Port
+	state  wire.PortState
+	rate   wire.Rate
+	downed uint64
+	faults []fault
+	sole   *fault // the only thing that can stop a packet here, if there is just one
+	errors errorCounts
+	waited uint64 // stalled at earlier rates, as PortXmitWait counts
 
 	backlog            vtime.Time // until when delayed packets fill the link; 0 if none do
 	badCRCs, markedBad uint64
 
-	policy   *policy
 	arbiter  arbiter
-	heads    *[wire.DataVLs]head
 	expiring uint8 // a bit for each lane that has discarded a packet for its age, and sent none since
 
 	inflowOffset inflow // what to add to the peer's counts, which may wrap, since either end had another cable

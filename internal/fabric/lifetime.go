@@ -22,6 +22,9 @@ type head struct {
 const shutLifetimes = 8
 
 func (p *port) headOf(vl uint8) *head {
+	if vl == 0 {
+		return &p.firstHead
+	}
 	if p.heads == nil {
 		p.heads = new([wire.DataVLs]head)
 	}

@@ -100,7 +100,7 @@ func (n *Network) startAfresh(id PortID) {
 		n.noteStall(id, false)
 	}
 	c.sole = 0 // which also keeps packets off the short way through submit
-	p.backlog, p.heads, p.expiring, p.arbiter = 0, nil, 0, arbiter{}
+	p.backlog, p.firstHead, p.heads, p.expiring, p.arbiter = 0, head{}, nil, 0, arbiter{}
 	n.fillCredits(id)
 	for vl := range uint8(wire.DataVLs) {
 		if p.policy.served&(1<<vl) == 0 {

@@ -21,12 +21,13 @@ type Visit struct {
 
 // scout warms the cache for events to come. Each of its loops reads what the loop before has made it possible to find.
 type scout struct {
-	roles  [256]role // by handler
-	args   [roles][sim.ScoutedEvents]uint64
-	outs   [sim.ScoutedEvents]PortID
-	visits []Visit
-	hosts  func([]Visit) warm.Sum
-	sum    warm.Sum
+	roles [256]role // by handler
+	args  [roles][sim.ScoutedEvents]uint64
+	// Packets on their way to a port, and ports with packets waiting; each as pack has it.
+	leaving, waiting []uint64
+	visits           []Visit
+	hosts            func([]Visit) warm.Sum
+	sum              warm.Sum
 }
 
 type role uint8
@@ -36,6 +37,7 @@ const (
 	headRole
 	arrivalRole
 	senderRole
+	readyRole
 	roles
 )
 
@@ -46,7 +48,7 @@ func (n *Network) ScoutHosts(fn func([]Visit) warm.Sum) {
 	}
 	n.scout = &scout{hosts: fn}
 	r := &n.scout.roles
-	r[n.onHead], r[n.onArrival], r[n.onFree], r[n.onReady], r[n.onCredit] = headRole, arrivalRole, senderRole, senderRole, senderRole
+	r[n.onHead], r[n.onArrival], r[n.onFree], r[n.onReady], r[n.onCredit] = headRole, arrivalRole, senderRole, readyRole, senderRole
 	n.engine.Scout(n.scoutEvents)
 }
 
@@ -61,13 +63,22 @@ func (n *Network) scoutEvents(events []sim.Event) {
 		s.args[r][count[r]%sim.ScoutedEvents] = e.Arg()
 		count[r]++
 	}
-	heads, arrivals, senders := s.args[headRole][:count[headRole]], s.args[arrivalRole][:count[arrivalRole]], s.args[senderRole][:count[senderRole]]
-	channels, lanes, transits, sum := n.channels, n.lanes, n.packets.transits, s.sum // the first lanes are those of VL 0
+	heads, arrivals := s.args[headRole][:count[headRole]], s.args[arrivalRole][:count[arrivalRole]]
+	senders := s.args[senderRole][:count[senderRole]]
+	s.visits, s.leaving = s.visits[:0], append(s.leaving[:0], s.args[readyRole][:count[readyRole]]...)
+	s.sum += n.scoutNamed(heads, arrivals, senders)
+	s.sum += n.scoutNext(heads, arrivals, senders)
+	s.sum += n.scoutQueues()
+	s.sum += s.hosts(s.visits)
+}
+
+// scoutNamed reads what the events name. Of the lanes it takes the first, which are those of VL 0.
+func (n *Network) scoutNamed(heads, arrivals, senders []uint64) (sum warm.Sum) {
+	s, channels, lanes, transits := n.scout, n.channels, n.lanes, n.packets.transits
 	for _, arg := range heads {
 		from, id := unpack(arg)
 		sum += warm.Line(&channels[from]) + warm.Line(&transits[id].dlid) + warm.Line(&lanes[from])
 	}
-	s.visits = s.visits[:0]
 	for _, arg := range arrivals {
 		at, id := unpack(arg)
 		sum += warm.Line(&channels[at]) + warm.Line(&transits[id].dlid) + warm.Line(&lanes[at]) + warm.Whole(n.packets.body(id))
@@ -77,30 +88,65 @@ func (n *Network) scoutEvents(events []sim.Event) {
 		out, _ := unpack(arg)
 		sum += warm.Line(&channels[out]) + warm.Line(&lanes[out])
 	}
-	for i, arg := range heads {
+	for _, arg := range s.leaving {
+		_, id := unpack(arg)
+		sum += warm.Line(&transits[id].dlid)
+	}
+	return sum
+}
+
+// scoutNext finds where packets go, and which wait.
+func (n *Network) scoutNext(heads, arrivals, senders []uint64) (sum warm.Sum) {
+	s, channels, lanes, transits := n.scout, n.channels, n.lanes, n.packets.transits
+	for _, arg := range s.leaving {
+		_, id := unpack(arg)
+		sum += n.warmPort(transits[id].holding)
+	}
+	for _, arg := range heads {
 		from, id := unpack(arg)
 		in := &channels[from]
-		entries, lid := n.tables[in.peerNode].entries, transits[id].dlid
-		if s.outs[i] = in.peer - PortID(in.peerNum); int(lid) < len(entries) {
-			s.outs[i] += PortID(entries[lid])
+		entries, lid, out := n.tables[in.peerNode].entries, transits[id].dlid, in.peer-PortID(in.peerNum)
+		if int(lid) < len(entries) {
+			out = min(out+PortID(entries[lid]), PortID(len(channels)-1))
 		}
+		s.leaving = append(s.leaving, pack(out, id))
 	}
 	for _, arg := range arrivals {
 		_, id := unpack(arg)
-		from := transits[id].holding
-		sum += warm.Line(&channels[from]) + warm.Line(&lanes[from])
+		sum += n.warmPort(transits[id].holding)
 	}
+	s.waiting = s.waiting[:0]
 	for _, arg := range senders {
 		out, _ := unpack(arg)
 		if first := lanes[out].first; first != 0 {
-			sum += warm.Line(&transits[first]) + warm.Line(&n.tails[lanes[out].tails])
+			sum += warm.Line(&transits[first].dlid) + warm.Line(&n.tails[lanes[out].tails]) + warm.Line(&n.ports[out].stalled)
+			s.waiting = append(s.waiting, pack(out, first))
 		} else if channels[out].offered != 0 {
 			s.visits = append(s.visits, Visit{Endpoint: n.endpoints[out]})
 		}
 	}
-	for _, out := range s.outs[:len(heads)] {
-		out = min(out, PortID(len(channels)-1))
-		sum += warm.Line(&channels[out]) + warm.Line(&lanes[out])
+	for _, arg := range s.leaving {
+		out, _ := unpack(arg)
+		sum += n.warmPort(out)
 	}
-	s.sum = sum + s.hosts(s.visits)
+	return sum
+}
+
+// scoutQueues reads what it takes to leave a queue, or to join one.
+func (n *Network) scoutQueues() (sum warm.Sum) {
+	s, transits := n.scout, n.packets.transits
+	for _, arg := range s.waiting {
+		_, first := unpack(arg)
+		sum += n.warmPort(transits[first].holding) + warm.Line(&transits[transits[first].behind].turn)
+	}
+	for _, arg := range s.leaving {
+		out, _ := unpack(arg)
+		l := &n.lanes[out]
+		sum += warm.Line(&n.tails[l.tails]) + warm.Line(&transits[l.last].turn)
+	}
+	return sum
+}
+
+func (n *Network) warmPort(id PortID) warm.Sum {
+	return warm.Line(&n.channels[id]) + warm.Line(&n.lanes[id])
 }

@@ -25,6 +25,13 @@ func (s *scout) warm(visits []fabric.Visit) (sum warm.Sum) {
 			sum += warm.Line(&a.subnet) + warm.Line(&a.senders[0]) + warm.Line(&a.qps)
 		}
 	}
+	for _, v := range visits {
+		if a, _ := v.Endpoint.(*attachment); a != nil && len(a.qps) > 0 {
+			if sum += warm.Line(&a.qps[0]); a.senders[0].Len() > 0 {
+				sum += warm.Line(*a.senders[0].At(0))
+			}
+		}
+	}
 	s.rdms, s.qps = s.rdms[:0], s.qps[:0]
 	for _, v := range visits {
 		a, _ := v.Endpoint.(*attachment)
@@ -42,7 +49,7 @@ func (s *scout) warm(visits []fabric.Visit) (sum warm.Sum) {
 		sum += warm.Whole(v.endpoint)
 	}
 	for _, q := range s.qps {
-		sum += warm.Line(q.timer) + warm.Whole(q.owner)
+		sum += warm.Line(q.timer) + warm.Line(&q.owner.engine) + warm.Line(&q.owner.config.MTU) + q.machine.Warm()
 	}
 	for _, v := range s.rdms {
 		sum += warm.Line(v.endpoint.timer)

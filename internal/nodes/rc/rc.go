@@ -9,6 +9,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/nodes/verbs"
 	"github.com/ibsim/ibsim/internal/transition"
+	"github.com/ibsim/ibsim/internal/warm"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -85,4 +86,12 @@ func (q *QP) countData(resent bool) {
 	if resent {
 		q.context.Stats.Retransmits++
 	}
+}
+
+// Warm reads the oldest request into the cache.
+func (q *QP) Warm() warm.Sum {
+	if q.requests.Len() == 0 {
+		return 0
+	}
+	return warm.Whole(q.requests.At(0))
 }

@@ -27,6 +27,9 @@ func (s *Scout) Warm() (sum warm.Sum) {
 		if e := v.endpoint; v.packet != nil && e.peers.count > 0 {
 			sum += warm.Line(&e.peers.slots[e.peers.home(keyOf(v.packet.Source()))])
 		}
+		if spare := v.endpoint.packets; len(spare) > 0 {
+			sum += warm.Line(spare[len(spare)-1])
+		}
 		if e := v.endpoint; e.alarms.levels != nil {
 			sum += warm.Line(&e.alarms.levels[0])
 		}
@@ -49,6 +52,9 @@ func (s *Scout) Warm() (sum warm.Sum) {
 		p := v.peer
 		if sum += warm.Line(&v.endpoint.alarms.levels[0][p.place]); p.flight.first != nil {
 			sum += warm.Line(p.flight.first) + warm.Line(p.flight.last)
+			if next := p.flight.first.next; next != nil && v.packet != nil {
+				sum += warm.Line(next)
+			}
 		}
 		if p.seldom != &unused {
 			sum += warm.Whole(p.seldom)
