@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/suggest"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
@@ -66,6 +67,7 @@ func splitHosts(r *script.Run) (subnets [][]*script.Host, cutOff []string) {
 			}
 		}
 		managed := slices.ContainsFunc(r.SMs(), func(s *script.SM) bool { return s.Running() && slices.Contains(island, s.Port) })
+		managed = managed || len(r.SMs()) == 0 && island[0].State() == wire.Active && island[0].LID() != 0 // by a real one
 		switch {
 		case managed && len(hosts) > 0:
 			subnets = append(subnets, hosts)

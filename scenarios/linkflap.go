@@ -37,6 +37,7 @@ func LinkFlap() script.Scenario {
 }
 
 func playLinkFlap(r *script.Run) {
+	needSimulatedSM(r)
 	flaps, down, period := r.Int("flaps"), r.Duration("down"), r.Duration("period")
 	if training := r.Duration("link_training"); down >= period-training {
 		r.Refuse("period", fmt.Errorf("the link would never come up: it must be longer than down (%v) and link_training (%v) together", down, training))

@@ -18,6 +18,7 @@ func LossyBringup() script.Scenario {
 }
 
 func playLossyBringup(r *script.Run) {
+	needSimulatedSM(r)
 	planLoss(r)()
 
 	// An SM also says SUBNET UP of a subnet that it has seen only in part.

@@ -2,6 +2,8 @@
 package scenarios
 
 import (
+	"errors"
+
 	"github.com/ibsim/ibsim/scenarios/script"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -15,5 +17,12 @@ func All() []script.Scenario {
 func timeMetric(r *script.Run, name string, took vtime.Duration) {
 	if took > 0 {
 		r.Metric(name, took.Microseconds())
+	}
+}
+
+// needSimulatedSM is for a scenario that takes its figures from an SM's events, which a real one does not tell.
+func needSimulatedSM(r *script.Run) {
+	if len(r.SMs()) == 0 {
+		r.Refuse("sm", errors.New("this scenario measures a simulated SM"))
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -67,6 +68,8 @@ func (f *classicFlags) run(root *cobra.Command, args []string) error {
 		return err
 	case len(args) > 1:
 		return errors.New("name one net file to serve")
+	case f.output != "" && filepath.Clean(f.output) == filepath.Clean(f.record):
+		return errors.New("-f and --record name the same file")
 	case f.noConsole && !f.session.Started:
 		return errors.New("-n needs -s: without a console, nothing could start the network")
 	}

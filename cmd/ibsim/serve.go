@@ -67,12 +67,10 @@ func (f *serveFlags) serve(j *job.Job, address umad.Address) (result *script.Res
 	defer s.Server.Close()
 	if f.record != "" {
 		runFile, err := j.RunFile(filepath.Dir(f.record), j.Options, "")
-		if err = cmp.Or(err, j.CheckOutput(f.record)); err == nil {
-			s.Recorder, err = serve.Record(f.record, runFile, &f.request)
-		}
-		if err != nil {
+		if err = cmp.Or(err, j.CheckOutput(f.record)); err != nil {
 			return nil, fmt.Errorf("--record %s: %w", f.record, err)
 		}
+		s.Recorder = serve.NewRecorder(f.record, runFile, &f.request)
 	}
 	if !f.noConsole {
 		s.In = os.Stdin
@@ -121,7 +119,7 @@ func serveCommand() *cobra.Command {
 			inputs.layOver(j)
 			f.session.Out, f.session.Started = os.Stdout, true
 			f.session.Ready = func() { fmt.Fprintf(os.Stderr, "Network simulator ready, on %v.\n", address) }
-			if scenario != "" {
+			if f.request.Unpaced = f.request.Unpaced || scenario == ""; scenario != "" {
 				f.session.ScenarioOver = func() { fmt.Fprintf(os.Stderr, "The scenario has ended, at %v; serving goes on.\n", f.session.Now) }
 			}
 			result, err := f.serve(j, address)

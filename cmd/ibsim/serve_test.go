@@ -24,6 +24,7 @@ func checkServing(t *testing.T, program string) {
 		"engines": checkEngines, "reroute": checkReroute, "takeover": checkTakeover, "contest": checkContest,
 		"faulty links": checkFaultyLinks, "routed traffic": checkRoutedTraffic, "loss": checkLoss,
 		"many clients": checkManyClients, "bad clients": checkBadClients, "strangers": checkStrangers, "UDP": checkUDP,
+		"ready means up": checkReady,
 	} {
 		t.Run(name, func(t *testing.T) { check(t, program) })
 	}
@@ -140,7 +141,7 @@ func checkFaultyLinks(t *testing.T, program string) {
 func checkRoutedTraffic(t *testing.T, program string) {
 	for _, scenario := range [][]string{
 		{"traffic", "--set", "transport=rc", "--set", "drop=0.01"}, {"traffic", "--set", "transport=rdm", "--set", "drop=0.01"},
-		{"cm-storm", "--set", "connects=20", "--set", "drop=0"}, // which asks its SA for paths
+		{"bringup"}, {"cm-storm", "--set", "connects=20", "--set", "drop=0"}, // which asks its SA for paths
 		{filepath.Join("..", "..", "testdata", "tutorial", "window.go")},
 	} {
 		recording := filepath.Join(t.TempDir(), "served.pb")
@@ -151,6 +152,7 @@ func checkRoutedTraffic(t *testing.T, program string) {
 		s.Console(`Unlink "H9"`)
 		s.End(syscall.SIGTERM)
 		verdict := mustMatch(t, s.Output(), `PASSED \S+ \(seed 1, digest \w+\)`)[0]
+		mustMatch(t, s.Output(), "warning: a real SM took part")
 		switch scenario[0] {
 		case "traffic":
 			mustMatch(t, s.Output(), `2400 posted, 2400 delivered, 0 failed\n.* of them [1-9]\d* resent`)
@@ -163,6 +165,13 @@ func checkRoutedTraffic(t *testing.T, program string) {
 		cut, _ := exec.Command(program, "replay", recording).CombinedOutput()
 		mustMatch(t, string(cut), "is cut off")
 	}
+}
+
+func checkReady(t *testing.T, program string) {
+	mustMatch(t, servetest.Start(t, program, "serve", "fattree:k=12").Run("H400", "ibstat"), "State: Active")
+	file := filepath.Join(t.TempDir(), "started.net")
+	must(t, os.WriteFile(file, []byte("Switch 2 \"S\"\n[1] \"H\"[1]\n\nHca 1 \"H\"\n[1] \"S\"[1]\n\ndo Start\n"), 0o644))
+	mustMatch(t, servetest.Start(t, program, file).Run("", "smpquery", "-D", "nodedesc", "0"), `\.S$`)
 }
 
 func checkLoss(t *testing.T, program string) {
@@ -183,7 +192,12 @@ func checkUDP(t *testing.T, program string) {
 	port := free.LocalAddr().(*net.UDPAddr).Port
 	s := servetest.Start(t, program, "-s", "-r", "-l", fmt.Sprint(port), "star:hosts=3")
 	s.Env = []string{"IBSIM_SERVER_NAME=127.0.0.1", fmt.Sprint("IBSIM_SERVER_PORT=", port)}
-	s.OpenSM("H0", "", "-o").AwaitOutput("SUBNET UP")
+	for range 2 { // the second needs the place of the first
+		sm := s.OpenSM("H0", "")
+		sm.AwaitOutput("SUBNET UP")
+		mustMatch(t, s.Run("H1", "sminfo"), "SMINFO_MASTER")
+		sm.End(syscall.SIGKILL)
+	}
 	mustMatch(t, s.Run("H1", "ibnetdiscover"), `# "H2"`)
 	other, err := net.ListenPacket("udp4", fmt.Sprint("127.0.0.2:", port)) // which a server on all addresses would hold
 	must(t, err)

@@ -11,6 +11,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/operand"
+	"github.com/ibsim/ibsim/internal/outside"
 )
 
 // target is a node, or one port of it, in a console command.
@@ -25,7 +26,10 @@ func (r *netReader) readCommand(at place, command, rest string) error {
 		"link": r.doLink, "unlink": r.doUnlink, "clear": r.doClear, "guid": doGUID, "baselid": r.doBaseLID,
 	}
 	switch word := strings.ToLower(command); word {
-	case "start", "verbose", "wait", "dump", "route", "attached", "help", "?", "#":
+	case "start":
+		r.topology.Commands = append(r.topology.Commands, outside.Start)
+		return nil
+	case "verbose", "wait", "dump", "route", "attached", "help", "?", "#":
 		return nil // these leave the fabric alone
 	case "error":
 		return r.keepCommand(at, command, rest, "for lossy ports, set the parameters drop and drop_ports")

@@ -73,7 +73,7 @@ func (c *census) balanceCredits() *invariant.Breach {
 			if p.policy.served&(1<<vl) == 0 {
 				free += withheld
 			}
-			if p.heads != nil && p.heads[vl].shut {
+			if (vl == 0 || p.heads != nil) && p.headOf(vl).shut {
 				free += withheld
 			}
 			if away := c.away[l]; free < 0 || free+away != buffer {

@@ -18,10 +18,14 @@ type Request struct {
 	ClearProfiles bool
 }
 
+// Start is the one of a topology's Commands that is for the server.
+const Start = "Start"
+
 // Status is where a run stands.
 type Status struct {
 	Now, Due     vtime.Time // Due is no later than its next event
 	ScenarioOver bool
+	Started      bool     // by the net file
 	Outputs      []Output // since the last Status
 }
 

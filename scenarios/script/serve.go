@@ -28,6 +28,7 @@ type served struct {
 	turn         outside.Turn
 	steps        int // left of the turn
 	scenarioOver bool
+	started      bool
 }
 
 const (
@@ -43,7 +44,9 @@ func (r *Run) startServing(request *outside.Request) {
 			quit:    r.NewTask("the word to quit", nil), lull: r.engine.NewTimer(r.noteOutsideSweep),
 		}
 		for _, line := range r.topology.Commands {
-			if _, known, err := r.served.console.Do(line); !known || err != nil {
+			if line == outside.Start {
+				r.served.started = true
+			} else if _, known, err := r.served.console.Do(line); !known || err != nil {
 				stopf("do %s: %v", line, cmp.Or(err, errors.New("the console has no such command")))
 			}
 		}
@@ -60,7 +63,7 @@ func (r *Run) advance(limit vtime.Time, budget int) (atLimit bool) {
 		limit = vtime.Time(vtime.MaxDuration)
 	}
 	if due := r.engine.Due(); s.turn.Inputs == nil && (s.steps <= 0 || due > s.turn.Until || len(s.guests.Outputs) > 0) {
-		s.turn, s.steps = s.Exchange(outside.Status{Now: r.Now(), Due: min(due, limit), ScenarioOver: s.scenarioOver, Outputs: s.guests.Outputs}), stepsPerTurn
+		s.turn, s.steps = s.Exchange(outside.Status{Now: r.Now(), Due: min(due, limit), ScenarioOver: s.scenarioOver, Started: s.started, Outputs: s.guests.Outputs}), stepsPerTurn
 		s.guests.Outputs = nil
 	}
 	s.steps--
@@ -105,7 +108,9 @@ func (r *Run) takeInput(in outside.Input) {
 		if s.lull.Deadline() != vtime.Never { // the SM may be about to leave
 			r.noteOutsideSweep()
 		}
-		s.guests.Take(in)
+		if s.guests.Take(in); len(r.outsideSMs()) > 0 {
+			r.Warnf("a real SM took part, but all counts and events of SMs, and the times that come from them, are of simulated ones alone")
+		}
 	}
 }
 

@@ -131,7 +131,11 @@ func (j *Job) openScenario(name string) (err error) {
 		return nil
 	}
 	if name == Idle {
-		j.Scenario = script.Scenario{Name: Idle, About: "do nothing", Play: func(*script.Run) {}}
+		j.Scenario = script.Scenario{Name: Idle, About: "do nothing", Play: func(r *script.Run) {
+			if len(r.SMs()) > 0 && !r.IsSet("sm_start") { // so that the first tool finds the subnet up
+				r.AwaitSubnetUp()
+			}
+		}}
 		return nil
 	}
 	var names []string

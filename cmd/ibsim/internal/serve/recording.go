@@ -3,6 +3,7 @@ package serve
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -26,20 +27,28 @@ const (
 
 // Recorder stores what a run takes from outside. A nil one does nothing.
 type Recorder struct {
+	path string
+	head *pb.Served
 	file *os.File
 	out  *bufio.Writer // which keeps the first error
+	err  error
 }
 
-// Record starts a recording of the run that a run file describes.
-func Record(path string, runFile []byte, request *outside.Request) (*Recorder, error) {
-	file, err := os.Create(path)
-	if err != nil {
-		return nil, err
+// NewRecorder is for the run that a run file describes. It leaves the file alone until that has begun to serve.
+func NewRecorder(path string, runFile []byte, request *outside.Request) *Recorder {
+	return &Recorder{path: path, head: &pb.Served{
+		FormatVersion: formatVersion, Release: release.Version, RunFile: string(runFile), Unpaced: request.Unpaced, ClearProfiles: request.ClearProfiles,
+	}}
+}
+
+func (r *Recorder) begin() {
+	if r == nil {
+		return
 	}
-	r := &Recorder{file, bufio.NewWriter(file)}
+	r.file, r.err = os.Create(r.path)
+	r.out = bufio.NewWriter(r.file) // without a file, it fails
 	_, _ = r.out.WriteString(signature)
-	r.write(&pb.Served{FormatVersion: formatVersion, Release: release.Version, RunFile: string(runFile), Unpaced: request.Unpaced, ClearProfiles: request.ClearProfiles})
-	return r, r.flush()
+	r.write(r.head)
 }
 
 func (r *Recorder) write(m proto.Message) { _, _ = protodelim.MarshalTo(r.out, m) }
@@ -70,13 +79,13 @@ func (r *Recorder) flush() error {
 
 // Close ends the recording with the run's last time and its digest, if it has one.
 func (r *Recorder) Close(end vtime.Time, digest string) error {
-	if r == nil {
+	if r == nil || r.out == nil {
 		return nil
 	}
 	if digest != "" {
 		r.write(&pb.ServedTurn{AtPs: int64(end), Digest: digest})
 	}
-	return errors.Join(r.out.Flush(), r.file.Close())
+	return cmp.Or(r.err, r.out.Flush(), r.file.Close())
 }
 
 // Replay feeds a run what was recorded.

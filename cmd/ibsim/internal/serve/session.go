@@ -59,9 +59,11 @@ func (s *Session) begin(now vtime.Time) {
 	interrupted, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	s.interrupted, s.wallZero, s.virtualZero = interrupted, time.Now(), now
 	context.AfterFunc(interrupted, func() {
-		stop() // a second signal ends the process
 		s.wake()
+		time.AfterFunc(time.Second, stop) // then a signal ends the process; timeout(1) sends two at once
 	})
+	signal.Ignore(syscall.SIGTTIN, syscall.SIGPIPE) // in the background, or with nobody reading, only the console ends
+	s.Recorder.begin()
 	if s.Ready != nil {
 		s.Ready()
 	}
@@ -76,7 +78,7 @@ func (s *Session) clock() vtime.Time {
 
 // Exchange is that of an outside.Request.
 func (s *Session) Exchange(status outside.Status) outside.Turn {
-	if s.Now = status.Now; s.interrupted == nil {
+	if s.Now, s.Started = status.Now, s.Started || status.Started; s.interrupted == nil {
 		s.begin(status.Now)
 	}
 	if status.ScenarioOver && s.ScenarioOver != nil {

@@ -12,14 +12,15 @@ import (
 )
 
 type client struct {
-	id      outside.Client
-	slot    int
-	pid     uint32
-	node    string
-	ctl     unix.Sockaddr
-	out     socket
-	asked   []*control // which await their outputs, in order
-	backlog []*datagram
+	id       outside.Client
+	slot     int
+	pid      uint32
+	node     string
+	claimsSM bool
+	ctl      unix.Sockaddr
+	out      socket
+	asked    []*control // which await their outputs, in order
+	backlog  []*datagram
 }
 
 func (s *Server) connect(r received, request *control) {
@@ -80,6 +81,16 @@ func (s *Server) drop(c *client, why string) {
 	s.slots[c.slot] = nil
 	delete(s.byID, c.id)
 	s.inputs = append(s.inputs, outside.Input{Action: outside.Detach, Client: c.id})
+}
+
+// knockOnRivals drops a dead SM on a client's node. Over UDP, only a datagram that bounces tells of a death.
+func (s *Server) knockOnRivals(c *client) {
+	for _, rival := range s.slots {
+		if s.address.UDP.IsValid() && rival != nil && rival != c && rival.claimsSM && rival.node == c.node {
+			_, _ = unix.Write(int(rival.out), nil) // the library skips an empty one
+			s.attend(rival, unix.POLLIN)
+		}
+	}
 }
 
 func (c *client) pollFor() unix.PollFd {

@@ -125,6 +125,9 @@ func (s *Server) control(c *client, request *control) {
 		return
 	case request.kind() == setIsSM:
 		in.Action, in.IsSM = outside.SetSM, native.Uint32(request.data()) != 0
+		if c.claimsSM = in.IsSM; in.IsSM {
+			s.knockOnRivals(c)
+		}
 	case in.MAD == nil:
 		s.refuse(c.ctl, request)
 		return
