@@ -46,3 +46,41 @@ func TestTheManualListsEveryParameter(t *testing.T) {
 		t.Errorf("%s is out of date: run this test with -update", page)
 	}
 }
+
+func TestTheManualListsEveryMetric(t *testing.T) {
+	page, err := os.ReadFile("../docs/metrics.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	// These keep a run short, or bring out the metrics that depend on a parameter.
+	settings := map[string][]string{
+		"allreduce":    {"bytes=4096"},
+		"cm-storm":     {"connects=10"},
+		"faulty-links": {"duration=10ms"},
+		"link-flap":    {"flaps=1 load=0.0001"},
+		"sm-failover":  {"revive_after=1s"},
+		"traffic":      {"load=0.1", "flows=../testdata/scenarios/flows.csv"},
+	}
+	for _, s := range scenarios.All() {
+		runs := settings[s.Name]
+		if runs == nil {
+			runs = []string{""}
+		}
+		for _, run := range runs {
+			options := script.Options{Seed: 1}
+			for setting := range strings.FieldsSeq(run) {
+				key, value, _ := strings.Cut(setting, "=")
+				options.Set = append(options.Set, script.Setting{Key: key, Value: value})
+			}
+			result, err := script.Execute(s, options)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for name := range result.Metrics {
+				if !strings.Contains(string(page), "`"+name+"`") {
+					t.Errorf("the manual lacks %s, of %s", name, s.Name)
+				}
+			}
+		}
+	}
+}

@@ -29,6 +29,7 @@ func TestInstalledBinary(t *testing.T) {
 	t.Run("spellings", func(t *testing.T) { checkSpellings(t, filepath.Join(bin, "ibsim")) })
 	t.Run("interrupts", func(t *testing.T) { checkInterrupts(t, filepath.Join(bin, "ibsim")) })
 	t.Run("scripts", func(t *testing.T) { runScripts(t, bin) })
+	t.Run("manual", func(t *testing.T) { checkManual(t, bin) })
 	t.Run("planted bugs", func(t *testing.T) { checkPlantedBugs(t, filepath.Join(bin, "ibsim")) })
 	t.Run("console", func(t *testing.T) { checkConsole(t, filepath.Join(bin, "ibsim")) })
 	t.Run("serving", func(t *testing.T) { checkServing(t, filepath.Join(bin, "ibsim")) })
