@@ -69,6 +69,9 @@ func faultProfile(v *values, verb string) (errprofile.Profile, error) {
 func (r *Run) idleProfiles() []string {
 	var notes []string
 	for _, aim := range r.network.IdleAims() {
+		if aim.Layer > len(r.faults) { // a probe's, or the console's
+			continue
+		}
 		who, kinds := "an error profile", ""
 		if aim.Layer > 0 {
 			who = fmt.Sprint("fault ", aim.Layer)
