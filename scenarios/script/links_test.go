@@ -12,7 +12,7 @@ import (
 func TestLinkParametersReachThePorts(t *testing.T) {
 	mustRun(t, "qos_sl2vl=1,2,3,4,5,6,7,0,0,0,0,0,0,0,0,15 qos_vlarb_high=1:64 qos_vlarb_low=0:8,2:9 qos_high_limit=0xff "+
 		"head_of_queue_lifetime=0x10 leaf_head_of_queue_lifetime=9 vl_stall_count=3 leaf_vl_stall_count=2 lmc=3", func(r *script.Run) {
-		const tables = "{[1 2 3 4 5 6 7 0 0 0 0 0 0 0 0 15] [1:64] [0:8 2:9] 255 "
+		const tables = "{[1 2 3 4 5 6 7 0 0 0 0 0 0 0 0 15] 0 [1:64] [0:8 2:9] 255 "
 		trunks, _ := r.SelectPorts("switches")
 		host := r.Hosts()[0].Port
 		for port, want := range map[script.Port]string{trunks[0]: "16 3}", host.Remote(): "9 2}", host: "20 "} {

@@ -2,7 +2,9 @@ package cm
 
 import "github.com/ibsim/ibsim/nodes/cm"
 
-// Config and the rest are the public names, so that code imports only one of the two packages.
+// The public types, so that code imports only one of the two packages.
+//
+//nolint:revive // their comments are in the public package
 type (
 	Config    = cm.Config
 	Port      = cm.Port

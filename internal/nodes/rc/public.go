@@ -2,7 +2,9 @@ package rc
 
 import "github.com/ibsim/ibsim/nodes/rc"
 
-// Config and the rest are the public names, so that code imports only one of the two packages.
+// The public types, so that code imports only one of the two packages.
+//
+//nolint:revive // their comments are in the public package
 type (
 	Config    = rc.Config
 	Atomic    = rc.Atomic

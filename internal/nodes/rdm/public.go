@@ -2,7 +2,9 @@ package rdm
 
 import "github.com/ibsim/ibsim/nodes/rdm"
 
-// Config and the rest are the public names, so that code imports only one of the two packages.
+// The public types, so that code imports only one of the two packages.
+//
+//nolint:revive // their comments are in the public package
 type (
 	Config       = rdm.Config
 	Options      = rdm.Options

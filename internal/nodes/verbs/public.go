@@ -2,7 +2,9 @@ package verbs
 
 import "github.com/ibsim/ibsim/nodes/verbs"
 
-// Message and the rest are the public names, so that code imports only one of the two packages.
+// The public types, so that code imports only one of the two packages.
+//
+//nolint:revive // their comments are in the public package
 type (
 	Message    = verbs.Message
 	Buffer     = verbs.Buffer
