@@ -25,7 +25,8 @@ func (e *Endpoint) hold(p *peer, t *transfer) {
 	switch {
 	case place >= e.config.ReorderWindow:
 		e.reach(transition.RDMOverflowed)
-		p.own().overflow = append(p.overflow, t)
+		p.own()
+		p.overflow = append(p.overflow, t)
 	case place < 0 || place < p.held.Len() && *p.held.At(place) != nil: // it has been given up
 		e.cancel(t, verbs.Aborted)
 		e.transfers.put(t)

@@ -59,7 +59,8 @@ func (e *Endpoint) handleRMA(p *peer, about subject, in *wire.Packet) {
 		op := e.operations.get()
 		op.Posted = verbs.Posted{ID: in.Part.ID, At: in.Part.Posted, Traced: in.Part.Traced, Len: in.Part.Total, Vector: memory}
 		op.subject, op.response, op.due, op.granted = about, true, true, in.Part.Offset
-		p.own().responses = append(p.responses, op)
+		p.own()
+		p.responses = append(p.responses, op)
 		p.offer(op)
 	}
 }
