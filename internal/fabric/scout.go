@@ -9,7 +9,7 @@ import (
 const (
 	// scoutedPorts is the size from which a fabric and its hosts outgrow the processor's own cache.
 	scoutedPorts = 2000
-	// Hosts that are in step go through memory in order, which up to this size the processor foresees by itself.
+	// Until a loss shuffles them, hosts that are in step go through memory in an order that, up to this size, the processor foresees.
 	foreseenPorts = 20_000
 )
 
@@ -53,7 +53,7 @@ func (n *Network) ScoutHosts(fn func([]Visit) warm.Sum) {
 }
 
 func (n *Network) scoutEvents(events []sim.Event) {
-	if len(events) == sim.ScoutedEvents && events[0].At() == events[len(events)-1].At() && len(n.channels) < foreseenPorts {
+	if len(events) == sim.ScoutedEvents && events[0].At() == events[len(events)-1].At() && n.dropped == 0 && len(n.channels) < foreseenPorts {
 		return
 	}
 	s := n.scout
