@@ -138,7 +138,7 @@ func (s *Session) gather(due vtime.Time) (inputs []outside.Input) {
 }
 
 func (s *Session) poll(wait time.Duration) (inputs []outside.Input) {
-	woken := false
+	var woken bool
 	if s.Started {
 		inputs, woken = s.Server.Poll(wait, s.wakes[0])
 	} else {
