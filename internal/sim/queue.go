@@ -117,7 +117,7 @@ func (q *queue) pop(until vtime.Time) (Event, bool) {
 }
 
 func (q *queue) showScout() {
-	const few = 4 // whose misses are not worth a look ahead
+	const few = 6 // whose misses are not worth a look ahead, as with the four SMPs of an SM
 	if q.scouted = len(q.sorted); q.scout != nil && q.scouted-q.served >= few {
 		q.scouted = min(q.scouted, q.served+ScoutedEvents)
 		q.scout(q.sorted[q.served:q.scouted])
