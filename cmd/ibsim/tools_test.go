@@ -55,7 +55,7 @@ const comparedCommands = `ibnetdiscover; ibnetdiscover -p; iblinkinfo; ibstat; s
 const qosCommands = `; smpquery -D sl2vl 0; smpquery -D sl2vl 0,1,7 1; smpquery -D vlarb 0; smpquery -D vlarb 0,1 7`
 
 // differingFields are those that the manual lists, by their names in the tools' output.
-var differingFields = strings.Fields(`CapMask CapabilityMask2 PartCap PartEnforceCap LinearFdbCap FilterRawInbound FilterRawOutbound MulticastFDBTop
+var differingFields = strings.Fields(`CapMask CapabilityMask2 PartCap LinearFdbCap FilterRawInbound FilterRawOutbound MulticastFDBTop
 	MtuCap NeighborMTU LinkWidthSupported LinkWidthEnabled LinkSpeedSupported LinkSpeedExtSupported GuidCap
 	MkeyLeasePeriod RespTimeVal VLStallCount SubnetTimeout LocalPhysErr OverrunErr PartEnforceInb PartEnforceOutb
 	PortXmitData PortRcvData PortXmitPkts PortRcvPkts PortUnicastXmitPkts PortUnicastRcvPkts`)

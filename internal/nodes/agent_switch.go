@@ -40,7 +40,7 @@ func (d *Device) serveSwitchInfo(m *mad.MAD) (status mad.Status) {
 		TableCapacity: uint16(tableLIDs), TableTop: network.TableTop(node), PortStateChange: *changed, EnhancedPort0: node.EnhancedPort0,
 	})
 	multicastCapacity.Put(m.Data(), multicastLIDs)
-	enforcementKeys.Put(m.Data(), wire.MaxPKeys)
+	enforcementKeys.Put(m.Data(), externalPKeys)
 	copyFields(storedSwitchFields, m.Data(), stored.Data())
 	return status
 }

@@ -10,6 +10,9 @@ import (
 	"github.com/ibsim/ibsim/fabric/wire"
 )
 
+// externalPKeys is the room at a port of a switch, as in the classic ibsim. OpenSM reads every block of every port.
+const externalPKeys = 64
+
 // bootPKeys is the table of a port that no SM has written to.
 func bootPKeys() wire.PKeyTable { return wire.PKeyTable{wire.DefaultPKey} }
 
@@ -58,7 +61,7 @@ func (d *Device) servePKeys(m *mad.MAD) mad.Status {
 
 // serveExternalPKeys only stores the table of a switch's port. It is as long as an end port's, which an SM copies to it.
 func (d *Device) serveExternalPKeys(p *topo.Port, block uint32, m *mad.MAD) mad.Status {
-	if p == nil || block >= wire.MaxPKeys/mad.BlockPKeys {
+	if p == nil || block >= externalPKeys/mad.BlockPKeys {
 		return mad.BadValue
 	}
 	var atBoot [blockBytes]byte

@@ -30,7 +30,7 @@ type Status struct {
 }
 
 // Turn is what a run does next: it goes on to At and takes the inputs, if there are any. Then it handles
-// events up to Until, but comes back sooner if it has outputs or has worked for a while.
+// events up to Until, but comes back sooner if it has worked for a while.
 type Turn struct {
 	At     vtime.Time
 	Inputs []Input

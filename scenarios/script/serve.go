@@ -32,7 +32,7 @@ type served struct {
 }
 
 const (
-	stepsPerTurn = 4096
+	stepsPerTurn = 1024
 	smLull       = 20 * vtime.Millisecond
 )
 
@@ -62,7 +62,7 @@ func (r *Run) advance(limit vtime.Time, budget int) (atLimit bool) {
 	case s.scenarioOver:
 		limit = vtime.Time(vtime.MaxDuration)
 	}
-	if due := r.engine.Due(); s.turn.Inputs == nil && (s.steps <= 0 || due > s.turn.Until || len(s.guests.Outputs) > 0) {
+	if due := r.engine.Due(); s.turn.Inputs == nil && (s.steps <= 0 || due > s.turn.Until) {
 		s.turn, s.steps = s.Exchange(outside.Status{Now: r.Now(), Due: min(due, limit), ScenarioOver: s.scenarioOver, Started: s.started, Outputs: s.guests.Outputs}), stepsPerTurn
 		s.guests.Outputs = nil
 	}

@@ -12,15 +12,16 @@ import (
 )
 
 type client struct {
-	id       outside.Client
-	slot     int
-	pid      uint32
-	node     string
-	claimsSM bool
-	ctl      unix.Sockaddr
-	out      socket
-	asked    []*control // which await their outputs, in order
-	backlog  []*datagram
+	id         outside.Client
+	slot       int
+	pid        uint32
+	node       string
+	claimsSM   bool
+	vouchedFor bool
+	ctl        unix.Sockaddr
+	out        socket
+	asked      []*control // which await their outputs, in order
+	backlog    []*datagram
 }
 
 func (s *Server) connect(r received, request *control) {
@@ -108,7 +109,7 @@ func (c *client) pollFor() unix.PollFd {
 func (s *Server) attend(c *client, events int16) {
 	for i := 0; i < readsInRow && events&^unix.POLLOUT != 0; i++ {
 		var d datagram
-		r, err := s.address.receive(c.out, d[:])
+		r, err := s.receiveFrom(c, &d)
 		if isBusy(err) {
 			break
 		} else if err != nil {
@@ -120,6 +121,21 @@ func (s *Server) attend(c *client, events int16) {
 		}
 	}
 	s.flush(c)
+}
+
+// receiveFrom asks who has sent only once: the socket is connected, so all else comes from the same.
+func (s *Server) receiveFrom(c *client, d *datagram) (r received, err error) {
+	if !c.vouchedFor {
+		r, err = s.address.receive(c.out, d[:])
+		if c.vouchedFor = err == nil && !r.stranger; c.vouchedFor {
+			_ = passCredentials(int(c.out), false) // they would only cost time
+		}
+		return r, err
+	}
+	var oneMore [len(d) + 1]byte
+	size, err := unix.Read(int(c.out), oneMore[:])
+	copy(d[:], oneMore[:])
+	return received{whole: size == len(d)}, err
 }
 
 func isBusy(err error) bool {

@@ -2,8 +2,8 @@ package umad
 
 import "golang.org/x/sys/unix"
 
-func askForCredentials(fd int) error {
-	return unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_PASSCRED, 1)
+func passCredentials(fd int, on bool) error {
+	return unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_PASSCRED, map[bool]int{true: 1}[on])
 }
 
 // senderOf reads the user whom the kernel vouches for.

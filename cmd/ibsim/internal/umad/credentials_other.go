@@ -4,7 +4,7 @@ package umad
 
 import "errors"
 
-func askForCredentials(int) error {
+func passCredentials(int, bool) error {
 	return errors.New("only Linux has such sockets; serve by UDP, with --remote")
 }
 

@@ -71,7 +71,7 @@ func (a Address) newSocket() (socket, error) {
 	}
 	unix.CloseOnExec(fd)
 	if err = unix.SetNonblock(fd, true); err == nil && family == unix.AF_UNIX {
-		err = askForCredentials(fd)
+		err = passCredentials(fd, true)
 	}
 	if err != nil {
 		return -1, errors.Join(err, unix.Close(fd))
