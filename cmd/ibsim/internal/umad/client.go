@@ -88,7 +88,7 @@ func (s *Server) drop(c *client, why string) {
 func (s *Server) knockOnRivals(c *client) {
 	for _, rival := range s.slots {
 		if s.address.UDP.IsValid() && rival != nil && rival != c && rival.claimsSM && rival.node == c.node {
-			_, _ = unix.Write(int(rival.out), nil) // the library skips an empty one
+			_, _ = rival.out.write(nil) // the library skips an empty one
 			s.attend(rival, unix.POLLIN)
 		}
 	}
@@ -133,7 +133,7 @@ func (s *Server) receiveFrom(c *client, d *datagram) (r received, err error) {
 		return r, err
 	}
 	var oneMore [len(d) + 1]byte
-	size, err := unix.Read(int(c.out), oneMore[:])
+	size, err := c.out.read(oneMore[:])
 	copy(d[:], oneMore[:])
 	return received{whole: size == len(d)}, err
 }
@@ -144,7 +144,7 @@ func isBusy(err error) bool {
 
 func (s *Server) flush(c *client) {
 	for ; len(c.backlog) > 0; c.backlog = c.backlog[1:] {
-		if _, err := unix.Write(int(c.out), c.backlog[0][:]); isBusy(err) {
+		if _, err := c.out.write(c.backlog[0][:]); isBusy(err) {
 			return
 		} else if err != nil {
 			s.drop(c, err.Error())

@@ -63,7 +63,7 @@ func (s *Server) Poll(wait time.Duration, wake int) (inputs []outside.Input, wok
 	if len(s.inputs) > 0 {
 		wait = 0
 	}
-	if ready, _ := unix.Poll(s.polled, int((min(wait, reapPeriod)+time.Millisecond-1)/time.Millisecond)); ready > 0 { // or else a signal came
+	if s.await(wait) {
 		for slot, p := range s.polled[2:] {
 			if p.Revents != 0 {
 				s.attend(s.slots[slot], p.Revents)
@@ -80,6 +80,14 @@ func (s *Server) Poll(wait time.Duration, wake int) (inputs []outside.Input, wok
 	}
 	inputs, s.inputs = s.inputs, nil
 	return inputs, woken
+}
+
+func (s *Server) await(wait time.Duration) (ready bool) {
+	if ready = pollBriefly(s.polled, wait); ready || wait <= time.Millisecond {
+		return ready
+	}
+	count, _ := unix.Poll(s.polled, int(min(wait, reapPeriod).Milliseconds())-1) // a signal may end it early
+	return count > 0
 }
 
 func (s *Server) reap() {
