@@ -144,12 +144,19 @@ func TestTheManualsLinksResolve(t *testing.T) {
 	}
 }
 
-// This takes in what TestInstalledBinary does not run: synopses and mentions.
-func TestTheManualNamesCommandsAndFlagsThatExist(t *testing.T) {
+// This takes in what TestInstalledBinary does not run: synopses, mentions, and the go commands.
+func TestTheManualNamesCommandsFlagsAndPackagesThatExist(t *testing.T) {
 	for _, p := range readManual(t) {
 		for _, line := range p.shown {
-			if strings.HasPrefix(line.text, "ibsim ") {
+			switch words := strings.Fields(line.text); words[0] {
+			case "ibsim":
 				checkNames(t, p.path, line.text)
+			case "go":
+				for _, word := range words {
+					if _, err := os.Stat(filepath.Join(checkoutRoot, strings.TrimSuffix(word, "..."))); err != nil && strings.HasPrefix(word, "./") {
+						t.Errorf("%s: %s: %v", p.path, line.text, err)
+					}
+				}
 			}
 		}
 	}
