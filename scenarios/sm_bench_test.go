@@ -9,7 +9,7 @@ import (
 	"github.com/ibsim/ibsim/scenarios/script"
 )
 
-// BenchmarkSeleneBringup is our side of internal/opensmcompare, for the profiler.
+// BenchmarkSeleneBringup is the bring-up that internal/benchmarks times, for the profiler.
 func BenchmarkSeleneBringup(b *testing.B) {
 	path := sharedtest.Path(b, "topologies", "selene-compute-2021-hdr.topo")
 	for b.Loop() {

@@ -74,7 +74,7 @@ func TestWhatIsSetReadsBackUntilABoot(t *testing.T) {
 		"switch's PortInfo": {toSwitch, 0x15, 2, patch{36: "40", 38: "ff", 42: "4c3c", 53: "12"}},
 		"SwitchInfo":        {toSwitch, 0x12, 0, patch{8: "010201", 18: "c005"}},
 		"GUIDInfo":          {toH1, 0x14, 3, patch{56: "0011223344556677"}},
-		"external P_Keys":   {toSwitch, 0x16, 2<<16 | 3, patch{62: "8010"}},
+		"external P_Keys":   {toSwitch, 0x16, 2<<16 | 1, patch{62: "8010"}},
 		"host's SL map":     {toH1, 0x17, 0, patch{0: "76543210f0f0f0f0"}},
 		"switch's SL map":   {toSwitch, 0x17, 1<<8 | 2, patch{0: "76543210f0f0f0f0"}},
 		"low arbitration":   {toSwitch, 0x18, 1<<16 | 2, patch{0: "0240", 14: "0e01"}},
