@@ -26,7 +26,7 @@ func main() {
 		Params: []script.Param{script.OutputFile("out", ""), script.Bool("spin", false, "")},
 		Play: func(r *script.Run) {
 			defer r.WriteFile("out", func(w io.Writer) error { _, err := io.WriteString(w, "farewell"); return err })
-			os.WriteFile("begun", nil, 0o666)
+			os.WriteFile("begun", []byte("yes"), 0o666)
 			for r.Bool("spin") {
 			}
 			for {
@@ -43,7 +43,7 @@ type interruptedRun struct {
 	dir string
 }
 
-// interruptRun signals ibsim run once a file exists: with its whole group as a terminal does, or else alone.
+// interruptRun signals ibsim run once it has written to a file: with its whole group as a terminal does, or else alone.
 func interruptRun(t *testing.T, program, flags, sign string, group bool) interruptedRun {
 	t.Parallel()
 	r := interruptedRun{t, t.TempDir()}
@@ -53,7 +53,10 @@ func interruptRun(t *testing.T, program, flags, sign string, group bool) interru
 	cmd.Stderr, cmd.SysProcAttr = &stderr, &syscall.SysProcAttr{Setpgid: true}
 	must(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Process.Kill() })
-	await(t, sign, func() bool { return r.has(sign) })
+	await(t, sign, func() bool {
+		info, err := os.Stat(filepath.Join(r.dir, sign))
+		return err == nil && info.Size() > 0
+	})
 	target := cmd.Process.Pid
 	if group {
 		target = -target
@@ -85,8 +88,9 @@ func (r interruptedRun) read(name string, parts ...string) []byte {
 
 func checkInterrupts(t *testing.T, program string) {
 	t.Run("a built-in scenario", func(t *testing.T) {
+		// The trace is buffered and holds no MAD, so its first bytes show that the traffic is under way.
 		r := interruptRun(t, program, "traffic --set messages=1e6 --set flows_out=flows.csv --json --junit junit.xml --report run.html "+
-			"--trace run.pb --trace-filter event=deliver", "run.pb", true)
+			"--trace run.pb --trace-filter event=deliver --trace-filter kind=data", "run.pb", true)
 		must(t, json.Unmarshal(r.read("stdout", `"outcome": "interrupted"`), new(any)))
 		must(t, xml.Unmarshal(r.read("junit.xml", `<error type="interrupted"`), new(any)))
 		r.read("run.html", "interrupted", "</html>")
