@@ -118,6 +118,8 @@ func (f *huntFlags) hunt(name string) error {
 			}
 		}
 		return interrupted
+	} else if errors.Is(err, hunt.ErrHung) {
+		return f.reportHang(j, report, workers.Patience)
 	} else if err != nil {
 		return err
 	}
@@ -148,7 +150,14 @@ func (f *huntFlags) settle(j *job.Job) (err error) {
 func player(ctx context.Context, workers *pool.Pool, fabric *worker.Fabric) func(script.Options) (*script.Result, error) {
 	return func(o script.Options) (*script.Result, error) {
 		o.Topology = nil
+		start := time.Now()
 		result, err := workers.Do(ctx, gofile.Job{Options: o, Fabric: fabric})
+		if workers.Patience == 0 { // the first run has no faults, and is played alone
+			workers.Patience = 30*time.Second + (20 * time.Since(start)).Truncate(time.Second)
+		}
+		if errors.Is(err, pool.ErrSilent) {
+			return nil, hunt.ErrHung
+		}
 		if _, refused := errors.AsType[pool.Refusal](err); err == nil || refused {
 			return result, err
 		}
@@ -157,6 +166,16 @@ func player(ctx context.Context, workers *pool.Pool, fabric *worker.Fabric) func
 		}
 		return nil, fmt.Errorf("%w: %w", hunt.ErrCannotPlay, err)
 	}
+}
+
+func (f *huntFlags) reportHang(j *job.Job, report hunt.Report, patience time.Duration) error {
+	story := fmt.Sprintf("Seed %d hung: the run reported no progress for %v, so its Go code seems to loop or block for ever.", report.Unfinished.Seed, patience)
+	path, err := j.Save(f.dir, *report.Unfinished, story)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Printf("FAILED %s\n%s\n\nTo see it again, and by Ctrl-\\ where it stands:\n  %s\n", j.Scenario.Name, story, shell.Join("ibsim", "run", path))
+	return cmp.Or[error](err, failed)
 }
 
 func (f *huntFlags) conclude(j *job.Job, report hunt.Report) error {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"slices"
 
@@ -35,13 +36,16 @@ type Hunt struct {
 // ErrCannotPlay marks an error that says nothing of the scenario, and ends the hunt.
 var ErrCannotPlay = errors.New("a run could not be played")
 
+// ErrHung marks a run that never ended. As each try would take as long, it ends the hunt, and is not shrunk.
+var ErrHung = fmt.Errorf("%w to its end", ErrCannotPlay)
+
 // Report is the outcome of a hunt.
 type Report struct {
 	Runs        int // up to the first that failed
 	Transitions map[string]int
 	Warnings    []string // of the run without faults
 	Failure     *Failure // nil if all passed
-	// Unfinished is the run that the hunt was waiting for when its context ended, which may be one that never ends.
+	// Unfinished is the run that hung, or that the hunt was waiting for when its context ended.
 	Unfinished *script.Options
 }
 
@@ -153,7 +157,7 @@ func isClosed(done chan struct{}) bool {
 
 // outcome makes a failure of a refusal, as the same input was good without the faults.
 func (x *hunter) outcome(t trial, result *script.Result, err error) *script.Result {
-	if x.ctx.Err() != nil && x.err == nil {
+	if x.err == nil && (x.ctx.Err() != nil || errors.Is(err, ErrHung)) {
 		x.report.Unfinished = new(x.options(trial{seed: t.seed, faults: t.faults}))
 	}
 	if errors.Is(err, ErrCannotPlay) || x.ctx.Err() != nil {

@@ -24,6 +24,8 @@ import (
 type Pool struct {
 	// Name is that of a built-in scenario, or of the .go file that Program was built from.
 	Name, Program string
+	// Patience, if above 0, is how long a run may go without reporting progress.
+	Patience time.Duration
 
 	mutex sync.Mutex
 	idle  []*process
@@ -32,6 +34,20 @@ type Pool struct {
 type process struct {
 	*gofile.Worker
 	said *stderr
+	kill func()
+}
+
+func (w *process) doWithin(patience time.Duration, job gofile.Job) (*script.Result, error) {
+	if patience <= 0 {
+		return w.Do(job)
+	}
+	watch := startWatch(patience, w.kill)
+	job.Options.Progress = func(script.Progress) { watch.heard() }
+	result, err := w.Do(job)
+	if watch.stop() {
+		return nil, fmt.Errorf("%w for %v", ErrSilent, patience)
+	}
+	return result, err
 }
 
 // stderr passes on what a worker prints. Go's runtime ends a program in the same way over
@@ -69,11 +85,11 @@ func (p *Pool) try(ctx context.Context, job gofile.Job) (*script.Result, error) 
 	if err != nil {
 		return nil, err
 	}
-	result, err := w.Do(job)
+	result, err := w.doWithin(p.Patience, job)
 	if Crashed(err) && w.said.outsideCause {
 		err = fmt.Errorf("%s: %w (out of memory, or SIGQUIT)", p.Name, gofile.ErrKilled)
 	}
-	died := errors.Is(err, gofile.ErrDied)
+	died := errors.Is(err, gofile.ErrDied) || errors.Is(err, ErrSilent)
 	if died || p.Program != "" { // a user's program may have globals, which must not carry over to the next run
 		w.Close()
 	} else {
@@ -108,7 +124,7 @@ func (p *Pool) take(ctx context.Context) (*process, error) {
 	said := new(stderr)
 	cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = append(os.Environ(), "GOMAXPROCS=1"), os.Stderr, said, time.Second
 	w, err := gofile.Start(p.Name, cmd)
-	return &process{w, said}, err
+	return &process{w, said, func() { _ = cmd.Process.Kill() }}, err
 }
 
 // Close ends the workers, once no Do is under way.
