@@ -95,7 +95,7 @@ func (f *classicFlags) run(root *cobra.Command, args []string) error {
 	result, err := f.serve(j, address)
 	if result != nil && !result.Passed {
 		fmt.Fprint(os.Stderr, result)
-		return cmp.Or[error](err, failed)
+		return cmp.Or(err, statusOf(result))
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"crypto/rand"
 	"encoding/csv"
 	"encoding/json"
 	"encoding/xml"
@@ -43,12 +44,13 @@ type interruptedRun struct {
 	dir string
 }
 
-// interruptRun signals ibsim run once it has written to a file: with its whole group as a terminal does, or else alone.
-func interruptRun(t *testing.T, program, flags, sign string, group bool) interruptedRun {
+// interruptRun signals ibsim once it has written to a file: with its whole group as a terminal does, or else alone.
+func interruptRun(t *testing.T, program, args, sign string, group bool) interruptedRun {
 	t.Parallel()
 	r := interruptedRun{t, t.TempDir()}
 	must(t, os.WriteFile(filepath.Join(r.dir, "endless.go"), []byte(endless), 0o644))
-	cmd := commandIn(r.dir, "sh", "-c", `exec "$0" run `+flags+" >stdout", program)
+	cmd := commandIn(r.dir, "sh", "-c", `exec "$0" `+args+" >stdout", program)
+	cmd.Env = append(cmd.Environ(), "IBSIM_SOCKNAME=test"+rand.Text()[:12])
 	var stderr strings.Builder
 	cmd.Stderr, cmd.SysProcAttr = &stderr, &syscall.SysProcAttr{Setpgid: true}
 	must(t, cmd.Start())
@@ -89,7 +91,7 @@ func (r interruptedRun) read(name string, parts ...string) []byte {
 func checkInterrupts(t *testing.T, program string) {
 	t.Run("a built-in scenario", func(t *testing.T) {
 		// The trace is buffered and holds no MAD, so its first bytes show that the traffic is under way.
-		r := interruptRun(t, program, "traffic --set messages=1e6 --set flows_out=flows.csv --json --junit junit.xml --report run.html "+
+		r := interruptRun(t, program, "run traffic --set messages=1e6 --set flows_out=flows.csv --json --junit junit.xml --report run.html "+
 			"--trace run.pb --trace-filter event=deliver --trace-filter kind=data", "run.pb", true)
 		must(t, json.Unmarshal(r.read("stdout", `"outcome": "interrupted"`), new(any)))
 		must(t, xml.Unmarshal(r.read("junit.xml", `<error type="interrupted"`), new(any)))
@@ -101,14 +103,19 @@ func checkInterrupts(t *testing.T, program string) {
 	})
 	for name, group := range map[string]bool{"from a terminal": true, "by kill": false} {
 		t.Run("a .go scenario, "+name, func(t *testing.T) {
-			r := interruptRun(t, program, "endless.go rnr --set out=out.txt --junit junit.xml", "begun", group)
+			r := interruptRun(t, program, "run endless.go rnr --set out=out.txt --junit junit.xml", "begun", group)
 			r.read("out.txt", "farewell")
 			r.read("stdout", "0 of 1 passed, 1 interrupted; 1 skipped")
 			r.read("junit.xml", "interrupted at", "interrupted before its turn")
 		})
+		t.Run("before serving, "+name, func(t *testing.T) {
+			r := interruptRun(t, program, "serve --scenario endless.go --unpaced --set out=out.txt --json", "begun", group)
+			r.read("out.txt", "farewell")
+			r.read("stdout", `"outcome": "interrupted"`)
+		})
 	}
 	t.Run("a scenario that never waits", func(t *testing.T) {
-		r := interruptRun(t, program, "endless.go --set spin=true --set out=out.txt --junit junit.xml --report run.html", "begun", false)
+		r := interruptRun(t, program, "run endless.go --set spin=true --set out=out.txt --junit junit.xml --report run.html", "begun", false)
 		if r.read("junit.xml", `<error type="interrupted"`); r.has("out.txt") || r.has("run.html") {
 			t.Error("it left files that have nothing in them")
 		}

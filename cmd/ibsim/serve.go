@@ -76,6 +76,7 @@ func (f *serveFlags) serve(j *job.Job, address umad.Address) (result *script.Res
 		s.In = os.Stdin
 	}
 	f.request.Exchange, instruments.Of(&j.Options).Outside = s.Exchange, &f.request
+	j.Options.Interrupt = s.HeedSignals()
 	if result, err = j.Run(); err != nil {
 		return nil, errors.Join(err, s.Recorder.Close(0, ""))
 	}
@@ -140,8 +141,8 @@ func serveCommand() *cobra.Command {
 }
 
 func statusOf(result *script.Result) error {
-	if result.Passed {
-		return nil
+	if status := (verdict{result: result}).status(); status != passed {
+		return status
 	}
-	return failed
+	return nil
 }

@@ -37,6 +37,7 @@ type Session struct {
 
 	console
 	interrupted context.Context
+	keepRunning func() bool
 	wakes       [2]int // a pipe, by which other goroutines end a wait for the clients
 	wallZero    time.Time
 	virtualZero vtime.Time
@@ -44,6 +45,16 @@ type Session struct {
 	flushed     time.Time
 	// Now is the time of the run's last word.
 	Now vtime.Time
+}
+
+// HeedSignals makes Ctrl-C and SIGTERM the word to quit. Until serving has begun, they close the channel instead.
+// It must be called before the run starts.
+func (s *Session) HeedSignals() <-chan struct{} {
+	interrupted, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(interrupted, func() { time.AfterFunc(time.Second, stop) }) // then a signal ends the process; timeout(1) sends two at once
+	early := make(chan struct{})
+	s.interrupted, s.keepRunning = interrupted, context.AfterFunc(interrupted, func() { close(early) })
+	return early
 }
 
 func (s *Session) begin(now vtime.Time) {
@@ -56,12 +67,9 @@ func (s *Session) begin(now vtime.Time) {
 	if unix.Pipe(s.wakes[:]) != nil {
 		s.wakes = [2]int{-1, -1} // then a wait lasts its second
 	}
-	interrupted, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	s.interrupted, s.wallZero, s.virtualZero = interrupted, time.Now(), now
-	context.AfterFunc(interrupted, func() {
-		s.wake()
-		time.AfterFunc(time.Second, stop) // then a signal ends the process; timeout(1) sends two at once
-	})
+	s.wallZero, s.virtualZero = time.Now(), now
+	s.keepRunning()
+	context.AfterFunc(s.interrupted, s.wake)
 	signal.Ignore(syscall.SIGTTIN, syscall.SIGPIPE) // in the background, or with nobody reading, only the console ends
 	s.Recorder.begin()
 	if s.Ready != nil {
@@ -78,7 +86,7 @@ func (s *Session) clock() vtime.Time {
 
 // Exchange is that of an outside.Request.
 func (s *Session) Exchange(status outside.Status) outside.Turn {
-	if s.Now, s.Started = status.Now, s.Started || status.Started; s.interrupted == nil {
+	if s.Now, s.Started = status.Now, s.Started || status.Started; s.wallZero.IsZero() {
 		s.begin(status.Now)
 	}
 	if status.ScenarioOver && s.ScenarioOver != nil {
