@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/job"
-	"github.com/ibsim/ibsim/cmd/ibsim/internal/runfile"
+	"github.com/ibsim/ibsim/internal/spelling"
 	"github.com/ibsim/ibsim/scenarios"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
@@ -50,7 +50,7 @@ func listing(j *job.Job) string {
 	s, values := j.Scenario, map[string]string{}
 	maps.Copy(values, s.Defaults)
 	for _, set := range j.Options.Set {
-		values[runfile.Fold(set.Key)] = set.Value
+		values[spelling.Key(set.Key)] = set.Value
 	}
 	var out strings.Builder
 	fmt.Fprintln(&out, strings.TrimSuffix(s.Name+": "+s.About, ": "))

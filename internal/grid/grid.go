@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/internal/spelling"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
 
@@ -37,7 +38,7 @@ type Axis struct {
 
 // Key returns the one spelling of an axis's key.
 func Key(typed string) string {
-	key := strings.ReplaceAll(strings.ToLower(strings.TrimSpace(typed)), "-", "_")
+	key := spelling.Key(typed)
 	if key == "topology" {
 		return Topo
 	}

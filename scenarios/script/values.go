@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ibsim/ibsim/internal/spelling"
 	"github.com/ibsim/ibsim/internal/suggest"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -62,7 +63,7 @@ func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys
 
 func (v *values) set(settings []Setting) error {
 	for _, s := range settings {
-		p := v.byName[strings.ReplaceAll(strings.ToLower(strings.TrimSpace(s.Key)), "-", "_")]
+		p := v.byName[spelling.Key(s.Key)]
 		if p == nil {
 			return s.refuse(fmt.Errorf("there is no such key; the nearest are %s", suggest.Nearest(s.Key, sortedKeys(v.byName))))
 		}

@@ -13,7 +13,9 @@ import (
 	"testing"
 
 	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/internal/grid"
 	"github.com/ibsim/ibsim/internal/shell"
+	"github.com/ibsim/ibsim/internal/spelling"
 	"github.com/ibsim/ibsim/scenarios"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
@@ -103,7 +105,7 @@ func (p play) ibsimLine() (line string, works bool) {
 		words = append(words, "--topo", name)
 	}
 	for _, s := range p.options.Set {
-		if s.Path() != "" && namesFile(all[i], s.Key) {
+		if kind := grid.KindOf(all[i], spelling.Key(s.Key)); s.Path() != "" && (kind == script.InputFileKind || kind == script.OutputFileKind) {
 			s.Value, _ = filepath.Abs(s.Path()) // the trial finds out if that failed
 		}
 		trial.Set, words = append(trial.Set, s), append(words, "--set", s.Key+"="+s.Value)
@@ -111,11 +113,4 @@ func (p play) ibsimLine() (line string, works bool) {
 	again, err := script.Execute(all[i], trial)
 	return shell.Join(words...), err == nil && again.Digest == p.result.Digest &&
 		slices.Equal(again.Checks, p.result.Checks) && maps.Equal(again.Metrics, p.result.Metrics)
-}
-
-func namesFile(s script.Scenario, key string) bool {
-	key = strings.ReplaceAll(strings.ToLower(strings.TrimSpace(key)), "-", "_")
-	return slices.ContainsFunc(append(script.CommonParams(), s.Params...), func(p script.Param) bool {
-		return p.Name == key && (p.Kind == script.InputFileKind || p.Kind == script.OutputFileKind)
-	})
 }

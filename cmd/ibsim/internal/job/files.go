@@ -8,7 +8,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/ibsim/ibsim/cmd/ibsim/internal/runfile"
+	"github.com/ibsim/ibsim/internal/spelling"
 	"github.com/ibsim/ibsim/internal/textfile"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
@@ -19,7 +19,7 @@ func (j *Job) files(kind script.Kind) []script.Setting {
 	for _, p := range append(script.CommonParams(), j.Scenario.Params...) {
 		last := script.Setting{Key: p.Name, Value: j.Scenario.Defaults[p.Name]}
 		for _, s := range j.Options.Set {
-			if runfile.Fold(s.Key) == p.Name {
+			if spelling.Key(s.Key) == p.Name {
 				last = s
 			}
 		}

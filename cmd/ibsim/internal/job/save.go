@@ -14,6 +14,7 @@ import (
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/runfile"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/internal/grid"
+	"github.com/ibsim/ibsim/internal/spelling"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
 
@@ -37,7 +38,7 @@ func (j *Job) RunFile(dir string, o script.Options, comment string) (text []byte
 		f.IBNLPath = append(f.IBNLPath, script.Setting{Value: place(folder)})
 	}
 	for _, s := range o.Set {
-		if s.Key = runfile.Fold(s.Key); grid.KindOf(j.Scenario, s.Key) == script.InputFileKind && s.Path() != "" {
+		if s.Key = spelling.Key(s.Key); grid.KindOf(j.Scenario, s.Key) == script.InputFileKind && s.Path() != "" {
 			s.Value = place(s.Path())
 		}
 		f.Params = append(slices.DeleteFunc(f.Params, func(earlier script.Setting) bool { return earlier.Key == s.Key }), s)

@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"strconv"
 
+	"github.com/ibsim/ibsim/internal/spelling"
+
 	"github.com/spf13/viper"
 	"go.yaml.in/yaml/v3"
 )
@@ -31,7 +33,7 @@ func (parse decoder) Decode(text []byte, into map[string]any) error {
 	}
 	all, err := fields("a run file", root)
 	for _, f := range all {
-		into[Fold(f.key)] = f
+		into[spelling.Key(f.key)] = f
 	}
 	return err
 }

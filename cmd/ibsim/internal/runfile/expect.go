@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/expect"
+	"github.com/ibsim/ibsim/internal/spelling"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -19,7 +20,7 @@ func (f *File) readExpectations(top field) error {
 		return err
 	}
 	for _, one := range all {
-		e := expect.Expectation{Key: Fold(one.key), Origin: f.origin(one.line)}
+		e := expect.Expectation{Key: spelling.Key(one.key), Origin: f.origin(one.line)}
 		if e.Key == expect.DigestKey {
 			e.Digest, err = readDigest(one)
 		} else {
@@ -95,7 +96,7 @@ func readNumbers(metric field) (given map[string]*amount, err error) {
 	}
 	given = map[string]*amount{}
 	for _, one := range all {
-		key := Fold(one.key)
+		key := spelling.Key(one.key)
 		if !slices.Contains(keys, key) {
 			return nil, mistakef(one.line, "unknown key %q; the keys of %s are %s", one.key, metric.key, strings.Join(keys, ", "))
 		}
@@ -106,7 +107,7 @@ func readNumbers(metric field) (given map[string]*amount, err error) {
 		if err != nil {
 			return nil, err
 		}
-		switch given[key] = parseAmount(strings.TrimSpace(text), strings.HasSuffix(Fold(metric.key), "_us")); {
+		switch given[key] = parseAmount(strings.TrimSpace(text), strings.HasSuffix(spelling.Key(metric.key), "_us")); {
 		case given[key] == nil:
 			return nil, mistakef(one.line, "the %s of %s is %q, but must be a number such as 12, 0.5 or 1e-3, or a duration if the name ends in _us", key, metric.key, text)
 		case given[key].percent && key != "tolerance":

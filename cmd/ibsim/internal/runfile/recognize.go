@@ -7,6 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/ibsim/ibsim/internal/spelling"
 	"github.com/ibsim/ibsim/internal/textfile"
 )
 
@@ -37,7 +38,7 @@ func hasOwnKey(n *yaml.Node) bool {
 		return slices.ContainsFunc(n.Content, hasOwnKey)
 	}
 	for pair := range slices.Chunk(n.Content, 2) {
-		if key := Fold(pair[0].Value); key != "version" && slices.Contains(append(topKeys(), "topology", "scenarios"), key) {
+		if key := spelling.Key(pair[0].Value); key != "version" && slices.Contains(append(topKeys(), "topology", "scenarios"), key) {
 			return true
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/ibsim/ibsim/internal/grid"
+	"github.com/ibsim/ibsim/internal/spelling"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
 
@@ -15,9 +16,9 @@ func (f *File) readSweep(top field) error {
 	all, err := fields("sweep", top.value)
 	for i := 0; i < len(all) && err == nil; i++ {
 		switch one := all[i]; {
-		case Fold(one.key) == "vary":
+		case spelling.Key(one.key) == "vary":
 			err = f.readAxes(one)
-		case slices.Contains(keys, Fold(one.key)):
+		case slices.Contains(keys, spelling.Key(one.key)):
 			var s script.Setting
 			s, err = f.setting(one)
 			f.Sweep = append(f.Sweep, s)

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ibsim/ibsim/internal/spelling"
+
 	"go.yaml.in/yaml/v3"
 )
 
@@ -18,11 +20,6 @@ func isNull(n *yaml.Node) bool { return n.Tag == "!!null" }
 
 // resolve follows a YAML alias.
 func resolve(n *yaml.Node) *yaml.Node { return cmp.Or(n.Alias, n) }
-
-// Fold returns the one spelling of a key, in which neither case nor - against _ counts.
-func Fold(key string) string {
-	return strings.ReplaceAll(strings.ToLower(strings.TrimSpace(key)), "-", "_")
-}
 
 // field is a key, as written, with its value.
 type field struct {
@@ -40,10 +37,10 @@ func fields(what string, table *yaml.Node) ([]field, error) {
 	seen := map[string]field{}
 	for pair := range slices.Chunk(table.Content, 2) {
 		f := field{resolve(pair[0]).Value, pair[0].Line, resolve(pair[len(pair)-1])}
-		if first, twice := seen[Fold(f.key)]; twice {
+		if first, twice := seen[spelling.Key(f.key)]; twice {
 			return nil, f.repeats(first)
 		}
-		seen[Fold(f.key)], all = f, append(all, f)
+		seen[spelling.Key(f.key)], all = f, append(all, f)
 	}
 	return all, nil
 }

@@ -9,9 +9,9 @@ import (
 	"slices"
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/page"
-	"github.com/ibsim/ibsim/cmd/ibsim/internal/runfile"
 	"github.com/ibsim/ibsim/internal/activity"
 	"github.com/ibsim/ibsim/internal/instruments"
+	"github.com/ibsim/ibsim/internal/spelling"
 	"github.com/ibsim/ibsim/scenarios/script"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -51,7 +51,7 @@ func Render(result *script.Result, settings []script.Setting) ([]byte, error) {
 		},
 	}
 	for _, s := range settings {
-		r.Given[runfile.Fold(s.Key)] = result.Params[runfile.Fold(s.Key)]
+		r.Given[spelling.Key(s.Key)] = result.Params[spelling.Key(s.Key)]
 	}
 	var html bytes.Buffer
 	err := page.New(reportHTML+mapHTML+sequenceHTML, template.FuncMap{
