@@ -7,6 +7,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/copies"
 	"github.com/ibsim/ibsim/internal/fabric"
 	"github.com/ibsim/ibsim/internal/nodes/rdm"
 	"github.com/ibsim/ibsim/internal/nodes/sa"
@@ -32,8 +33,8 @@ type Subnet struct {
 	bindings      map[*Device]lidRange       // nil without BindEndpoints
 	settings      map[*topo.Port]*portSettings
 	endpoints     []resident
-	copies        datagramCopies // nil until a UD endpoint is opened
-	scratch       wire.Packet    // for what a device pushes to its port
+	copies        copies.Tally[datagramID] // nil until a UD endpoint is opened
+	scratch       wire.Packet              // for what a device pushes to its port
 	scout         scout
 	totals        Totals
 	tracer        tracer

@@ -92,7 +92,7 @@ func (u *UD) receive(p *wire.Packet) fabric.Cause {
 	c := whole.Complete(now, verbs.Recv, verbs.Success, p.Source())
 	u.followArrival(&c, p.PSN)
 	u.context.Completions.Push(c)
-	u.repeated = u.device.subnet.copies.end(p, true)
+	u.repeated = !u.device.subnet.copies.Deliver(idOfDatagram(p))
 	u.flush()
 	return 0
 }

@@ -3,6 +3,7 @@ package traffic
 import (
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/copies"
 	"github.com/ibsim/ibsim/nodes/rc"
 	"github.com/ibsim/ibsim/nodes/rdm"
 	"github.com/ibsim/ibsim/nodes/ud"
@@ -144,14 +145,14 @@ type udCarrier struct {
 
 // newUDCarrier follows each datagram to its delivery or its loss, since no sender hears of either.
 func (f *Flows) newUDCarrier() carrier {
-	ours, doubled := map[wire.Address]bool{}, duplicates{}
+	ours, doubled := map[wire.Address]bool{}, copies.Tally[messageID]{}
 	land := func() {
 		f.travelling--
 		f.reviewEnd()
 	}
 	f.run.Observe(fabric.Dropped, func(e fabric.Event) {
 		if ours[e.Packet.Source()] {
-			if m := messageID(e.Packet.Part.ID); doubled.settles(m, false) {
+			if m := messageID(e.Packet.Part.ID); doubled.Drop(m) {
 				f.timeLoss(m)
 			}
 			land()
@@ -160,14 +161,14 @@ func (f *Flows) newUDCarrier() carrier {
 	f.run.Observe(fabric.Duplicated, func(e fabric.Event) {
 		if ours[e.Packet.Source()] {
 			f.travelling++
-			doubled.add(messageID(e.Packet.Part.ID))
+			doubled.Add(messageID(e.Packet.Part.ID))
 		}
 	})
 	return udCarrier{flows: f, endpoints: endpoints[script.UD]{make([]*script.UD, len(f.spec.Hosts)), func(i hostIndex) *script.UD {
 		e := f.spec.Hosts[i].OpenUD(func(c *ud.Config) { c.Receiver, c.SL = f.spec.Receiver, f.spec.SL })
 		complete := f.completeAt(i)
 		e.OnCompletion(func(c verbs.Completion) {
-			if c.Op != verbs.Recv || doubled.settles(messageID(c.ID), true) {
+			if c.Op != verbs.Recv || doubled.Deliver(messageID(c.ID)) {
 				complete(c)
 			}
 			if c.Op == verbs.Recv || c.Status != verbs.Success { // a send that failed never left
