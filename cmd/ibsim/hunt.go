@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -27,9 +26,9 @@ import (
 
 type huntFlags struct {
 	hunt.Hunt
-	inputs runFlags
-	kinds  []string
-	dir    string
+	overrides job.Overrides
+	kinds     []string
+	dir       string
 }
 
 func huntCommand() *cobra.Command {
@@ -51,7 +50,7 @@ func huntCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	f.inputs.declareInputs(cmd)
+	declareOverrides(cmd, &f.overrides)
 	countVar(cmd, &f.Seeds, "seeds", 1000, 1, "the `number` of seeds, each with its own mix of faults")
 	flags.StringSliceVar(&f.kinds, "faults", nil, "the `kinds` to mix, or all: "+strings.Trim(fmt.Sprint(hunt.Kinds()), "[]")+" (default what the scenario withstands)")
 	countVar(cmd, &f.Exhaustive, "exhaustive", 0, 1, "in place of mixes, try every way to drop up to this `number` of packets")
@@ -84,7 +83,7 @@ func (f *huntFlags) hunt(name string) error {
 		return err
 	}
 	j.Close() // the pool has workers of its own
-	f.inputs.layOver(j)
+	j.Override(f.overrides)
 	if err := f.settle(j); err != nil {
 		return err
 	}
@@ -135,8 +134,8 @@ func (f *huntFlags) settle(j *job.Job) (err error) {
 	if f.Kinds, err = hunt.ParseKinds(f.kinds); err != nil {
 		return err
 	}
-	if j.Options.Seed > math.MaxUint64-uint64(f.Seeds-1) {
-		return fmt.Errorf("%d seeds from %d on would pass the last seed", f.Seeds, j.Options.Seed)
+	if err := j.CheckSeeds(f.Seeds); err != nil {
+		return err
 	}
 	if outputs, _ := j.ClaimOutputs(nil); len(outputs) > 0 {
 		return fmt.Errorf("every run of a hunt would write %s; replay a run to get it", outputs[0])

@@ -2,9 +2,14 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/ibsim/ibsim/scenarios/script"
 
 	"github.com/spf13/cobra"
 )
@@ -52,3 +57,17 @@ func rootCommand() *cobra.Command {
 }
 
 func complain(err error) { fmt.Fprintln(os.Stderr, "ibsim:", err) }
+
+func statusOf(result *script.Result) error {
+	if status := (verdict{result: result}).status(); status != passed {
+		return status
+	}
+	return nil
+}
+
+// untilInterrupted ends at the first Ctrl-C. The second ends the process.
+func untilInterrupted() (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
+}

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+
+	"github.com/ibsim/ibsim/scenarios/script"
 )
 
 // printReport writes to stdout, for people or as JSON.
@@ -15,4 +17,11 @@ func printReport(report fmt.Stringer, asJSON bool) error {
 	encoder := json.NewEncoder(os.Stdout)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(report)
+}
+
+func printResult(result *script.Result, asJSON bool) error {
+	if asJSON {
+		return result.WriteJSON(os.Stdout)
+	}
+	return printReport(result, false)
 }

@@ -20,16 +20,13 @@ import (
 	"github.com/ibsim/ibsim/scenarios/script"
 )
 
-// runFlags is what the command line lays over each scenario or run file.
+// runFlags is what ibsim run plays each scenario with, and what it writes of each.
 type runFlags struct {
-	topology string
-	ibnlPath []string
-	seed     *uint64
-	set      []script.Setting
-	json     bool
-	report   string
-	junit    junitFile
-	traces   traceFlags
+	overrides job.Overrides
+	json      bool
+	report    string
+	junit     junitFile
+	traces    traceFlags
 
 	outputs []string // the files that the runs so far have written
 }
@@ -58,7 +55,7 @@ func runCommand() *cobra.Command {
 			return flags.runAll(found)
 		},
 	}
-	flags.declareInputs(cmd)
+	declareOverrides(cmd, &flags.overrides)
 	flags.declareOutputs(cmd)
 	cmd.Flags().Func("junit", "write a JUnit XML report, for a CI system, to this `file`", flags.junit.parse)
 	return cmd
@@ -84,7 +81,7 @@ func (f *runFlags) run(ctx context.Context, name string) (*script.Result, error)
 		return nil, err
 	}
 	defer j.Close()
-	f.layOver(j)
+	j.Override(f.overrides)
 	return f.play(ctx, name, j)
 }
 
@@ -116,7 +113,7 @@ func (f *runFlags) play(ctx context.Context, name string, j *job.Job) (_ *script
 	}
 	took := time.Since(start)
 
-	err = f.print(result)
+	err = printResult(result, f.json)
 	fmt.Fprintf(os.Stderr, "%s took %.2f s of wall time\n", name, took.Seconds())
 	if f.report != "" {
 		err = errors.Join(err, writeReport(f.report, result, j.Options.Set))
@@ -131,14 +128,6 @@ func removeEmpty(paths []string) {
 			_ = os.Remove(path) // the run's own error says more
 		}
 	}
-}
-
-func (f *runFlags) print(result *script.Result) error {
-	if f.json {
-		return result.WriteJSON(os.Stdout)
-	}
-	_, err := fmt.Print(result)
-	return err
 }
 
 func writeReport(path string, result *script.Result, settings []script.Setting) error {

@@ -121,17 +121,17 @@ func (f *runFlags) replay(name string) string {
 		name = "./" + name
 	}
 	words := []string{"ibsim", "run", name}
-	if f.topology != "" {
-		words = append(words, "--topo", f.topology)
+	if f.overrides.Topology != "" {
+		words = append(words, "--topo", f.overrides.Topology)
 	}
-	for _, folder := range f.ibnlPath {
+	for _, folder := range f.overrides.IBNLPath {
 		words = append(words, "--ibnl-path", folder)
 	}
-	for _, s := range f.set {
+	for _, s := range f.overrides.Set {
 		words = append(words, "--set", s.Key+"="+s.Value)
 	}
-	if f.seed != nil {
-		words = append(words, "--seed", fmt.Sprint(*f.seed))
+	if f.overrides.Seed != nil {
+		words = append(words, "--seed", fmt.Sprint(*f.overrides.Seed))
 	}
 	return shell.Join(words...)
 }

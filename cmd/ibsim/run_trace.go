@@ -30,23 +30,6 @@ func (f *traceFlags) add(cmd *cobra.Command) {
 	cmd.Flags().Func("pcap-ports", "capture only what crosses these `ports`, such as H0,leaf1:3", f.parsePorts)
 }
 
-func pathFlag(path *string) func(string) error {
-	return func(text string) error {
-		if *path = text; text == "" {
-			return errors.New("expected a file")
-		}
-		return nil
-	}
-}
-
-func filterFlag(terms *[]tracing.Term) func(string) error {
-	return func(text string) error {
-		term, err := tracing.ParseTerm(text)
-		*terms = append(*terms, term)
-		return err
-	}
-}
-
 func (f *traceFlags) parsePayload(text string) (err error) {
 	f.payloadGiven = true
 	if f.PayloadBytes, err = strconv.Atoi(text); err != nil || f.PayloadBytes < 0 || f.PayloadBytes > wire.MaxMTU {

@@ -86,9 +86,10 @@ func (f *serveFlags) serve(j *job.Job, address umad.Address) (result *script.Res
 
 func serveCommand() *cobra.Command {
 	var (
-		f        serveFlags
-		inputs   runFlags
-		scenario string
+		f         serveFlags
+		overrides job.Overrides
+		asJSON    bool
+		scenario  string
 	)
 	cmd := &cobra.Command{
 		Use:   "serve [TOPOLOGY]",
@@ -104,12 +105,12 @@ func serveCommand() *cobra.Command {
 			switch {
 			case err != nil:
 				return err
-			case len(args) > 1, len(args) == 1 && inputs.topology != "":
+			case len(args) > 1, len(args) == 1 && overrides.Topology != "":
 				return errors.New("name one topology")
 			case len(args) == 1:
-				inputs.topology = args[0]
+				overrides.Topology = args[0]
 			}
-			if scenario == "" && (inputs.topology == "" || f.request.Unpaced || f.request.ClearProfiles) {
+			if scenario == "" && (overrides.Topology == "" || f.request.Unpaced || f.request.ClearProfiles) {
 				return errors.New("name a topology, or a --scenario, which --unpaced and --clear-profiles need")
 			}
 			j, err := job.Open(cmp.Or(scenario, job.Idle), os.Stderr)
@@ -117,7 +118,7 @@ func serveCommand() *cobra.Command {
 				return err
 			}
 			defer j.Close()
-			inputs.layOver(j)
+			j.Override(overrides)
 			f.session.Out, f.session.Started = os.Stdout, true
 			f.session.Ready = func() { fmt.Fprintf(os.Stderr, "Network simulator ready, on %v.\n", address) }
 			if f.request.Unpaced = f.request.Unpaced || scenario == ""; scenario != "" {
@@ -127,22 +128,15 @@ func serveCommand() *cobra.Command {
 			if result == nil {
 				return err
 			}
-			return cmp.Or(inputs.print(result), err, statusOf(result))
+			return cmp.Or(printResult(result, asJSON), err, statusOf(result))
 		},
 	}
 	cmd.Flags().SortFlags = false
 	cmd.Flags().StringVar(&scenario, "scenario", "", "play this built-in `scenario`, .go file or run file meanwhile")
 	cmd.Flags().BoolVar(&f.request.Unpaced, "unpaced", false, "play it to its end at full speed, before any client is served")
 	cmd.Flags().BoolVar(&f.request.ClearProfiles, "clear-profiles", false, "take away all error profiles when it ends")
-	inputs.declareInputs(cmd)
-	cmd.Flags().BoolVar(&inputs.json, "json", false, "print the result as a JSON object")
+	declareOverrides(cmd, &overrides)
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the result as a JSON object")
 	f.declare(cmd)
 	return cmd
-}
-
-func statusOf(result *script.Result) error {
-	if status := (verdict{result: result}).status(); status != passed {
-		return status
-	}
-	return nil
 }

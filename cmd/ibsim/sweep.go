@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"syscall"
 	"time"
@@ -42,13 +41,6 @@ func sweepCommand() *cobra.Command {
 	}
 	flags.declare(cmd)
 	return cmd
-}
-
-// untilInterrupted ends at the first Ctrl-C. The second ends the process.
-func untilInterrupted() (context.Context, context.CancelFunc) {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop)
-	return ctx, stop
 }
 
 func (f *sweepFlags) sweep(cmd *cobra.Command) error {

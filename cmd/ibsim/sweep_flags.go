@@ -20,23 +20,8 @@ import (
 
 type sweepFlags struct {
 	sweeper.Plan
-	inputs   runFlags
 	useSlurm bool
 	array    slurm.Array
-}
-
-// countVar declares a flag for a number that is decimal even with leading zeros.
-func countVar(cmd *cobra.Command, to *int, name string, value, least int, help string) {
-	*to = value
-	if value > 0 {
-		help += fmt.Sprintf(" (default %d)", value)
-	}
-	cmd.Flags().Func(name, help, func(text string) (err error) {
-		if *to, err = strconv.Atoi(strings.TrimSpace(text)); err != nil || *to < least {
-			return fmt.Errorf("expected a whole number from %d up", least)
-		}
-		return nil
-	})
 }
 
 func goalsVar(cmd *cobra.Command, to *[]search.Goal, name, help string) {
@@ -52,7 +37,7 @@ func (f *sweepFlags) declare(cmd *cobra.Command) {
 	flags.SortFlags = false
 	flags.StringVar(&f.Dir, "out", "", "the `folder` for the runs, tables and plots")
 	flags.Func("vary", "an axis, as `key=a,b,c`: a parameter, or topo; a value may be lin:FROM:TO:COUNT or log:FROM:TO:COUNT", f.parseAxis)
-	f.inputs.declareInputs(cmd)
+	declareOverrides(cmd, &f.Overrides)
 	countVar(cmd, &f.Seeds, "seeds", 10, 1, "the `number` of seeds, which all points share")
 	goalsVar(cmd, &f.Precision, "precision", "add seeds until a metric's interval is this tight, as `metric=1%` or metric=0.5")
 	countVar(cmd, &f.MaxSeeds, "max-seeds", 1000, 1, "the `number` of seeds at which that stops")
@@ -109,7 +94,7 @@ func (f *sweepFlags) takeArguments(cmd *cobra.Command, args []string) error {
 	case !f.useSlurm && (len(f.array.Options) > 0 || cmd.Flags().Changed("tasks") || cmd.Flags().Changed("resubmits")):
 		return errors.New("--tasks, --resubmits and options after -- need --slurm")
 	}
-	if f.Name, f.Topology, f.Set = args[0], f.inputs.topology, f.inputs.set; f.useSlurm {
+	if f.Name = args[0]; f.useSlurm {
 		f.Slurm, f.array.Parallel = &f.array, f.Jobs
 	}
 	f.Jobs = cmp.Or(f.Jobs, runtime.GOMAXPROCS(0))
@@ -118,9 +103,6 @@ func (f *sweepFlags) takeArguments(cmd *cobra.Command, args []string) error {
 
 // settle takes from a run file what no flag has given.
 func (f *sweepFlags) settle(cmd *cobra.Command, j *job.Job) error {
-	if j.OverrideIBNLPath(f.inputs.ibnlPath); f.inputs.seed != nil {
-		j.Options.Seed = *f.inputs.seed
-	}
 	for _, s := range j.Sweep {
 		if flag := cmd.Flags().Lookup(strings.ReplaceAll(grid.Key(s.Key), "_", "-")); !flag.Changed {
 			if err := flag.Value.Set(s.Value); err != nil {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -50,16 +49,6 @@ Generators, with their defaults; each also takes speed and width:
 	cmd.Flags().Func("format", "print the whole fabric in this `format`: ibnetdiscover or dot", flags.parseFormat)
 	addIBNLPathFlag(cmd, &flags.ibnlPath)
 	return cmd
-}
-
-func addIBNLPathFlag(cmd *cobra.Command, path *[]string) {
-	cmd.Flags().Func("ibnl-path", "`folders` with the .ibnl files that an ibdm topology needs, listed as in PATH", func(list string) error {
-		if list == "" {
-			return errors.New("expected a folder")
-		}
-		*path = append(*path, filepath.SplitList(list)...)
-		return nil
-	})
 }
 
 func (f *topoFlags) parseFormat(name string) error {

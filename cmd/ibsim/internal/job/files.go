@@ -8,7 +8,6 @@ import (
 	"os"
 	"slices"
 
-	"github.com/ibsim/ibsim/internal/spelling"
 	"github.com/ibsim/ibsim/internal/textfile"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
@@ -16,15 +15,9 @@ import (
 // files returns the settings in force that name a file of that kind.
 func (j *Job) files(kind script.Kind) []script.Setting {
 	var found []script.Setting
-	for _, p := range append(script.CommonParams(), j.Scenario.Params...) {
-		last := script.Setting{Key: p.Name, Value: j.Scenario.Defaults[p.Name]}
-		for _, s := range j.Options.Set {
-			if spelling.Key(s.Key) == p.Name {
-				last = s
-			}
-		}
-		if p.Kind == kind && last.Path() != "" {
-			found = append(found, last)
+	for p, s := range j.Params() {
+		if p.Kind == kind && s.Path() != "" {
+			found = append(found, s)
 		}
 	}
 	return found

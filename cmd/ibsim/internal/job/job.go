@@ -5,10 +5,8 @@ package job
 import (
 	"fmt"
 	"io"
-	"math"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/expect"
@@ -104,15 +102,6 @@ func (j *Job) openFile(name string, file *runfile.File) (_ *Job, err error) {
 	return j, nil
 }
 
-// ParseSeed reads a seed, in decimal even with leading zeros.
-func ParseSeed(text string) (uint64, error) {
-	seed, err := strconv.ParseUint(strings.TrimSpace(text), 10, 64)
-	if err != nil {
-		return 0, fmt.Errorf("the seed is %q, but must be a whole number from 0 to %d", text, uint64(math.MaxUint64))
-	}
-	return seed, nil
-}
-
 func isGoFile(name string) bool { return strings.HasSuffix(name, ".go") }
 
 func (j *Job) openScenario(name string) (err error) {
@@ -176,14 +165,6 @@ func (j *Job) Tidy(settings ...script.Setting) (map[string]script.Value, error) 
 		return j.worker.Tidy(settings...)
 	}
 	return j.Scenario.Tidy(settings...)
-}
-
-// From names where a setting was made, before what is wrong with it, if anything is.
-func From(s script.Setting, err error) error {
-	if s.Origin == "" || err == nil {
-		return err
-	}
-	return fmt.Errorf("%s: %w", s.Origin, err)
 }
 
 // Inputs returns the job's Options, with its fabric and files read.

@@ -75,10 +75,3 @@ func (j *Job) takeIBNLPath(file *runfile.File, path string) error {
 	}
 	return nil
 }
-
-// OverrideIBNLPath puts the folders of a flag, if it has any, in place of the run file's.
-func (j *Job) OverrideIBNLPath(folders []string) {
-	if len(folders) > 0 {
-		j.IBNLPath, j.ibnlFromFile = folders, false
-	}
-}

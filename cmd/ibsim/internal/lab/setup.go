@@ -149,20 +149,12 @@ func (l *Lab) readParams(j *job.Job) error {
 	if err != nil {
 		return err
 	}
-	params := append(script.CommonParams(), j.Scenario.Params...)
-	slices.SortFunc(params, func(a, b script.Param) int { return strings.Compare(a.Name, b.Name) })
-	for _, p := range params {
+	for p, inForce := range j.Params() {
 		if slices.Contains(e.Keys, p.Name) {
 			continue
 		}
-		last := script.Setting{Key: p.Name, Value: cmp.Or(j.Scenario.Defaults[p.Name], p.Default)}
-		for _, s := range j.Options.Set {
-			if grid.Key(s.Key) == p.Name {
-				last = s
-			}
-		}
-		s := &pb.Setting{Key: p.Name, Value: last.Value}
-		if s.Sha256, err = l.readFile(p.Kind, last); err != nil {
+		s := &pb.Setting{Key: p.Name, Value: inForce.Value}
+		if s.Sha256, err = l.readFile(p.Kind, inForce); err != nil {
 			return err
 		}
 		if value, given := tidy[p.Name]; given || s.Sha256 != "" {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"os"
 	"slices"
 	"strings"
@@ -21,11 +20,10 @@ import (
 
 // Plan is what the command line asks for, beyond the job.
 type Plan struct {
-	Name     string // the scenario or run file, as it was typed
-	Dir      string
-	Topology string
-	Set      []script.Setting
-	Vary     []script.Axis
+	Name string // the scenario or run file, as it was typed
+	Dir  string
+	job.Overrides
+	Vary []script.Axis
 
 	Seeds, MaxSeeds      int
 	Precision, Threshold []search.Goal
@@ -52,7 +50,8 @@ func (s Shard) name() string {
 func (s Shard) has(run int) bool { return s.Of <= 1 || run%s.Of == s.Number-1 }
 
 // axes lays the flags over a run file, and that over the scenario. What a later one sets, an earlier one no longer varies.
-func (p *Plan) axes(j *job.Job, fileTopology bool) ([]grid.Axis, error) {
+func (p *Plan) axes(j *job.Job) ([]grid.Axis, error) {
+	fileTopology := j.Topology().Origin != "" && j.Topology().Origin != j.GoFile
 	var all []script.Axis
 	layer := func(axes []script.Axis, set []script.Setting, topology bool) {
 		all = append(slices.DeleteFunc(all, func(a script.Axis) bool {
@@ -99,7 +98,7 @@ func (p *Plan) chooseX(axes []grid.Axis) (x grid.Axis, err error) {
 	return x, nil
 }
 
-func (p *Plan) check(firstSeed uint64) error {
+func (p *Plan) check(j *job.Job) error {
 	most := p.Seeds
 	if len(p.Precision) > 0 {
 		most = p.MaxSeeds
@@ -109,22 +108,21 @@ func (p *Plan) check(firstSeed uint64) error {
 		return fmt.Errorf("a sweep needs at least one seed, not %d", p.Seeds)
 	case most < p.Seeds:
 		return fmt.Errorf("max-seeds is %d, below the %d seeds to start with", p.MaxSeeds, p.Seeds)
-	case firstSeed > math.MaxUint64-uint64(most-1):
-		return fmt.Errorf("%d seeds from %d on would pass the last seed", most, firstSeed)
 	case slices.ContainsFunc(p.Precision, func(g search.Goal) bool { return g.Amount <= 0 }):
 		return errors.New("a precision must be above 0")
 	case p.Shard.Of > 0 && len(p.Precision)+len(p.Threshold) > 0:
 		return errors.New("a shard cannot see a precision or a threshold through, as that takes the results of all: run the shards without, and then the whole with it")
 	}
-	return nil
+	return j.CheckSeeds(most)
 }
 
-// setUp checks all that can be checked without a run.
+// setUp lays the flags over the job, and checks all that can be checked without a run.
 func (p *Plan) setUp(j *job.Job) (l *lab.Lab, x grid.Axis, err error) {
-	if err := p.check(j.Options.Seed); err != nil {
+	j.Override(p.Overrides)
+	if err := p.check(j); err != nil {
 		return nil, x, err
 	}
-	axes, err := p.axes(j, j.Topology().Origin != "" && j.Topology().Origin != j.GoFile)
+	axes, err := p.axes(j)
 	if err != nil {
 		return nil, x, err
 	}
@@ -133,7 +131,6 @@ func (p *Plan) setUp(j *job.Job) (l *lab.Lab, x grid.Axis, err error) {
 	}
 	request := &pb.Request{Command: append([]string{"ibsim"}, os.Args[1:]...), Seeds: uint64(p.Seeds), Metrics: p.Metrics, X: x.Key}
 	if request.Replay = []string{"ibsim", "run", p.Name}; p.Topology != "" {
-		j.SetTopology(p.Topology)
 		request.Replay = append(request.Replay, "--topo", p.Topology)
 	}
 	set, err := j.Tidy(p.Set...)
@@ -143,7 +140,6 @@ func (p *Plan) setUp(j *job.Job) (l *lab.Lab, x grid.Axis, err error) {
 	for _, key := range slices.Sorted(maps.Keys(set)) {
 		request.Replay = append(request.Replay, "--set", key+"="+set[key].Text)
 	}
-	j.Options.Set = append(j.Options.Set, p.Set...)
 	l, err = lab.New(j, axes, request)
 	return l, x, err
 }
