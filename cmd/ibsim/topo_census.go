@@ -9,6 +9,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/islands"
 	"github.com/ibsim/ibsim/internal/suggest"
 )
 
@@ -99,7 +100,7 @@ func countRates(links []*topo.Port) []rateCount {
 }
 
 func countSubnets(t *topo.Topology) []subnetCount {
-	subnets := t.Subnets()
+	subnets := islands.Of(t, topo.Reachable)
 	counts := make([]subnetCount, len(subnets))
 	for i, ends := range subnets {
 		s, seen := &counts[i], map[*topo.Node]bool{}

@@ -7,6 +7,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
 	fabriccore "github.com/ibsim/ibsim/internal/fabric"
+	"github.com/ibsim/ibsim/internal/islands"
 	"github.com/ibsim/ibsim/internal/suggest"
 	"github.com/ibsim/ibsim/sim"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -222,17 +223,9 @@ func (h *Host) Reachable() []*Host {
 // Islands returns the parts that the fabric is in now: the end ports, of hosts and of switches, that
 // links which are up join. Dead nodes are in none. A switch's end port is its port 0, which has no cable.
 func (r *Run) Islands() [][]Port {
-	var islands [][]Port
-	seen := map[*topo.Port]bool{}
-	for _, first := range r.topology.Ports((*topo.Port).IsEndPort) {
-		if seen[first] || !r.subnet.Alive(first.Node) {
-			continue
-		}
-		ends := r.subnet.Reachable(first)
-		for _, end := range ends {
-			seen[end] = true
-		}
-		islands = append(islands, r.wrap(ends))
+	var all [][]Port
+	for _, ends := range islands.Of(r.topology, r.subnet.Reachable) {
+		all = append(all, r.wrap(ends))
 	}
-	return islands
+	return all
 }
