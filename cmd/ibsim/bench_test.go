@@ -6,6 +6,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/ibsim/ibsim/internal/testkit"
 )
 
 // BenchmarkSweep times whole sweeps, and reports the peak memory of their largest process.
@@ -20,7 +22,7 @@ func BenchmarkSweep(b *testing.B) {
 			for b.Loop() {
 				words := strings.Fields("sweep traffic --vary transport=rc,rdm --vary drop=0,log:1e-5:1e-2:4 " + c.flags)
 				cmd := exec.Command(program, append(words, "--out", b.TempDir())...)
-				must(b, cmd.Run())
+				testkit.Must(b, cmd.Run())
 				b.ReportMetric(float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024, "MiB")
 			}
 		})

@@ -10,14 +10,15 @@ import (
 	"testing"
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/servetest"
+	"github.com/ibsim/ibsim/internal/testkit"
 )
 
 // consoleFabric writes h1 (LID 3) - a (1) - b (2) - h2 (20), and some more lines.
 func consoleFabric(t *testing.T, more string) string {
 	text, err := os.ReadFile(filepath.Join("..", "..", "internal", "console", "testdata", "two.net"))
-	must(t, err)
+	testkit.Must(t, err)
 	path := filepath.Join(t.TempDir(), "two.net")
-	must(t, os.WriteFile(path, append(text, "\n"+more...), 0o644))
+	testkit.Must(t, os.WriteFile(path, append(text, "\n"+more...), 0o644))
 	return path
 }
 

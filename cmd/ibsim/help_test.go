@@ -3,6 +3,8 @@ package main
 import (
 	"strings"
 	"testing"
+
+	"github.com/ibsim/ibsim/internal/testkit"
 )
 
 func TestEveryCommandHasExamplesWhoseFlagsItTakes(t *testing.T) {
@@ -15,7 +17,7 @@ func TestEveryCommandHasExamplesWhoseFlagsItTakes(t *testing.T) {
 			line, _, _ = strings.Cut(line, "|")
 			if words := strings.Fields(line); words[0] == "ibsim" {
 				shown, args, err := rootCommand().Find(words[1:])
-				if must(t, err); shown.ParseFlags(args) != nil {
+				if testkit.Must(t, err); shown.ParseFlags(args) != nil {
 					t.Errorf("%s refuses the flags of %s", shown.CommandPath(), line)
 				}
 			}

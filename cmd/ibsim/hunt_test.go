@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/ibsim/ibsim/internal/testkit"
 )
 
 // plantedBugs are edits of the tutorial's protocol. None shows without a fault.
@@ -25,7 +27,7 @@ var plantedBugs = map[string][2]string{
 
 func checkPlantedBugs(t *testing.T, program string) {
 	correct, err := os.ReadFile(filepath.Join("..", "..", "testdata", "tutorial", "window.go"))
-	must(t, err)
+	testkit.Must(t, err)
 	// ibsim runs the source in a folder of its own, and returns what it printed.
 	ibsim := func(t *testing.T, dir string, status int, args ...string) string {
 		t.Helper()
@@ -38,7 +40,9 @@ func checkPlantedBugs(t *testing.T, program string) {
 		return string(output)
 	}
 	dir := t.TempDir()
-	write := func(source string) { must(t, os.WriteFile(filepath.Join(dir, "window.go"), []byte(source), 0o644)) }
+	write := func(source string) {
+		testkit.Must(t, os.WriteFile(filepath.Join(dir, "window.go"), []byte(source), 0o644))
+	}
 	var found []string
 	for name, edit := range plantedBugs {
 		t.Run(name, func(t *testing.T) {

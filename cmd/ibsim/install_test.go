@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/release"
+	"github.com/ibsim/ibsim/internal/testkit"
 )
 
 // installation has the folders of the two binaries that a user can get.
@@ -58,13 +59,13 @@ func install(t testing.TB) installation {
 		cmd.Env = append(os.Environ(), "GOBIN="+i.goInstall, "GOFLAGS=-trimpath", "CGO_ENABLED=0")
 		succeed(t, cmd)
 	}
-	must(t, os.RemoveAll(clone))
+	testkit.Must(t, os.RemoveAll(clone))
 	return i
 }
 
 func (i installation) check(t *testing.T) {
 	archive, err := os.ReadFile(i.archive)
-	must(t, err)
+	testkit.Must(t, err)
 	sums, err := os.ReadFile(filepath.Join(filepath.Dir(i.archive), "SHA256SUMS"))
 	if want := fmt.Sprintf("%x  %s\n", sha256.Sum256(archive), filepath.Base(i.archive)); string(sums) != want {
 		t.Errorf("SHA256SUMS has %q, want %q; error %v", sums, want, err)
@@ -74,13 +75,13 @@ func (i installation) check(t *testing.T) {
 		"licenses/codeberg.org/go-fonts/liberation/LICENSE-SIL",
 	} {
 		_, err := fs.Stat(os.DirFS(i.unpacked), name)
-		must(t, err)
+		testkit.Must(t, err)
 	}
 
 	run := func(bin string, args ...string) string {
 		cmd := commandIn(i.unpacked, append([]string{filepath.Join(bin, "ibsim")}, args...)...)
 		stdout, err := cmd.Output()
-		must(t, err)
+		testkit.Must(t, err)
 		return string(stdout)
 	}
 	for _, args := range [][]string{{"version"}, {"run", "traffic", "testdata/scenarios/lossy-port.go"}} {
@@ -90,7 +91,7 @@ func (i installation) check(t *testing.T) {
 	}
 
 	program, err := os.ReadFile(filepath.Join(i.unpacked, "ibsim"))
-	if must(t, err); bytes.Contains(program, []byte("package script_test")) {
+	if testkit.Must(t, err); bytes.Contains(program, []byte("package script_test")) {
 		t.Error("the archive's program embeds the library's tests")
 	}
 }

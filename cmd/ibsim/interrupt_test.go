@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/ibsim/ibsim/internal/testkit"
 )
 
 // endless is a .go scenario that never ends: it lets time pass, or it spins.
@@ -19,6 +21,7 @@ import (
 	"io"
 	"os"
 
+	"github.com/ibsim/ibsim/internal/testkit"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
 
@@ -48,14 +51,14 @@ type interruptedRun struct {
 func interruptRun(t *testing.T, program, args, sign string, group bool) interruptedRun {
 	t.Parallel()
 	r := interruptedRun{t, t.TempDir()}
-	must(t, os.WriteFile(filepath.Join(r.dir, "endless.go"), []byte(endless), 0o644))
+	testkit.Must(t, os.WriteFile(filepath.Join(r.dir, "endless.go"), []byte(endless), 0o644))
 	cmd := commandIn(r.dir, "sh", "-c", `exec "$0" `+args+" >stdout", program)
 	cmd.Env = append(cmd.Environ(), "IBSIM_SOCKNAME=test"+rand.Text()[:12])
 	var stderr strings.Builder
 	cmd.Stderr, cmd.SysProcAttr = &stderr, &syscall.SysProcAttr{Setpgid: true}
-	must(t, cmd.Start())
+	testkit.Must(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Process.Kill() })
-	await(t, sign, func() bool {
+	testkit.Await(t, sign, func() bool {
 		info, err := os.Stat(filepath.Join(r.dir, sign))
 		return err == nil && info.Size() > 0
 	})
@@ -63,7 +66,7 @@ func interruptRun(t *testing.T, program, args, sign string, group bool) interrup
 	if group {
 		target = -target
 	}
-	must(t, syscall.Kill(target, syscall.SIGINT))
+	testkit.Must(t, syscall.Kill(target, syscall.SIGINT))
 	// This also waits for the worker, which has the same stderr.
 	if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != int(interrupted) {
 		t.Fatalf("%v\n%s", cmd.ProcessState, &stderr)
@@ -79,7 +82,7 @@ func (r interruptedRun) has(name string) bool {
 func (r interruptedRun) read(name string, parts ...string) []byte {
 	r.Helper()
 	text, err := os.ReadFile(filepath.Join(r.dir, name))
-	must(r, err)
+	testkit.Must(r, err)
 	for _, part := range parts {
 		if !strings.Contains(string(text), part) {
 			r.Errorf("%s lacks %q:\n%.2000s", name, part, text)
@@ -93,8 +96,8 @@ func checkInterrupts(t *testing.T, program string) {
 		// The trace is buffered and holds no MAD, so its first bytes show that the traffic is under way.
 		r := interruptRun(t, program, "run traffic --set messages=1e6 --set flows_out=flows.csv --json --junit junit.xml --report run.html "+
 			"--trace run.pb --trace-filter event=deliver --trace-filter kind=data", "run.pb", true)
-		must(t, json.Unmarshal(r.read("stdout", `"outcome": "interrupted"`), new(any)))
-		must(t, xml.Unmarshal(r.read("junit.xml", `<error type="interrupted"`), new(any)))
+		testkit.Must(t, json.Unmarshal(r.read("stdout", `"outcome": "interrupted"`), new(any)))
+		testkit.Must(t, xml.Unmarshal(r.read("junit.xml", `<error type="interrupted"`), new(any)))
 		r.read("run.html", "interrupted", "</html>")
 		if rows, err := csv.NewReader(strings.NewReader(string(r.read("flows.csv", "unfinished")))).ReadAll(); len(rows) != 1+16*15 {
 			t.Errorf("%d rows of flows, error %v", len(rows), err)

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/ibsim/ibsim/internal/testkit"
 )
 
 // oversized writes topology files that pass each limit, and returns their folder.
@@ -24,9 +26,9 @@ func oversized(t *testing.T) string {
 	}
 	dir := t.TempDir()
 	for name, text := range files {
-		must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
+		testkit.Must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
 	}
-	must(t, os.Truncate(filepath.Join(dir, "big.net"), 256<<20+1))
+	testkit.Must(t, os.Truncate(filepath.Join(dir, "big.net"), 256<<20+1))
 	return dir
 }
 

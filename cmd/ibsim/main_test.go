@@ -11,15 +11,9 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/ibsim/ibsim/internal/testkit"
 	"github.com/ibsim/ibsim/scenarios"
 )
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func TestInstalledBinary(t *testing.T) {
 	installed := install(t)
@@ -42,9 +36,9 @@ func TestInstalledBinary(t *testing.T) {
 
 func runScripts(t *testing.T, bin string) {
 	examples, err := filepath.Abs(filepath.Join("..", "..", "testdata", "scenarios"))
-	must(t, err)
+	testkit.Must(t, err)
 	goCache, err := exec.Command("go", "env", "GOCACHE").Output()
-	must(t, err)
+	testkit.Must(t, err)
 	home := t.TempDir()
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
@@ -92,7 +86,7 @@ func checkDeterminism(t *testing.T, bin, scenario string) {
 		cmd := exec.Command(filepath.Join(bin, "ibsim"), strings.Fields("run "+scenario+" "+how.flags+" "+flags)...)
 		cmd.Env = append(os.Environ(), "GOMAXPROCS="+procs)
 		stdout, err := cmd.Output()
-		must(t, err)
+		testkit.Must(t, err)
 		return string(stdout)
 	}
 	for _, format := range []string{"", "--json"} {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/ibsim/ibsim/internal/testkit"
 )
 
 const checkoutRoot = "../.."
@@ -44,7 +46,7 @@ var (
 func readManual(t *testing.T) (pages []manualPage) {
 	t.Helper()
 	entries, err := os.ReadDir(filepath.Join(checkoutRoot, "docs"))
-	must(t, err)
+	testkit.Must(t, err)
 	for _, entry := range entries {
 		if strings.HasSuffix(entry.Name(), ".md") {
 			pages = append(pages, readPage(t, "docs/"+entry.Name()))
@@ -56,7 +58,7 @@ func readManual(t *testing.T) (pages []manualPage) {
 func readPage(t *testing.T, path string) manualPage {
 	t.Helper()
 	text, err := os.ReadFile(filepath.Join(checkoutRoot, path))
-	must(t, err)
+	testkit.Must(t, err)
 	p := manualPage{path: path, files: map[string]string{}}
 	for rest := string(text); rest != ""; {
 		at := fencedBlock.FindStringSubmatchIndex(rest)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/servetest"
 	"github.com/ibsim/ibsim/internal/sharedtest"
+	"github.com/ibsim/ibsim/internal/testkit"
 )
 
 // treatment is how a command of the manual departs from being run as shown, with success.
@@ -106,11 +107,11 @@ type reader struct {
 
 func newReader(t *testing.T, bin string, p manualPage) *reader {
 	r := &reader{t: t, bin: bin, dir: t.TempDir()}
-	must(t, os.CopyFS(filepath.Join(r.dir, "testdata"), os.DirFS(filepath.Join(checkoutRoot, "testdata"))))
+	testkit.Must(t, os.CopyFS(filepath.Join(r.dir, "testdata"), os.DirFS(filepath.Join(checkoutRoot, "testdata"))))
 	for name, text := range p.files {
 		path := filepath.Join(r.dir, name)
-		must(t, os.MkdirAll(filepath.Dir(path), 0o755))
-		must(t, os.WriteFile(path, []byte(text), 0o644))
+		testkit.Must(t, os.MkdirAll(filepath.Dir(path), 0o755))
+		testkit.Must(t, os.WriteFile(path, []byte(text), 0o644))
 	}
 	r.run(manualCommand{shownLine: shownLine{
 		text: "ibsim topo leafspine --format ibnetdiscover >cluster.topo && ibsim route cluster.topo >opensm-lfts.dump",
@@ -153,7 +154,7 @@ func (r *reader) attach(c manualCommand, tool []string) {
 		r.judge(c, exit.ExitCode(), output+err.Error())
 		return
 	}
-	must(r.t, err)
+	testkit.Must(r.t, err)
 	r.judge(c, 0, output)
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/servetest"
 	"github.com/ibsim/ibsim/fabric/mad"
+	"github.com/ibsim/ibsim/internal/testkit"
 )
 
 // rawClient speaks the library's protocol, and can break it.
@@ -46,12 +47,12 @@ func attachAt(t *testing.T, s *servetest.Simulator, pid uint32, host string) *ra
 	var errCtl, errData error
 	c.ctl, errCtl = net.DialUnix("unixgram", c.server(fmt.Sprint("ctl", pid)), c.server("ctl"))
 	c.data, errData = net.ListenUnixgram("unixgram", c.server(fmt.Sprint("in", pid)))
-	must(t, errors.Join(errCtl, errData))
+	testkit.Must(t, errors.Join(errCtl, errData))
 	t.Cleanup(c.die)
 	connect := control(0, 1, pid)
 	copy(connect[28:], host)
 	_, err := c.ctl.Write(connect)
-	must(t, err)
+	testkit.Must(t, err)
 	c.slot = binary.NativeEndian.Uint32(c.read(c.ctl)[16:])
 	return c
 }
@@ -61,9 +62,9 @@ func (c *rawClient) die() { _, _ = c.ctl.Close(), c.data.Close() }
 func (c *rawClient) read(from *net.UnixConn) []byte {
 	c.t.Helper()
 	message := make([]byte, 1000)
-	must(c.t, from.SetReadDeadline(time.Now().Add(time.Minute)))
+	testkit.Must(c.t, from.SetReadDeadline(time.Now().Add(time.Minute)))
 	size, err := from.Read(message)
-	must(c.t, err)
+	testkit.Must(c.t, err)
 	return message[:size]
 }
 
@@ -86,7 +87,7 @@ func datagram(to uint16, m *mad.MAD) []byte {
 // ask returns the status that the library would see, and the MAD.
 func (c *rawClient) ask(to uint16, m *mad.MAD) (uint32, *mad.MAD) {
 	c.t.Helper()
-	must(c.t, c.send(datagram(to, m)))
+	testkit.Must(c.t, c.send(datagram(to, m)))
 	reply := c.read(c.data)
 	return binary.BigEndian.Uint32(reply[16:]), (*mad.MAD)(reply[32:])
 }
@@ -128,7 +129,7 @@ func checkBadClients(t *testing.T, program string) {
 		for range 50 {
 			noise := make([]byte, size)
 			_, _ = random.Read(noise)
-			servetest.Await(t, "room for noise", func() bool {
+			testkit.Await(t, "room for noise", func() bool {
 				_, err := bad.ctl.Write(noise)
 				return errors.Join(err, bad.send(noise)) == nil
 			})
@@ -136,9 +137,9 @@ func checkBadClients(t *testing.T, program string) {
 		good.mustWork()
 	}
 	_, err := bad.ctl.Write(control(good.slot, 2)) // a disconnect in another's name
-	must(t, err)
+	testkit.Must(t, err)
 	_, err = bad.ctl.Write(control(0, 1, 1)) // and a connect
-	must(t, err)
+	testkit.Must(t, err)
 	good.mustWork()
 
 	deaf, sent := attach(t, s, 3), 0
@@ -151,7 +152,7 @@ func checkBadClients(t *testing.T, program string) {
 	deaf.die()
 	for pid := range uint32(50) {
 		killed := attach(t, s, 10+pid)
-		must(t, killed.send(datagram(0xFFFF, mad.NewDirected(mad.Get, mad.AttrNodeInfo, 0, 1))))
+		testkit.Must(t, killed.send(datagram(0xFFFF, mad.NewDirected(mad.Get, mad.AttrNodeInfo, 0, 1))))
 		killed.die()
 		good.mustWork()
 	}
@@ -169,8 +170,8 @@ func checkStrangers(t *testing.T, program string) {
 		t.Skip("only root can run a tool as another user")
 	}
 	dir, err := os.MkdirTemp("", "stranger")
-	must(t, errors.Join(err, os.Chmod(dir, 0o777)))
-	defer func() { must(t, os.RemoveAll(dir)) }()
+	testkit.Must(t, errors.Join(err, os.Chmod(dir, 0o777)))
+	defer func() { testkit.Must(t, os.RemoveAll(dir)) }()
 	for flag, allowed := range map[string]bool{"-n": false, "--any-user": true} {
 		s := servetest.Start(t, program, "-s", flag, "star")
 		tool := exec.Command("ibsim-run", "smpquery", "-D", "nodeinfo", "0")

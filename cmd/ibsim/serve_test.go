@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/servetest"
+	"github.com/ibsim/ibsim/internal/testkit"
 )
 
 // quickSM has OpenSM notice within seconds that its master has gone.
@@ -51,7 +52,7 @@ func checkEngines(t *testing.T, program string) {
 		args := []string{"-o", "-R", engine}
 		if engine == "updn" {
 			guid := mustMatch(t, s.Run("core0", "smpquery", "-D", "nodeinfo", "0"), `^Guid:\.*(0x\w+)`)[1]
-			must(t, os.WriteFile(roots, []byte(guid+"\n"), 0o644))
+			testkit.Must(t, os.WriteFile(roots, []byte(guid+"\n"), 0o644))
 			args = append(args, "-a", roots)
 		}
 		sm := s.OpenSM("H0", "", args...)
@@ -69,7 +70,7 @@ func checkReroute(t *testing.T, program string) {
 	trace := []string{"ibtracert", lidOf(t, s, "H0"), lidOf(t, s, "H1")}
 	way := mustMatch(t, s.Run("H0", trace...), `^\[(\d)\] -> switch port .*"(spine\d)"`)
 	s.Console(fmt.Sprintf(`Unlink "leaf0"[%s]`, way[1]))
-	servetest.Await(t, "a route by the other spine", func() bool {
+	testkit.Await(t, "a route by the other spine", func() bool {
 		now, err := s.Try("H0", trace...)
 		return err == nil && !strings.Contains(now, way[2])
 	})
@@ -77,7 +78,7 @@ func checkReroute(t *testing.T, program string) {
 
 func awaitMaster(t *testing.T, s *servetest.Simulator, lid string) {
 	t.Helper()
-	servetest.Await(t, "a master at LID "+lid, func() bool {
+	testkit.Await(t, "a master at LID "+lid, func() bool {
 		answer, _ := s.Try("H2", "sminfo")
 		return strings.Contains(answer, "sm lid "+lid+" ") && strings.Contains(answer, "SMINFO_MASTER")
 	})
@@ -161,7 +162,7 @@ func checkRoutedTraffic(t *testing.T, program string) {
 		}
 		mustMatch(t, succeed(t, exec.Command(program, "replay", recording)), regexp.QuoteMeta(verdict))
 		whole, err := os.ReadFile(recording)
-		must(t, errors.Join(err, os.WriteFile(recording, whole[:len(whole)/2], 0o644)))
+		testkit.Must(t, errors.Join(err, os.WriteFile(recording, whole[:len(whole)/2], 0o644)))
 		cut, _ := exec.Command(program, "replay", recording).CombinedOutput()
 		mustMatch(t, string(cut), "is cut off")
 	}
@@ -170,7 +171,7 @@ func checkRoutedTraffic(t *testing.T, program string) {
 func checkReady(t *testing.T, program string) {
 	mustMatch(t, servetest.Start(t, program, "serve", "fattree:k=12").Run("H400", "ibstat"), "State: Active")
 	file := filepath.Join(t.TempDir(), "started.net")
-	must(t, os.WriteFile(file, []byte("Switch 2 \"S\"\n[1] \"H\"[1]\n\nHca 1 \"H\"\n[1] \"S\"[1]\n\ndo Start\n"), 0o644))
+	testkit.Must(t, os.WriteFile(file, []byte("Switch 2 \"S\"\n[1] \"H\"[1]\n\nHca 1 \"H\"\n[1] \"S\"[1]\n\ndo Start\n"), 0o644))
 	mustMatch(t, servetest.Start(t, program, file).Run("", "smpquery", "-D", "nodedesc", "0"), `\.S$`)
 }
 
@@ -188,7 +189,7 @@ func checkLoss(t *testing.T, program string) {
 
 func checkUDP(t *testing.T, program string) {
 	free, err := net.ListenPacket("udp4", "127.0.0.1:0")
-	must(t, errors.Join(err, free.Close()))
+	testkit.Must(t, errors.Join(err, free.Close()))
 	port := free.LocalAddr().(*net.UDPAddr).Port
 	s := servetest.Start(t, program, "-s", "-r", "-l", fmt.Sprint(port), "star:hosts=3")
 	s.Env = []string{"IBSIM_SERVER_NAME=127.0.0.1", fmt.Sprint("IBSIM_SERVER_PORT=", port)}
@@ -200,6 +201,6 @@ func checkUDP(t *testing.T, program string) {
 	}
 	mustMatch(t, s.Run("H1", "ibnetdiscover"), `# "H2"`)
 	other, err := net.ListenPacket("udp4", fmt.Sprint("127.0.0.2:", port)) // which a server on all addresses would hold
-	must(t, err)
-	must(t, other.Close())
+	testkit.Must(t, err)
+	testkit.Must(t, other.Close())
 }

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/ibsim/ibsim/internal/testkit"
 )
 
 func checkSpellings(t *testing.T, program string) {
@@ -18,7 +20,7 @@ func checkSpellings(t *testing.T, program string) {
 	}
 	run := func(format, text string) string {
 		path := filepath.Join(t.TempDir(), "run."+format)
-		must(t, os.WriteFile(path, []byte(text), 0o644))
+		testkit.Must(t, os.WriteFile(path, []byte(text), 0o644))
 		output := succeed(t, commandIn("", program, "run", path, "--json"))
 		result, _, _ := strings.Cut(output, path+" took")
 		return strings.ReplaceAll(result, "STAR:HOSTS", "star:hosts") // a fabric's name is shown as written

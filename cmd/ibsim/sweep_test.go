@@ -13,10 +13,10 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/ibsim/ibsim/internal/shell"
 	"github.com/ibsim/ibsim/internal/slurmtest"
+	"github.com/ibsim/ibsim/internal/testkit"
 )
 
 // study is one sweep, to be run in many ways.
@@ -56,21 +56,12 @@ func storedBytes(dir string) (total int64) {
 	return total
 }
 
-func await(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("gave up waiting for " + what)
-		}
-	}
-}
-
 func checkSweeps(t *testing.T, program string) {
 	s, dir := study{program: program}, t.TempDir()
 	succeed(t, s.command(dir, "--jobs", "1"))
 	var err error
 	s.want, err = os.ReadFile(filepath.Join(dir, "runs.csv"))
-	must(t, err)
+	testkit.Must(t, err)
 	t.Run("two jobs", func(t *testing.T) {
 		dir := t.TempDir()
 		succeed(t, s.command(dir, "--jobs", "2"))
@@ -89,8 +80,8 @@ func (s study) checkKilled(t *testing.T, whole int64) {
 		var output bytes.Buffer
 		cmd, enough := s.command(dir), min(whole, storedBytes(dir)+random.Int64N(whole/6))
 		cmd.Stderr = &output
-		must(t, cmd.Start())
-		await(t, "more runs", func() bool { return storedBytes(dir) >= enough })
+		testkit.Must(t, cmd.Start())
+		testkit.Await(t, "more runs", func() bool { return storedBytes(dir) >= enough })
 		_, _ = cmd.Process.Kill(), cmd.Wait()
 		if text := output.String(); text != "" && !strings.Contains(text, " 0 stored") && !strings.Contains(text, " 0 to play") {
 			resumed++
@@ -118,9 +109,9 @@ func (s study) checkFullDisk(t *testing.T) {
 func (s study) checkShards(t *testing.T) {
 	dir, elsewhere := t.TempDir(), t.TempDir()
 	beside := s.command(dir, "--shard", "0/3")
-	must(t, beside.Start())
+	testkit.Must(t, beside.Start())
 	succeed(t, s.command(dir, "--shard", "1/3"))
-	must(t, beside.Wait())
+	testkit.Must(t, beside.Wait())
 	if output, err := exec.Command(s.program, "merge", dir).Output(); err == nil || !strings.Contains(string(output), "INCOMPLETE: 33 runs missing") {
 		t.Errorf("without a shard: error %v\n%s", err, output)
 	}
@@ -131,7 +122,7 @@ func (s study) checkShards(t *testing.T) {
 
 func (s study) checkReplay(t *testing.T) {
 	rows, err := csv.NewReader(bytes.NewReader(s.want)).ReadAll()
-	must(t, err)
+	testkit.Must(t, err)
 	for i := 1; i < len(rows); i += 13 {
 		cell := func(column string) string { return rows[i][slices.Index(rows[0], column)] }
 		cmd := exec.Command("sh", "-c", cell("replay")+" --json")
@@ -141,7 +132,7 @@ func (s study) checkReplay(t *testing.T) {
 			Metrics map[string]float64
 		}
 		output, err := cmd.Output()
-		must(t, errors.Join(err, json.Unmarshal(output, &result)))
+		testkit.Must(t, errors.Join(err, json.Unmarshal(output, &result)))
 		for name, want := range result.Metrics {
 			if got, _ := strconv.ParseFloat(cell(name), 64); got != want || cell("digest") != result.Digest {
 				t.Errorf("%s gives %s=%v and the digest %s, but its row is %v", cell("replay"), name, want, result.Digest, rows[i])
@@ -157,12 +148,12 @@ func (s study) checkSlurm(t *testing.T) {
 	queued := func() string { return strings.TrimSpace(cluster.Run(t, "squeue", "--noheader", "--format=%k")) }
 	hold := func() *exec.Cmd {
 		cmd := s.command(dir, "--slurm", "--tasks", "2", "--", "--hold", "--comment=the user's")
-		must(t, cmd.Start())
-		await(t, "a job with the user's option", func() bool { return queued() == "the user's" })
+		testkit.Must(t, cmd.Start())
+		testkit.Await(t, "a job with the user's option", func() bool { return queued() == "the user's" })
 		return cmd
 	}
 	cmd := hold()
-	must(t, cmd.Process.Signal(os.Interrupt))
+	testkit.Must(t, cmd.Process.Signal(os.Interrupt))
 	if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != int(interrupted) || queued() != "" {
 		t.Errorf("after Ctrl-C: %v, with %q in the queue", cmd.ProcessState, queued())
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/netfile"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/internal/sharedtest"
+	"github.com/ibsim/ibsim/internal/testkit"
 )
 
 var speedsNet = filepath.Join("..", "..", "testdata", "fabrics", "speeds.net")
@@ -68,12 +69,12 @@ var differences = regexp.MustCompile(`(?m)^(` + strings.Join(differingFields, "|
 
 func checkAsTheClassic(t *testing.T, program string) {
 	manual, err := os.ReadFile(filepath.Join("..", "..", "docs", "tools.md"))
-	must(t, err)
+	testkit.Must(t, err)
 	for _, field := range differingFields {
 		mustMatch(t, string(manual), "`"+field+"`")
 	}
 	partitions := filepath.Join(t.TempDir(), "partitions.conf")
-	must(t, os.WriteFile(partitions, []byte("Default=0x7fff,ipoib,rate=2 : ALL=full ;\nstorage=0x10 : 0x100001=full, 0x100004 ;\n"), 0o644))
+	testkit.Must(t, os.WriteFile(partitions, []byte("Default=0x7fff,ipoib,rate=2 : ALL=full ;\nstorage=0x10 : 0x100001=full, 0x100004 ;\n"), 0o644))
 	for _, args := range [][]string{{"-P", partitions}, {"-Q", "-l", "2", "-P", partitions}} {
 		commands := comparedCommands + map[string]string{"-Q": qosCommands}[args[0]]
 		ours, classic := servetest.Start(t, program, "-s", "-n", speedsNet), servetest.Start(t, servetest.Classic, "-s", "-n", speedsNet)
@@ -110,7 +111,7 @@ func joinBroadcast(t *testing.T, s *servetest.Simulator) {
 			t.Fatalf("%s could not join: status %d, %v", host, status, answer)
 		}
 	}
-	servetest.Await(t, "a multicast route", func() bool { return strings.Contains(tool(s, "ibroute -M -D 0,1,7,3"), "0xc000") })
+	testkit.Await(t, "a multicast route", func() bool { return strings.Contains(tool(s, "ibroute -M -D 0,1,7,3"), "0xc000") })
 }
 
 func checkSettings(t *testing.T, program string) {
@@ -148,7 +149,7 @@ func checkPortState(t *testing.T, program string) {
 	} {
 		tool(s, "ibportstate -D 0,1,7,3 2 "+step[0])
 		shown := regexp.MustCompile(`(?m)^ +5 +2\[  \] ==\( *` + step[1])
-		servetest.Await(t, step[1]+" after "+step[0], func() bool {
+		testkit.Await(t, step[1]+" after "+step[0], func() bool {
 			links, _ := s.Try("", "iblinkinfo")
 			return shown.MatchString(links)
 		})
@@ -157,7 +158,7 @@ func checkPortState(t *testing.T, program string) {
 
 func checkBuiltInSM(t *testing.T, program string) {
 	s := servetest.Start(t, program, "serve", "-n", speedsNet)
-	servetest.Await(t, "the SA", func() bool {
+	testkit.Await(t, "the SA", func() bool {
 		_, err := s.Try("cedar", "saquery", "-c")
 		return err == nil
 	})
@@ -185,7 +186,7 @@ func checkBuiltInSM(t *testing.T, program string) {
 func outline(t *testing.T, path string) (lines []string) {
 	t.Helper()
 	topology, _, err := netfile.Load(path)
-	must(t, err)
+	testkit.Must(t, err)
 	for _, p := range topology.Ports(func(p *topo.Port) bool { return p.Peer != nil }) {
 		n := p.Node
 		lines = append(lines, fmt.Sprintln(n.GUID, n.SystemGUID, n.Type, n.Description, n.VendorID, n.DeviceID, n.EnhancedPort0, n.NumPorts(),
@@ -199,7 +200,7 @@ func checkDumpsLoadBack(t *testing.T, program string) {
 	roundTrip := func(path string) {
 		s, dump := servetest.Start(t, program, "-s", "-n", path), filepath.Join(t.TempDir(), "dump.topo")
 		startOpenSM(t, s, "")
-		must(t, os.WriteFile(dump, []byte(tool(s, "ibnetdiscover")), 0o644))
+		testkit.Must(t, os.WriteFile(dump, []byte(tool(s, "ibnetdiscover")), 0o644))
 		got, want := outline(t, dump), outline(t, path)
 		for i := range min(len(got), len(want)) {
 			if got[i] != want[i] {

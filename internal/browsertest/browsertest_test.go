@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/ibsim/ibsim/internal/browsertest"
+	"github.com/ibsim/ibsim/internal/testkit"
 )
 
 // spy keeps the errors of a test that is meant to fail.
@@ -26,11 +27,7 @@ func (s *spy) Errorf(format string, args ...any) {
 
 func write(t *testing.T, html string) string {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "a #page?.html")
-	if err := os.WriteFile(path, []byte("<!DOCTYPE html>"+html), 0o666); err != nil {
-		t.Fatal(err)
-	}
-	return path
+	return testkit.TempFile(t, "a #page?.html", "<!DOCTYPE html>"+html)
 }
 
 func TestBadPageFailsTheTest(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/testkit"
 	"github.com/ibsim/ibsim/nodes/rdm"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -17,7 +18,7 @@ import (
 
 func TestPrintsWhatTheClassicPrints(t *testing.T) {
 	classic, err := os.ReadFile("testdata/classic.txt")
-	must(t, err)
+	testkit.Must(t, err)
 	// Where the classic gives a port's first cable 4x SDR, ours goes by the port's node.
 	newCable := regexp.MustCompile(`(?m)^((?:200000\t\[[23]\]|200001\t\[3\]|100005)\t.*) \dx .*G `)
 	r, linked := twoSwitches(t), false
@@ -108,10 +109,10 @@ func TestEndpointsEndWithTheirLID(t *testing.T) {
 		r := twoSwitches(t)
 		var got []verbs.Status
 		from, err := r.subnet.Device(r.port("h2", 1)).OpenRDM(rdm.DefaultConfig(), func(c verbs.Completion) { got = append(got, c.Status) })
-		must(t, err)
+		testkit.Must(t, err)
 		to, err := r.subnet.Device(r.port("h1", 1)).OpenRDM(rdm.DefaultConfig(), func(verbs.Completion) {})
-		must(t, err)
-		must(t, from.Send(to.Address(), verbs.Message{Len: 4096}, rdm.Options{}))
+		testkit.Must(t, err)
+		testkit.Must(t, from.Send(to.Address(), verbs.Message{Len: 4096}, rdm.Options{}))
 		r.do(lines[:]...)
 		if r.run(vtime.Second); !slices.Equal(got, []verbs.Status{want}) {
 			t.Errorf("%s: the send ended with %v, want %v", lines, got, want)

@@ -7,6 +7,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/nodes"
+	"github.com/ibsim/ibsim/internal/testkit"
 	"github.com/ibsim/ibsim/nodes/rdm"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/sim"
@@ -87,7 +88,7 @@ func play(t *testing.T, seed uint64, identities bool) *rig {
 		}
 		if p.IsHost() {
 			e, err := o.subnet.Device(p).OpenRDM(rdm.DefaultConfig(), func(verbs.Completion) {})
-			must(t, err)
+			testkit.Must(t, err)
 			o.endpoints = append(o.endpoints, e)
 		}
 	}
@@ -114,7 +115,7 @@ func TestRecablingUnderTrafficKeepsTheInvariantsAndHeals(t *testing.T) {
 				t.Errorf("%d messages were delivered and %d packets resent; want some of both", totals.Delivered, totals.Retransmits)
 			}
 			_, err := r.subnet.TraceAll(r.topology.Ports(func(p *topo.Port) bool { return p.Node.Type == wire.CA && r.subnet.Plugged(p) }))
-			must(t, err)
+			testkit.Must(t, err)
 		})
 	}
 }

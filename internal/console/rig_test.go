@@ -13,6 +13,7 @@ import (
 	"github.com/ibsim/ibsim/internal/nodes"
 	"github.com/ibsim/ibsim/internal/nodes/sm"
 	"github.com/ibsim/ibsim/internal/sim"
+	"github.com/ibsim/ibsim/internal/testkit"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -27,16 +28,9 @@ type rig struct {
 	sm       *nodes.Manager
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func newRig(t testing.TB, spec string, seed uint64) *rig {
 	topology, _, err := netfile.Load(spec)
-	must(t, err)
+	testkit.Must(t, err)
 	r := &rig{t: t, topology: topology, engine: sim.New(seed)}
 	r.network = fabric.New(r.engine, topology, fabric.DefaultConfig())
 	r.subnet = nodes.New(r.engine, r.network, topology, 0)

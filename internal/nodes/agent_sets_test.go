@@ -12,6 +12,7 @@ import (
 	"github.com/ibsim/ibsim/internal/fabric"
 	"github.com/ibsim/ibsim/internal/nodes/rig"
 	"github.com/ibsim/ibsim/internal/nodes/toywire"
+	"github.com/ibsim/ibsim/internal/testkit"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -120,7 +121,7 @@ func TestSetsReachTheDataPlane(t *testing.T) {
 	edit(r, toSwitch, 0x18, 1<<16|2, patch{0: "0240"})
 
 	r.StartSM(r.Port("H1")) // the built-in SM leaves all that alone
-	rig.Must(t, r.Retrain(r.Port("H1"), r.Port("H1").Rate))
+	testkit.Must(t, r.Retrain(r.Port("H1"), r.Port("H1").Rate))
 	r.Run(30 * vtime.Second)
 	r.CheckUp()
 	q := r.Network.QoS(out)
@@ -155,7 +156,7 @@ func TestLinksTrainToWhatBothEndsEnable(t *testing.T) {
 		}
 		toywire.Equal(t, fmt.Sprint("link at step ", i), got, step.want)
 	}
-	rig.Must(t, r.Retrain(host, wire.Rate{Width: 2, Speed: wire.EDR}))
+	testkit.Must(t, r.Retrain(host, wire.Rate{Width: 2, Speed: wire.EDR}))
 	r.Run(vtime.Second)
 	toywire.Equal(t, "a fault leaves only widths that the host does not enable", r.State(host), wire.Down)
 }

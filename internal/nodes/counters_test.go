@@ -9,6 +9,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/internal/nodes/rig"
 	"github.com/ibsim/ibsim/internal/nodes/toywire"
+	"github.com/ibsim/ibsim/internal/testkit"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -44,7 +45,7 @@ func TestCountersAreSetByNameAndResetByTheirBit(t *testing.T) {
 		{"PortVLXmitWaitCounters.PortVLXmitWaitCounters2", 7, 0x1C, 2, 8, "0007"},
 	} {
 		r, zero := rig.Up(t, "star"), strings.Repeat("0", len(test.want))
-		rig.Must(t, r.SetCounter(r.Port("H1"), test.name, test.value))
+		testkit.Must(t, r.SetCounter(r.Port("H1"), test.name, test.value))
 		toywire.Equal(t, test.name+" after a reset of the others", counterBytes(r, test.attribute, ^uint16(1<<test.bit), test.at, len(zero)/2), test.want)
 		toywire.Equal(t, test.name+" after its reset", counterBytes(r, test.attribute, 1<<test.bit, test.at, len(zero)/2), zero)
 	}
@@ -52,9 +53,9 @@ func TestCountersAreSetByNameAndResetByTheirBit(t *testing.T) {
 
 func TestASetCounterCountsOnUntilABoot(t *testing.T) {
 	r := rig.Up(t, "star")
-	rig.Must(t, r.SetCounter(r.Port("H1"), "PortCounters.PortRcvPkts", 0x100))
+	testkit.Must(t, r.SetCounter(r.Port("H1"), "PortCounters.PortRcvPkts", 0x100))
 	toywire.Equal(t, "with the request itself", counterBytes(r, 0x12, 0, 36, 4), "00000101")
-	rig.Must(t, r.SetCounter(r.Port("H1"), "PortOpRcvCounters.PortOpRcvPkts", 9))
+	testkit.Must(t, r.SetCounter(r.Port("H1"), "PortOpRcvCounters.PortOpRcvPkts", 9))
 	r.Kill(r.Port("H1").Node)
 	r.Boot(r.Port("H1").Node)
 	r.Run(vtime.Second)

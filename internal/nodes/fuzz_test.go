@@ -14,6 +14,7 @@ import (
 	"github.com/ibsim/ibsim/internal/nodes/rmpp"
 	"github.com/ibsim/ibsim/internal/nodes/sm"
 	"github.com/ibsim/ibsim/internal/nodes/verbs"
+	"github.com/ibsim/ibsim/internal/testkit"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -31,11 +32,11 @@ func busySubnet(t *testing.T, observe func(fabric.Event)) *rig.Rig {
 			_ = c.Accept(server.NewQP(), nil) // it may have been given up
 		}
 	})
-	rig.Must(t, err)
+	testkit.Must(t, err)
 	_, err = manager.Listen(cm.Service{ID: 7})
-	rig.Must(t, err)
+	testkit.Must(t, err)
 	if qp, _, err := openRC(t, r.Host("H0"), rc.DefaultConfig(), func(verbs.Completion) {}).Connect(server); err == nil {
-		rig.Must(t, qp.Send(verbs.Message{Len: 1 << 18}))
+		testkit.Must(t, qp.Send(verbs.Message{Len: 1 << 18}))
 	}
 	return r
 }

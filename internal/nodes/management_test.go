@@ -10,6 +10,7 @@ import (
 	"github.com/ibsim/ibsim/internal/fabric"
 	"github.com/ibsim/ibsim/internal/nodes/rig"
 	"github.com/ibsim/ibsim/internal/nodes/toywire"
+	"github.com/ibsim/ibsim/internal/testkit"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -101,7 +102,7 @@ func TestTraceIsTheWayThatPacketsGo(t *testing.T) {
 			r.Device(from).SendMAD(r.Device(to).LID(), mad.NewCM(0, mad.RTU{}))
 			r.Run(ms)
 			path, err := r.Trace(nil, from, to)
-			rig.Must(t, err)
+			testkit.Must(t, err)
 			toywire.Want(t, "path", path, taken...)
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/ibsim/ibsim/internal/nodes/rig"
 	"github.com/ibsim/ibsim/internal/nodes/toywire"
 	"github.com/ibsim/ibsim/internal/nodes/verbs"
+	"github.com/ibsim/ibsim/internal/testkit"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -55,7 +56,7 @@ func (f *flow) post(t toywire.Trial) {
 		data[i] = byte(t.Random.Uint32())
 	}
 	if err := f.send(verbs.Message{ID: uint64(len(f.posted)), Data: data}); !errors.Is(err, rdm.ErrAgain) {
-		rig.Must(t, err)
+		testkit.Must(t, err)
 		f.posted = append(f.posted, data)
 	}
 }
@@ -99,7 +100,7 @@ func TestTransportsShareALossyFabric(t *testing.T) {
 		for _, f := range flows {
 			f.audit(t)
 			posted, delivered = posted+len(f.posted), delivered+len(f.recvs)
-			failed += len(slices.DeleteFunc(statuses(f.sends), func(s verbs.Status) bool { return s == verbs.Success }))
+			failed += len(slices.DeleteFunc(toywire.Statuses(f.sends), func(s verbs.Status) bool { return s == verbs.Success }))
 		}
 		totals, lost := r.Totals(), r.Lost(fabric.Injected)
 		toywire.Want(t, "totals", []int{int(totals.Posted), int(totals.Delivered), int(totals.Failed)}, posted, delivered, failed)

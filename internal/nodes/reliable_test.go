@@ -13,6 +13,7 @@ import (
 	"github.com/ibsim/ibsim/internal/nodes/rig"
 	"github.com/ibsim/ibsim/internal/nodes/toywire"
 	"github.com/ibsim/ibsim/internal/nodes/verbs"
+	"github.com/ibsim/ibsim/internal/testkit"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -21,21 +22,21 @@ const rcTimeout = 4096 * vtime.Nanosecond << 14
 func openRC(t testing.TB, d *nodes.Device, config rc.Config, complete func(verbs.Completion)) *nodes.RC {
 	t.Helper()
 	e, err := d.OpenRC(config, complete)
-	rig.Must(t, err)
+	testkit.Must(t, err)
 	return e
 }
 
 func openRDM(t testing.TB, d *nodes.Device, config rdm.Config, complete func(verbs.Completion)) *nodes.RDM {
 	t.Helper()
 	e, err := d.OpenRDM(config, complete)
-	rig.Must(t, err)
+	testkit.Must(t, err)
 	return e
 }
 
 func connect(t testing.TB, a, b *nodes.RC) (near, far *nodes.QP) {
 	t.Helper()
 	near, far, err := a.Connect(b)
-	rig.Must(t, err)
+	testkit.Must(t, err)
 	return near, far
 }
 
@@ -46,15 +47,11 @@ func rcPair(t *testing.T) (*rig.Rig, *nodes.QP, *program) {
 	return r, qp, p
 }
 
-func statuses(completions []verbs.Completion) []verbs.Status {
-	return toywire.Each(completions, func(c verbs.Completion) verbs.Status { return c.Status })
-}
-
 func TestRCLatencyWithAndWithoutATimeout(t *testing.T) {
 	for losses := range 3 {
 		r, qp, p := rcPair(t)
 		r.Lose(r.Port("H0"), losses, toywire.Data)
-		rig.Must(t, qp.Send(verbs.Message{Len: 4096}))
+		testkit.Must(t, qp.Send(verbs.Message{Len: 4096}))
 		r.Run(vtime.Second)
 
 		delivery := vtime.Duration(losses)*rcTimeout + starLatency(26+4096)
@@ -68,17 +65,17 @@ func TestRCLatencyWithAndWithoutATimeout(t *testing.T) {
 func TestRCFailsAfterEightTriesAndThenFlushes(t *testing.T) {
 	r, qp, p := rcPair(t)
 	r.Lose(r.Port("H0"), 8, toywire.Data)
-	rig.Must(t, qp.Send(verbs.Message{}))
+	testkit.Must(t, qp.Send(verbs.Message{}))
 	r.Run(ms)
 	if waits := r.Waiting(); len(waits) != 1 || !strings.HasPrefix(waits[0], "H0:1: ") {
 		t.Errorf("got the waits %q, want one of H0", waits)
 	}
 	r.Run(vtime.Second)
-	rig.Must(t, qp.Send(verbs.Message{}))
+	testkit.Must(t, qp.Send(verbs.Message{}))
 	toywire.Equal(t, "completions when Send returns", len(p.sends), 1)
 	r.Run(0)
 
-	toywire.Want(t, "statuses", statuses(p.sends), verbs.RetryExceeded, verbs.Flushed)
+	toywire.Want(t, "statuses", toywire.Statuses(p.sends), verbs.RetryExceeded, verbs.Flushed)
 	toywire.Want(t, "completions", latencies(p.sends), 8*rcTimeout, 0)
 	toywire.Equal(t, "failed", r.Totals().Failed, 2)
 	toywire.Want(t, "waits", r.Waiting())
@@ -86,12 +83,12 @@ func TestRCFailsAfterEightTriesAndThenFlushes(t *testing.T) {
 
 func TestCloseFlushesASendThatAwaitsThePort(t *testing.T) {
 	r, qp, p := rcPair(t)
-	rig.Must(t, qp.Send(verbs.Message{Len: 3 * 4096}))
+	testkit.Must(t, qp.Send(verbs.Message{Len: 3 * 4096}))
 	qp.Close()
 	r.Run(vtime.Second)
 
 	toywire.Equal(t, "failed", qp.Failed(), true)
-	toywire.Want(t, "statuses", statuses(p.sends), verbs.Flushed)
+	toywire.Want(t, "statuses", toywire.Statuses(p.sends), verbs.Flushed)
 	toywire.Want(t, "packets and deliveries", []uint64{r.Totals().DataPackets, r.Totals().Delivered}, 1, 0)
 }
 
@@ -118,12 +115,12 @@ func TestProgramMaySendFromACompletion(t *testing.T) {
 	bounce := func(side int) func(verbs.Completion) {
 		return func(c verbs.Completion) {
 			if c.Op == verbs.Recv && c.ID < messages {
-				rig.Must(t, qps[side].Send(verbs.Message{ID: c.ID + 1}))
+				testkit.Must(t, qps[side].Send(verbs.Message{ID: c.ID + 1}))
 			}
 		}
 	}
 	qps[0], qps[1] = connect(t, openRC(t, r.Host("H0"), rc.DefaultConfig(), bounce(0)), openRC(t, r.Host("H1"), rc.DefaultConfig(), bounce(1)))
-	rig.Must(t, qps[0].Send(verbs.Message{ID: 1}))
+	testkit.Must(t, qps[0].Send(verbs.Message{ID: 1}))
 	r.Run(ms)
 
 	// Each reply leaves behind the ACK of the message before it.
@@ -143,7 +140,7 @@ func TestRDMQueueAndResendByHandOnAFabric(t *testing.T) {
 		toywire.Want(t, "counts", []int{a.State().Queued, peer.Queued}, count, count)
 		toywire.Want(t, "packets", peer.Packets, rdm.PacketState{Kind: wire.RDMRequest, ID: 7, Retransmit: flag})
 	}
-	rig.Must(t, a.Send(b.Address(), verbs.Message{ID: 7, Len: 4096}, rdm.Options{}))
+	testkit.Must(t, a.Send(b.Address(), verbs.Message{ID: 7, Len: 4096}, rdm.Options{}))
 	r.Run(ms)
 	a.ReadCompletions()
 	wantQueue(1, true)
@@ -160,7 +157,7 @@ func TestRDMQueueAndResendByHandOnAFabric(t *testing.T) {
 	r.Run(ms)
 	a.ReadCompletions()
 
-	toywire.Want(t, "statuses", statuses(p.sends), verbs.Success)
+	toywire.Want(t, "statuses", toywire.Statuses(p.sends), verbs.Success)
 	toywire.Want(t, "receives", ids(p.recvs), 7)
 	toywire.Equal(t, "posted", r.Totals().Posted, 1)
 	toywire.Equal(t, "stats", r.Totals().Stats, verbs.Stats{DataPackets: 9, Retransmits: 8, RNRNaks: 8})
@@ -170,10 +167,10 @@ func TestRDMGivesUpOnADeadFabric(t *testing.T) {
 	r, p := rig.Up(t, "star"), new(program)
 	r.SetLoss(errprofile.Drop{Rate: 1})
 	a := openRDM(t, r.Host("H0"), rdm.DefaultConfig(), p.complete)
-	rig.Must(t, a.Send(wire.Address{LID: r.Host("H1").LID(), QPN: 2}, verbs.Message{}, rdm.Options{}))
+	testkit.Must(t, a.Send(wire.Address{LID: r.Host("H1").LID(), QPN: 2}, verbs.Message{}, rdm.Options{}))
 	r.Run(vtime.Hour)
 
-	toywire.Want(t, "statuses", statuses(p.sends), verbs.Unreachable)
+	toywire.Want(t, "statuses", toywire.Statuses(p.sends), verbs.Unreachable)
 	toywire.Want(t, "completion", latencies(p.sends), 2*vtime.Second)
 	toywire.Equal(t, "drops", r.Network.Drops(), 11) // at 0, 1, 3, 7, ... 1023 ms
 }

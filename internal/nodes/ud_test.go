@@ -11,6 +11,7 @@ import (
 	"github.com/ibsim/ibsim/internal/nodes/rig"
 	"github.com/ibsim/ibsim/internal/nodes/toywire"
 	"github.com/ibsim/ibsim/internal/nodes/verbs"
+	"github.com/ibsim/ibsim/internal/testkit"
 	"github.com/ibsim/ibsim/nodes/ud"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -44,7 +45,7 @@ func openUD(t *testing.T, d *nodes.Device, config ud.Config) *udEnd {
 	e := new(udEnd)
 	config.MTU = 1024
 	ud, err := d.OpenUD(config, e.complete)
-	rig.Must(t, err)
+	testkit.Must(t, err)
 	e.UD = ud
 	return e
 }
@@ -59,13 +60,13 @@ func udPair(t *testing.T, receiver verbs.Receiver) (r *rig.Rig, a, b *udEnd) {
 func (e *udEnd) burst(t *testing.T, to wire.Address, first, last uint64) {
 	t.Helper()
 	for id := first; id <= last; id++ {
-		rig.Must(t, e.Send(to, verbs.Message{ID: id, Len: 1024}))
+		testkit.Must(t, e.Send(to, verbs.Message{ID: id, Len: 1024}))
 	}
 }
 
 func TestUDCarriesBytesAndTheSendersAddress(t *testing.T) {
 	r, a, b := udPair(t, verbs.Receiver{})
-	rig.Must(t, a.Send(b.Address(), verbs.Message{ID: 7, Data: []byte("hello")}))
+	testkit.Must(t, a.Send(b.Address(), verbs.Message{ID: 7, Data: []byte("hello")}))
 	toywire.Equal(t, "completions inside Send", len(a.sends), 0)
 	r.Run(ms)
 
@@ -119,10 +120,10 @@ func TestPacketForAMissingOrForeignQPIsDropped(t *testing.T) {
 	r, a, b := udPair(t, verbs.Receiver{})
 	var other program
 	foreign, err := r.Host("H1").OpenRDM(rdm.DefaultConfig(), other.complete)
-	rig.Must(t, err)
+	testkit.Must(t, err)
 	a.burst(t, foreign.Address(), 1, 1)
 	a.burst(t, wire.Address{LID: b.Address().LID, QPN: 99}, 2, 2)
-	rig.Must(t, foreign.Send(a.Address(), verbs.Message{}, rdm.Options{}))
+	testkit.Must(t, foreign.Send(a.Address(), verbs.Message{}, rdm.Options{}))
 	r.Run(100 * us)
 
 	toywire.Equal(t, "drops", r.Lost(fabric.NoReceiver), 3)

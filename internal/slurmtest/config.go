@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/ibsim/ibsim/internal/testkit"
 )
 
 const nodeName = "node"
@@ -51,9 +53,9 @@ PartitionName=main Nodes=$node Default=YES
 func (c Config) text(t testing.TB, dir string) string {
 	t.Helper()
 	me, err := user.Current()
-	must(t, err)
+	testkit.Must(t, err)
 	host, err := os.Hostname()
-	must(t, err)
+	testkit.Must(t, err)
 	address := loopbackAddress(t, host)
 	ports := freePorts(t, address, 2)
 	shortHost, _, _ := strings.Cut(host, ".")
@@ -89,8 +91,8 @@ func freePorts(t testing.TB, address string, count int) []string {
 	ports := make([]string, count)
 	for i := range ports {
 		listener, err := net.Listen("tcp4", address+":0")
-		must(t, err)
-		defer func() { must(t, listener.Close()) }() // held to the end, so that the ports differ
+		testkit.Must(t, err)
+		defer func() { testkit.Must(t, listener.Close()) }() // held to the end, so that the ports differ
 		ports[i] = strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
 	}
 	return ports

@@ -7,6 +7,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/ibsim/ibsim/internal/testkit"
 )
 
 type daemon struct {
@@ -19,13 +21,13 @@ type daemon struct {
 func (c *Cluster) launch(t testing.TB, dir, program string, args ...string) {
 	t.Helper()
 	log, err := os.Create(filepath.Join(dir, program+".log"))
-	must(t, err)
-	defer func() { must(t, log.Close()) }()
+	testkit.Must(t, err)
+	defer func() { testkit.Must(t, log.Close()) }()
 
 	cmd := exec.Command(program, args...)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = dir, c.Environ(), log, log
 	cmd.SysProcAttr = endWithParent()
-	must(t, cmd.Start())
+	testkit.Must(t, cmd.Start())
 	d := &daemon{process: cmd.Process, log: log.Name(), exited: make(chan struct{})}
 	go func() {
 		_ = cmd.Wait() // the log says more than the status

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/ibsim/ibsim/internal/sharedtest"
+	"github.com/ibsim/ibsim/internal/testkit"
 )
 
 // patience bounds every wait, with room for a loaded machine.
@@ -32,13 +33,13 @@ func Start(t testing.TB, config Config) *Cluster {
 	sharedtest.Need(t, "munged", "slurmctld", "slurmd", "sbatch", "scancel", "scontrol", "sinfo", "squeue")
 	// A path from t.TempDir may be too long for a socket, or hold what slurm.conf cannot quote.
 	dir, err := os.MkdirTemp("", "slurm")
-	must(t, err)
-	t.Cleanup(func() { must(t, os.RemoveAll(dir)) })
+	testkit.Must(t, err)
+	t.Cleanup(func() { testkit.Must(t, os.RemoveAll(dir)) })
 	in := func(name string) string { return filepath.Join(dir, name) }
 
 	c := &Cluster{Conf: in("slurm.conf")}
-	must(t, os.WriteFile(c.Conf, []byte(config.text(t, dir)), 0o600))
-	must(t, os.WriteFile(in("munge.key"), []byte(rand.Text()+rand.Text()), 0o600))
+	testkit.Must(t, os.WriteFile(c.Conf, []byte(config.text(t, dir)), 0o600))
+	testkit.Must(t, os.WriteFile(in("munge.key"), []byte(rand.Text()+rand.Text()), 0o600))
 
 	c.launch(t, dir, "munged", "--foreground", "--force", "--socket="+in("munge.socket"), "--key-file="+in("munge.key"),
 		"--pid-file="+in("munged.pid"), "--seed-file="+in("munged.seed"))
@@ -72,7 +73,7 @@ func (c *Cluster) Setenv(t testing.TB) {
 	for _, variable := range os.Environ() {
 		if name, value, _ := strings.Cut(variable, "="); steersSlurm(variable) {
 			t.Setenv(name, value) // to have it restored
-			must(t, os.Unsetenv(name))
+			testkit.Must(t, os.Unsetenv(name))
 		}
 	}
 	t.Setenv("SLURM_CONF", c.Conf)
@@ -124,12 +125,5 @@ func (c *Cluster) await(t testing.TB, what string, ready func() bool) {
 			}
 			t.Fatalf("waited in vain for %s", what)
 		}
-	}
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/ibsim/ibsim/internal/testkit"
 )
 
 func TestClusterRunsJobsAndLeavesNothing(t *testing.T) {
@@ -28,7 +30,7 @@ func TestClusterRunsJobsAndLeavesNothing(t *testing.T) {
 			return jobProcess != ""
 		})
 		_, err := os.Stat(jobProcess)
-		must(t, err)
+		testkit.Must(t, err)
 	})
 	if c == nil {
 		t.Skip("no cluster started")

@@ -7,16 +7,9 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-)
 
-func write(t *testing.T, bytes string) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), "input.txt")
-	if err := os.WriteFile(path, []byte(bytes), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
+	"github.com/ibsim/ibsim/internal/testkit"
+)
 
 func TestReadFollowsTheByteOrderMark(t *testing.T) {
 	for _, c := range []struct{ name, bytes, want string }{
@@ -28,14 +21,14 @@ func TestReadFollowsTheByteOrderMark(t *testing.T) {
 		{"UTF-16BE", "\xfe\xff\x00a\x00\xe9", "aé"},
 		{"Latin-1 spoils only its own letter", "a\xe9b", "a\ufffdb"},
 	} {
-		if got, err := Read(write(t, c.bytes)); err != nil || got != c.want {
+		if got, err := Read(testkit.TempFile(t, "input.txt", c.bytes)); err != nil || got != c.want {
 			t.Errorf("%s: got %q, %v; want %q", c.name, got, err, c.want)
 		}
 	}
 }
 
 func TestReadRefusesAFileOver256MiB(t *testing.T) {
-	path := write(t, "")
+	path := testkit.TempFile(t, "input.txt", "")
 	if err := os.Truncate(path, 256<<20+1); err != nil {
 		t.Fatal(err)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/ibsim/ibsim/internal/nodes/rc"
 	"github.com/ibsim/ibsim/internal/nodes/toywire"
 	"github.com/ibsim/ibsim/internal/nodes/verbs"
+	"github.com/ibsim/ibsim/internal/testkit"
 	"github.com/ibsim/ibsim/nodes/iov"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -32,7 +33,7 @@ func TestResentPacketOfSeveralSegmentsCarriesTheRightBytes(t *testing.T) {
 	// Packet 1 takes the end of one segment, two whole ones and the start of a fourth.
 	from := iov.Of(data[:mtu+10], data[mtu+10:mtu+10], data[mtu+10:mtu+99], data[mtu+99:])
 	w.Lose(1, toywire.Data.PSN(1))
-	must(t, b.Recv(verbs.Posted{Len: 3 * mtu, Vector: into}), a.Send(verbs.Posted{Len: 3 * mtu, Vector: from}))
+	testkit.Must(t, b.Recv(verbs.Posted{Len: 3 * mtu, Vector: into}), a.Send(verbs.Posted{Len: 3 * mtu, Vector: from}))
 	w.Settle()
 	copies := toywire.Each(w.Sent(toywire.Data.PSN(1)), func(c toywire.Crossing) bool { return bytes.Equal(c.Payload, data[mtu:2*mtu]) })
 	toywire.Want(t, "right bytes in each copy", copies, true, true)
@@ -45,7 +46,7 @@ func TestReadAsksAgainForItsTailAcrossThePSNWrap(t *testing.T) {
 	data, into := pattern(4*mtu+1), make([]byte, 4*mtu+1)
 	region := b.memory.Register(data, verbs.AllowRead)
 	w.Lose(1, response.PSN(0))
-	must(t, a.Read(verbs.Posted{Len: 4*mtu + 1, Vector: iov.Of(into)}, region.Remote(0, len(data))))
+	testkit.Must(t, a.Read(verbs.Posted{Len: 4*mtu + 1, Vector: iov.Of(into)}, region.Remote(0, len(data))))
 	w.Settle()
 	toywire.Want(t, "requests", w.PSNs(readRequest), top-1, 0)
 	toywire.Want(t, "what they ask for", toywire.Each(w.Sent(readRequest), func(c toywire.Crossing) iov.Remote { return iov.Remote(c.Operands.Remote[0]) }),
@@ -73,9 +74,9 @@ func TestLossesOfAReadThatCostExactlyOneTimeout(t *testing.T) {
 			for _, match := range c.lose {
 				w.Lose(1, match)
 			}
-			must(t, a.Read(verbs.Posted{Len: 3 * mtu}, b.memory.RegisterLen(3*mtu, verbs.AllowRead).Remote(0, 3*mtu)))
+			testkit.Must(t, a.Read(verbs.Posted{Len: 3 * mtu}, b.memory.RegisterLen(3*mtu, verbs.AllowRead).Remote(0, 3*mtu)))
 			w.Settle()
-			toywire.Want(t, "statuses", statuses(a.requests), verbs.Success)
+			toywire.Want(t, "statuses", toywire.Statuses(a.requests), verbs.Success)
 			toywire.Want(t, "completion", toywire.Times(a.requests), c.want)
 			toywire.Equal(t, "timeouts", a.stats.Timeouts, 1)
 		})
@@ -85,9 +86,9 @@ func TestLossesOfAReadThatCostExactlyOneTimeout(t *testing.T) {
 func TestReadMayLastLongerThanTheTimeout(t *testing.T) {
 	const packets = 500 // 50 µs, against 8
 	w, a, b := newHosts(t, func(c *rc.Config) { c.Timeout, c.Retry = 1, 0 })
-	must(t, a.Read(verbs.Posted{Len: packets * mtu}, b.memory.RegisterLen(packets*mtu, verbs.AllowRead).Remote(0, packets*mtu)))
+	testkit.Must(t, a.Read(verbs.Posted{Len: packets * mtu}, b.memory.RegisterLen(packets*mtu, verbs.AllowRead).Remote(0, packets*mtu)))
 	w.Settle()
-	toywire.Want(t, "statuses", statuses(a.requests), verbs.Success)
+	toywire.Want(t, "statuses", toywire.Statuses(a.requests), verbs.Success)
 }
 
 func TestInitiatorDepthBoundsTheReadsOfARoundTrip(t *testing.T) {
@@ -95,7 +96,7 @@ func TestInitiatorDepthBoundsTheReadsOfARoundTrip(t *testing.T) {
 	for _, depth := range []int{1, 2, 4} {
 		w, a, b := newHosts(t, func(c *rc.Config) { c.InitiatorDepth = depth })
 		for range reads {
-			must(t, a.Read(verbs.Posted{Len: 1}, b.memory.RegisterLen(1, verbs.AllowRead).Remote(0, 1)))
+			testkit.Must(t, a.Read(verbs.Posted{Len: 1}, b.memory.RegisterLen(1, verbs.AllowRead).Remote(0, 1)))
 		}
 		w.Settle()
 		toywire.Equal(t, "last completion", a.requests[reads-1].At.Sub(0), vtime.Duration(reads/depth)*roundTrip+vtime.Duration(depth-1)*toywire.Spacing)
@@ -127,7 +128,7 @@ func TestLengthOnlyTrafficAllocatesNothingForAPacket(t *testing.T) {
 		"read":  func(h *host, at iov.Remote) error { return h.Read(verbs.Posted{Len: length}, at) },
 	} {
 		_, a, b := newHosts(t)
-		must(t, post(a, b.memory.RegisterLen(length, verbs.AllowAll).Remote(0, length)))
+		testkit.Must(t, post(a, b.memory.RegisterLen(length, verbs.AllowAll).Remote(0, length)))
 		var p, reply wire.Packet
 		step := func(from, to *rc.QP) {
 			if p, reply = (wire.Packet{}), (wire.Packet{}); from.NextPacket(0, &p) && to.HandlePacket(0, &p, &reply) {
@@ -146,8 +147,8 @@ func TestAckOfADuplicateStopsShortOfAReadAcrossThePSNWrap(t *testing.T) {
 	region := b.memory.RegisterLen(8, verbs.AllowRead)
 	w.Lose(1, toywire.Ack.PSN(top))
 	w.Lose(1, response)
-	must(t, a.Send(verbs.Posted{Len: 8}), a.Read(verbs.Posted{Len: 8}, region.Remote(0, 8)))
+	testkit.Must(t, a.Send(verbs.Posted{Len: 8}), a.Read(verbs.Posted{Len: 8}, region.Remote(0, 8)))
 	w.Settle()
 	toywire.Want(t, "ACKs", w.PSNs(toywire.Ack), top, top)
-	toywire.Want(t, "outcomes", statuses(a.requests), verbs.Success, verbs.Success)
+	toywire.Want(t, "outcomes", toywire.Statuses(a.requests), verbs.Success, verbs.Success)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/ibsim/ibsim/internal/nodes/rc"
 	"github.com/ibsim/ibsim/internal/nodes/toywire"
 	"github.com/ibsim/ibsim/internal/nodes/verbs"
+	"github.com/ibsim/ibsim/internal/testkit"
 	"github.com/ibsim/ibsim/nodes/iov"
 )
 
@@ -46,7 +47,7 @@ func newFlow(t toywire.Trial, from, to *host) *flow {
 	f.model, f.region = slices.Clone(f.memory), to.memory.Register(f.memory, verbs.AllowAll)
 	if f.explicit && t.Random.IntN(2) == 0 {
 		f.srq = new(rc.SRQ)
-		must(t.T, to.UseSRQ(f.srq))
+		testkit.Must(t.T, to.UseSRQ(f.srq))
 	} else if f.explicit {
 		f.postBuffer()
 	}
@@ -81,7 +82,7 @@ func (f *flow) postBuffer() {
 	if f.buffers = append(f.buffers, vector); f.srq != nil {
 		f.srq.Recv(buffer)
 	} else {
-		must(f.T, err, f.to.Recv(buffer))
+		testkit.Must(f.T, err, f.to.Recv(buffer))
 	}
 }
 
@@ -113,7 +114,7 @@ func (f *flow) post() {
 	case verbs.Read:
 		o.into = f.scatter(make([]byte, length))
 		buffer, err := verbs.PostBuffer(f.Now, verbs.Buffer{ID: id, Vector: o.into})
-		must(f.T, err, f.from.Read(buffer, remote))
+		testkit.Must(f.T, err, f.from.Read(buffer, remote))
 	default:
 		f.postAtomic(&o, id, remote)
 	}
@@ -128,9 +129,9 @@ func (f *flow) postMessage(o *operation, id uint64, remote iov.Remote) {
 	}
 	posted, err := verbs.Post(f.Now, m)
 	if o.op == verbs.Send {
-		must(f.T, err, f.from.Send(posted))
+		testkit.Must(f.T, err, f.from.Send(posted))
 	} else {
-		must(f.T, err, f.from.Write(posted, remote))
+		testkit.Must(f.T, err, f.from.Write(posted, remote))
 		copy(f.model[o.offset:], o.data)
 	}
 	if o.op == verbs.Send || o.immediate {
@@ -143,12 +144,12 @@ func (f *flow) postAtomic(o *operation, id uint64, remote iov.Remote) {
 	o.found = binary.LittleEndian.Uint64(word)
 	a := rc.Atomic{ID: id, At: remote, Value: f.Random.Uint64()}
 	if o.op == verbs.FetchAdd {
-		must(f.T, f.from.FetchAdd(f.Now, a))
+		testkit.Must(f.T, f.from.FetchAdd(f.Now, a))
 		binary.LittleEndian.PutUint64(word, o.found+a.Value)
 		return
 	}
 	if a.Compare = o.found + f.Random.Uint64N(2); a.Compare == o.found {
 		binary.LittleEndian.PutUint64(word, a.Value)
 	}
-	must(f.T, f.from.CompareSwap(f.Now, a))
+	testkit.Must(f.T, f.from.CompareSwap(f.Now, a))
 }

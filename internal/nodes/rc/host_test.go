@@ -8,6 +8,7 @@ import (
 	"github.com/ibsim/ibsim/internal/nodes/rc"
 	"github.com/ibsim/ibsim/internal/nodes/toywire"
 	"github.com/ibsim/ibsim/internal/nodes/verbs"
+	"github.com/ibsim/ibsim/internal/testkit"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -47,15 +48,8 @@ func newHosts(t *testing.T, changes ...func(*rc.Config)) (w *toywire.Wire, a, b 
 	}
 	w = toywire.New(t)
 	a, b = newHost(w, config), newHost(w, config)
-	must(t, a.connect(b), b.connect(a))
+	testkit.Must(t, a.connect(b), b.connect(a))
 	return w, a, b
-}
-
-func must(t *testing.T, errs ...error) {
-	t.Helper()
-	if err := errors.Join(errs...); err != nil {
-		t.Fatal(err)
-	}
 }
 
 func (h *host) NextPacket(now vtime.Time, p *wire.Packet) bool {
@@ -87,10 +81,6 @@ func (h *host) collect(p *wire.Packet, sent bool) bool {
 		h.watch(p)
 	}
 	return sent
-}
-
-func statuses(completions []verbs.Completion) []verbs.Status {
-	return toywire.Each(completions, func(c verbs.Completion) verbs.Status { return c.Status })
 }
 
 func opcode(o wire.Opcode) toywire.Match { return func(p *wire.Packet) bool { return p.Opcode == o } }

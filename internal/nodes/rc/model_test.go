@@ -7,6 +7,7 @@ import (
 
 	"github.com/ibsim/ibsim/internal/nodes/toywire"
 	"github.com/ibsim/ibsim/internal/nodes/verbs"
+	"github.com/ibsim/ibsim/internal/testkit"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -82,7 +83,7 @@ func (f *flow) auditReceives(succeeded int) {
 		}
 		taken++
 	}
-	toywire.Equal(f.T, "an extra arrival", slices.Contains(statuses(receives[taken:]), verbs.Success), false)
+	toywire.Equal(f.T, "an extra arrival", slices.Contains(toywire.Statuses(receives[taken:]), verbs.Success), false)
 	if !f.explicit {
 		return
 	}
@@ -103,7 +104,7 @@ func TestOperationsAgreeWithAModelOfMemory(t *testing.T) {
 			depth := toywire.Pick(t, 1, 2, 16)
 			ends[0].config.InitiatorDepth, ends[1].config.ResponderResources = depth, depth
 		}
-		must(t.T, a.connect(b), b.connect(a))
+		testkit.Must(t.T, a.connect(b), b.connect(a))
 		loss := toywire.Pick(t, 0, 0.01, 0.01, 0.1)
 		t.SetNoise(toywire.Noise{
 			Loss: loss, Duplication: toywire.Pick(t, 0, 0.1), Delay: toywire.Pick(t, 0, 0.1),

@@ -12,6 +12,7 @@ import (
 	"github.com/ibsim/ibsim/internal/nodes/toywire"
 	"github.com/ibsim/ibsim/internal/nodes/transcript"
 	"github.com/ibsim/ibsim/internal/nodes/verbs"
+	"github.com/ibsim/ibsim/internal/testkit"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -126,7 +127,7 @@ func (s *story) do(c transcript.Command) {
 		s.open(c)
 	case "connect":
 		a, b := s.open(c)
-		must(s.T, a.connect(b.host), b.connect(a.host))
+		testkit.Must(s.T, a.connect(b.host), b.connect(a.host))
 	case "lose":
 		s.wire.Lose(c.Int("count", 1), match())
 	case "delay":

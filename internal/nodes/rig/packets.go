@@ -10,6 +10,7 @@ import (
 	"github.com/ibsim/ibsim/internal/fabric"
 	"github.com/ibsim/ibsim/internal/nodes/toywire"
 	"github.com/ibsim/ibsim/internal/sim"
+	"github.com/ibsim/ibsim/internal/testkit"
 )
 
 // MAD matches the MADs of one method and attribute.
@@ -40,7 +41,7 @@ func (r *Rig) Lose(port *topo.Port, count int, match toywire.Match) {
 	// A profile sees too little of a packet to match it, but an observer has just seen it all.
 	seen, judged := r.Watch(port, match), 0
 	r.layers++
-	Must(r.t, r.Network.SetProfile(r.Network.ID(port), r.layers, errprofile.Func(func(errprofile.Packet, *sim.Stream) errprofile.Verdict {
+	testkit.Must(r.t, r.Network.SetProfile(r.Network.ID(port), r.layers, errprofile.Func(func(errprofile.Packet, *sim.Stream) errprofile.Verdict {
 		if judged == min(len(*seen), count) {
 			return errprofile.Pass
 		}
@@ -57,7 +58,7 @@ func (r *Rig) Lose(port *topo.Port, count int, match toywire.Match) {
 // SetLoss has every cabled port lose packets at random.
 func (r *Rig) SetLoss(loss errprofile.Drop) {
 	for _, p := range r.Topology.Ports(func(p *topo.Port) bool { return p.Peer != nil }) {
-		Must(r.t, r.Network.SetProfile(r.Network.ID(p), 0, loss))
+		testkit.Must(r.t, r.Network.SetProfile(r.Network.ID(p), 0, loss))
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/ibsim/ibsim/internal/nodes"
 	"github.com/ibsim/ibsim/internal/nodes/sm"
 	"github.com/ibsim/ibsim/internal/sim"
+	"github.com/ibsim/ibsim/internal/testkit"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -40,7 +41,7 @@ type Options struct {
 func Load(t testing.TB, spec string) *topo.Topology {
 	t.Helper()
 	topology, _, err := netfile.Load(spec)
-	Must(t, err)
+	testkit.Must(t, err)
 	return topology
 }
 
@@ -48,16 +49,8 @@ func Load(t testing.TB, spec string) *topo.Topology {
 func Parse(t testing.TB, text string) *topo.Topology {
 	t.Helper()
 	topology, _, err := netfile.Parse("test.net", text)
-	Must(t, err)
+	testkit.Must(t, err)
 	return topology
-}
-
-// Must stops the test at an error.
-func Must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // New powers a fabric on. It has no SM yet.
@@ -115,7 +108,7 @@ func (r *Rig) AwaitUp(limit vtime.Duration) bool {
 func (r *Rig) Port(name string) *topo.Port {
 	r.t.Helper()
 	p, err := r.Topology.FindPort(name)
-	Must(r.t, err)
+	testkit.Must(r.t, err)
 	return p
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/ibsim/ibsim/internal/nodes/sm"
 	"github.com/ibsim/ibsim/internal/nodes/toywire"
 	"github.com/ibsim/ibsim/internal/sharedtest"
+	"github.com/ibsim/ibsim/internal/testkit"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -133,7 +134,7 @@ func TestGUIDZeroIsLikeAnyOther(t *testing.T) {
 			n := topology.ByID(id)
 			n.SetGUID(0)
 			n.Ports[1].GUID = 0
-			rig.Must(t, topology.Validate())
+			testkit.Must(t, topology.Validate())
 			checkCleanBringUp(t, topology, &topology.ByID("H0").Ports[1])
 		})
 	}
@@ -142,11 +143,11 @@ func TestGUIDZeroIsLikeAnyOther(t *testing.T) {
 func TestDiscoveryEndsAt63Hops(t *testing.T) {
 	topology := new(topo.Topology)
 	host, err := topology.Add(wire.CA, "H0", 1)
-	rig.Must(t, err)
+	testkit.Must(t, err)
 	for hops, from := 1, &host.Ports[1]; hops <= 64; hops++ {
 		sw, err := topology.Add(wire.Switch, fmt.Sprint("S", hops), 2)
-		rig.Must(t, err)
-		rig.Must(t, topo.Connect(from, &sw.Ports[1], wire.Rate{Width: 4, Speed: wire.EDR}))
+		testkit.Must(t, err)
+		testkit.Must(t, topo.Connect(from, &sw.Ports[1], wire.Rate{Width: 4, Speed: wire.EDR}))
 		from = &sw.Ports[2]
 	}
 	r := start(t, topology)

@@ -9,6 +9,7 @@ import (
 	"github.com/ibsim/ibsim/internal/fabric"
 	"github.com/ibsim/ibsim/internal/nodes/rig"
 	"github.com/ibsim/ibsim/internal/nodes/sm"
+	"github.com/ibsim/ibsim/internal/testkit"
 )
 
 func upWithLMC(t *testing.T, topology *topo.Topology, lmc uint8) *rig.Rig {
@@ -55,7 +56,7 @@ func TestAHeldLIDStaysOnlyIfAligned(t *testing.T) {
 	r := upWithLMC(t, topology, 3)
 	for name, want := range map[string]wire.LID{"H0": 8, "S0": 16, "H1": 24, "H2": 48} {
 		end, err := topology.FindEndPort(name)
-		rig.Must(t, err)
+		testkit.Must(t, err)
 		if got := r.Device(end).LID(); got != want {
 			t.Errorf("%s has LID %d, want %d", name, got, want)
 		}
@@ -70,7 +71,7 @@ func TestTheLastRangeOfLIDs(t *testing.T) {
 	}
 	last := &topology.ByID("H383").Ports[1]
 	last.Peer.Peer, last.Peer = nil, nil
-	rig.Must(t, sm.CheckLIDs(topology.Ports((*topo.Port).IsEndPort), 7))
+	testkit.Must(t, sm.CheckLIDs(topology.Ports((*topo.Port).IsEndPort), 7))
 	topology.Nodes[0].Ports[0].LID = 1000 // spoils a range, so it cannot stay
 	upWithLMC(t, topology, 7)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/ibsim/ibsim/internal/nodes/rig"
 	"github.com/ibsim/ibsim/internal/nodes/sm"
 	"github.com/ibsim/ibsim/internal/nodes/toywire"
+	"github.com/ibsim/ibsim/internal/testkit"
 )
 
 // nthRequest matches all tries of the SM's nth request to cross a port, or of its answer.
@@ -84,7 +85,7 @@ func checkTables(t *testing.T, r *rig.Rig, engine route.Func) {
 		p.LID = r.Device(p).LID()
 	}
 	tables, err := engine(r.Topology, nil)
-	rig.Must(t, err)
+	testkit.Must(t, err)
 	for _, sw := range ends {
 		if sw.Num != 0 {
 			continue

@@ -13,6 +13,7 @@ import (
 	"github.com/ibsim/ibsim/internal/nodes/rig"
 	"github.com/ibsim/ibsim/internal/nodes/toywire"
 	"github.com/ibsim/ibsim/internal/sharedtest"
+	"github.com/ibsim/ibsim/internal/testkit"
 )
 
 // The lines of opensm-lfts.dump.
@@ -26,7 +27,7 @@ func checkAgainstDump(t *testing.T, r *rig.Rig, dump string) (entries int) {
 	t.Helper()
 	number := func(digits string, base int) int {
 		n, err := strconv.ParseInt(digits, base, 32)
-		rig.Must(t, err)
+		testkit.Must(t, err)
 		return int(n)
 	}
 	lids := map[string]wire.LID{}
@@ -50,7 +51,7 @@ func checkAgainstDump(t *testing.T, r *rig.Rig, dump string) (entries int) {
 
 func TestSwitchesHoldOpenSMsTables(t *testing.T) {
 	dump, err := os.ReadFile(sharedtest.Path(t, "opensm", "irregular-7.minhop.lfts"))
-	rig.Must(t, err)
+	testkit.Must(t, err)
 	topology := rig.Load(t, sharedtest.Path(t, "opensm", "irregular-7.net"))
 
 	for name, disturb := range map[string]func(*rig.Rig){

@@ -11,6 +11,7 @@ import (
 	"github.com/ibsim/ibsim/internal/nodes/rig"
 	"github.com/ibsim/ibsim/internal/nodes/sm"
 	"github.com/ibsim/ibsim/internal/nodes/toywire"
+	"github.com/ibsim/ibsim/internal/testkit"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -120,7 +121,7 @@ func TestLinkResetAtAnyMomentOfAHeavySweepIsNoticed(t *testing.T) {
 		r.Network.Observe(fabric.Sent, func(e fabric.Event) {
 			if e.Port == r.SMPort && (*mad.MAD)(e.Packet.Payload).Class() == mad.DirectedRoute && r.Engine.Now() < vtime.Time(20*second) {
 				if left--; left == 0 {
-					r.Engine.NewTimer(func() { rig.Must(t, r.Retrain(r.Port("H2"), r.Port("H2").Rate)) }).Set(e.Time)
+					r.Engine.NewTimer(func() { testkit.Must(t, r.Retrain(r.Port("H2"), r.Port("H2").Rate)) }).Set(e.Time)
 				}
 			}
 		})

@@ -16,6 +16,7 @@ import (
 	"github.com/ibsim/ibsim/internal/nodes/sm"
 	"github.com/ibsim/ibsim/internal/nodes/transcript"
 	"github.com/ibsim/ibsim/internal/sim"
+	"github.com/ibsim/ibsim/internal/testkit"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -80,7 +81,7 @@ func (s *story) powerOn(spec string) {
 	s.rig, s.managers = rig.New(s.T, rig.Load(s.T, spec), rig.Options{}), map[string]*nodes.Manager{}
 	s.rig.Network.Observe(fabric.Sent, s.watch)
 	for _, p := range s.rig.Topology.Ports(func(p *topo.Port) bool { return p.Peer != nil }) {
-		rig.Must(s.T, s.rig.Network.SetProfile(s.rig.Network.ID(p), 0, errprofile.Func(func(errprofile.Packet, *sim.Stream) errprofile.Verdict {
+		testkit.Must(s.T, s.rig.Network.SetProfile(s.rig.Network.ID(p), 0, errprofile.Func(func(errprofile.Packet, *sim.Stream) errprofile.Verdict {
 			if s.doomed {
 				return errprofile.Lose
 			}

@@ -51,8 +51,11 @@ func (w *Wire) Gaps(match Match) []vtime.Duration {
 }
 
 // Statuses returns how the end's sends have completed.
-func (e *End) Statuses() []verbs.Status {
-	return Each(e.Sends, func(c verbs.Completion) verbs.Status { return c.Status })
+func (e *End) Statuses() []verbs.Status { return Statuses(e.Sends) }
+
+// Statuses returns how operations have completed.
+func Statuses(completions []verbs.Completion) []verbs.Status {
+	return Each(completions, func(c verbs.Completion) verbs.Status { return c.Status })
 }
 
 // Times returns when completions came, from the start.

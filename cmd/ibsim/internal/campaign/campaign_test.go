@@ -15,6 +15,7 @@ import (
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/job"
 	"github.com/ibsim/ibsim/internal/hunt"
+	"github.com/ibsim/ibsim/internal/testkit"
 	"github.com/ibsim/ibsim/scenarios"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
@@ -25,13 +26,6 @@ var (
 )
 
 const folder = "../../../../testdata/hunts"
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // builder builds each scenario file once, against this checkout.
 func builder(t *testing.T) func(string) (string, error) {
@@ -93,7 +87,7 @@ func (e entry) hunt(t *testing.T, build func(string) (string, error)) hunt.Repor
 		name = filepath.Join(folder, name)
 	}
 	j, err := job.OpenWith(name, os.Stderr, build)
-	must(t, err)
+	testkit.Must(t, err)
 	defer j.Close()
 	if e.topology != "" {
 		j.SetTopology(e.topology)
@@ -115,13 +109,13 @@ func (e entry) hunt(t *testing.T, build func(string) (string, error)) hunt.Repor
 		return j.Run()
 	}}
 	h.Kinds, err = hunt.ParseKinds(kinds)
-	must(t, err)
+	testkit.Must(t, err)
 	report, err := h.Run(t.Context())
-	must(t, err)
+	testkit.Must(t, err)
 	if t.Logf("%d runs of %+v", report.Runs, e); report.Failure != nil {
 		saved, err := j.Save(t.ArtifactDir(), report.Failure.Options, report.Failure.String())
 		t.Errorf("%s\nWith -artifacts, its run file stays as %s", h.Describe(e.scenario, report), saved)
-		must(t, err)
+		testkit.Must(t, err)
 	}
 	return report
 }
@@ -129,17 +123,17 @@ func (e entry) hunt(t *testing.T, build func(string) (string, error)) hunt.Repor
 // TestFinds replays the saved stories. A fault that misses its mark gives a warning.
 func TestFinds(t *testing.T) {
 	files, err := filepath.Glob(filepath.Join(folder, "*.yaml"))
-	if must(t, err); len(files) == 0 {
+	if testkit.Must(t, err); len(files) == 0 {
 		t.Fatal("there is no run file")
 	}
 	build := builder(t)
 	for _, file := range files {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			j, err := job.OpenWith(file, os.Stderr, build)
-			must(t, err)
+			testkit.Must(t, err)
 			defer j.Close()
 			result, err := j.Run()
-			if must(t, err); !result.Passed || len(result.Warnings) > 0 {
+			if testkit.Must(t, err); !result.Passed || len(result.Warnings) > 0 {
 				t.Error(result)
 			}
 		})

@@ -9,23 +9,17 @@ import (
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/job"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/tracefile"
+	"github.com/ibsim/ibsim/internal/testkit"
 	"github.com/ibsim/ibsim/internal/tracing"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // builtIn returns the job of a line such as "traffic star:hosts=2 drop=0.1".
 func builtIn(t testing.TB, line string) *job.Job {
 	t.Helper()
 	words := strings.Fields(line)
 	j, err := job.Open(words[0], io.Discard)
-	must(t, err)
+	testkit.Must(t, err)
 	j.SetTopology(words[1])
 	for _, setting := range words[2:] {
 		key, value, _ := strings.Cut(setting, "=")
@@ -59,7 +53,7 @@ func record(t *testing.T, j *job.Job, ports ...string) recorded {
 	t.Helper()
 	plan := newPlan(t, ports...)
 	result, err := Run(t.Context(), j, plan)
-	must(t, err)
+	testkit.Must(t, err)
 	if !result.Passed {
 		t.Fatal(result)
 	}
@@ -70,13 +64,13 @@ func record(t *testing.T, j *job.Job, ports ...string) recorded {
 func readTrace(t *testing.T, path string) (events []*tracing.Event, end *tracefile.End) {
 	t.Helper()
 	file, err := os.Open(path)
-	must(t, err)
-	defer func() { must(t, file.Close()) }()
+	testkit.Must(t, err)
+	defer func() { testkit.Must(t, file.Close()) }()
 	r, err := tracefile.NewReader(path, file)
-	must(t, err)
+	testkit.Must(t, err)
 	for {
 		e, err := r.Next()
-		if must(t, err); e == nil {
+		if testkit.Must(t, err); e == nil {
 			return events, r.End
 		}
 		events = append(events, e)

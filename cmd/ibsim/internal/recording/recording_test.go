@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"testing"
 
+	"github.com/ibsim/ibsim/internal/testkit"
 	"github.com/ibsim/ibsim/internal/tracing"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/scenarios/script"
@@ -25,7 +26,7 @@ func TestTraceAddsUpToTheResultAndChangesNothing(t *testing.T) {
 	} {
 		t.Run(line, func(t *testing.T) {
 			plain, err := builtIn(t, line).Run()
-			must(t, err)
+			testkit.Must(t, err)
 			run := record(t, builtIn(t, line))
 			if run.String() != plain.String() || plain.Metrics["drops"] == 0 {
 				t.Errorf("without a trace\n%v\nwith one\n%v", plain, run.Result)
@@ -86,7 +87,7 @@ func BenchmarkRun(b *testing.B) {
 					run = func() (*script.Result, error) { return Run(b.Context(), j, plan) }
 				}
 				_, err := run()
-				must(b, err)
+				testkit.Must(b, err)
 			}
 		})
 	}
@@ -106,7 +107,7 @@ func BenchmarkHeldMemory(b *testing.B) {
 					runtime.ReadMemStats(&stats)
 				}
 				_, err := Run(b.Context(), j, Plan{Trace: os.DevNull, Pcap: os.DevNull})
-				must(b, err)
+				testkit.Must(b, err)
 			}
 			b.ReportMetric(float64(stats.HeapAlloc)/1024, "live-KiB")
 		})

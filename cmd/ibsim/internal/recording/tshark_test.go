@@ -15,6 +15,7 @@ import (
 	"github.com/ibsim/ibsim/errprofile"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/sharedtest"
+	"github.com/ibsim/ibsim/internal/testkit"
 	"github.com/ibsim/ibsim/internal/tracing"
 	"github.com/ibsim/ibsim/nodes/rc"
 	"github.com/ibsim/ibsim/nodes/verbs"
@@ -35,7 +36,7 @@ func dissect(t *testing.T, path, names string, flags ...string) (packets []map[s
 		args = append(args, "-e", field)
 	}
 	out, err := exec.Command("tshark", args...).Output()
-	must(t, err)
+	testkit.Must(t, err)
 	for line := range strings.Lines(string(out)) {
 		packet := map[string]string{}
 		for i, value := range strings.Split(strings.TrimSuffix(line, "\n"), "\t") {
@@ -62,7 +63,7 @@ func wantFields(t *testing.T, seen map[string]string, e *tracing.Event) {
 	var line struct{ Packet map[string]any }
 	decoder := json.NewDecoder(strings.NewReader(traceview.JSON(e)))
 	decoder.UseNumber()
-	must(t, decoder.Decode(&line))
+	testkit.Must(t, decoder.Decode(&line))
 	for field, key := range jsonKeys {
 		object, layer := line.Packet, strings.Split(field, ".")[0]
 		if layer == "mad" {

@@ -10,6 +10,7 @@ import (
 	"github.com/ibsim/ibsim/internal/activity"
 	"github.com/ibsim/ibsim/internal/instruments"
 	"github.com/ibsim/ibsim/internal/sharedtest"
+	"github.com/ibsim/ibsim/internal/testkit"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
 
@@ -65,7 +66,7 @@ func checkPlaces(t *testing.T, fabric string) {
 
 func TestEveryPortHasItsPlace(t *testing.T) {
 	backToBack := filepath.Join(t.TempDir(), "pair.net")
-	must(t, os.WriteFile(backToBack, []byte("Hca 1 \"a\"\n[1] \"b\"[1]\n\nHca 1 \"b\"\n[1] \"a\"[1]\n"), 0o666))
+	testkit.Must(t, os.WriteFile(backToBack, []byte("Hca 1 \"a\"\n[1] \"b\"[1]\n\nHca 1 \"b\"\n[1] \"a\"[1]\n"), 0o666))
 	for _, fabric := range []string{
 		backToBack, "star:hosts=1", "star:hosts=254", "fattree:k=2", "fattree:k=26", "leafspine:leaves=2,hosts_per_leaf=200", "torus:dims=2",
 		"torus:dims=3,hosts=40", "torus:dims=2x2", "torus:dims=16x16x8", "torus:dims=2x64,hosts=4", "dragonfly:a=1,h=2", "dragonfly:a=12,p=6,h=5",
@@ -74,7 +75,7 @@ func TestEveryPortHasItsPlace(t *testing.T) {
 	}
 	t.Run("real fabrics", func(t *testing.T) {
 		dumps, err := filepath.Glob(sharedtest.Path(t, "topologies", "*-20*.topo"))
-		if must(t, err); len(dumps) == 0 {
+		if testkit.Must(t, err); len(dumps) == 0 {
 			t.Fatal("no dumps")
 		}
 		for _, dump := range dumps {

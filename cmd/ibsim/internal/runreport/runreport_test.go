@@ -14,16 +14,10 @@ import (
 	"github.com/ibsim/ibsim/internal/browsertest"
 	"github.com/ibsim/ibsim/internal/instruments"
 	"github.com/ibsim/ibsim/internal/sharedtest"
+	"github.com/ibsim/ibsim/internal/testkit"
 	"github.com/ibsim/ibsim/scenarios"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func play(t *testing.T, s script.Scenario, fabric, settings string) *script.Result {
 	t.Helper()
@@ -32,23 +26,23 @@ func play(t *testing.T, s script.Scenario, fabric, settings string) *script.Resu
 	var err error
 	if fabric != "" {
 		o.Topology, _, err = netfile.Load(fabric)
-		must(t, err)
+		testkit.Must(t, err)
 	}
 	for setting := range strings.FieldsSeq(settings) {
 		key, value, _ := strings.Cut(setting, "=")
 		o.Set = append(o.Set, script.Setting{Key: key, Value: value})
 	}
 	result, err := script.Execute(s, o)
-	must(t, err)
+	testkit.Must(t, err)
 	return result
 }
 
 func open(t *testing.T, result *script.Result) *browsertest.Page {
 	t.Helper()
 	html, err := Render(result, nil)
-	must(t, err)
+	testkit.Must(t, err)
 	path := filepath.Join(t.TempDir(), "report.html")
-	must(t, os.WriteFile(path, html, 0o666))
+	testkit.Must(t, os.WriteFile(path, html, 0o666))
 	return browsertest.Open(t, path)
 }
 
@@ -103,11 +97,11 @@ func TestNamesStayText(t *testing.T) {
 	s.Build = func() (*topo.Topology, error) {
 		fabric := &topo.Topology{}
 		hub, err := fabric.Add(wire.Switch, names[0], 2)
-		must(t, err)
+		testkit.Must(t, err)
 		for i, name := range names[1:] {
 			host, err := fabric.Add(wire.CA, name, 1)
-			must(t, err)
-			must(t, topo.Connect(&host.Ports[1], &hub.Ports[1+i], wire.Rate{Width: 4, Speed: wire.EDR}))
+			testkit.Must(t, err)
+			testkit.Must(t, topo.Connect(&host.Ports[1], &hub.Ports[1+i], wire.Rate{Width: 4, Speed: wire.EDR}))
 		}
 		return fabric, nil
 	}

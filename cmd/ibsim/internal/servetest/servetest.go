@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/ibsim/ibsim/internal/sharedtest"
+	"github.com/ibsim/ibsim/internal/testkit"
 )
 
 // Classic is Debian's simulator.
@@ -73,20 +74,10 @@ func (p *Process) End(signal syscall.Signal) int {
 	return p.ProcessState.ExitCode()
 }
 
-// Await fails the test unless something comes to hold.
-func Await(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("gave up waiting for " + what)
-		}
-	}
-}
-
 // AwaitOutput waits until it has printed some text.
 func (p *Process) AwaitOutput(text string) {
 	p.t.Helper()
-	Await(p.t, text, func() bool {
+	testkit.Await(p.t, text, func() bool {
 		select {
 		case <-p.done:
 			if !strings.Contains(p.Output(), text) {
@@ -121,7 +112,7 @@ func Start(t testing.TB, program string, args ...string) *Simulator {
 	s.Process = start(t, cmd)
 	s.AwaitOutput("Network simulator ready")
 	if program == Classic { // it says so before it listens
-		Await(t, "the classic's sockets", func() bool {
+		testkit.Await(t, "the classic's sockets", func() bool {
 			sockets, _ := os.ReadFile("/proc/net/unix")
 			return bytes.Contains(sockets, []byte(s.Name+":out9"))
 		})

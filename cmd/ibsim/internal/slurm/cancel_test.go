@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/ibsim/ibsim/internal/slurmtest"
+	"github.com/ibsim/ibsim/internal/testkit"
 )
 
 // submitterVariable holds a folder, and turns the test binary into a submitter of endless tasks.
@@ -31,12 +32,12 @@ func submitter(dir string) {
 // startSubmitter starts one in a process group of its own, as a terminal would.
 func startSubmitter(t *testing.T, dir string) (*exec.Cmd, *strings.Builder) {
 	self, err := os.Executable()
-	must(t, err)
+	testkit.Must(t, err)
 	var out strings.Builder
 	cmd := exec.CommandContext(t.Context(), self)
 	cmd.Env, cmd.Stdout = append(os.Environ(), submitterVariable+"="+dir), &out
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	must(t, cmd.Start())
+	testkit.Must(t, cmd.Start())
 	return cmd, &out
 }
 
@@ -46,8 +47,8 @@ func TestCancellation(t *testing.T) {
 
 	pressCtrlC := func(t *testing.T, dir, when string) {
 		cmd, out := startSubmitter(t, dir)
-		await(t, when)
-		must(t, syscall.Kill(-cmd.Process.Pid, syscall.SIGINT))
+		awaitFile(t, when)
+		testkit.Must(t, syscall.Kill(-cmd.Process.Pid, syscall.SIGINT))
 		if err := cmd.Wait(); err != nil || out.String() != context.Canceled.Error() {
 			t.Errorf("the submitter said %q, error %v", out, err)
 		}
@@ -75,7 +76,7 @@ func TestCancellation(t *testing.T) {
 		result := make(chan error)
 		f := newFixture(t, 1, "sleep 300")
 		go func() { result <- f.Run(ctx) }()
-		await(t, fired)
+		awaitFile(t, fired)
 		cancel()
 		select {
 		case err := <-result:
@@ -91,16 +92,16 @@ func TestCancellation(t *testing.T) {
 	t.Run("leftovers of a killed submitter", func(t *testing.T) {
 		dir, copied := t.TempDir(), t.TempDir()
 		cmd, _ := startSubmitter(t, dir)
-		await(t, filepath.Join(dir, "ready0"))
-		must(t, cmd.Process.Kill())
+		awaitFile(t, filepath.Join(dir, "ready0"))
+		testkit.Must(t, cmd.Process.Kill())
 		wantWords(t, cmd.Wait(), "killed")
 
-		must(t, os.CopyFS(copied, os.DirFS(dir)))
-		must(t, CancelLeftovers(t.Context(), copied, nil))
+		testkit.Must(t, os.CopyFS(copied, os.DirFS(dir)))
+		testkit.Must(t, CancelLeftovers(t.Context(), copied, nil))
 		wantWords(t, cluster.Run(t, "squeue", "--format=%T"), "RUNNING")
 
 		var notes []string
-		must(t, CancelLeftovers(t.Context(), dir, func(note string) { notes = append(notes, note) }))
+		testkit.Must(t, CancelLeftovers(t.Context(), dir, func(note string) { notes = append(notes, note) }))
 		wantWords(t, notes, "earlier run")
 		wantQueue(t, cluster, bystander)
 		wantNoRecord(t, dir)
@@ -111,15 +112,15 @@ func TestReusedIDIsLeftAlone(t *testing.T) {
 	dir := t.TempDir()
 	first := startCluster(t, slurmtest.Config{})
 	cmd, _ := startSubmitter(t, dir)
-	await(t, filepath.Join(dir, "ready0"))
-	must(t, cmd.Process.Kill())
+	awaitFile(t, filepath.Join(dir, "ready0"))
+	testkit.Must(t, cmd.Process.Kill())
 	wantWords(t, cmd.Wait(), "killed")
 	ours := first.Run(t, "squeue", "--noheader", "--format=%F")
 
 	second := startCluster(t, slurmtest.Config{}) // counts from 1 again
 	theirs := second.Run(t, "sbatch", "--parsable", "--hold", "--wrap=true")
 	wantWords(t, ours, theirs)
-	must(t, CancelLeftovers(t.Context(), dir, nil))
+	testkit.Must(t, CancelLeftovers(t.Context(), dir, nil))
 	wantQueue(t, second, theirs)
 	wantNoRecord(t, dir)
 }
@@ -127,13 +128,13 @@ func TestReusedIDIsLeftAlone(t *testing.T) {
 func TestLeftoversWithoutSlurm(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
 	dir := t.TempDir()
-	must(t, CancelLeftovers(t.Context(), filepath.Join(dir, "absent"), nil))
+	testkit.Must(t, CancelLeftovers(t.Context(), filepath.Join(dir, "absent"), nil))
 
 	whole, torn := jobSet{Dir: dir, name: newJobName()}, jobSet{Dir: dir, name: newJobName()}
-	must(t, whole.record())
-	must(t, os.WriteFile(torn.recordPath(), []byte(`{"Clu`), 0o666))
+	testkit.Must(t, whole.record())
+	testkit.Must(t, os.WriteFile(torn.recordPath(), []byte(`{"Clu`), 0o666))
 	var notes string
-	must(t, CancelLeftovers(t.Context(), dir, func(note string) { notes += note }))
+	testkit.Must(t, CancelLeftovers(t.Context(), dir, func(note string) { notes += note }))
 	wantWords(t, notes, "scancel --name="+whole.name)
 	if !exists(whole.recordPath()) || exists(torn.recordPath()) {
 		t.Error("want the whole record kept and the torn one removed")

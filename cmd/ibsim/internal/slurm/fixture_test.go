@@ -15,6 +15,7 @@ import (
 
 	"github.com/ibsim/ibsim/internal/shell"
 	"github.com/ibsim/ibsim/internal/slurmtest"
+	"github.com/ibsim/ibsim/internal/testkit"
 )
 
 func TestMain(m *testing.M) {
@@ -91,11 +92,11 @@ func (f *fixture) wantStarts(want ...int) {
 func wrap(t *testing.T, program, body string) (fired string) {
 	t.Helper()
 	path, err := exec.LookPath(program)
-	must(t, err)
+	testkit.Must(t, err)
 	dir := t.TempDir()
 	fired = filepath.Join(dir, "fired")
 	script := fmt.Sprintf("#!/bin/sh\nreal=%s fired=%s\n%s\n", shell.Join(path), shell.Join(fired), body)
-	must(t, os.WriteFile(filepath.Join(dir, program), []byte(script), 0o755))
+	testkit.Must(t, os.WriteFile(filepath.Join(dir, program), []byte(script), 0o755))
 	t.Setenv("PATH", dir+string(os.PathListSeparator)+os.Getenv("PATH"))
 	return fired
 }
@@ -104,15 +105,6 @@ func shorten(t *testing.T, wait *time.Duration, to time.Duration) {
 	usual := *wait
 	*wait = to
 	t.Cleanup(func() { *wait = usual })
-}
-
-func await(t *testing.T, path string) {
-	t.Helper()
-	for began := time.Now(); !exists(path); time.Sleep(20 * time.Millisecond) {
-		if time.Since(began) > time.Minute {
-			t.Fatalf("%s never came", path)
-		}
-	}
 }
 
 func wantQueue(t *testing.T, cluster *slurmtest.Cluster, ids string) {
@@ -125,7 +117,7 @@ func wantQueue(t *testing.T, cluster *slurmtest.Cluster, ids string) {
 func wantNoRecord(t *testing.T, dir string) {
 	t.Helper()
 	entries, err := os.ReadDir(dir)
-	must(t, err)
+	testkit.Must(t, err)
 	for _, entry := range entries {
 		if strings.HasSuffix(entry.Name(), recordSuffix) {
 			t.Errorf("%s is left", entry.Name())
@@ -154,9 +146,7 @@ func read(path string) string {
 	return string(text)
 }
 
-func must(t *testing.T, err error) {
+func awaitFile(t *testing.T, path string) {
 	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.Await(t, path, func() bool { return exists(path) })
 }

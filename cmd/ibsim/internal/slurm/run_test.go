@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/ibsim/ibsim/internal/slurmtest"
+	"github.com/ibsim/ibsim/internal/testkit"
 )
 
 func TestFaults(t *testing.T) {
@@ -21,7 +22,7 @@ func TestFaults(t *testing.T) {
 			3,1) scancel ${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID; sleep 300;;
 			esac`)
 		f.Resubmits = 1
-		must(t, f.run(t.Context()))
+		testkit.Must(t, f.run(t.Context()))
 		f.wantStarts(1, 2, 1, 2)
 		wantWords(t, f.notes, "task 1 exited with status 1", "task 3 exited with status 143", "resubmission 1 of 1")
 	})
@@ -63,7 +64,7 @@ func TestFaults(t *testing.T) {
 			return done(task)
 		}
 		f.Resubmits = 1
-		must(t, f.run(t.Context()))
+		testkit.Must(t, f.run(t.Context()))
 		if f.wantStarts(1); denials != 3 {
 			t.Errorf("%d denials", denials)
 		}
@@ -89,7 +90,7 @@ func TestFaults(t *testing.T) {
 			*) exec $real "$@";;
 			esac`)
 		f := newFixture(t, 1, "sleep 1")
-		must(t, f.run(t.Context()))
+		testkit.Must(t, f.run(t.Context()))
 		wantWords(t, read(fired), "\n\n\n\n")
 		if strings.Count(f.notes, "Socket timed out") != 1 {
 			t.Errorf("want one note of the outage in:\n%s", f.notes)
@@ -108,7 +109,7 @@ func TestFaults(t *testing.T) {
 			wantWords(t, f.Run(t.Context()), "controller down", "scancel --name=ibsim-")
 		})
 		wantWords(t, cluster.Run(t, "squeue"), "JobHeldUser")
-		must(t, CancelLeftovers(t.Context(), dir, nil))
+		testkit.Must(t, CancelLeftovers(t.Context(), dir, nil))
 		wantQueue(t, cluster, "")
 	})
 

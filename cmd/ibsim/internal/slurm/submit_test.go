@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/ibsim/ibsim/internal/slurmtest"
+	"github.com/ibsim/ibsim/internal/testkit"
 )
 
 func TestSubmission(t *testing.T) {
@@ -16,13 +17,13 @@ func TestSubmission(t *testing.T) {
 
 	t.Run("several arrays run each undone task once", func(t *testing.T) {
 		f := newFixture(t, 8, "")
-		must(t, os.WriteFile(filepath.Join(f.Dir, "done4"), nil, 0o666))
-		must(t, f.run(t.Context()))
+		testkit.Must(t, os.WriteFile(filepath.Join(f.Dir, "done4"), nil, 0o666))
+		testkit.Must(t, f.run(t.Context()))
 		f.wantStarts(1, 1, 1, 1, 0, 1, 1, 1)
 		wantWords(t, f.notes, "submitted tasks 0-2 as Slurm job ", "tasks 3,5 as", "tasks 6-7 as")
 
 		f.notes = ""
-		if must(t, f.run(t.Context())); f.notes != "" {
+		if testkit.Must(t, f.run(t.Context())); f.notes != "" {
 			t.Errorf("with all done: %s", f.notes)
 		}
 	})
@@ -30,7 +31,7 @@ func TestSubmission(t *testing.T) {
 	t.Run("Parallel holds across arrays", func(t *testing.T) {
 		f := newFixture(t, 4, `mkdir seat1 && seat=seat1 || { mkdir seat2 && seat=seat2; } || exit; sleep 0.5; rmdir $seat`)
 		f.Parallel = 2
-		must(t, f.run(t.Context()))
+		testkit.Must(t, f.run(t.Context()))
 		if f.mostRunning > 2 || f.mostPending < 2 {
 			t.Errorf("at most %d running and %d pending", f.mostRunning, f.mostPending)
 		}
@@ -39,14 +40,14 @@ func TestSubmission(t *testing.T) {
 	t.Run("odd paths stay paths", func(t *testing.T) {
 		for _, odd := range []string{"a b'\"$HOME`x`%a%%j\n#SBATCH -H\n", `back\slash\\%a`} {
 			t.Chdir(t.TempDir())
-			must(t, os.MkdirAll(filepath.Join(odd, odd), 0o777))
+			testkit.Must(t, os.MkdirAll(filepath.Join(odd, odd), 0o777))
 			t.Chdir(odd)
 			program := "./" + odd + "x"
-			must(t, os.WriteFile(program, []byte("#!/bin/sh\nprintf '%s|' \"$@\" | tee arguments\n"), 0o755))
+			testkit.Must(t, os.WriteFile(program, []byte("#!/bin/sh\nprintf '%s|' \"$@\" | tee arguments\n"), 0o755))
 			f := fixtureIn(t, odd, 1, "")
 			f.Command = []string{program, odd, ""}
 			f.Done = func(int) bool { return exists("arguments") }
-			must(t, f.run(t.Context()))
+			testkit.Must(t, f.run(t.Context()))
 			job := regexp.MustCompile(`job (\d+)`).FindStringSubmatch(f.notes)[1]
 			wantWords(t, read(filepath.Join(odd, "slurm-"+job+"_0.out")), odd+"||0|")
 		}
@@ -63,7 +64,7 @@ func TestSubmission(t *testing.T) {
 		f.Options = []string{"-c2", "--export=NONE", "--comment=two words"}
 		f.Progress = func(_, running int) {
 			if running == 1 {
-				must(t, os.WriteFile(filepath.Join(f.Dir, "seen"), nil, 0o666))
+				testkit.Must(t, os.WriteFile(filepath.Join(f.Dir, "seen"), nil, 0o666))
 			}
 		}
 		wantWords(t, f.run(t.Context()), "cpus=2.")
@@ -90,7 +91,7 @@ func TestSubmission(t *testing.T) {
 			if [ $(($(squeue -hr | wc -l) + ${range#*-} - ${range%-*} + 1)) -gt 2 ]; then `+overLimit+`; fi
 			exec $real "$@"`)
 		f := newFixture(t, 4, "")
-		must(t, f.run(t.Context()))
+		testkit.Must(t, f.run(t.Context()))
 		f.wantStarts(1, 1, 1, 1)
 		wantWords(t, f.notes, "as there is room", "QOSMaxSubmitJobPerUserLimit")
 		wantWords(t, read(fired), "\n")

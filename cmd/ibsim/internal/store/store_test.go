@@ -8,14 +8,8 @@ import (
 	"testing"
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/pb"
+	"github.com/ibsim/ibsim/internal/testkit"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func writer(scenario, build string) Writer {
 	return Writer{Shard: "all", Manifest: &pb.Manifest{
@@ -26,19 +20,19 @@ func writer(scenario, build string) Writer {
 func add(t *testing.T, w Writer, dir string, seeds ...uint64) {
 	t.Helper()
 	_, shard, err := w.Join(dir)
-	must(t, err)
+	testkit.Must(t, err)
 	for _, seed := range seeds {
-		must(t, shard.Append(&pb.Run{Seed: seed, Digest: strings.Repeat("d", int(seed))}))
+		testkit.Must(t, shard.Append(&pb.Run{Seed: seed, Digest: strings.Repeat("d", int(seed))}))
 	}
-	must(t, shard.Close())
+	testkit.Must(t, shard.Close())
 }
 
 func storedSeeds(t *testing.T, dir string) (seeds []uint64) {
 	t.Helper()
 	f, err := Open(dir)
-	must(t, err)
+	testkit.Must(t, err)
 	defer f.Close()
-	must(t, f.Each(nil, func(run *pb.Run) error {
+	testkit.Must(t, f.Each(nil, func(run *pb.Run) error {
 		seeds = append(seeds, run.Seed)
 		return nil
 	}))
@@ -56,14 +50,14 @@ func TestDamageCostsOneRecord(t *testing.T) {
 	}
 	for at := range whole {
 		hit, _ := slices.BinarySearch(ends, at+1)
-		must(t, os.WriteFile(path, whole[:at], 0o666))
+		testkit.Must(t, os.WriteFile(path, whole[:at], 0o666))
 		add(t, writer("a", "1"), dir, 9, 100_000) // the second is longer than the reader's buffer
 		if got, want := storedSeeds(t, dir), slices.Concat([]uint64{1, 2, 3}[:hit], []uint64{9, 100_000}); !slices.Equal(got, want) {
 			t.Fatalf("cut at %d and resumed: got the seeds %v, want %v", at, got, want)
 		}
 		flipped := slices.Clone(whole)
 		flipped[at] ^= 0x10
-		must(t, os.WriteFile(path, append(flipped, make([]byte, 100)...), 0o666))
+		testkit.Must(t, os.WriteFile(path, append(flipped, make([]byte, 100)...), 0o666))
 		if got, want := storedSeeds(t, dir), slices.Delete([]uint64{1, 2, 3}, hit, hit+1); !slices.Equal(got, want) {
 			t.Fatalf("byte %d flipped: got the seeds %v, want %v", at, got, want)
 		}
@@ -73,7 +67,7 @@ func TestDamageCostsOneRecord(t *testing.T) {
 func TestOneWriterForAShard(t *testing.T) {
 	dir := t.TempDir()
 	_, first, err := writer("a", "1").Join(dir)
-	must(t, err)
+	testkit.Must(t, err)
 	if _, _, err := writer("a", "1").Join(dir); !errors.Is(err, ErrBusy) {
 		t.Errorf("a second writer got %v", err)
 	}
@@ -82,7 +76,7 @@ func TestOneWriterForAShard(t *testing.T) {
 	if _, _, err := other.Join(dir); err == nil {
 		t.Error("another experiment took the folder from a writer that had stored nothing yet")
 	}
-	must(t, first.Close())
+	testkit.Must(t, first.Close())
 	add(t, other, dir, 1) // now it is free
 }
 
@@ -105,7 +99,7 @@ func TestAnotherBuildMustReproduce(t *testing.T) {
 
 func TestLaterFormatIsRefused(t *testing.T) {
 	dir := t.TempDir()
-	must(t, writeManifest(dir, &pb.Manifest{FormatVersion: 2}))
+	testkit.Must(t, writeManifest(dir, &pb.Manifest{FormatVersion: 2}))
 	if _, _, err := writer("a", "1").Join(dir); err == nil || !strings.Contains(err.Error(), "format version 2") {
 		t.Errorf("got %v", err)
 	}
