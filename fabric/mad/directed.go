@@ -16,15 +16,20 @@ const (
 // NewDirected returns an SMP that leaves each node on its way by the next port of path.
 // An empty path addresses the sender's own agent. It panics beyond MaxHops.
 func NewDirected(method Method, attribute Attribute, modifier uint32, path ...wire.PortNum) *MAD {
+	m := new(MAD) // in a function that is inlined, so that it need not come from the heap
+	m.direct(method, attribute, modifier, path)
+	return m
+}
+
+func (m *MAD) direct(method Method, attribute Attribute, modifier uint32, path []wire.PortNum) {
 	if len(path) > MaxHops {
 		panic("mad: a directed route has at most 63 hops")
 	}
-	m := New(DirectedRoute, method, attribute, modifier)
+	*m = *New(DirectedRoute, method, attribute, modifier)
 	m[hopCount] = byte(len(path))
 	for i, port := range path {
 		m[initialPath+1+i] = byte(port)
 	}
-	return m
 }
 
 // Returning reports whether a directed-route SMP has its direction bit set.

@@ -21,7 +21,9 @@ type request struct {
 	attribute mad.Attribute
 	modifier  uint32
 	write     func(*mad.MAD) // fills in a Set's data
-	done      func(*mad.MAD) // takes the answer, or nil after the last timeout
+	// One of these takes the answer: done any, or nil after the last timeout; then only a good one; took as in set.
+	done, then func(*mad.MAD)
+	took       func(*mad.MAD) bool
 
 	tid     mad.TID
 	due     vtime.Time // vtime.Never while it waits to be sent again
@@ -42,6 +44,7 @@ type requests struct {
 	waiting  ring.Queue[request]
 	supply   func() bool // adds to waiting once that is empty; false when it has no more
 	open     []request
+	spare    *mad.MAD // the last answer, which becomes the next SMP
 	lastTID  mad.TID
 	lastMove vtime.Time // of the window
 }
@@ -62,11 +65,7 @@ func (r *requests) hasWaiting() bool {
 
 // get asks for an attribute. Without a good answer nothing follows: what it would have shown counts as absent.
 func (m *Manager) get(to path, attribute mad.Attribute, modifier uint32, then func(*mad.MAD)) {
-	m.waiting.Push(request{path: to, method: mad.Get, attribute: attribute, modifier: modifier, done: func(answer *mad.MAD) {
-		if answer != nil && answer.Status() == mad.OK {
-			then(answer)
-		}
-	}})
+	m.waiting.Push(request{path: to, method: mad.Get, attribute: attribute, modifier: modifier, then: then})
 }
 
 // set writes an attribute. took says whether the answer shows the change made; if not, the sweep has failed.
@@ -74,12 +73,7 @@ func (m *Manager) set(to path, attribute mad.Attribute, modifier uint32, write f
 	if attribute == mad.AttrLinearTable {
 		m.blocks++
 	}
-	m.waiting.Push(request{path: to, method: mad.Set, attribute: attribute, modifier: modifier, write: write, done: func(answer *mad.MAD) {
-		if answer == nil || !took(answer) {
-			m.taken.Reach(transition.SMSetFailed)
-			m.sweepLater("%v did not succeed", &request{path: to, method: mad.Set, attribute: attribute, modifier: modifier})
-		}
-	}})
+	m.waiting.Push(request{path: to, method: mad.Set, attribute: attribute, modifier: modifier, write: write, took: took})
 }
 
 func (m *Manager) overdraftAt() vtime.Time {
@@ -102,10 +96,13 @@ func (m *Manager) nextRequest(now vtime.Time) (smp *mad.MAD, to wire.LID) {
 	r := &m.open[i]
 	r.due = now.Add(m.config.Timeout)
 	m.stats.SMPs++
+	if smp, m.spare = m.spare, nil; smp == nil {
+		smp = new(mad.MAD)
+	}
 	if r.method == mad.Trap {
-		smp, to = mad.New(mad.LIDRouted, r.method, r.attribute, r.modifier), r.lid
+		*smp, to = *mad.New(mad.LIDRouted, r.method, r.attribute, r.modifier), r.lid
 	} else {
-		smp, to = mad.NewDirected(r.method, r.attribute, r.modifier, r.path...), wire.PermissiveLID
+		*smp, to = *mad.NewDirected(r.method, r.attribute, r.modifier, r.path...), wire.PermissiveLID
 	}
 	smp.SetTID(r.tid)
 	if r.write != nil {
@@ -114,19 +111,28 @@ func (m *Manager) nextRequest(now vtime.Time) (smp *mad.MAD, to wire.LID) {
 	return smp, to
 }
 
-// HandleResponse takes a response, and reports whether it answers an open request.
+// HandleResponse takes a response, and reports whether it answers an open request. If so, it changes hands.
 func (m *Manager) HandleResponse(now vtime.Time, answer *mad.MAD) bool {
 	i := slices.IndexFunc(m.open, func(r request) bool { return r.answeredBy(answer) })
 	if m.now = now; i >= 0 {
 		m.close(now, i, answer)
+		m.spare = answer
 	}
 	return i >= 0
 }
 
 func (m *Manager) close(now vtime.Time, i int, answer *mad.MAD) {
-	done := m.open[i].done
+	r := m.open[i]
 	m.open, m.lastMove = slices.Delete(m.open, i, i+1), now
-	done(answer)
+	switch {
+	case r.done != nil:
+		r.done(answer)
+	case r.then != nil && answer != nil && answer.Status() == mad.OK:
+		r.then(answer)
+	case r.took != nil && (answer == nil || !r.took(answer)):
+		m.taken.Reach(transition.SMSetFailed)
+		m.sweepLater("%v did not succeed", new(r))
+	}
 }
 
 func (m *Manager) expireRequests(now vtime.Time) {

@@ -75,7 +75,7 @@ func (m *Manager) tablesToKeep() route.Tables {
 // programTables sets each switch's top LID, then block 0 on all switches, then block 1, and so on.
 func (m *Manager) programTables() {
 	tables, _ := m.config.Routing.Route(m.topology(), m.tablesToKeep())
-	var switches []*node
+	var writers []func(block int)
 	blocks := 0
 	for i, n := range m.view.nodes {
 		if !n.isSwitch() {
@@ -86,7 +86,7 @@ func (m *Manager) programTables() {
 			m.tables[n.info.NodeGUID] = n.held
 		}
 		n.held.replace(tables[i])
-		switches, blocks = append(switches, n), max(blocks, len(n.held.confirmed))
+		writers, blocks = append(writers, m.blockWriter(n)), max(blocks, len(n.held.confirmed))
 		if top := wire.LID(len(tables[i]) - 1); n.switchInfo.TableTop != top {
 			m.setSwitch(n, mad.SwitchInfo{TableTop: top})
 		}
@@ -96,18 +96,17 @@ func (m *Manager) programTables() {
 		if block++; block >= blocks {
 			return false
 		}
-		for _, n := range switches {
-			if block < len(n.held.confirmed) && !n.held.confirmed[block] {
-				m.programBlock(n, block)
-			}
+		for _, write := range writers {
+			write(block)
 		}
 		return true
 	}
 }
 
-func (m *Manager) programBlock(n *node, block int) {
+// blockWriter returns what sets a block of a switch's table. One serves all blocks, which are most of a sweep's SMPs.
+func (m *Manager) blockWriter(n *node) func(block int) {
 	write := func(smp *mad.MAD) {
-		data, entries := smp.Data(), blockOf(n.held.table, block)
+		data, entries := smp.Data(), blockOf(n.held.table, int(smp.Modifier()))
 		for i := range data {
 			data[i] = byte(wire.NoPort)
 		}
@@ -115,10 +114,15 @@ func (m *Manager) programBlock(n *node, block int) {
 			data[i] = byte(port)
 		}
 	}
-	m.set(n.path, mad.AttrLinearTable, uint32(block), write, func(answer *mad.MAD) bool {
-		n.held.confirmed[block] = answer.Status() == mad.OK
-		return n.held.confirmed[block]
-	})
+	took := func(answer *mad.MAD) bool {
+		n.held.confirmed[answer.Modifier()] = answer.Status() == mad.OK
+		return answer.Status() == mad.OK
+	}
+	return func(block int) {
+		if block < len(n.held.confirmed) && !n.held.confirmed[block] {
+			m.set(n.path, mad.AttrLinearTable, uint32(block), write, took)
+		}
+	}
 }
 
 // takeListedLIDs serves the ports whose LIDs the routing engine dictates, and reserves those of absent ports.
