@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ibsim/ibsim/internal/shorthand"
 	"github.com/ibsim/ibsim/scenarios"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
@@ -67,12 +68,7 @@ func TestTheManualListsEveryMetric(t *testing.T) {
 			runs = []string{""}
 		}
 		for _, run := range runs {
-			options := script.Options{Seed: 1}
-			for setting := range strings.FieldsSeq(run) {
-				key, value, _ := strings.Cut(setting, "=")
-				options.Set = append(options.Set, script.Setting{Key: key, Value: value})
-			}
-			result, err := script.Execute(s, options)
+			result, err := script.Execute(s, script.Options{Seed: 1, Set: shorthand.Settings(run)})
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -1,12 +1,12 @@
 package scenarios_test
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/ibsim/ibsim/fabric/netfile"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/internal/sharedtest"
+	"github.com/ibsim/ibsim/internal/shorthand"
 	"github.com/ibsim/ibsim/scenarios"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
@@ -30,10 +30,7 @@ func options(t testing.TB, fabric string, seed uint64, settings string) script.O
 	if fabric != "" {
 		o.Topology = load(t, fabric)
 	}
-	for setting := range strings.FieldsSeq(settings) {
-		key, value, _ := strings.Cut(setting, "=")
-		o.Set = append(o.Set, script.Setting{Key: key, Value: value})
-	}
+	o.Set = shorthand.Settings(settings)
 	return o
 }
 

@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"math"
 	"reflect"
-	"strings"
 	"testing"
 
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/activity"
 	"github.com/ibsim/ibsim/internal/instruments"
+	"github.com/ibsim/ibsim/internal/shorthand"
 	"github.com/ibsim/ibsim/scenarios"
 	"github.com/ibsim/ibsim/scenarios/script"
 	"github.com/ibsim/ibsim/scenarios/traffic"
@@ -34,10 +34,7 @@ func play(t *testing.T, s script.Scenario, fabric, settings string, record bool)
 			t.Fatal(err)
 		}
 	}
-	for setting := range strings.FieldsSeq(settings) {
-		key, value, _ := strings.Cut(setting, "=")
-		o.Set = append(o.Set, script.Setting{Key: key, Value: value})
-	}
+	o.Set = shorthand.Settings(settings)
 	result, err := script.Execute(s, o)
 	if err != nil {
 		t.Fatal(err)

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"strings"
 	"sync"
 
 	"github.com/ibsim/ibsim/errprofile"
+	"github.com/ibsim/ibsim/internal/shorthand"
 	"github.com/ibsim/ibsim/scenarios/script"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -55,11 +55,7 @@ func (b *bench) repeat(e experiment) runs {
 			e.play(r, e.size/b.shrink)
 		},
 	}
-	var settings []script.Setting
-	for setting := range strings.FieldsSeq(e.settings) {
-		key, value, _ := strings.Cut(setting, "=")
-		settings = append(settings, script.Setting{Key: key, Value: value})
-	}
+	settings := shorthand.Settings(e.settings)
 	var (
 		all     runs
 		errs    [seeds]error

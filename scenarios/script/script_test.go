@@ -10,6 +10,7 @@ import (
 	"github.com/ibsim/ibsim/errprofile"
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/shorthand"
 	"github.com/ibsim/ibsim/nodes/rc"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/scenarios/script"
@@ -18,17 +19,8 @@ import (
 
 const ms = vtime.Millisecond
 
-// settings reads "key=value key=value".
-func settings(text string) (all []script.Setting) {
-	for setting := range strings.FieldsSeq(text) {
-		key, value, _ := strings.Cut(setting, "=")
-		all = append(all, script.Setting{Key: key, Value: value})
-	}
-	return all
-}
-
 func execute(set string, play func(*script.Run)) (*script.Result, error) {
-	return script.Execute(script.Scenario{Topology: "ibdm-demo", Play: play}, script.Options{Seed: 1, Set: settings(set)})
+	return script.Execute(script.Scenario{Topology: "ibdm-demo", Play: play}, script.Options{Seed: 1, Set: shorthand.Settings(set)})
 }
 
 func mustRun(t *testing.T, set string, play func(*script.Run)) *script.Result {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/job"
 	"github.com/ibsim/ibsim/internal/hunt"
+	"github.com/ibsim/ibsim/internal/shorthand"
 	"github.com/ibsim/ibsim/internal/testkit"
 	"github.com/ibsim/ibsim/scenarios"
 	"github.com/ibsim/ibsim/scenarios/script"
@@ -92,10 +93,7 @@ func (e entry) hunt(t *testing.T, build func(string) (string, error)) hunt.Repor
 	if e.topology != "" {
 		j.SetTopology(e.topology)
 	}
-	for setting := range strings.FieldsSeq(e.params) {
-		key, value, _ := strings.Cut(setting, "=")
-		j.Options.Set = append(j.Options.Set, script.Setting{Key: key, Value: value})
-	}
+	j.Options.Set = append(j.Options.Set, shorthand.Settings(e.params)...)
 	j.Options.Seed = *firstSeed
 	kinds := j.Scenario.Withstands
 	if e.faults != "" {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/job"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/tracefile"
+	"github.com/ibsim/ibsim/internal/shorthand"
 	"github.com/ibsim/ibsim/internal/testkit"
 	"github.com/ibsim/ibsim/internal/tracing"
 	"github.com/ibsim/ibsim/scenarios/script"
@@ -21,10 +22,7 @@ func builtIn(t testing.TB, line string) *job.Job {
 	j, err := job.Open(words[0], io.Discard)
 	testkit.Must(t, err)
 	j.SetTopology(words[1])
-	for _, setting := range words[2:] {
-		key, value, _ := strings.Cut(setting, "=")
-		j.Options.Set = append(j.Options.Set, script.Setting{Key: key, Value: value})
-	}
+	j.Options.Set = shorthand.Settings(strings.Join(words[2:], " "))
 	return j
 }
 

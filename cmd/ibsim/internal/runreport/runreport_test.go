@@ -14,6 +14,7 @@ import (
 	"github.com/ibsim/ibsim/internal/browsertest"
 	"github.com/ibsim/ibsim/internal/instruments"
 	"github.com/ibsim/ibsim/internal/sharedtest"
+	"github.com/ibsim/ibsim/internal/shorthand"
 	"github.com/ibsim/ibsim/internal/testkit"
 	"github.com/ibsim/ibsim/scenarios"
 	"github.com/ibsim/ibsim/scenarios/script"
@@ -28,10 +29,7 @@ func play(t *testing.T, s script.Scenario, fabric, settings string) *script.Resu
 		o.Topology, _, err = netfile.Load(fabric)
 		testkit.Must(t, err)
 	}
-	for setting := range strings.FieldsSeq(settings) {
-		key, value, _ := strings.Cut(setting, "=")
-		o.Set = append(o.Set, script.Setting{Key: key, Value: value})
-	}
+	o.Set = shorthand.Settings(settings)
 	result, err := script.Execute(s, o)
 	testkit.Must(t, err)
 	return result
