@@ -66,7 +66,7 @@ func (x *hunter) story(faults []fault, report *probe.Report) []string {
 	slices.SortStableFunc(lines, func(a, b line) int { return cmp.Compare(a.at, b.at) })
 	story := make([]string, len(lines))
 	for i, l := range lines {
-		story[i] = fmt.Sprintf("%14.3f us  %s", vtime.Duration(l.at).Microseconds(), l.text)
+		story[i] = names.Instant(l.at) + "  " + l.text
 	}
 	return story
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/sim/vtime"
 )
 
 var opcodeNames = map[wire.Opcode]string{
@@ -107,3 +108,6 @@ func answerName(s wire.Syndrome, naks map[wire.Syndrome]string) string {
 	}
 	return "NAK(" + nameIn(naks, s) + ")"
 }
+
+// Instant is the time that starts a line of a log, a trace or a story: to the nanosecond, in a column.
+func Instant(t vtime.Time) string { return fmt.Sprintf("%14.3f us", vtime.Duration(t).Microseconds()) }

@@ -9,6 +9,7 @@ import (
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/internal/instruments"
+	"github.com/ibsim/ibsim/internal/names"
 	"github.com/ibsim/ibsim/internal/quantile"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -123,7 +124,7 @@ func (r *Run) Logf(format string, args ...any) {
 		r.unlogged++
 		return
 	}
-	r.log = append(r.log, fmt.Sprintf("%14.3f us  ", vtime.Duration(r.Now()).Microseconds())+fmt.Sprintf(format, args...))
+	r.log = append(r.log, names.Instant(r.Now())+"  "+fmt.Sprintf(format, args...))
 }
 
 func (r *Run) standardMetrics() map[string]float64 {

@@ -60,6 +60,14 @@ func Estimate(e stats.Estimate) string {
 	return rounded(e.Value, last) + " [" + rounded(e.Low, last) + ", " + rounded(e.High, last) + "]"
 }
 
+// Count writes "1 run" or "2 runs".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}
+
 func finite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }
 
 func plain(v float64) bool { return math.Abs(v) >= 1e-3 && math.Abs(v) < 1e9 }

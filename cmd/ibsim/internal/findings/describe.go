@@ -119,7 +119,7 @@ func (w *warnings) add(texts []string) {
 
 func (w *warnings) lines(total int) (lines []string) {
 	if w.conflicts > 0 {
-		lines = append(lines, runs(w.conflicts)+" came out differently when played twice: the scenario is not reproducible. The first result counts")
+		lines = append(lines, figures.Count(w.conflicts, "run")+" came out differently when played twice: the scenario is not reproducible. The first result counts")
 	}
 	if len(w.lopsided) > 0 {
 		lines = append(lines, "a few seeds lie far from the rest, so these intervals may be too narrow; add seeds: "+suggest.List(w.lopsided))
@@ -127,18 +127,11 @@ func (w *warnings) lines(total int) (lines []string) {
 	for i, text := range w.texts {
 		// A setting for one transport is no mistake where the transport is varied.
 		if w.runs[i] == total || !strings.HasSuffix(text, "which the run did not use") {
-			lines = append(lines, fmt.Sprintf("%s (in %s)", text, runs(w.runs[i])))
+			lines = append(lines, fmt.Sprintf("%s (in %s)", text, figures.Count(w.runs[i], "run")))
 		}
 	}
 	if w.others > 0 {
 		lines = append(lines, fmt.Sprintf("%d more warnings are in runs.csv", w.others))
 	}
 	return lines
-}
-
-func runs(count int) string {
-	if count == 1 {
-		return "1 run"
-	}
-	return fmt.Sprint(count, " runs")
 }

@@ -109,8 +109,8 @@ func (r *reader) readPoint(place summary.Place, keepLatencies bool) error {
 	err := r.folder.Each(r.values(place), func(run *pb.Run) error {
 		outcome, replay := script.Outcome(run.Outcome), r.folder.Manifest.Replay(run.Values, run.Seed)
 		s.Add(run.Seed, outcome, run.Metrics)
-		count(&p.Tally, outcome)
-		count(&r.sweep.Tally, outcome)
+		p.Tally.Add(outcome)
+		r.sweep.Tally.Add(outcome)
 		r.warnings.add(run.Warnings)
 		if outcome == script.Passed {
 			latencies.add(run)
@@ -134,19 +134,6 @@ func (r *reader) readPoint(place summary.Place, keepLatencies bool) error {
 	}
 	r.sweep.Points = append(r.sweep.Points, p)
 	return errors.Join(r.writePoint(p, &s, bins), r.compare(place, &s))
-}
-
-func count(t *summary.Tally, outcome script.Outcome) {
-	switch t.Runs++; outcome {
-	case script.Passed:
-		t.Passed++
-	case script.Stuck:
-		t.Stuck++
-	case script.Crashed:
-		t.Crashed++
-	default:
-		t.Failed++
-	}
 }
 
 // compare pairs a point with those that have the first value of one of its axes.

@@ -15,9 +15,9 @@ import (
 // Text is the findings for a terminal.
 func Text(s *summary.Sweep) string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "%s: %s, %s\n", s.Scenario, runs(s.Tally.Runs), outcomes(s.Tally))
+	fmt.Fprintf(&out, "%s: %s, %s\n", s.Scenario, figures.Count(s.Tally.Runs, "run"), s.Tally.Outcomes())
 	if s.Missing > 0 {
-		fmt.Fprintf(&out, "INCOMPLETE: %s missing\n", runs(s.Missing))
+		fmt.Fprintf(&out, "INCOMPLETE: %s missing\n", figures.Count(s.Missing, "run"))
 	}
 	if len(s.Points) > 0 {
 		out.WriteString("\n" + pointTable(s) + "\nMeans across the seeds that passed, with 95% confidence intervals.\n")
@@ -32,16 +32,6 @@ func Text(s *summary.Sweep) string {
 		out.WriteString("\nwarning: " + strings.Join(s.Warnings, "\nwarning: ") + "\n")
 	}
 	return out.String()
-}
-
-func outcomes(t summary.Tally) string {
-	words := []string{fmt.Sprint(t.Passed, " passed")}
-	for i, count := range []int{t.Failed, t.Stuck, t.Crashed} {
-		if count > 0 {
-			words = append(words, fmt.Sprint(count, " ", []string{"failed", "stuck", "crashed"}[i]))
-		}
-	}
-	return strings.Join(words, ", ")
 }
 
 func pointTable(s *summary.Sweep) string {
@@ -60,7 +50,7 @@ func pointTable(s *summary.Sweep) string {
 			row = append(row, s.Axes[axis].Values[n])
 		}
 		if row = append(row, fmt.Sprint(p.Tally.Runs)); p.Tally.Passed < p.Tally.Runs {
-			row[len(row)-1] += " (" + outcomes(p.Tally) + ")"
+			row[len(row)-1] += " (" + p.Tally.Outcomes() + ")"
 		}
 		for _, metric := range s.Metrics {
 			e := p.Estimates[metric]

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/figures"
 )
 
 // A jobSet is all the jobs of one run.
@@ -69,7 +71,7 @@ func (j jobSet) cancel(ctx context.Context, note func(string)) error {
 			return j.forget()
 		}
 		if limited.Err() == nil {
-			trouble = cmp.Or(scancelErr, squeueErr, fmt.Errorf("%s still in the queue", count(len(queue), "task")))
+			trouble = cmp.Or(scancelErr, squeueErr, fmt.Errorf("%s still in the queue", figures.Count(len(queue), "task")))
 		}
 		if !told {
 			note("waiting for the cancelled Slurm jobs " + j.name + " to end")
@@ -79,11 +81,4 @@ func (j jobSet) cancel(ctx context.Context, note func(string)) error {
 			return preferInterrupt(ctx, fmt.Errorf("jobs may be left; end them with \"scancel --name=%s\": %w", j.name, cmp.Or(trouble, err)))
 		}
 	}
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

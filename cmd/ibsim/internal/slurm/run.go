@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/figures"
 )
 
 // A run tracks the tasks that are not done. Each is waiting, queued, departed or lost.
@@ -151,7 +153,7 @@ func (r *run) lostError() error {
 	if len(tasks) == 0 {
 		return nil
 	}
-	lines := []string{fmt.Sprintf("gave up on %s after %s", nameTasks(tasks), count(r.Resubmits+1, "attempt"))}
+	lines := []string{fmt.Sprintf("gave up on %s after %s", nameTasks(tasks), figures.Count(r.Resubmits+1, "attempt"))}
 	for _, task := range tasks[:min(len(tasks), quotedLogs)] {
 		lines = append(lines, fmt.Sprintf("  task %d %v", task, r.lost[task]))
 	}

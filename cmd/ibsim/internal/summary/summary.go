@@ -44,9 +44,6 @@ type Axis struct {
 // Place has a value of each axis, as an index into its Values.
 type Place []int
 
-// Tally counts runs by how they ended.
-type Tally struct{ Runs, Passed, Failed, Stuck, Crashed int }
-
 // Point is the runs of all seeds at one place.
 type Point struct {
 	Place Place

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/figures"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/summary"
 )
 
@@ -40,7 +41,7 @@ func seedsNote(statistic string, samples []sample) []string {
 		return nil
 	}
 	fewest, most := slices.Min(seeds), slices.Max(seeds)
-	over := count(most, "seed")
+	over := figures.Count(most, "seed")
 	if fewest < most {
 		over = fmt.Sprint(fewest, " to ", over)
 	}
@@ -58,7 +59,7 @@ func missingNote(s *summary.Sweep) []string {
 	if s.Missing == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("The sweep is incomplete: it lacks %s.", count(s.Missing, "run"))}
+	return []string{fmt.Sprintf("The sweep is incomplete: it lacks %s.", figures.Count(s.Missing, "run"))}
 }
 
 // listNote names the first few items, and counts the rest.
@@ -78,11 +79,4 @@ func labelled(label, text string) string {
 		return text
 	}
 	return label + ": " + text
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -7,6 +7,7 @@ import (
 	"html/template"
 	"strings"
 
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/figures"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/page"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/summary"
 )
@@ -64,7 +65,7 @@ func renderPage(s *summary.Sweep, all plots) ([]byte, error) {
 	}
 	var out bytes.Buffer
 	err := page.New(reportTemplate, template.FuncMap{
-		"count": count, "notPassed": notPassed, "values": someValues,
+		"count": figures.Count, "notPassed": summary.Tally.NotPassed, "values": someValues,
 		"place": func(p summary.Place) string { return describe(s, p, variedAxes(s, -1)) },
 	}).Execute(&out, v)
 	return out.Bytes(), err

@@ -65,21 +65,10 @@ func (s sample) cell() cell {
 	return c
 }
 
-// notPassed is such as "2 failed, 1 stuck".
-func notPassed(t summary.Tally) string {
-	var parts []string
-	for i, n := range []int{t.Failed, t.Stuck, t.Crashed} {
-		if n > 0 {
-			parts = append(parts, fmt.Sprint(n, " ", []string{"failed", "stuck", "crashed"}[i]))
-		}
-	}
-	return strings.Join(parts, ", ")
-}
-
 func pointTable(s *summary.Sweep) table {
 	head := slices.Concat(axisHeads(s), []cell{number("Runs")}, metricHeads(s))
 	return tableOf(head, s.Points, func(p summary.Point) []cell {
-		row := append(placeCells(s, p.Place), cell{strconv.Itoa(p.Tally.Runs), notPassed(p.Tally), true})
+		row := append(placeCells(s, p.Place), cell{strconv.Itoa(p.Tally.Runs), p.Tally.NotPassed(), true})
 		for _, metric := range s.Metrics {
 			row = append(row, pointSample(p, metric).cell())
 		}

@@ -76,14 +76,14 @@ func (c *Chart) String() string {
 	for _, name := range c.Nodes {
 		gap = max(gap, utf8.RuneCountInString(name)+2)
 	}
-	heading := strings.Repeat(" ", len(instant(0))+2)
+	heading := strings.Repeat(" ", len(names.Instant(0))+2)
 	for _, name := range c.Nodes {
 		heading += fmt.Sprintf("%-*s", gap, name)
 	}
 	var text strings.Builder
 	text.WriteString(strings.TrimRight(heading, " ") + "\n")
 	for _, row := range c.Rows {
-		fmt.Fprintf(&text, "%s  %s  %s\n", instant(row.Time), row.draw(len(c.Nodes), gap), row.Label)
+		fmt.Fprintf(&text, "%s  %s  %s\n", names.Instant(row.Time), row.draw(len(c.Nodes), gap), row.Label)
 	}
 	return text.String()
 }

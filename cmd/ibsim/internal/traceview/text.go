@@ -13,24 +13,20 @@ import (
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/names"
 	"github.com/ibsim/ibsim/internal/tracing"
-	"github.com/ibsim/ibsim/sim/vtime"
 )
 
 // Line describes an event.
 func Line(e *tracing.Event) string {
 	if e.What == tracing.Log {
-		return fmt.Sprintf("%s  %-8v  %s", instant(e.Time), e.What, Printable(e.Text))
+		return fmt.Sprintf("%s  %-8v  %s", names.Instant(e.Time), e.What, Printable(e.Text))
 	}
 	way := nodeName(e.From) + " > " + nodeName(e.To)
-	line := fmt.Sprintf("%s  %-8v  %-10s  %-12s  %s", instant(e.Time), e.What, placeName(e.At), way, subject(e))
+	line := fmt.Sprintf("%s  %-8v  %-10s  %-12s  %s", names.Instant(e.Time), e.What, placeName(e.At), way, subject(e))
 	if e.What == tracing.Drop {
 		line += " (" + names.Cause(e.Cause) + ")"
 	}
 	return line
 }
-
-// instant keeps the nanoseconds, as the log of a result does.
-func instant(t vtime.Time) string { return fmt.Sprintf("%14.3f us", vtime.Duration(t).Microseconds()) }
 
 // Printable quotes a user's text if it would break a line or steer a terminal.
 func Printable(text string) string {

@@ -1,0 +1,41 @@
+package summary
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/ibsim/ibsim/scenarios/script"
+)
+
+// Tally counts runs by how they ended.
+type Tally struct{ Runs, Passed, Failed, Stuck, Crashed int }
+
+// Add counts one run.
+func (t *Tally) Add(outcome script.Outcome) {
+	switch t.Runs++; outcome {
+	case script.Passed:
+		t.Passed++
+	case script.Stuck:
+		t.Stuck++
+	case script.Crashed:
+		t.Crashed++
+	default:
+		t.Failed++
+	}
+}
+
+// Outcomes is such as "7 passed, 2 failed, 1 stuck".
+func (t Tally) Outcomes() string {
+	return strings.TrimSuffix(fmt.Sprint(t.Passed, " passed, ", t.NotPassed()), ", ")
+}
+
+// NotPassed is such as "2 failed, 1 stuck", or empty.
+func (t Tally) NotPassed() string {
+	var parts []string
+	for i, n := range []int{t.Failed, t.Stuck, t.Crashed} {
+		if n > 0 {
+			parts = append(parts, fmt.Sprint(n, " ", []script.Outcome{script.Failed, script.Stuck, script.Crashed}[i]))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
