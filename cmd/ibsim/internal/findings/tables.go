@@ -12,10 +12,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/pb"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/summary"
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/wholefile"
 	"github.com/ibsim/ibsim/internal/sample"
 	"github.com/ibsim/ibsim/internal/stats"
 	"github.com/ibsim/ibsim/scenarios/script"
@@ -29,7 +28,7 @@ func Files() []string {
 // table is a CSV file that appears whole or not at all.
 type table struct {
 	*csv.Writer
-	file *renameio.PendingFile
+	file *wholefile.Draft
 }
 
 type tables struct {
@@ -53,7 +52,7 @@ func (r *reader) open() error {
 		{"question", "bound", "crossing", "low", "high", "seeds", "note"},
 	}
 	for i, t := range []*table{&r.runs, &r.points, &r.differences, &r.latencies, &r.thresholds} {
-		file, err := renameio.NewPendingFile(filepath.Join(r.folder.Dir, Files()[i]), renameio.WithTempDir(r.folder.Dir), renameio.WithPermissions(0o666))
+		file, err := wholefile.Create(filepath.Join(r.folder.Dir, Files()[i]))
 		if err != nil {
 			return err
 		}

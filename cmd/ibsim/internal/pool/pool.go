@@ -13,10 +13,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/gofile"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/release"
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/wholefile"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
 
@@ -147,5 +146,5 @@ func CopyProgram(from, to string) error {
 	if err != nil {
 		return err
 	}
-	return renameio.WriteFile(to, program, 0o777, renameio.WithTempDir(filepath.Dir(to)))
+	return wholefile.Write(to, program, 0o777)
 }

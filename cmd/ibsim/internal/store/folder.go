@@ -9,10 +9,10 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/google/renameio/v2"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/pb"
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/wholefile"
 )
 
 const (
@@ -62,7 +62,7 @@ func writeManifest(dir string, m *pb.Manifest) error {
 	if err != nil {
 		return err
 	}
-	return renameio.WriteFile(filepath.Join(dir, manifestFile), raw, 0o666, renameio.WithTempDir(dir))
+	return wholefile.Write(filepath.Join(dir, manifestFile), raw, 0o666)
 }
 
 // Open reads a folder that a sweep has made.

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/renameio/v2"
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/wholefile"
 )
 
 // ledgerName is the file that tells our plots from the user's files: a line each, as sha256sum writes them.
@@ -63,7 +63,7 @@ func replacePlots(dir string, files []file) error {
 }
 
 func writeWhole(path string, data []byte) error {
-	if err := renameio.WriteFile(path, data, 0o666, renameio.WithTempDir(filepath.Dir(path))); err != nil {
+	if err := wholefile.Write(path, data, 0o666); err != nil {
 		return fmt.Errorf("writing %s: %w", path, err)
 	}
 	return nil
