@@ -6,22 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ibsim/ibsim/internal/rates"
 	"github.com/ibsim/ibsim/internal/stats"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
-
-// The rates, which are no metrics of a single run.
-const (
-	RunFailureRate     = "run_failure_rate"     // runs that did not pass, of all
-	MessageFailureRate = "message_failure_rate" // sends that completed in error, of those posted
-	MessageLossRate    = "message_loss_rate"    // messages that were not delivered, of those posted
-)
-
-// Rates lists them.
-func Rates() []string { return []string{RunFailureRate, MessageFailureRate, MessageLossRate} }
-
-// IsRate reports whether a name is one of the Rates.
-func IsRate(name string) bool { return slices.Contains(Rates(), name) }
 
 // Sample is runs in the order of their seeds. The zero value is empty.
 type Sample struct {
@@ -66,11 +54,11 @@ func (s *Sample) Runs() int { return s.runs }
 func (s *Sample) Estimate(metric string) stats.Estimate {
 	posted := s.columns["messages_posted"]
 	switch metric {
-	case RunFailureRate:
+	case rates.RunFailure:
 		return stats.Share(s.runs-len(s.seeds), s.runs)
-	case MessageFailureRate:
+	case rates.MessageFailure:
 		return stats.Rate(s.columns["messages_failed"], posted)
-	case MessageLossRate:
+	case rates.MessageLoss:
 		lost := slices.Clone(posted)
 		for i, delivered := range s.columns["messages_delivered"] {
 			if lost[i] -= delivered; lost[i] < 0 { // a protocol has delivered some twice, which hides the lost ones

@@ -3,6 +3,7 @@ package sample
 import (
 	"testing"
 
+	"github.com/ibsim/ibsim/internal/rates"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
 
@@ -15,7 +16,7 @@ func TestWhatAnEstimateUses(t *testing.T) {
 	s.Add(3, script.Passed, metrics{"messages_posted": 4, "messages_delivered": 2, "latency_p50_us": 6, "goodput_gbps": 8, "own": 5})
 	s.Add(4, script.Crashed, nil)
 	for metric, want := range map[string][2]float64{
-		"goodput_gbps": {4, 2}, "latency_p50_us": {6, 1}, "own": {5, 1}, RunFailureRate: {0.5, 4}, MessageLossRate: {0.75, 2},
+		"goodput_gbps": {4, 2}, "latency_p50_us": {6, 1}, "own": {5, 1}, rates.RunFailure: {0.5, 4}, rates.MessageLoss: {0.75, 2},
 	} {
 		if e := s.Estimate(metric); e.Value != want[0] || e.Runs != int(want[1]) {
 			t.Errorf("%s: got %v, want the value and runs %v", metric, e, want)

@@ -11,6 +11,7 @@ import (
 	"github.com/ibsim/ibsim/internal/instruments"
 	"github.com/ibsim/ibsim/internal/names"
 	"github.com/ibsim/ibsim/internal/quantile"
+	"github.com/ibsim/ibsim/internal/rates"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -101,7 +102,7 @@ func (r *Run) latencies() *quantile.Sketch { return cmp.Or(r.ownLatencies, &r.su
 // Metric sets a figure of the scenario's own in the result.
 func (r *Run) Metric(name string, value float64) {
 	if _, known := r.metrics[name]; !known {
-		if _, standard := r.standardMetrics()[name]; standard || isSweepRate(name) || !paramName.MatchString(name) {
+		if _, standard := r.standardMetrics()[name]; standard || rates.Has(name) || !paramName.MatchString(name) {
 			stopf("the metric name %q must be of lower-case letters, digits and _, and not a standard one", name)
 		}
 	}
@@ -109,10 +110,6 @@ func (r *Run) Metric(name string, value float64) {
 		stopf("metric %q is %v, which is not a number", name, value)
 	}
 	r.metrics[name] = value
-}
-
-func isSweepRate(name string) bool {
-	return name == "run_failure_rate" || name == "message_failure_rate" || name == "message_loss_rate"
 }
 
 const maxLogLines = 10_000

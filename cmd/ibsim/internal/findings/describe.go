@@ -8,7 +8,7 @@ import (
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/figures"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/pb"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/summary"
-	"github.com/ibsim/ibsim/internal/sample"
+	"github.com/ibsim/ibsim/internal/rates"
 	"github.com/ibsim/ibsim/internal/shell"
 	"github.com/ibsim/ibsim/internal/suggest"
 	"github.com/ibsim/ibsim/scenarios/script"
@@ -57,7 +57,7 @@ func facts(settings []*pb.Setting) (all []summary.Fact) {
 func (r *reader) candidates() []string {
 	const most = 8
 	request := r.folder.Manifest.Request
-	shown := slices.DeleteFunc(slices.Clone(request.Metrics), func(name string) bool { return !sample.IsRate(name) && !slices.Contains(r.metrics, name) })
+	shown := slices.DeleteFunc(slices.Clone(request.Metrics), func(name string) bool { return !rates.Has(name) && !slices.Contains(r.metrics, name) })
 	if len(shown) == 0 {
 		shown = []string{"subnet_up_us", "sm_smps"}
 		if r.folder.AnyAboveZero("messages_posted") {
@@ -76,7 +76,7 @@ func (r *reader) candidates() []string {
 		shown = append(shown, t.Metric)
 	}
 	var unique []string
-	for _, name := range append(shown, sample.Rates()...) {
+	for _, name := range append(shown, rates.All()...) {
 		if !slices.Contains(unique, name) {
 			unique = append(unique, name)
 		}
@@ -88,7 +88,7 @@ func (r *reader) candidates() []string {
 func (r *reader) dropIdleRates() {
 	m := r.folder.Manifest
 	r.sweep.Metrics = slices.DeleteFunc(r.sweep.Metrics, func(name string) bool {
-		return sample.IsRate(name) && !slices.Contains(m.Request.Metrics, name) &&
+		return rates.Has(name) && !slices.Contains(m.Request.Metrics, name) &&
 			!slices.ContainsFunc(m.Thresholds, func(t *pb.Threshold) bool { return t.Metric == name }) &&
 			!slices.ContainsFunc(r.sweep.Points, func(p summary.Point) bool { return p.Estimates[name].Value > 0 })
 	})

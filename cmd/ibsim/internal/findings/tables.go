@@ -15,6 +15,7 @@ import (
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/pb"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/summary"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/wholefile"
+	"github.com/ibsim/ibsim/internal/rates"
 	"github.com/ibsim/ibsim/internal/sample"
 	"github.com/ibsim/ibsim/internal/stats"
 	"github.com/ibsim/ibsim/scenarios/script"
@@ -38,7 +39,7 @@ type tables struct {
 
 func (r *reader) open() error {
 	pointColumns := []string{"runs", "passed", "failed", "stuck", "crashed"}
-	for _, rate := range sample.Rates() {
+	for _, rate := range rates.All() {
 		pointColumns = append(pointColumns, rate, rate+"_low", rate+"_high")
 	}
 	for _, metric := range r.metrics {
@@ -151,7 +152,7 @@ func (r *reader) writeRun(place summary.Place, run *pb.Run, replay string) error
 func (r *reader) writePoint(p summary.Point, s *sample.Sample, latencies []script.LatencyBin) error {
 	t := p.Tally
 	row := r.row(p.Place, numbers(float64(t.Runs), float64(t.Passed), float64(t.Failed), float64(t.Stuck), float64(t.Crashed))...)
-	for _, rate := range sample.Rates() {
+	for _, rate := range rates.All() {
 		row = append(row, estimate(s.Estimate(rate))[:3]...)
 	}
 	for _, metric := range r.metrics {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/figures"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/summary"
-	"github.com/ibsim/ibsim/internal/sample"
+	"github.com/ibsim/ibsim/internal/rates"
 )
 
 // Text is the findings for a terminal.
@@ -54,7 +54,7 @@ func pointTable(s *summary.Sweep) string {
 		}
 		for _, metric := range s.Metrics {
 			e := p.Estimates[metric]
-			if row = append(row, figures.Estimate(e)); 0 < e.Runs && e.Runs < p.Tally.Passed && !sample.IsRate(metric) {
+			if row = append(row, figures.Estimate(e)); 0 < e.Runs && e.Runs < p.Tally.Passed && !rates.Has(metric) {
 				row[len(row)-1] += fmt.Sprintf(" (n=%d)", e.Runs)
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/ibsim/ibsim/internal/grid"
+	"github.com/ibsim/ibsim/internal/rates"
 	"github.com/ibsim/ibsim/internal/sample"
 )
 
@@ -39,7 +40,7 @@ func ParseGoals(list string) (goals []Goal, err error) {
 			return nil, fmt.Errorf("%q is not a metric with a number or a percentage, as in goodput_gbps=50%%", text)
 		}
 		if percent {
-			g.Amount, g.Relative = g.Amount/100, !sample.IsRate(g.Metric)
+			g.Amount, g.Relative = g.Amount/100, !rates.Has(g.Metric)
 		}
 		goals = append(goals, g)
 	}

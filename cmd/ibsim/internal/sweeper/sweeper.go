@@ -19,6 +19,7 @@ import (
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/summary"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/sweepreport"
 	"github.com/ibsim/ibsim/internal/grid"
+	"github.com/ibsim/ibsim/internal/rates"
 	"github.com/ibsim/ibsim/internal/sample"
 	"github.com/ibsim/ibsim/internal/suggest"
 )
@@ -148,7 +149,7 @@ func (s *sweep) Sample(point []string, seeds int) (*sample.Sample, error) {
 
 // checkMetrics can be done only after some runs, as a scenario declares no metrics.
 func (s *sweep) checkMetrics(names ...string) error {
-	known := append(s.folder.Metrics(), sample.Rates()...)
+	known := append(s.folder.Metrics(), rates.All()...)
 	for _, g := range slices.Concat(s.Precision, s.Threshold) {
 		names = append(names, g.Metric)
 	}
