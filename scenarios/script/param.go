@@ -3,13 +3,11 @@ package script
 import (
 	"errors"
 	"fmt"
-	"math"
-	"math/big"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/ibsim/ibsim/internal/spelling"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -43,64 +41,23 @@ const (
 // Int declares a whole number from least to most. Run.Int reads it.
 func Int(name string, value, least, most int, help string) Param {
 	return Param{name, help, strconv.Itoa(value), intKind, func(text string) (string, error) {
-		return tidyWhole(text, 1, least, most)
+		n, err := spelling.Int(text, least, most)
+		return strconv.Itoa(n), err
 	}}
 }
-
-var sizeUnit = regexp.MustCompile(`(?i)\s*([kmg]i?)?b?$`)
 
 // Bytes declares a size, such as 4096 or 4KiB, from least to most. Run.Int reads it.
 func Bytes(name string, value, least, most int, help string) Param {
 	return Param{name, help, strconv.Itoa(value), intKind, func(text string) (string, error) {
-		return tidyBytes(text, least, most)
+		n, err := spelling.Bytes(text, least, most)
+		return strconv.Itoa(n), err
 	}}
-}
-
-// ParseBytes reads "4096" or "4KiB", up to most.
-func ParseBytes(text string, most int) (int, error) {
-	digits, err := tidyBytes(strings.TrimSpace(text), 0, most)
-	if err != nil {
-		return 0, err
-	}
-	return strconv.Atoi(digits)
-}
-
-func tidyBytes(text string, least, most int) (string, error) {
-	m := sizeUnit.FindStringSubmatch(text)
-	unit, known := map[string]int64{"": 1, "ki": 1 << 10, "mi": 1 << 20, "gi": 1 << 30}[strings.ToLower(m[1])]
-	if !known {
-		return "", errors.New("that could count in 1000s or in 1024s: write the bytes out, or use KiB, MiB or GiB")
-	}
-	return tidyWhole(strings.TrimSuffix(text, m[0]), unit, least, most)
-}
-
-var decimal = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?$`)
-
-// parseDecimal is exact, so that 0.1% and 1e-3 are the same number.
-func parseDecimal(text string) (*big.Rat, error) {
-	if !decimal.MatchString(text) {
-		return nil, errors.New("expected a number such as 12, 0.5 or 1e-3")
-	}
-	n, _ := new(big.Rat).SetString(text)
-	return n, nil
-}
-
-func tidyWhole(text string, unit int64, least, most int) (string, error) {
-	n, err := parseDecimal(text)
-	if err != nil {
-		return "", err
-	}
-	n.Mul(n, big.NewRat(unit, 1))
-	if !n.IsInt() || !n.Num().IsInt64() || n.Num().Int64() < int64(least) || n.Num().Int64() > int64(most) {
-		return "", fmt.Errorf("it must be a whole number from %d to %d", least, most)
-	}
-	return n.Num().String(), nil
 }
 
 // Float declares a number from least to most. Run.Float reads it.
 func Float(name string, value, least, most float64, help string) Param {
 	return Param{name, help, formatFloat(value), floatKind, func(text string) (string, error) {
-		f, err := parseFloat(text, least, most)
+		f, err := spelling.Float(text, least, most)
 		return formatFloat(f), err
 	}}
 }
@@ -111,22 +68,8 @@ func Probability(name string, value float64, help string) Param {
 }
 
 // ParseProbability reads "0.001", "1e-3" or "0.1%".
-func ParseProbability(text string) (float64, error) { return parseFloat(strings.TrimSpace(text), 0, 1) }
-
-func parseFloat(text string, least, most float64) (float64, error) {
-	digits, percent := strings.CutSuffix(text, "%")
-	n, err := parseDecimal(strings.TrimSpace(digits))
-	if err != nil {
-		return 0, err
-	}
-	if percent {
-		n.Quo(n, big.NewRat(100, 1))
-	}
-	f, _ := n.Float64()
-	if f < least || f > most || math.IsInf(f, 0) {
-		return 0, fmt.Errorf("it must be from %v to %v", least, most)
-	}
-	return f, nil
+func ParseProbability(text string) (float64, error) {
+	return spelling.Float(strings.TrimSpace(text), 0, 1)
 }
 
 func formatFloat(f float64) string { return strconv.FormatFloat(f, 'g', -1, 64) }

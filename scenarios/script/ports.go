@@ -10,6 +10,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
 	fabriccore "github.com/ibsim/ibsim/internal/fabric"
+	"github.com/ibsim/ibsim/internal/spelling"
 )
 
 // Node is a switch, an HCA or a router. Equal values are the same node.
@@ -117,7 +118,7 @@ func (r *Run) selectAmong(ports []Port, spec string) ([]Port, error) {
 		ports = slices.DeleteFunc(ports, func(p Port) bool { return !p.Node().IsSwitch() || !p.Remote().Node().IsSwitch() })
 	case word == "hosts":
 		ports = slices.DeleteFunc(ports, func(p Port) bool { return !p.port.IsHost() && !p.port.Peer.IsHost() })
-	case strings.HasSuffix(word, "%") || strings.HasPrefix(word, "0.") && decimal.MatchString(word):
+	case strings.HasSuffix(word, "%") || strings.HasPrefix(word, "0.") && spelling.IsDecimal(word):
 		share, err := ParseProbability(word)
 		if err != nil {
 			return nil, err

@@ -117,13 +117,13 @@ func readNumbers(metric field) (given map[string]*amount, err error) {
 	return given, nil
 }
 
-var decimal = regexp.MustCompile(`^([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?)\s*(%?)$`)
-
 // parseAmount returns nil for text that is none.
 func parseAmount(text string, inMicroseconds bool) *amount {
-	if m := decimal.FindStringSubmatch(text); m != nil {
-		n, _ := new(big.Rat).SetString(m[1])
-		return &amount{n, m[2] != ""}
+	digits, percent := strings.CutSuffix(text, "%")
+	if n, err := spelling.Decimal(strings.TrimSpace(digits)); err == nil {
+		if f, _ := n.Float64(); !math.IsInf(f, 0) {
+			return &amount{n, percent}
+		}
 	}
 	if d, err := vtime.ParseDuration(text); err == nil && inMicroseconds {
 		return &amount{Rat: big.NewRat(int64(d), int64(vtime.Microsecond))}

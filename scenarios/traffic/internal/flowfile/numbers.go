@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/ibsim/ibsim/scenarios/script"
+	"github.com/ibsim/ibsim/internal/spelling"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -59,7 +59,7 @@ func (l *layout) readSize(cell string) (int, error) {
 	if strings.EqualFold(unit, "bytes") {
 		unit = ""
 	}
-	return script.ParseBytes(number+unit, maxBytes)
+	return spelling.Bytes(number+unit, 0, maxBytes)
 }
 
 func (l *layout) readStart(cell string) (vtime.Duration, error) {

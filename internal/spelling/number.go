@@ -1,0 +1,69 @@
+package spelling
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/big"
+	"regexp"
+	"strings"
+)
+
+var (
+	decimal  = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?$`)
+	sizeUnit = regexp.MustCompile(`(?i)\s*([kmg]i?)?b?$`)
+)
+
+// IsDecimal reports whether a text is a number such as 12, 0.5 or 1e-3.
+func IsDecimal(text string) bool { return decimal.MatchString(text) }
+
+// Decimal reads such a number exactly, so that 0.1% and 1e-3 come to the same.
+func Decimal(text string) (*big.Rat, error) {
+	if !IsDecimal(text) {
+		return nil, errors.New("expected a number such as 12, 0.5 or 1e-3")
+	}
+	n, _ := new(big.Rat).SetString(text)
+	return n, nil
+}
+
+// Int reads a whole number, such as 1000 or 1e3, from least to most.
+func Int(text string, least, most int) (int, error) { return multiple(text, 1, least, most) }
+
+// Bytes reads a size, such as 4096 or 4KiB, from least to most.
+func Bytes(text string, least, most int) (int, error) {
+	m := sizeUnit.FindStringSubmatch(text)
+	unit, known := map[string]int64{"": 1, "ki": 1 << 10, "mi": 1 << 20, "gi": 1 << 30}[strings.ToLower(m[1])]
+	if !known {
+		return 0, errors.New("that could count in 1000s or in 1024s: write the bytes out, or use KiB, MiB or GiB")
+	}
+	return multiple(strings.TrimSuffix(text, m[0]), unit, least, most)
+}
+
+func multiple(text string, unit int64, least, most int) (int, error) {
+	n, err := Decimal(text)
+	if err != nil {
+		return 0, err
+	}
+	n.Mul(n, big.NewRat(unit, 1))
+	if !n.IsInt() || !n.Num().IsInt64() || n.Num().Int64() < int64(least) || n.Num().Int64() > int64(most) {
+		return 0, fmt.Errorf("it must be a whole number from %d to %d", least, most)
+	}
+	return int(n.Num().Int64()), nil
+}
+
+// Float reads a number or a percentage, from least to most.
+func Float(text string, least, most float64) (float64, error) {
+	digits, percent := strings.CutSuffix(text, "%")
+	n, err := Decimal(strings.TrimSpace(digits))
+	if err != nil {
+		return 0, err
+	}
+	if percent {
+		n.Quo(n, big.NewRat(100, 1))
+	}
+	f, _ := n.Float64()
+	if f < least || f > most || math.IsInf(f, 0) {
+		return 0, fmt.Errorf("it must be from %v to %v", least, most)
+	}
+	return f, nil
+}
