@@ -10,7 +10,6 @@ func FuzzDecoders(f *testing.F) {
 	for _, m := range []*MAD{
 		NewDirected(Get, AttrPortInfo, 1, 1, 2), noise(DirectedRoute, Set), noise(LIDRouted, Trap), noise(SubnetAdmin, GetTable),
 		NewCounters(AttrPortCountersExtended, 1, PortRcvData), NewSA(Set, ServiceRecord{Name: "store"}, ServiceIdent),
-		NewCM(1, REQ{MTU: 1024}), NewCM(1, REP{}), NewCM(1, REJ{Info: []byte{1}}), NewCM(1, MRA{}), NewCM(1, DREQ{}),
 	} {
 		f.Add(m[:])
 	}
@@ -35,9 +34,6 @@ func FuzzDecoders(f *testing.F) {
 		same(m.Notice(), again.Notice())
 		if again.SetPortInfo(m.PortInfo()); m.PortInfo().Rate.Valid() {
 			same(m.PortInfo(), again.PortInfo())
-		}
-		if message := m.CM(); message != nil {
-			same(message, NewCM(0, message).CM())
 		}
 		switch d := m.Data(); m.Class() {
 		case SubnetAdmin:

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/nodes/cmmad"
 	"github.com/ibsim/ibsim/internal/nodes/rig"
 	"github.com/ibsim/ibsim/internal/nodes/toywire"
 )
@@ -77,7 +78,7 @@ func TestResponsesAndSendsAreNeverAnswered(t *testing.T) {
 	arrived, answers := r.Watch(r.Port("H1").Peer, rig.Any), r.Watch(r.Port("H1"), rig.Any)
 	for _, m := range []*mad.MAD{
 		mad.New(mad.LIDRouted, mad.GetResp, mad.AttrNodeInfo, 0), mad.New(mad.LIDRouted, mad.TrapRepress, mad.AttrNotice, 0),
-		mad.New(mad.SubnetAdmin, 0x92, mad.AttrServiceRecord, 0), mad.NewCM(0, mad.RTU{}),
+		mad.New(mad.SubnetAdmin, 0x92, mad.AttrServiceRecord, 0), cmmad.New(0, cmmad.RTU{}),
 	} {
 		r.Ask("H0", r.Host("H1").LID(), m)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/ibsim/ibsim/internal/fabric"
 	"github.com/ibsim/ibsim/internal/nodes"
 	"github.com/ibsim/ibsim/internal/nodes/cm"
+	"github.com/ibsim/ibsim/internal/nodes/cmmad"
 	"github.com/ibsim/ibsim/internal/nodes/rc"
 	"github.com/ibsim/ibsim/internal/nodes/rig"
 	"github.com/ibsim/ibsim/internal/nodes/rmpp"
@@ -78,11 +79,11 @@ func seedMADs(f *testing.F) (seeds []*mad.MAD) {
 	return append(seeds, trap, table, rmpp.Part(table, rmpp.Header{Type: rmpp.Ack, Segment: 1, WindowLast: 9}),
 		mad.NewSA(mad.Get, mad.NodeRecord{LID: 1}, mad.NodeLID), mad.NewSA(mad.Set, mad.ServiceRecord{ID: 1, Lease: 1, PKey: 0xFFFF}, 0x17),
 		mad.NewCounters(mad.AttrPortCounters, mad.AllPorts, mad.LinkDowned), mad.New(mad.Performance, mad.Set, 0x1B, 0),
-		mad.NewCM(1, mad.REQ{
+		cmmad.New(1, cmmad.REQ{
 			LocalID: 1, Service: 7, MTU: 1024, PKey: 0xFFFF, LocalLID: 3, RemoteLID: 2, QPN: 2, MaxCMRetries: 3,
 			RemoteGID: r.Host("H1").GID(),
 		}),
-		mad.NewCM(1, mad.RTU{CommIDs: ids}), mad.NewCM(1, mad.DREQ{CommIDs: ids}), mad.NewCM(1, mad.SIDRRequest{Service: 7}))
+		cmmad.New(1, cmmad.RTU{CommIDs: ids}), cmmad.New(1, cmmad.DREQ{CommIDs: ids}), cmmad.New(1, cmmad.SIDRRequest{Service: 7}))
 }
 
 // FuzzAnyMADs sends a few MADs from a host to each LID that a mask names.

@@ -8,6 +8,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/fabric"
+	"github.com/ibsim/ibsim/internal/nodes/cmmad"
 	"github.com/ibsim/ibsim/internal/nodes/rig"
 	"github.com/ibsim/ibsim/internal/nodes/toywire"
 	"github.com/ibsim/ibsim/internal/testkit"
@@ -99,7 +100,7 @@ func TestTraceIsTheWayThatPacketsGo(t *testing.T) {
 	for _, from := range hosts {
 		for _, to := range hosts {
 			taken = nil
-			r.Device(from).SendMAD(r.Device(to).LID(), mad.NewCM(0, mad.RTU{}))
+			r.Device(from).SendMAD(r.Device(to).LID(), cmmad.New(0, cmmad.RTU{}))
 			r.Run(ms)
 			path, err := r.Trace(nil, from, to)
 			testkit.Must(t, err)

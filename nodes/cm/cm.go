@@ -37,22 +37,6 @@ type Service struct {
 	ByHand bool
 }
 
-// Offer is what one end tells the other about its queue pair.
-type Offer struct {
-	QPN      wire.QPN
-	StartPSN wire.PSN // where the other end's packets are to start
-	RNRRetry int      // for the other end
-
-	// Reads and atomics that the queue pair would keep in flight, and that it can remember.
-	InitiatorDepth, ResponderResources int
-
-	// The connecting end decides these for both.
-	MTU     int
-	SL      wire.SL
-	Timeout wire.Timeout
-	Retry   int
-}
-
 // Stats is what a CM has done, and what it holds.
 type Stats struct {
 	MADs       int // sent, resends included

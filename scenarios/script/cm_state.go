@@ -36,9 +36,6 @@ func (c *Conn) Service() mad.ServiceID { return c.conn.Service() }
 // Peer returns the other end's address. The QPN is 0 until it has said.
 func (c *Conn) Peer() wire.Address { return c.conn.Peer() }
 
-// PeerOffer returns the terms that this end's queue pair is to follow, from the REQ or REP on.
-func (c *Conn) PeerOffer() cm.Offer { return c.conn.PeerOffer() }
-
 // Private returns the private data of the last REQ, REP, RTU, REJ or SIDR message taken, padded with zeros.
 func (c *Conn) Private() []byte { return c.conn.Private() }
 

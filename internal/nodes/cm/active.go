@@ -7,6 +7,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/nodes/cmmad"
 	"github.com/ibsim/ibsim/internal/transition"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -44,7 +45,7 @@ func (m *Manager) start(now vtime.Time, e *Endpoint) bool {
 
 // Connect sends a REQ. An error means a mistake in the request; a lack of means is an Outcome.
 func (m *Manager) Connect(now vtime.Time, r Request, offer Offer) (*Endpoint, error) {
-	if err := checkRequest(r, "REQ", mad.REQPrivateBytes); err != nil {
+	if err := checkRequest(r, "REQ", cmmad.REQPrivateBytes); err != nil {
 		return nil, err
 	}
 	e := m.asker(r)
@@ -61,7 +62,7 @@ func (m *Manager) Connect(now vtime.Time, r Request, offer Offer) (*Endpoint, er
 	local := encode(m.turnaround(e) + m.roundTrip())
 	e.peerPatience, e.patience = encode(m.turnaround(e)), timer(local)
 	e.timeWait = timer(max(offer.Timeout, encode(m.roundTrip())))
-	req := mad.REQ{
+	req := cmmad.REQ{
 		LocalID: e.ids.Local, Service: r.Service, CA: m.self.GID.GUID, QPN: offer.QPN, StartPSN: offer.StartPSN,
 		ResponderResources: uint8(offer.ResponderResources), InitiatorDepth: uint8(offer.InitiatorDepth),
 		RemoteCMTimeout: e.peerPatience, LocalCMTimeout: local, MaxCMRetries: uint8(e.maxResends),
@@ -76,7 +77,7 @@ func (m *Manager) Connect(now vtime.Time, r Request, offer Offer) (*Endpoint, er
 	return e, nil
 }
 
-func (m *Manager) handleREP(in arrival, rep mad.REP) {
+func (m *Manager) handleREP(in arrival, rep cmmad.REP) {
 	e := m.find(in, rep.CommIDs)
 	switch {
 	case e == nil || e.listener != nil || e.state == TimeWait || e.state == LookupSent:
@@ -88,7 +89,7 @@ func (m *Manager) handleREP(in arrival, rep mad.REP) {
 		m.taken.Reach(transition.CMReplyRepeatedEarly)
 		m.stats.Duplicates++
 		m.noteImpatience(in.now, e)
-		m.sendMRA(in.now, e, mad.OfREP)
+		m.sendMRA(in.now, e, cmmad.OfREP)
 	case e.state == Established:
 		m.taken.Reach(transition.CMReplyRepeated)
 		m.stats.Duplicates++
@@ -98,7 +99,7 @@ func (m *Manager) handleREP(in arrival, rep mad.REP) {
 	}
 }
 
-func (m *Manager) takeREP(in arrival, e *Endpoint, rep mad.REP) {
+func (m *Manager) takeREP(in arrival, e *Endpoint, rep cmmad.REP) {
 	key := peerQP{rep.CA, rep.QPN}
 	if m.byPeer[key] != nil {
 		m.taken.Reach(transition.CMReplyStale)
@@ -118,13 +119,13 @@ func (m *Manager) takeREP(in arrival, e *Endpoint, rep mad.REP) {
 	}
 }
 
-func (m *Manager) refuseREP(in arrival, sl wire.SL, rep mad.REP, reason mad.Reason) {
-	m.sendSpare(in, sl, mad.REJ{CommIDs: mad.CommIDs{Local: rep.Remote, Remote: rep.Local}, Of: mad.OfREP, Reason: reason})
+func (m *Manager) refuseREP(in arrival, sl wire.SL, rep cmmad.REP, reason mad.Reason) {
+	m.sendSpare(in, sl, cmmad.REJ{CommIDs: mad.CommIDs{Local: rep.Remote, Remote: rep.Local}, Of: cmmad.OfREP, Reason: reason})
 }
 
 // Confirm accepts a REP with an RTU, which establishes this end.
 func (m *Manager) Confirm(now vtime.Time, e *Endpoint, private []byte) error {
-	if err := errors.Join(e.mustBe("confirm", ReplyReceived), checkPrivate(private, "RTU", mad.RTUPrivateBytes)); err != nil {
+	if err := errors.Join(e.mustBe("confirm", ReplyReceived), checkPrivate(private, "RTU", cmmad.RTUPrivateBytes)); err != nil {
 		return err
 	}
 	m.confirm(now, e, private)
@@ -133,7 +134,7 @@ func (m *Manager) Confirm(now vtime.Time, e *Endpoint, private []byte) error {
 
 func (m *Manager) confirm(now vtime.Time, e *Endpoint, private []byte) {
 	m.sample(now.Sub(e.arrived))
-	e.last = mad.RTU{CommIDs: e.ids, Private: bytes.Clone(private)}
+	e.last = cmmad.RTU{CommIDs: e.ids, Private: bytes.Clone(private)}
 	m.send(e, e.last)
 	m.establish(e)
 }

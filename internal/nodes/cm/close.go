@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ibsim/ibsim/fabric/mad"
+	"github.com/ibsim/ibsim/internal/nodes/cmmad"
 	"github.com/ibsim/ibsim/internal/transition"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -19,26 +20,26 @@ func (e *Endpoint) mustBe(verb string, states ...State) error {
 
 // Reject refuses a REQ or a REP. The REJ is sent once.
 func (m *Manager) Reject(e *Endpoint, reason mad.Reason, private []byte) error {
-	if err := errors.Join(e.mustBe("reject", RequestReceived, ReplyReceived), checkPrivate(private, "REJ", mad.REJPrivateBytes)); err != nil {
+	if err := errors.Join(e.mustBe("reject", RequestReceived, ReplyReceived), checkPrivate(private, "REJ", cmmad.REJPrivateBytes)); err != nil {
 		return err
 	}
-	of := mad.OfREQ
+	of := cmmad.OfREQ
 	if e.state == ReplyReceived {
-		of = mad.OfREP
+		of = cmmad.OfREP
 	}
-	m.send(e, mad.REJ{CommIDs: e.ids, Of: of, Reason: reason, Private: private})
+	m.send(e, cmmad.REJ{CommIDs: e.ids, Of: of, Reason: reason, Private: private})
 	e.reason = reason
 	m.fail(e, Rejected)
 	return nil
 }
 
-func (m *Manager) reject(now vtime.Time, e *Endpoint, of mad.Subject, reason mad.Reason) {
-	m.sendSpare(e.envelope(now), e.sl, mad.REJ{CommIDs: e.ids, Of: of, Reason: reason})
+func (m *Manager) reject(now vtime.Time, e *Endpoint, of cmmad.Subject, reason mad.Reason) {
+	m.sendSpare(e.envelope(now), e.sl, cmmad.REJ{CommIDs: e.ids, Of: of, Reason: reason})
 }
 
 // handleREJ leaves alone a request that the program has yet to answer, as Intel's CM does.
 // If it is accepted later, its REP draws another REJ.
-func (m *Manager) handleREJ(in arrival, rej mad.REJ) {
+func (m *Manager) handleREJ(in arrival, rej cmmad.REJ) {
 	switch e := m.find(in, rej.CommIDs); {
 	case e == nil:
 	case e.awaitsAnswerTo(rej.Of):
@@ -50,7 +51,7 @@ func (m *Manager) handleREJ(in arrival, rej mad.REJ) {
 		} else {
 			m.release(e)
 		}
-	case e.state == Established && rej.Of == mad.OfREQ:
+	case e.state == Established && rej.Of == cmmad.OfREQ:
 		m.taken.Reach(transition.CMPeerGaveUp)
 		m.disconnected(in.now, e, PeerGaveUp)
 	}
@@ -63,12 +64,12 @@ func (m *Manager) Disconnect(now vtime.Time, e *Endpoint) error {
 	}
 	if e.state == Established {
 		m.freeForReuse(e)
-		m.ask(now, e, Disconnecting, mad.DREQ{CommIDs: e.ids, RemoteQPN: e.peer.QPN})
+		m.ask(now, e, Disconnecting, cmmad.DREQ{CommIDs: e.ids, RemoteQPN: e.peer.QPN})
 	}
 	return nil
 }
 
-func (m *Manager) handleDREQ(in arrival, dreq mad.DREQ) {
+func (m *Manager) handleDREQ(in arrival, dreq cmmad.DREQ) {
 	switch e := m.find(in, dreq.CommIDs); {
 	case e == nil || dreq.RemoteQPN != e.qpn:
 		m.taken.Reach(transition.CMDisconnectUnknown)
@@ -78,14 +79,14 @@ func (m *Manager) handleDREQ(in arrival, dreq mad.DREQ) {
 		} else {
 			m.taken.Reach(transition.CMDisconnectsCrossed)
 		}
-		m.post(in.from, e.sl, in.tid, mad.DREP{CommIDs: e.ids})
+		m.post(in.from, e.sl, in.tid, cmmad.DREP{CommIDs: e.ids})
 		m.disconnected(in.now, e, ByPeer)
 	case e.state == TimeWait:
 		m.taken.Reach(transition.CMDisconnectRepeated)
 		if e.closure == ByPeer {
 			m.stats.Duplicates++
 		}
-		m.post(in.from, e.sl, in.tid, mad.DREP{CommIDs: e.ids})
+		m.post(in.from, e.sl, in.tid, cmmad.DREP{CommIDs: e.ids})
 	}
 }
 

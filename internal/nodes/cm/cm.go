@@ -10,6 +10,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/nodes/cmmad"
 	"github.com/ibsim/ibsim/internal/ring"
 	"github.com/ibsim/ibsim/internal/timeq"
 	"github.com/ibsim/ibsim/internal/transition"
@@ -132,11 +133,11 @@ func (m *Manager) expire(now vtime.Time, e *Endpoint) {
 		m.transmit(now, e)
 	case e.state == RequestSent:
 		m.taken.Reach(transition.CMRequestGivenUp)
-		m.reject(now, e, mad.OfREP, mad.RejectTimeout)
+		m.reject(now, e, cmmad.OfREP, mad.RejectTimeout)
 		m.fail(e, TimedOut)
 	case e.state == ReplySent:
 		m.taken.Reach(transition.CMReplyGivenUp)
-		m.reject(now, e, mad.OfREQ, mad.RejectTimeout)
+		m.reject(now, e, cmmad.OfREQ, mad.RejectTimeout)
 		m.settle(e, TimedOut)
 		m.enterTimeWait(now, e)
 	case e.state == Disconnecting:
@@ -151,31 +152,31 @@ func (m *Manager) expire(now vtime.Time, e *Endpoint) {
 // HandleMAD takes a MAD of class Connection, and ignores any that it cannot read or place.
 func (m *Manager) HandleMAD(now vtime.Time, from wire.LID, received *mad.MAD) {
 	in := arrival{now, from, received.TID()}
-	switch message := received.CM().(type) {
-	case mad.REQ:
+	switch message := cmmad.Read(received).(type) {
+	case cmmad.REQ:
 		m.handleREQ(in, message)
-	case mad.REP:
+	case cmmad.REP:
 		m.handleREP(in, message)
-	case mad.RTU:
+	case cmmad.RTU:
 		if e := m.find(in, message.CommIDs); e != nil && e.state == ReplySent {
 			m.taken.Reach(transition.CMConfirmed)
 			e.private = message.Private
 			m.establish(e)
 		}
-	case mad.MRA:
+	case cmmad.MRA:
 		m.handleMRA(in, message)
-	case mad.REJ:
+	case cmmad.REJ:
 		m.handleREJ(in, message)
-	case mad.DREQ:
+	case cmmad.DREQ:
 		m.handleDREQ(in, message)
-	case mad.DREP:
+	case cmmad.DREP:
 		if e := m.find(in, message.CommIDs); e != nil && e.state == Disconnecting {
 			m.taken.Reach(transition.CMDisconnectAnswered)
 			m.disconnected(now, e, Answered)
 		}
-	case mad.SIDRRequest:
+	case cmmad.SIDRRequest:
 		m.handleSIDRRequest(in, message)
-	case mad.SIDRReply:
+	case cmmad.SIDRReply:
 		m.handleSIDRReply(in, message)
 	}
 }
@@ -198,10 +199,10 @@ func (m *Manager) find(in arrival, ids mad.CommIDs) *Endpoint {
 }
 
 // send sends a message once, in the endpoint's own datagram.
-func (m *Manager) send(e *Endpoint, message mad.CMMessage) { m.post(e.peerLID, e.sl, e.tid, message) }
+func (m *Manager) send(e *Endpoint, message cmmad.Message) { m.post(e.peerLID, e.sl, e.tid, message) }
 
 // sendSpare sends a message in a datagram borrowed for the moment, if the pool has one.
-func (m *Manager) sendSpare(in arrival, sl wire.SL, message mad.CMMessage) bool {
+func (m *Manager) sendSpare(in arrival, sl wire.SL, message cmmad.Message) bool {
 	if !m.takeDatagram(in.now) {
 		return false
 	}
@@ -210,13 +211,13 @@ func (m *Manager) sendSpare(in arrival, sl wire.SL, message mad.CMMessage) bool 
 	return true
 }
 
-func (m *Manager) post(to wire.LID, sl wire.SL, tid mad.TID, message mad.CMMessage) {
+func (m *Manager) post(to wire.LID, sl wire.SL, tid mad.TID, message cmmad.Message) {
 	m.stats.MADs++
-	m.outbox.Push(Datagram{to, sl, mad.NewCM(tid, message)})
+	m.outbox.Push(Datagram{to, sl, cmmad.New(tid, message)})
 }
 
 // ask sends a message that is sent again until it is answered.
-func (m *Manager) ask(now vtime.Time, e *Endpoint, state State, message mad.CMMessage) {
+func (m *Manager) ask(now vtime.Time, e *Endpoint, state State, message cmmad.Message) {
 	e.state, e.last, e.resends = state, message, 0
 	m.transmit(now, e)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/nodes/cmmad"
 	"github.com/ibsim/ibsim/internal/transition"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -34,7 +35,7 @@ type Endpoint struct {
 	begin     func(now vtime.Time, to mad.GID) // sends the first message, once there is a path
 	pathError error
 
-	last                mad.CMMessage // what a timeout or a duplicate has it send again
+	last                cmmad.Message // what a timeout or a duplicate has it send again
 	byHand              bool
 	acknowledged        bool // an MRA has been sent or received in this state
 	resends, maxResends int
@@ -73,6 +74,22 @@ func (e *Endpoint) Service() mad.ServiceID { return e.service }
 
 // Peer returns the other end's address. The QPN is 0 until it has said.
 func (e *Endpoint) Peer() wire.Address { return wire.Address{LID: e.peerLID, QPN: e.peer.QPN} }
+
+// Offer is what one end tells the other about its queue pair.
+type Offer struct {
+	QPN      wire.QPN
+	StartPSN wire.PSN // where the other end's packets are to start
+	RNRRetry int      // for the other end
+
+	// Reads and atomics that the queue pair would keep in flight, and that it can remember.
+	InitiatorDepth, ResponderResources int
+
+	// The connecting end decides these for both.
+	MTU     int
+	SL      wire.SL
+	Timeout wire.Timeout
+	Retry   int
+}
 
 // PeerOffer returns the terms that this end's queue pair is to follow, from the REQ or REP on.
 func (e *Endpoint) PeerOffer() Offer { return e.peer }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/ibsim/ibsim/fabric/mad"
+	"github.com/ibsim/ibsim/internal/nodes/cmmad"
 	"github.com/ibsim/ibsim/internal/transition"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -62,7 +63,7 @@ func (m *Manager) leaveBacklog(e *Endpoint) {
 	}
 }
 
-func (m *Manager) handleREQ(in arrival, req mad.REQ) {
+func (m *Manager) handleREQ(in arrival, req cmmad.REQ) {
 	switch known := m.byPeer[peerQP{req.CA, req.QPN}]; {
 	case req.Transport != 0:
 		m.refuseREQ(in, req, mad.RejectTransport)
@@ -78,12 +79,12 @@ func (m *Manager) handleREQ(in arrival, req mad.REQ) {
 	}
 }
 
-func (m *Manager) refuseREQ(in arrival, req mad.REQ, reason mad.Reason) {
-	m.sendSpare(in, req.SL, mad.REJ{CommIDs: mad.CommIDs{Remote: req.LocalID}, Of: mad.OfREQ, Reason: reason})
+func (m *Manager) refuseREQ(in arrival, req cmmad.REQ, reason mad.Reason) {
+	m.sendSpare(in, req.SL, cmmad.REJ{CommIDs: mad.CommIDs{Remote: req.LocalID}, Of: cmmad.OfREQ, Reason: reason})
 }
 
 // takeREQ puts a new request in its listener's backlog, or says why not.
-func (m *Manager) takeREQ(in arrival, req mad.REQ) mad.Reason {
+func (m *Manager) takeREQ(in arrival, req cmmad.REQ) mad.Reason {
 	l, validate := m.listeners[req.Service], !m.config.SkipValidation
 	switch {
 	case l == nil || l.service.Datagrams != 0:
@@ -121,7 +122,7 @@ func (m *Manager) takeREQ(in arrival, req mad.REQ) mad.Reason {
 // askForTime sends an MRA if the program may take longer than the peer expects, or once seemed to.
 func (m *Manager) askForTime(now vtime.Time, e *Endpoint) {
 	if e.acknowledged || e.peerPatience < m.serviceTimeout(e) {
-		m.sendMRA(now, e, mad.OfREQ)
+		m.sendMRA(now, e, cmmad.OfREQ)
 	}
 }
 
@@ -141,7 +142,7 @@ func (m *Manager) handleDuplicateREQ(now vtime.Time, e *Endpoint) {
 }
 
 // handleStaleREQ meets a queue pair that has forgotten its connection with this port.
-func (m *Manager) handleStaleREQ(in arrival, req mad.REQ, old *Endpoint) {
+func (m *Manager) handleStaleREQ(in arrival, req cmmad.REQ, old *Endpoint) {
 	m.taken.Reach(transition.CMRequestStale)
 	m.stats.Stale++
 	if old.state == Disconnecting || old.state == TimeWait {
@@ -149,14 +150,14 @@ func (m *Manager) handleStaleREQ(in arrival, req mad.REQ, old *Endpoint) {
 	}
 	m.refuseREQ(in, req, mad.RejectStale)
 	if old.state == Established {
-		m.sendSpare(in, old.sl, mad.DREQ{CommIDs: old.ids, RemoteQPN: old.peer.QPN})
+		m.sendSpare(in, old.sl, cmmad.DREQ{CommIDs: old.ids, RemoteQPN: old.peer.QPN})
 		m.disconnected(in.now, old, Stale)
 	}
 }
 
 // Accept answers a REQ with a REP.
 func (m *Manager) Accept(now vtime.Time, e *Endpoint, offer Offer, private []byte) error {
-	if err := errors.Join(e.mustBe("accept", RequestReceived), checkPrivate(private, "REP", mad.REPPrivateBytes)); err != nil {
+	if err := errors.Join(e.mustBe("accept", RequestReceived), checkPrivate(private, "REP", cmmad.REPPrivateBytes)); err != nil {
 		return err
 	}
 	if other := m.byQPN[offer.QPN]; other != nil {
@@ -165,7 +166,7 @@ func (m *Manager) Accept(now vtime.Time, e *Endpoint, offer Offer, private []byt
 	m.sample(now.Sub(e.arrived))
 	m.leaveBacklog(e)
 	e.qpn, m.byQPN[offer.QPN] = offer.QPN, e
-	m.ask(now, e, ReplySent, mad.REP{
+	m.ask(now, e, ReplySent, cmmad.REP{
 		CommIDs: e.ids, CA: m.self.GID.GUID, QPN: offer.QPN, StartPSN: offer.StartPSN,
 		ResponderResources: uint8(min(offer.ResponderResources, e.peer.InitiatorDepth)),
 		InitiatorDepth:     uint8(min(offer.InitiatorDepth, e.peer.ResponderResources)),

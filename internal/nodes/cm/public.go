@@ -10,7 +10,6 @@ type (
 	Port      = cm.Port
 	Request   = cm.Request
 	Service   = cm.Service
-	Offer     = cm.Offer
 	Stats     = cm.Stats
 	State     = cm.State
 	Outcome   = cm.Outcome

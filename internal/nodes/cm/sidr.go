@@ -6,6 +6,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/nodes/cmmad"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -17,7 +18,7 @@ type lookupKey struct {
 
 // Lookup asks which datagram queue pair serves a service. The answer is the endpoint's Peer.
 func (m *Manager) Lookup(now vtime.Time, r Request) (*Endpoint, error) {
-	if err := checkRequest(r, "SIDR request", mad.SIDRRequestPrivateBytes); err != nil {
+	if err := checkRequest(r, "SIDR request", cmmad.SIDRRequestPrivateBytes); err != nil {
 		return nil, err
 	}
 	e := m.asker(r)
@@ -25,15 +26,15 @@ func (m *Manager) Lookup(now vtime.Time, r Request) (*Endpoint, error) {
 		e.patience = wholeMilliseconds(m.config.SIDRTimeout) + 2*timer(m.config.Lifetime)
 		private := bytes.Clone(r.Private)
 		m.findPath(now, e, r, func(now vtime.Time, _ mad.GID) {
-			m.ask(now, e, LookupSent, mad.SIDRRequest{ID: e.ids.Local, PKey: e.pkey, Service: r.Service, Private: private})
+			m.ask(now, e, LookupSent, cmmad.SIDRRequest{ID: e.ids.Local, PKey: e.pkey, Service: r.Service, Private: private})
 		})
 	}
 	return e, nil
 }
 
-func (m *Manager) handleSIDRRequest(in arrival, request mad.SIDRRequest) {
+func (m *Manager) handleSIDRRequest(in arrival, request cmmad.SIDRRequest) {
 	answer := func(status mad.SIDRStatus, qpn wire.QPN) {
-		m.sendSpare(in, 0, mad.SIDRReply{ID: request.ID, Status: status, QPN: qpn, Service: request.Service})
+		m.sendSpare(in, 0, cmmad.SIDRReply{ID: request.ID, Status: status, QPN: qpn, Service: request.Service})
 	}
 	switch l, key := m.listeners[request.Service], (lookupKey{in.from, request.ID}); {
 	case l == nil || l.service.Datagrams == 0:
@@ -58,10 +59,10 @@ func (m *Manager) handleSIDRRequest(in arrival, request mad.SIDRRequest) {
 
 // Answer replies to a look-up in the backlog, with the service's queue pair or a refusal.
 func (m *Manager) Answer(e *Endpoint, grant bool, private []byte) error {
-	if err := errors.Join(e.mustBe("answer", LookupReceived), checkPrivate(private, "SIDR reply", mad.SIDRReplyPrivateBytes)); err != nil {
+	if err := errors.Join(e.mustBe("answer", LookupReceived), checkPrivate(private, "SIDR reply", cmmad.SIDRReplyPrivateBytes)); err != nil {
 		return err
 	}
-	reply := mad.SIDRReply{ID: e.ids.Remote, Status: mad.SIDRRejected, Service: e.service, Private: private}
+	reply := cmmad.SIDRReply{ID: e.ids.Remote, Status: mad.SIDRRejected, Service: e.service, Private: private}
 	if grant {
 		reply.Status, reply.QPN = mad.SIDRValid, e.listener.service.Datagrams
 	}
@@ -70,7 +71,7 @@ func (m *Manager) Answer(e *Endpoint, grant bool, private []byte) error {
 	return nil
 }
 
-func (m *Manager) handleSIDRReply(in arrival, reply mad.SIDRReply) {
+func (m *Manager) handleSIDRReply(in arrival, reply cmmad.SIDRReply) {
 	if e := m.byID[reply.ID]; e != nil && e.state == LookupSent && e.peerLID == in.from {
 		e.peer.QPN, e.private = reply.QPN, reply.Private
 		m.endLookup(e, reply.Status)

@@ -1,8 +1,8 @@
 package cm
 
 import (
-	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/nodes/cmmad"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -57,14 +57,14 @@ func (m *Manager) serviceTimeout(e *Endpoint) wire.Timeout {
 	return encode(8 * m.stats.Turnaround)
 }
 
-func (m *Manager) sendMRA(now vtime.Time, e *Endpoint, of mad.Subject) {
+func (m *Manager) sendMRA(now vtime.Time, e *Endpoint, of cmmad.Subject) {
 	e.acknowledged = true
-	if m.sendSpare(e.envelope(now), e.sl, mad.MRA{CommIDs: e.ids, Of: of, ServiceTimeout: max(m.serviceTimeout(e), e.peerPatience)}) {
+	if m.sendSpare(e.envelope(now), e.sl, cmmad.MRA{CommIDs: e.ids, Of: of, ServiceTimeout: max(m.serviceTimeout(e), e.peerPatience)}) {
 		m.stats.MRAs++
 	}
 }
 
-func (m *Manager) handleMRA(in arrival, mra mad.MRA) {
+func (m *Manager) handleMRA(in arrival, mra cmmad.MRA) {
 	e := m.find(in, mra.CommIDs)
 	if e == nil || e.acknowledged || !e.awaitsAnswerTo(mra.Of) {
 		return
@@ -74,6 +74,6 @@ func (m *Manager) handleMRA(in arrival, mra mad.MRA) {
 	m.arm(in.now, e, timer(mra.ServiceTimeout)+timer(m.config.Lifetime))
 }
 
-func (e *Endpoint) awaitsAnswerTo(subject mad.Subject) bool {
-	return subject == mad.OfREQ && e.state == RequestSent || subject == mad.OfREP && e.state == ReplySent
+func (e *Endpoint) awaitsAnswerTo(subject cmmad.Subject) bool {
+	return subject == cmmad.OfREQ && e.state == RequestSent || subject == cmmad.OfREP && e.state == ReplySent
 }

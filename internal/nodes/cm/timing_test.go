@@ -7,6 +7,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/nodes/cm"
+	"github.com/ibsim/ibsim/internal/nodes/cmmad"
 	"github.com/ibsim/ibsim/internal/nodes/toywire"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -31,7 +32,7 @@ type pair struct {
 
 type sending struct {
 	at      vtime.Time
-	message mad.CMMessage
+	message cmmad.Message
 }
 
 func newPair(t *testing.T, config cm.Config, s cm.Service, lost ...mad.Attribute) *pair {
@@ -45,7 +46,7 @@ func newPair(t *testing.T, config cm.Config, s cm.Service, lost ...mad.Attribute
 	}
 	p.fate = func(_ *host, d cm.Datagram) []vtime.Duration {
 		attribute := d.MAD.Attribute()
-		if p.sent[attribute] = append(p.sent[attribute], sending{p.now, d.MAD.CM()}); p.lost[attribute] {
+		if p.sent[attribute] = append(p.sent[attribute], sending{p.now, cmmad.Read(d.MAD)}); p.lost[attribute] {
 			return nil
 		}
 		return []vtime.Duration{0}
@@ -103,14 +104,14 @@ func TestTimersFollowTheFormulas(t *testing.T) {
 
 		p := start(cm.Service{}, mad.AttrREQ)
 		p.run(vtime.Never)
-		req := p.sent[mad.AttrREQ][0].message.(mad.REQ)
+		req := p.sent[mad.AttrREQ][0].message.(cmmad.REQ)
 		toywire.Want(t, "the REQ's timeouts", []int{int(req.RemoteCMTimeout), int(req.LocalCMTimeout)}, code(turnaround), local)
 		p.wantGaps("REQ", mad.AttrREQ, timer(local))
 		toywire.Equal(t, "the end of the connect", p.released[p.near].Sub(0), 9*timer(local))
 
 		p = start(cm.Service{})
 		p.run(vtime.Never)
-		toywire.Equal(t, "the MRA's timeout", int(p.sent[mad.AttrMRA][0].message.(mad.MRA).ServiceTimeout), service)
+		toywire.Equal(t, "the MRA's timeout", int(p.sent[mad.AttrMRA][0].message.(cmmad.MRA).ServiceTimeout), service)
 		toywire.Equal(t, "the REQ after an MRA", p.sent[mad.AttrREQ][1].at.Sub(0), 2*latency+timer(service)+timer(c.lifetime))
 		toywire.Equal(t, "REQs, for all the MRAs", len(p.sent[mad.AttrREQ]), 9)
 
@@ -150,7 +151,7 @@ func TestTurnaroundAveragesItsSamples(t *testing.T) {
 	for waited, want := range map[vtime.Duration]vtime.Duration{29 * ms: 60 * ms, 100 * ms: (103*60_000 + 25*200_000) / 128 * us} {
 		p = newPair(t, cm.DefaultConfig(), cm.Service{})
 		p.connect(cm.Request{}, offer(2))
-		p.b.HandleMAD(p.now.Add(waited), p.a.port.LID, mad.NewCM(1, p.sent[mad.AttrREQ][0].message))
+		p.b.HandleMAD(p.now.Add(waited), p.a.port.LID, cmmad.New(1, p.sent[mad.AttrREQ][0].message))
 		toywire.Equal(t, "after a duplicate REQ", p.b.Stats().Turnaround, want)
 	}
 }
@@ -159,24 +160,24 @@ func TestAnEndpointsOwnTurnaroundObeysOnlyTheMinimum(t *testing.T) {
 	for own, want := range map[vtime.Duration]int{ms: code(40e3), 20 * vtime.Second: code(20e6)} {
 		p := newPair(t, cm.DefaultConfig(), cm.Service{})
 		p.connect(cm.Request{Turnaround: own}, offer(2))
-		toywire.Equal(t, "RemoteCMTimeout", int(p.sent[mad.AttrREQ][0].message.(mad.REQ).RemoteCMTimeout), want)
+		toywire.Equal(t, "RemoteCMTimeout", int(p.sent[mad.AttrREQ][0].message.(cmmad.REQ).RemoteCMTimeout), want)
 		toywire.Equal(t, "an MRA came", len(p.sent[mad.AttrMRA]) > 0, want < code(8*60e3))
 	}
 	p := newPair(t, cm.DefaultConfig(), cm.Service{Turnaround: 20 * vtime.Second})
 	p.connect(cm.Request{}, offer(2))
-	toywire.Equal(t, "the MRA's timeout", int(p.sent[mad.AttrMRA][0].message.(mad.MRA).ServiceTimeout), code(20e6))
+	toywire.Equal(t, "the MRA's timeout", int(p.sent[mad.AttrMRA][0].message.(cmmad.MRA).ServiceTimeout), code(20e6))
 }
 
 func TestREQThatCannotBeServedIsRefused(t *testing.T) {
-	for want, spoil := range map[mad.Reason]func(*mad.REQ){
-		5: func(r *mad.REQ) { r.PKey = 0x8001 }, 8: func(r *mad.REQ) { r.Service++ }, 9: func(r *mad.REQ) { r.Transport = 1 },
-		12: func(r *mad.REQ) { r.RemoteGID.Prefix++ }, 26: func(r *mad.REQ) { r.MTU = 0 },
+	for want, spoil := range map[mad.Reason]func(*cmmad.REQ){
+		5: func(r *cmmad.REQ) { r.PKey = 0x8001 }, 8: func(r *cmmad.REQ) { r.Service++ }, 9: func(r *cmmad.REQ) { r.Transport = 1 },
+		12: func(r *cmmad.REQ) { r.RemoteGID.Prefix++ }, 26: func(r *cmmad.REQ) { r.MTU = 0 },
 	} {
 		p := newPair(t, cm.DefaultConfig(), cm.Service{}, mad.AttrREQ)
 		p.connect(cm.Request{}, offer(2))
-		req := p.sent[mad.AttrREQ][0].message.(mad.REQ)
+		req := p.sent[mad.AttrREQ][0].message.(cmmad.REQ)
 		spoil(&req)
-		p.b.HandleMAD(p.now, p.a.port.LID, mad.NewCM(1, req))
+		p.b.HandleMAD(p.now, p.a.port.LID, cmmad.New(1, req))
 		p.run(vtime.Never)
 		toywire.Equal(t, "the reason", p.near.Reason(), want)
 		toywire.Equal(t, "endpoints at the listener", p.b.Stats().Endpoints, 0)

@@ -9,6 +9,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/nodes/cm"
+	"github.com/ibsim/ibsim/internal/nodes/cmmad"
 	"github.com/ibsim/ibsim/internal/nodes/transcript"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -34,7 +35,7 @@ func (s *story) start(c transcript.Command) {
 	config.Pool, config.PoolLowWater = c.Int("pool", config.Pool), c.Int("low-water", config.PoolLowWater)
 	s.net = newNet(s.T, config, config)
 	s.fate = func(from *host, d cm.Datagram) []vtime.Duration {
-		text, fate := describe(d.MAD.CM()), []vtime.Duration{0}
+		text, fate := describe(cmmad.Read(d.MAD)), []vtime.Duration{0}
 		if kind, _, _ := strings.Cut(text, " "); s.losses[kind] > 0 {
 			s.losses[kind]--
 			text, fate = text+" (lost)", nil
@@ -126,27 +127,27 @@ func describeEvent(e cm.Event) string {
 	}
 }
 
-func describe(message mad.CMMessage) string {
+func describe(message cmmad.Message) string {
 	ids := func(kind string, c mad.CommIDs) string { return fmt.Sprintf("%s ids=%d,%d", kind, c.Local, c.Remote) }
-	of := [...]string{mad.OfREQ: " of=REQ", mad.OfREP: " of=REP"}
+	of := [...]string{cmmad.OfREQ: " of=REQ", cmmad.OfREP: " of=REP"}
 	switch m := message.(type) {
-	case mad.REQ:
+	case cmmad.REQ:
 		return fmt.Sprintf("REQ id=%d qp=%d remote-timeout=%d local-timeout=%d retries=%d", m.LocalID, m.QPN, m.RemoteCMTimeout, m.LocalCMTimeout, m.MaxCMRetries)
-	case mad.MRA:
+	case cmmad.MRA:
 		return ids("MRA", m.CommIDs) + of[m.Of] + " timeout=" + strconv.Itoa(int(m.ServiceTimeout))
-	case mad.REJ:
+	case cmmad.REJ:
 		return ids("REJ", m.CommIDs) + of[m.Of] + " reason=" + m.Reason.String()
-	case mad.REP:
+	case cmmad.REP:
 		return fmt.Sprintf("%s qp=%d", ids("REP", m.CommIDs), m.QPN)
-	case mad.RTU:
+	case cmmad.RTU:
 		return ids("RTU", m.CommIDs)
-	case mad.DREQ:
+	case cmmad.DREQ:
 		return fmt.Sprintf("%s remote-qp=%d", ids("DREQ", m.CommIDs), m.RemoteQPN)
-	case mad.DREP:
+	case cmmad.DREP:
 		return ids("DREP", m.CommIDs)
-	case mad.SIDRRequest:
+	case cmmad.SIDRRequest:
 		return fmt.Sprintf("SIDR_REQ id=%d service=%d", m.ID, uint64(m.Service))
-	case mad.SIDRReply:
+	case cmmad.SIDRReply:
 		return fmt.Sprintf("SIDR_REP id=%d status=%d qp=%d", m.ID, m.Status, m.QPN)
 	default:
 		return "unreadable"

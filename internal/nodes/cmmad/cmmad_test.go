@@ -1,4 +1,4 @@
-package mad_test
+package cmmad_test
 
 import (
 	"bytes"
@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/ibsim/ibsim/fabric/mad"
+	"github.com/ibsim/ibsim/internal/nodes/cmmad"
 )
 
 func private(size int) []byte { return bytes.Repeat([]byte{0xDD}, size) }
@@ -17,28 +18,28 @@ var ids = mad.CommIDs{Local: 0x01020304, Remote: 0x05060708}
 // The bytes are those from offset 24 to the private data, which fills the rest.
 var cmLayouts = []struct {
 	attribute byte
-	message   mad.CMMessage
+	message   cmmad.Message
 	bytes     string
 }{
-	{0x10, mad.REQ{
+	{0x10, cmmad.REQ{
 		LocalID: 0x01020304, Service: 0x1112131415161718, CA: 0x2122232425262728, QPN: 0x313233, StartPSN: 0x414243,
 		ResponderResources: 4, InitiatorDepth: 9, Transport: 1, RemoteCMTimeout: 14, LocalCMTimeout: 20, MaxCMRetries: 11,
 		Retry: 5, RNRRetry: 6, AckTimeout: 19, PKey: 0x8001, MTU: 2048, SL: 13, LocalLID: 0x0A0B, RemoteLID: 0x0C0D,
 		LocalGID: mad.GID{Prefix: 0xFE80 << 48, GUID: 0x51}, RemoteGID: mad.GID{Prefix: 0xFE81 << 48, GUID: 0x52}, Private: private(92),
 	}, `01020304 00000000 1112131415161718 2122232425262728 00000000 00000000 313233 04 000000 09 000000 72 414243 a5 8001 46 b0
 		0a0b 0c0d fe80000000000000 0000000000000051 fe81000000000000 0000000000000052 00000000 00 00 d8 98` + strings.Repeat("00", 44)},
-	{0x11, mad.MRA{CommIDs: ids, Of: mad.OfREP, ServiceTimeout: 17, Private: private(222)}, "01020304 05060708 40 88"},
-	{0x12, mad.REJ{CommIDs: ids, Of: mad.OfREP, Reason: 28, Info: []byte{1, 2, 3}, Private: private(148)},
+	{0x11, cmmad.MRA{CommIDs: ids, Of: cmmad.OfREP, ServiceTimeout: 17, Private: private(222)}, "01020304 05060708 40 88"},
+	{0x12, cmmad.REJ{CommIDs: ids, Of: cmmad.OfREP, Reason: 28, Info: []byte{1, 2, 3}, Private: private(148)},
 		"01020304 05060708 40 06 001c 010203" + strings.Repeat("00", 69)},
-	{0x13, mad.REP{
+	{0x13, cmmad.REP{
 		CommIDs: ids, CA: 0x2122232425262728, QPN: 0x313233, StartPSN: 0x414243,
 		ResponderResources: 4, InitiatorDepth: 9, TargetAckDelay: 15, RNRRetry: 6, Private: private(196),
 	}, "01020304 05060708 00000000 313233 00 00000000 414243 00 04 09 7a c0 2122232425262728"},
-	{0x14, mad.RTU{CommIDs: ids, Private: private(224)}, "01020304 05060708"},
-	{0x15, mad.DREQ{CommIDs: ids, RemoteQPN: 0x313233, Private: private(220)}, "01020304 05060708 313233 00"},
-	{0x16, mad.DREP{CommIDs: ids, Private: private(224)}, "01020304 05060708"},
-	{0x17, mad.SIDRRequest{ID: 0x01020304, PKey: 0x8001, Service: 0x1112131415161718, Private: private(216)}, "01020304 8001 0000 1112131415161718"},
-	{0x18, mad.SIDRReply{ID: 0x01020304, Status: 2, QPN: 0x313233, Service: 0x1112131415161718, QKey: 0x61626364, Private: private(136)},
+	{0x14, cmmad.RTU{CommIDs: ids, Private: private(224)}, "01020304 05060708"},
+	{0x15, cmmad.DREQ{CommIDs: ids, RemoteQPN: 0x313233, Private: private(220)}, "01020304 05060708 313233 00"},
+	{0x16, cmmad.DREP{CommIDs: ids, Private: private(224)}, "01020304 05060708"},
+	{0x17, cmmad.SIDRRequest{ID: 0x01020304, PKey: 0x8001, Service: 0x1112131415161718, Private: private(216)}, "01020304 8001 0000 1112131415161718"},
+	{0x18, cmmad.SIDRReply{ID: 0x01020304, Status: 2, QPN: 0x313233, Service: 0x1112131415161718, QKey: 0x61626364, Private: private(136)},
 		"01020304 02 00 0000 313233 00 1112131415161718 61626364" + strings.Repeat("00", 72)},
 }
 
@@ -50,11 +51,11 @@ func TestCMLayouts(t *testing.T) {
 		}
 		want[17] = c.attribute
 		want = append(want, private(mad.Size-len(want))...)
-		m := mad.NewCM(0x7172737475767778, c.message)
+		m := cmmad.New(0x7172737475767778, c.message)
 		if !bytes.Equal(m[:], want) {
 			t.Errorf("%T is\n%x, want\n%x", c.message, m[:], want)
 		}
-		if got := (*mad.MAD)(want).CM(); !reflect.DeepEqual(got, c.message) {
+		if got := cmmad.Read((*mad.MAD)(want)); !reflect.DeepEqual(got, c.message) {
 			t.Errorf("read %+v, want %+v", got, c.message)
 		}
 	}
@@ -62,14 +63,30 @@ func TestCMLayouts(t *testing.T) {
 
 func TestCMReadsOnlyWhatItKnows(t *testing.T) {
 	for offset, value := range map[int]byte{0: 2, 1: 3, 2: 1, 3: 1, 17: 0x19} { // version, class, its version, method, attribute
-		m := mad.NewCM(1, mad.RTU{})
-		if m[offset] = value; m.CM() != nil {
+		m := cmmad.New(1, cmmad.RTU{})
+		if m[offset] = value; cmmad.Read(m) != nil {
 			t.Errorf("read %v", m)
 		}
 	}
-	m := mad.NewCM(1, mad.REJ{})
+	m := cmmad.New(1, cmmad.REJ{})
 	m.Data()[9] = 0xFF
-	if got := len(m.CM().(mad.REJ).Info); got != 72 {
+	if got := len(cmmad.Read(m).(cmmad.REJ).Info); got != 72 {
 		t.Errorf("read %d bytes of a field that has 72", got)
 	}
+}
+
+// FuzzRead takes any bytes as a message. What is read must survive being written and read again.
+func FuzzRead(f *testing.F) {
+	for _, c := range cmLayouts {
+		f.Add(cmmad.New(1, c.message)[:])
+	}
+	f.Fuzz(func(t *testing.T, raw []byte) {
+		m := new(mad.MAD)
+		copy(m[:], raw)
+		if message := cmmad.Read(m); message != nil {
+			if again := cmmad.Read(cmmad.New(0, message)); !reflect.DeepEqual(message, again) {
+				t.Errorf("%v: %+v is read again as %+v", m, message, again)
+			}
+		}
+	})
 }
