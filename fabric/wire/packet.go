@@ -3,6 +3,7 @@ package wire
 import (
 	"fmt"
 
+	"github.com/ibsim/ibsim/internal/overhead"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -12,33 +13,17 @@ type Opcode uint8
 // UDSend is UD's one opcode.
 const UDSend Opcode = 0x64
 
-// Header sizes in bytes.
-const (
-	baseBytes      = 8 + 12 + 4 + 2 // LRH, BTH, ICRC, VCRC
-	aethBytes      = 4
-	dethBytes      = 8
-	rethBytes      = 16
-	immediateBytes = 4
-	atomicBytes    = 28
-	atomicAckBytes = 8
-	rdmDeviceBytes = 8 // our assumption: as much as a DETH
-)
-
 var extensionBytes = [256]uint8{
-	RCSendLastImmediate: immediateBytes, RCSendOnlyImmediate: immediateBytes,
-	RCWriteFirst: rethBytes, RCWriteLastImmediate: immediateBytes, RCWriteOnly: rethBytes, RCWriteOnlyImmediate: rethBytes + immediateBytes,
-	RCReadRequest: rethBytes, RCReadResponseFirst: aethBytes, RCReadResponseLast: aethBytes, RCReadResponseOnly: aethBytes,
-	RCAtomicAck: aethBytes + atomicAckBytes, RCCompareSwap: atomicBytes, RCFetchAdd: atomicBytes,
-	RCAck: aethBytes, UDSend: dethBytes, RDMAck: rdmDeviceBytes,
-	RDMSend: rdmDeviceBytes, RDMDirect: rdmDeviceBytes,
+	RCSendLastImmediate: overhead.Immediate, RCSendOnlyImmediate: overhead.Immediate,
+	RCWriteFirst: overhead.RETH, RCWriteLastImmediate: overhead.Immediate, RCWriteOnly: overhead.RETH, RCWriteOnlyImmediate: overhead.RETH + overhead.Immediate,
+	RCReadRequest: overhead.RETH, RCReadResponseFirst: overhead.AETH, RCReadResponseLast: overhead.AETH, RCReadResponseOnly: overhead.AETH,
+	RCAtomicAck: overhead.AETH + overhead.AtomicAck, RCCompareSwap: overhead.Atomic, RCFetchAdd: overhead.Atomic,
+	RCAck: overhead.AETH, UDSend: overhead.DETH, RDMAck: overhead.RDMDevice,
+	RDMSend: overhead.RDMDevice, RDMDirect: overhead.RDMDevice,
 }
 
-// Bounds on sizes, in bytes.
-const (
-	MaxMTU         = 4096
-	MinPacketBytes = baseBytes
-	MaxPacketBytes = MaxMTU + baseBytes + rdmDeviceBytes + maxRDMProviderBytes
-)
+// MaxMTU is the most payload that a packet carries, in bytes.
+const MaxMTU = 4096
 
 // CheckMTU refuses a payload size that InfiniBand does not have.
 func CheckMTU(bytes int) error {
@@ -100,7 +85,7 @@ type Part struct {
 
 // Bytes returns the packet's size on the wire, from LRH to VCRC.
 func (p *Packet) Bytes() int {
-	return baseBytes + int(extensionBytes[p.Opcode]) + int(p.RDM.Bytes) + (int(p.Len)+3)&^3
+	return overhead.Base + int(extensionBytes[p.Opcode]) + int(p.RDM.Bytes) + (int(p.Len)+3)&^3
 }
 
 // Source returns the sender's address.

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-
-	"github.com/ibsim/ibsim/sim/vtime"
 )
 
 // Width is the number of lanes in a cable: 1, 2, 4, 8 or 12.
@@ -39,12 +37,11 @@ const (
 )
 
 var speeds = [...]struct {
-	name     string
-	byteTime ByteTime // on one lane, after line coding
+	name              string
+	bits, nanoseconds float64 // on one lane, after line coding
 }{
-	SDR: {"SDR", 4000 * ninths}, DDR: {"DDR", 2000 * ninths}, QDR: {"QDR", 1000 * ninths},
-	FDR10: {"FDR10", 800 * ninths}, FDR: {"FDR", 1760 * ninths / 3}, EDR: {"EDR", 320 * ninths},
-	HDR: {"HDR", 160 * ninths}, NDR: {"NDR", 80 * ninths}, XDR: {"XDR", 40 * ninths},
+	SDR: {"SDR", 2, 1}, DDR: {"DDR", 4, 1}, QDR: {"QDR", 8, 1}, FDR10: {"FDR10", 10, 1}, FDR: {"FDR", 150, 11},
+	EDR: {"EDR", 25, 1}, HDR: {"HDR", 50, 1}, NDR: {"NDR", 100, 1}, XDR: {"XDR", 200, 1},
 }
 
 // ParseSpeed reads a name such as "EDR", in any case.
@@ -78,17 +75,7 @@ func (r Rate) Valid() bool { return r.Width.valid() && r.Speed.valid() }
 func (r Rate) String() string { return fmt.Sprintf("%dx%v", r.Width, r.Speed) }
 
 // Gbps returns the data rate after line coding.
-func (r Rate) Gbps() float64 { return 8000 * ninths / float64(r.ByteTime()) }
-
-// ByteTime returns the time that one byte takes at a valid rate.
-func (r Rate) ByteTime() ByteTime { return speeds[r.Speed].byteTime / ByteTime(r.Width) }
-
-// ByteTime is the time of one byte in ninths of a picosecond, which is exact at every rate.
-type ByteTime uint32
-
-const ninths = 9
-
-// Of returns the time that some bytes take, rounded up to a picosecond.
-func (t ByteTime) Of(bytes int) vtime.Duration {
-	return vtime.Duration((uint64(t)*uint64(bytes) + ninths - 1) / ninths)
+func (r Rate) Gbps() float64 {
+	lane := speeds[r.Speed]
+	return float64(r.Width) * lane.bits / lane.nanoseconds
 }

@@ -30,9 +30,6 @@ type RDMHeader struct {
 	Message   uint32 // a send's place in the order of matching; it wraps
 }
 
-// maxRDMProviderBytes is the header of a long write, with four spans, an immediate and a raw address.
-const maxRDMProviderBytes = 24 + 4*24 + 8 + 40
-
 // RDMKind is what a packet is for. The names in brackets are libfabric's.
 type RDMKind uint8
 

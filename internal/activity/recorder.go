@@ -5,6 +5,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/fabric"
+	"github.com/ibsim/ibsim/internal/linerate"
 	"github.com/ibsim/ibsim/internal/nodes"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -39,7 +40,7 @@ func Watch(t *topo.Topology, network *fabric.Network, totals *nodes.Totals) *Rec
 
 // wireTime goes by the rate of the moment, since a link may retrain to another.
 func (r *Recorder) wireTime(e fabric.Event) vtime.Duration {
-	return r.network.Rate(r.network.ID(e.Port)).ByteTime().Of(e.Packet.Bytes())
+	return linerate.At(r.network.Rate(r.network.ID(e.Port))).Of(e.Packet.Bytes())
 }
 
 func (r *Recorder) noteSent(e fabric.Event) {

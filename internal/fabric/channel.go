@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/linerate"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -14,7 +15,7 @@ const managementLane = wire.DataVLs
 // It fills one cache line, so that the channels of thousands of ports stay close to the processor.
 type channel struct {
 	freeAt   vtime.Time // the end of the last transmission
-	byteTime wire.ByteTime
+	byteTime linerate.ByteTime
 	peer     PortID
 	peerNode uint16
 	lid      wire.LID

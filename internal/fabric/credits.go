@@ -2,13 +2,14 @@ package fabric
 
 import (
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/overhead"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
 // Credits count blocks of 64 bytes, rounded up for each packet.
 const (
 	blockBytes = 64
-	maxBlocks  = (wire.MaxPacketBytes + blockBytes - 1) / blockBytes
+	maxBlocks  = (wire.MaxMTU + overhead.Most + blockBytes - 1) / blockBytes
 )
 
 // withheld is taken off a lane's credits for each reason that it must not send,
@@ -42,7 +43,7 @@ func (n *Network) vacate(t *transit, at vtime.Time) {
 	l := n.lane(from, t.heldLane)
 	due := at + vtime.Time(n.config.LinkDelay)
 	if spare := int(l.credits) - maxBlocks; spare > 0 && !n.creditEvents &&
-		c.byteTime.Of(spare*wire.MinPacketBytes) > due.Sub(n.engine.Now()) {
+		c.byteTime.Of(spare*overhead.Base) > due.Sub(n.engine.Now()) {
 		l.credits += blocks(t.bytes)
 		return
 	}

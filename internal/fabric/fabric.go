@@ -10,6 +10,7 @@ import (
 	"github.com/ibsim/ibsim/errprofile"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/linerate"
 	"github.com/ibsim/ibsim/internal/sim"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -167,7 +168,7 @@ func (n *Network) powerOn(p *topo.Port) {
 		n.SetState(id, wire.Down)
 	default:
 		n.SetState(id, wire.Init)
-		c.byteTime = p.Rate.ByteTime()
+		c.byteTime = linerate.At(p.Rate)
 		n.aimAtPeer(id)
 		n.fillCredits(id)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/linerate"
 	"github.com/ibsim/ibsim/internal/sim"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -165,7 +166,7 @@ func (n *Network) SetRate(id PortID, rate wire.Rate) {
 func (n *Network) setEndRate(id PortID, rate wire.Rate) {
 	p := &n.ports[id]
 	p.waited, p.stalled, p.stalledAt = n.xmitWait(id), 0, n.engine.Now()
-	p.rate, n.channels[id].byteTime = rate, rate.ByteTime()
+	p.rate, n.channels[id].byteTime = rate, linerate.At(rate)
 }
 
 // TrainingTime returns how long a link takes to come up.

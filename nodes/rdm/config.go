@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/nodes/rdmlimit"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -81,31 +82,22 @@ func DefaultConfig() Config {
 	}
 }
 
-// Bounds on the settings.
-const (
-	MaxWindow         = 4096
-	MaxRemoteSegments = 4
-	MaxCount          = 1 << 30 // of anything else that is counted
-	MinTimer          = vtime.Nanosecond
-	MaxTimer          = vtime.Hour
-)
-
 // RetryForEver is the RNRRetry that never runs out.
 const RetryForEver = 7
 
 // Validate reports a value that an endpoint cannot take.
 func (c *Config) Validate() error {
 	return errors.Join(wire.CheckMTU(c.MTU), c.SL.Check(), c.Receiver.Validate(),
-		within("Window", c.Window, 1, MaxWindow), within("RNRRetry", c.RNRRetry, 0, RetryForEver), within("FirstPSN", c.FirstPSN, 0, wire.MaxPSN),
-		within("FirstTimeout", c.FirstTimeout, MinTimer, MaxTimer), within("MinTimeout", c.MinTimeout, MinTimer, MaxTimer),
-		within("GiveUp", c.GiveUp, MinTimer, MaxTimer), within("RNRDelay", c.RNRDelay, MinTimer, MaxTimer),
-		within("FirstBackoff", c.FirstBackoff, 0, MaxTimer), within("MaxBackoff", c.MaxBackoff, MinTimer, MaxTimer),
-		within("MaxMedium", c.MaxMedium, 0, verbs.MaxMessageBytes), within("ReadSegment", c.ReadSegment, 1, MaxCount),
+		within("Window", c.Window, 1, rdmlimit.MaxWindow), within("RNRRetry", c.RNRRetry, 0, RetryForEver), within("FirstPSN", c.FirstPSN, 0, wire.MaxPSN),
+		within("FirstTimeout", c.FirstTimeout, rdmlimit.MinTimer, rdmlimit.MaxTimer), within("MinTimeout", c.MinTimeout, rdmlimit.MinTimer, rdmlimit.MaxTimer),
+		within("GiveUp", c.GiveUp, rdmlimit.MinTimer, rdmlimit.MaxTimer), within("RNRDelay", c.RNRDelay, rdmlimit.MinTimer, rdmlimit.MaxTimer),
+		within("FirstBackoff", c.FirstBackoff, 0, rdmlimit.MaxTimer), within("MaxBackoff", c.MaxBackoff, rdmlimit.MinTimer, rdmlimit.MaxTimer),
+		within("MaxMedium", c.MaxMedium, 0, verbs.MaxMessageBytes), within("ReadSegment", c.ReadSegment, 1, rdmlimit.MaxCount),
 		within("MinReadSend", c.MinReadSend, 1, verbs.MaxMessageBytes), within("MinReadWrite", c.MinReadWrite, 1, verbs.MaxMessageBytes),
-		within("Credits", c.Credits, 1, MaxCount), within("TxSize", c.TxSize, 1, MaxCount), within("RxSize", c.RxSize, 1, MaxCount),
-		within("HandshakeWaits", c.HandshakeWaits, 1, MaxCount), within("ReorderWindow", c.ReorderWindow, 1, MaxCount),
-		within("LocalSegments", c.LocalSegments, 1, MaxCount), within("RemoteSegments", c.RemoteSegments, 1, MaxRemoteSegments),
-		within("PollEvery", c.PollEvery, 0, MaxTimer), within("ReadsPerPass", c.ReadsPerPass, 1, MaxCount), within("RefillThreshold", c.RefillThreshold, 1, MaxCount))
+		within("Credits", c.Credits, 1, rdmlimit.MaxCount), within("TxSize", c.TxSize, 1, rdmlimit.MaxCount), within("RxSize", c.RxSize, 1, rdmlimit.MaxCount),
+		within("HandshakeWaits", c.HandshakeWaits, 1, rdmlimit.MaxCount), within("ReorderWindow", c.ReorderWindow, 1, rdmlimit.MaxCount),
+		within("LocalSegments", c.LocalSegments, 1, rdmlimit.MaxCount), within("RemoteSegments", c.RemoteSegments, 1, rdmlimit.MaxRemoteSegments),
+		within("PollEvery", c.PollEvery, 0, rdmlimit.MaxTimer), within("ReadsPerPass", c.ReadsPerPass, 1, rdmlimit.MaxCount), within("RefillThreshold", c.RefillThreshold, 1, rdmlimit.MaxCount))
 }
 
 func within[T int | vtime.Duration | wire.PSN](name string, value, least, most T) error {

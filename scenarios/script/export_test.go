@@ -4,3 +4,6 @@ import "github.com/ibsim/ibsim/internal/nodes"
 
 // Totals lets a test miscount.
 func (r *Run) Totals() *nodes.Totals { return r.subnet.Totals() }
+
+// QueryResends returns how often the host has repeated a request to the SA or for counters, its CM's included.
+func (h *Host) QueryResends() int { return h.device.QueryResends() }

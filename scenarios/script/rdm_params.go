@@ -5,15 +5,16 @@ import (
 	"strconv"
 
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/nodes/rdmlimit"
 	"github.com/ibsim/ibsim/nodes/rdm"
 	"github.com/ibsim/ibsim/nodes/verbs"
 )
 
 func rdmParams() []Param {
 	gram := rdm.DefaultConfig()
-	count := func(name string, value int, help string) Param { return Int(name, value, 1, rdm.MaxCount, help) }
+	count := func(name string, value int, help string) Param { return Int(name, value, 1, rdmlimit.MaxCount, help) }
 	return []Param{
-		Int("rdm_window", gram.Window, 1, rdm.MaxWindow, "RDM: packets in flight to a peer*"),
+		Int("rdm_window", gram.Window, 1, rdmlimit.MaxWindow, "RDM: packets in flight to a peer*"),
 		timer(Duration("rdm_first_timeout", gram.FirstTimeout, "RDM: resend timer before a round trip is measured*")),
 		timer(Duration("rdm_min_timeout", gram.MinTimeout, "RDM: shortest resend timer*")),
 		timer(Duration("rdm_give_up", gram.GiveUp, "RDM: silence after which a peer's sends fail*")),
@@ -25,7 +26,7 @@ func rdmParams() []Param {
 		Bytes("rdm_max_medium", gram.MaxMedium, 0, verbs.MaxMessageBytes, "RDM: longest message that goes without grants"),
 		Bytes("rdm_min_read", gram.MinReadSend, 1, verbs.MaxMessageBytes, "RDM: shortest message that its receiver reads"),
 		Bytes("rdm_min_read_write", gram.MinReadWrite, 1, verbs.MaxMessageBytes, "RDM: shortest emulated write that its target reads"),
-		Bytes("rdm_read_segment", gram.ReadSegment, 1, rdm.MaxCount, "RDM: bytes in one read by the device"),
+		Bytes("rdm_read_segment", gram.ReadSegment, 1, rdmlimit.MaxCount, "RDM: bytes in one read by the device"),
 		count("rdm_credits", gram.Credits, "RDM: packets that a CTS grants"),
 		Choice("rdm_completion", []string{"transmit", "delivery"}, "RDM: a send completes when the device has its ACKs, or on a receipt"),
 
@@ -34,7 +35,7 @@ func rdmParams() []Param {
 		count("rdm_handshake_waits", gram.HandshakeWaits, "RDM: operations that may wait for a handshake"),
 		count("rdm_reorder_window", gram.ReorderWindow, "RDM: messages held for a peer before they overflow to a list"),
 		count("rdm_local_segments", gram.LocalSegments, "RDM: segments in a local vector"),
-		Int("rdm_remote_segments", gram.RemoteSegments, 1, rdm.MaxRemoteSegments, "RDM: segments in a remote vector"),
+		Int("rdm_remote_segments", gram.RemoteSegments, 1, rdmlimit.MaxRemoteSegments, "RDM: segments in a remote vector"),
 		Bool("rdm_copy_unexpected", gram.CopyUnexpected, "RDM: an unexpected message is copied aside, which frees its buffers"),
 		Bool("rdm_copy_out_of_order", gram.CopyOutOfOrder, "RDM: so is one that is out of order"),
 
@@ -51,7 +52,7 @@ func rdmParams() []Param {
 	}
 }
 
-func timer(p Param) Param { return within(p, rdm.MinTimer, rdm.MaxTimer) }
+func timer(p Param) Param { return within(p, rdmlimit.MinTimer, rdmlimit.MaxTimer) }
 
 func (r *Run) readRDMConfig() rdm.Config {
 	if !r.params.isSet("rdm_rnr_retry") && r.params.isSet("rnr_retry") {

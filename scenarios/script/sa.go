@@ -11,9 +11,6 @@ import (
 // GID returns the host's GID, by which the SA's records name it.
 func (h *Host) GID() mad.GID { return h.device.GID() }
 
-// QueryResends returns how often the host has repeated a request to the SA or for counters, its CM's included.
-func (h *Host) QueryResends() int { return h.device.QueryResends() }
-
 // await starts a query, and waits for its end.
 func (h *Host) await(what string, start func(then func([][]byte, error))) (records [][]byte, err error) {
 	r := h.run

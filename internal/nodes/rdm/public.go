@@ -19,15 +19,10 @@ type (
 
 // The public constants.
 const (
-	RetryForEver      = rdm.RetryForEver
-	MaxWindow         = rdm.MaxWindow
-	MaxRemoteSegments = rdm.MaxRemoteSegments
-	MaxCount          = rdm.MaxCount
-	MinTimer          = rdm.MinTimer
-	MaxTimer          = rdm.MaxTimer
-	Queued            = rdm.Queued
-	BackedOff         = rdm.BackedOff
-	Resent            = rdm.Resent
+	RetryForEver = rdm.RetryForEver
+	Queued       = rdm.Queued
+	BackedOff    = rdm.BackedOff
+	Resent       = rdm.Resent
 )
 
 // The public errors.

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/ibsim/ibsim/internal/nodes/rdm"
+	"github.com/ibsim/ibsim/internal/nodes/rdmlimit"
 	"github.com/ibsim/ibsim/internal/nodes/toywire"
 	"github.com/ibsim/ibsim/internal/nodes/verbs"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -91,7 +92,7 @@ func TestWaitingNamesTheCause(t *testing.T) {
 func TestValidateRefusesBadSettings(t *testing.T) {
 	for name, change := range map[string]func(*rdm.Config){
 		"no window":         func(c *rdm.Config) { c.Window = 0 },
-		"huge window":       func(c *rdm.Config) { c.Window = rdm.MaxWindow + 1 },
+		"huge window":       func(c *rdm.Config) { c.Window = rdmlimit.MaxWindow + 1 },
 		"eight retries":     func(c *rdm.Config) { c.RNRRetry = 8 },
 		"negative retries":  func(c *rdm.Config) { c.RNRRetry = -1 },
 		"no RNR delay":      func(c *rdm.Config) { c.RNRDelay = 0 },
