@@ -3,6 +3,7 @@ package script
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -187,4 +188,16 @@ func (r *Run) idleFaults() []string {
 		}
 	}
 	return slices.Concat(notes, r.idleProfiles(), r.outages.flaps.notes())
+}
+
+// faultsUsed returns each fault with the keys that apply to it, so that it could be given again.
+func (r *Run) faultsUsed() []map[string]Value {
+	var all []map[string]Value
+	for _, f := range r.faults {
+		implied := map[string]bool{"at": !f.afterUp(), "ports": f.verb.goesWith("ports"), "on": f.verb.goesWith("on"), "burst": f.verb.goesWith("burst")}
+		used := f.values.export()
+		maps.DeleteFunc(used, func(key string, _ Value) bool { return !f.values.isSet(key) && !implied[key] })
+		all = append(all, used)
+	}
+	return all
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/islands"
 	"github.com/ibsim/ibsim/internal/suggest"
 	"github.com/ibsim/ibsim/nodes/sm"
 )
@@ -93,12 +94,24 @@ func (r *Run) noteSMNews(e sm.Event) {
 	}
 }
 
-// unhealed is for the report of a stuck run.
-func (r *Run) unhealed() []string {
-	if r.smNews != nil && !r.smNews.Done() || !r.up.Done() && len(r.portsNotUp()) == 0 {
-		if err := r.Health(); err != nil {
-			return []string{err.Error()}
+// Reachable returns the hosts that links which are up now lead to, whatever the switches' tables
+// say. They include the host itself, unless it is dead, and those that take no part.
+func (h *Host) Reachable() []*Host {
+	var hosts []*Host
+	for _, end := range h.run.subnet.Reachable(h.port) {
+		if host := h.run.hostAt[end]; host != nil {
+			hosts = append(hosts, host)
 		}
 	}
-	return nil
+	return hosts
+}
+
+// Islands returns the parts that the fabric is in now: the end ports, of hosts and of switches, that
+// links which are up join. Dead nodes are in none. A switch's end port is its port 0, which has no cable.
+func (r *Run) Islands() [][]Port {
+	var all [][]Port
+	for _, ends := range islands.Of(r.topology, r.subnet.Reachable) {
+		all = append(all, r.wrap(ends))
+	}
+	return all
 }

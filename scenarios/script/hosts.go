@@ -36,7 +36,7 @@ func (r *Run) Host(name string) *Host {
 
 // FindHost is Host, but returns an error where that would stop the run.
 func (r *Run) FindHost(name string) (*Host, error) {
-	p, err := r.findEndPort(name)
+	p, err := r.topology.FindEndPort(name)
 	if err == nil && r.hostAt[p] == nil {
 		err = fmt.Errorf("%q is not a host", name)
 	}
@@ -63,9 +63,7 @@ func (r *Run) HostByLID(lid wire.LID) *Host {
 	return r.hosts[i]
 }
 
-func (r *Run) findEndPort(name string) (*topo.Port, error) { return r.topology.FindEndPort(name) }
-
-// endPortName is the shortest name by which findEndPort finds a port.
+// endPortName is the shortest name by which FindEndPort finds a port.
 func endPortName(p *topo.Port) string {
 	for i := range int(p.Num) {
 		if p.Node.Ports[i].IsEndPort() {

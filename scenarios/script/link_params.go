@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/wire"
@@ -48,33 +47,6 @@ func (r *Run) fabricConfig() fabriccore.Config {
 		},
 		LeafLifetime: wire.Timeout(r.Int("leaf_head_of_queue_lifetime")), LeafStallCount: uint8(r.Int("leaf_vl_stall_count")),
 	}
-}
-
-// orHex lets a number be typed as opensm.conf has it, such as 0x12.
-func orHex(p Param) Param {
-	tidy := p.tidy
-	p.tidy = func(text string) (string, error) {
-		if n, err := strconv.ParseUint(text, 0, 32); err == nil && strings.HasPrefix(strings.ToLower(text), "0x") {
-			text = strconv.FormatUint(n, 10)
-		}
-		return tidy(text)
-	}
-	return p
-}
-
-// list declares items joined by commas. Run.Text reads it.
-func list[T any](name string, value []T, parse func(string) ([]T, error), help string) Param {
-	join := func(items []T) string { return strings.ReplaceAll(strings.Trim(fmt.Sprint(items), "[]"), " ", ",") }
-	p := Text(name, join(value), help)
-	p.tidy = func(text string) (string, error) {
-		items, err := parse(text)
-		return join(items), err
-	}
-	return p
-}
-
-func listItems(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 }
 
 func parseSLToVL(text string) (lanes []wire.VL, err error) {

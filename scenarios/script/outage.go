@@ -7,8 +7,6 @@ import (
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
 	fabriccore "github.com/ibsim/ibsim/internal/fabric"
-	"github.com/ibsim/ibsim/internal/islands"
-	"github.com/ibsim/ibsim/internal/suggest"
 	"github.com/ibsim/ibsim/sim"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -175,57 +173,5 @@ func (n Node) Reboot(after vtime.Duration) {
 // OnKill calls fn for each node that dies from now on, also by a run file's fault. fn must not wait.
 func (r *Run) OnKill(fn func(Node)) { r.outages.onKill = append(r.outages.onKill, fn) }
 
-// whatIsDown names the dead nodes and SMs, and the links between live nodes that are down.
-func (r *Run) whatIsDown() []string {
-	var lines, dead, idle, down []string
-	for _, s := range r.sms {
-		if !s.Running() {
-			idle = append(idle, s.String())
-		}
-	}
-	for _, n := range r.Nodes() {
-		if !n.Alive() {
-			dead = append(dead, n.String())
-		}
-	}
-	for _, p := range r.links() {
-		if p.State() == wire.Down && p.Node().Alive() && p.Remote().Node().Alive() {
-			down = append(down, p.String())
-		}
-	}
-	if len(dead) > 0 {
-		lines = append(lines, "these nodes are dead: "+suggest.List(dead))
-	}
-	if len(idle) > 0 {
-		lines = append(lines, "these SMs are not running: "+suggest.List(idle))
-	}
-	if len(down) > 0 {
-		lines = append(lines, "these ports' links are down: "+suggest.List(down))
-	}
-	return lines
-}
-
 // Alive reports whether the node has power.
 func (n Node) Alive() bool { return n.run.subnet.Alive(n.node) }
-
-// Reachable returns the hosts that links which are up now lead to, whatever the switches' tables
-// say. They include the host itself, unless it is dead, and those that take no part.
-func (h *Host) Reachable() []*Host {
-	var hosts []*Host
-	for _, end := range h.run.subnet.Reachable(h.port) {
-		if host := h.run.hostAt[end]; host != nil {
-			hosts = append(hosts, host)
-		}
-	}
-	return hosts
-}
-
-// Islands returns the parts that the fabric is in now: the end ports, of hosts and of switches, that
-// links which are up join. Dead nodes are in none. A switch's end port is its port 0, which has no cable.
-func (r *Run) Islands() [][]Port {
-	var all [][]Port
-	for _, ends := range islands.Of(r.topology, r.subnet.Reachable) {
-		all = append(all, r.wrap(ends))
-	}
-	return all
-}

@@ -11,48 +11,48 @@ import (
 )
 
 func rdmParams() []Param {
-	gram := rdm.DefaultConfig()
+	defaults := rdm.DefaultConfig()
 	count := func(name string, value int, help string) Param { return Int(name, value, 1, rdmlimit.MaxCount, help) }
 	return []Param{
-		Int("rdm_window", gram.Window, 1, rdmlimit.MaxWindow, "RDM: packets in flight to a peer*"),
-		timer(Duration("rdm_first_timeout", gram.FirstTimeout, "RDM: resend timer before a round trip is measured*")),
-		timer(Duration("rdm_min_timeout", gram.MinTimeout, "RDM: shortest resend timer*")),
-		timer(Duration("rdm_give_up", gram.GiveUp, "RDM: silence after which a peer's sends fail*")),
+		Int("rdm_window", defaults.Window, 1, rdmlimit.MaxWindow, "RDM: packets in flight to a peer*"),
+		rdmTimer(Duration("rdm_first_timeout", defaults.FirstTimeout, "RDM: resend timer before a round trip is measured*")),
+		rdmTimer(Duration("rdm_min_timeout", defaults.MinTimeout, "RDM: shortest resend timer*")),
+		rdmTimer(Duration("rdm_give_up", defaults.GiveUp, "RDM: silence after which a peer's sends fail*")),
 		Choice("rdm_rdma", []string{"both", "read", "none"}, "RDM: whether the device reads and writes remote memory itself"),
-		Bool("rdm_spray", gram.Spray, "RDM: packets take a peer's LIDs in turn; see lmc"),
-		Int("rdm_first_psn", int(gram.FirstPSN), 0, int(wire.MaxPSN), "RDM: the first PSN to each peer"),
-		Int("rdm_first_message", int(gram.FirstMessage), 0, math.MaxUint32, "RDM: the first message ID to each peer"),
+		Bool("rdm_spray", defaults.Spray, "RDM: packets take a peer's LIDs in turn; see lmc"),
+		Int("rdm_first_psn", int(defaults.FirstPSN), 0, int(wire.MaxPSN), "RDM: the first PSN to each peer"),
+		Int("rdm_first_message", int(defaults.FirstMessage), 0, math.MaxUint32, "RDM: the first message ID to each peer"),
 
-		Bytes("rdm_max_medium", gram.MaxMedium, 0, verbs.MaxMessageBytes, "RDM: longest message that goes without grants"),
-		Bytes("rdm_min_read", gram.MinReadSend, 1, verbs.MaxMessageBytes, "RDM: shortest message that its receiver reads"),
-		Bytes("rdm_min_read_write", gram.MinReadWrite, 1, verbs.MaxMessageBytes, "RDM: shortest emulated write that its target reads"),
-		Bytes("rdm_read_segment", gram.ReadSegment, 1, rdmlimit.MaxCount, "RDM: bytes in one read by the device"),
-		count("rdm_credits", gram.Credits, "RDM: packets that a CTS grants"),
+		Bytes("rdm_max_medium", defaults.MaxMedium, 0, verbs.MaxMessageBytes, "RDM: longest message that goes without grants"),
+		Bytes("rdm_min_read", defaults.MinReadSend, 1, verbs.MaxMessageBytes, "RDM: shortest message that its receiver reads"),
+		Bytes("rdm_min_read_write", defaults.MinReadWrite, 1, verbs.MaxMessageBytes, "RDM: shortest emulated write that its target reads"),
+		Bytes("rdm_read_segment", defaults.ReadSegment, 1, rdmlimit.MaxCount, "RDM: bytes in one read by the device"),
+		count("rdm_credits", defaults.Credits, "RDM: packets that a CTS grants"),
 		Choice("rdm_completion", []string{"transmit", "delivery"}, "RDM: a send completes when the device has its ACKs, or on a receipt"),
 
-		count("rdm_tx_size", gram.TxSize, "RDM: request packets that peers have yet to take; beyond it, EAGAIN*"),
-		count("rdm_rx_size", gram.RxSize, "RDM: receives posted and not matched*"),
-		count("rdm_handshake_waits", gram.HandshakeWaits, "RDM: operations that may wait for a handshake"),
-		count("rdm_reorder_window", gram.ReorderWindow, "RDM: messages held for a peer before they overflow to a list"),
-		count("rdm_local_segments", gram.LocalSegments, "RDM: segments in a local vector"),
-		Int("rdm_remote_segments", gram.RemoteSegments, 1, rdmlimit.MaxRemoteSegments, "RDM: segments in a remote vector"),
-		Bool("rdm_copy_unexpected", gram.CopyUnexpected, "RDM: an unexpected message is copied aside, which frees its buffers"),
-		Bool("rdm_copy_out_of_order", gram.CopyOutOfOrder, "RDM: so is one that is out of order"),
+		count("rdm_tx_size", defaults.TxSize, "RDM: request packets that peers have yet to take; beyond it, EAGAIN*"),
+		count("rdm_rx_size", defaults.RxSize, "RDM: receives posted and not matched*"),
+		count("rdm_handshake_waits", defaults.HandshakeWaits, "RDM: operations that may wait for a handshake"),
+		count("rdm_reorder_window", defaults.ReorderWindow, "RDM: messages held for a peer before they overflow to a list"),
+		count("rdm_local_segments", defaults.LocalSegments, "RDM: segments in a local vector"),
+		Int("rdm_remote_segments", defaults.RemoteSegments, 1, rdmlimit.MaxRemoteSegments, "RDM: segments in a remote vector"),
+		Bool("rdm_copy_unexpected", defaults.CopyUnexpected, "RDM: an unexpected message is copied aside, which frees its buffers"),
+		Bool("rdm_copy_out_of_order", defaults.CopyOutOfOrder, "RDM: so is one that is out of order"),
 
-		Int("rdm_rnr_retry", gram.RNRRetry, 0, 7, "RDM: the device's resends after RNR; 7 for ever; follows rnr_retry if only that is set"),
-		timer(Duration("rdm_rnr_delay", gram.RNRDelay, "RDM: the device's pause before each*")),
-		Bool("rdm_resource_management", gram.ResourceManagement, "RDM: the provider resends after RNR; if false, the operation fails"),
+		Int("rdm_rnr_retry", defaults.RNRRetry, 0, 7, "RDM: the device's resends after RNR; 7 for ever; follows rnr_retry if only that is set"),
+		rdmTimer(Duration("rdm_rnr_delay", defaults.RNRDelay, "RDM: the device's pause before each*")),
+		Bool("rdm_resource_management", defaults.ResourceManagement, "RDM: the provider resends after RNR; if false, the operation fails"),
 		Choice("rdm_rnr_resend", []string{"backoff", "immediate"}, "RDM: as libfabric documents it, or as its code does from 1.19 on"),
-		zeroOr(timer(Duration("rdm_first_backoff", gram.FirstBackoff, "RDM: the provider's first back-off; 0 draws 40us to 119us"))),
-		timer(Duration("rdm_max_backoff", gram.MaxBackoff, "RDM: where the back-off stops doubling")),
+		zeroOr(rdmTimer(Duration("rdm_first_backoff", defaults.FirstBackoff, "RDM: the provider's first back-off; 0 draws 40us to 119us"))),
+		rdmTimer(Duration("rdm_max_backoff", defaults.MaxBackoff, "RDM: where the back-off stops doubling")),
 
-		zeroOr(timer(Duration("rdm_poll", gram.PollEvery, "RDM: between the provider's progress passes; 0 for no pause*"))),
-		count("rdm_reads_per_pass", gram.ReadsPerPass, "RDM: the device's completions that a pass reads"),
-		count("rdm_refill", gram.RefillThreshold, "RDM: used buffers that a pass waits for, to repost them"),
+		zeroOr(rdmTimer(Duration("rdm_poll", defaults.PollEvery, "RDM: between the provider's progress passes; 0 for no pause*"))),
+		count("rdm_reads_per_pass", defaults.ReadsPerPass, "RDM: the device's completions that a pass reads"),
+		count("rdm_refill", defaults.RefillThreshold, "RDM: used buffers that a pass waits for, to repost them"),
 	}
 }
 
-func timer(p Param) Param { return within(p, rdmlimit.MinTimer, rdmlimit.MaxTimer) }
+func rdmTimer(p Param) Param { return within(p, rdmlimit.MinTimer, rdmlimit.MaxTimer) }
 
 func (r *Run) readRDMConfig() rdm.Config {
 	if !r.params.isSet("rdm_rnr_retry") && r.params.isSet("rnr_retry") {

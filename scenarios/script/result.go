@@ -1,17 +1,14 @@
 package script
 
 import (
-	"cmp"
 	"fmt"
-	"math"
+	"maps"
 	"slices"
 
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/instruments"
-	"github.com/ibsim/ibsim/internal/names"
-	"github.com/ibsim/ibsim/internal/quantile"
-	"github.com/ibsim/ibsim/internal/rates"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -85,67 +82,6 @@ func (r *Run) Check(name string, holds bool, detail string, args ...any) bool {
 	return holds
 }
 
-// Latency records how long a message took by the scenario's own clock, which may start before
-// the post. A run that records any has its latencies from these alone.
-func (r *Run) Latency(d vtime.Duration) {
-	if d < 0 {
-		stopf("a latency cannot be negative, as %v is", d)
-	}
-	if r.ownLatencies == nil {
-		r.ownLatencies = new(quantile.Sketch)
-	}
-	r.ownLatencies.Add(d)
-}
-
-func (r *Run) latencies() *quantile.Sketch { return cmp.Or(r.ownLatencies, &r.subnet.Totals().Latency) }
-
-// Metric sets a figure of the scenario's own in the result.
-func (r *Run) Metric(name string, value float64) {
-	if _, known := r.metrics[name]; !known {
-		if _, standard := r.standardMetrics()[name]; standard || rates.Has(name) || !paramName.MatchString(name) {
-			stopf("the metric name %q must be of lower-case letters, digits and _, and not a standard one", name)
-		}
-	}
-	if math.IsNaN(value) || math.IsInf(value, 0) {
-		stopf("metric %q is %v, which is not a number", name, value)
-	}
-	r.metrics[name] = value
-}
-
-const maxLogLines = 10_000
-
-// Logf adds a line, with the virtual time, to the result's log.
-func (r *Run) Logf(format string, args ...any) {
-	r.tracer.Logf(format, args...)
-	if len(r.log) == maxLogLines {
-		r.unlogged++
-		return
-	}
-	r.log = append(r.log, names.Instant(r.Now())+"  "+fmt.Sprintf(format, args...))
-}
-
-func (r *Run) standardMetrics() map[string]float64 {
-	totals, manager := r.subnet.Totals(), r.smTotals()
-	span := totals.LastCompletion.Sub(totals.FirstPost)
-	var goodput float64
-	if span > 0 {
-		goodput = float64(totals.DeliveredBytes) * 8000 / float64(span) // bits a picosecond, in Gb/s
-	}
-	return map[string]float64{
-		"messages_posted": float64(totals.Posted), "messages_delivered": float64(totals.Delivered), "messages_failed": float64(totals.Failed),
-		"data_packets": float64(totals.DataPackets), "retransmits": float64(totals.Retransmits),
-		"timeouts": float64(totals.Timeouts), "rnr_naks": float64(totals.RNRNaks),
-		"drops": float64(r.network.Drops()), "packet_hops": float64(r.network.Hops()), "packets_disturbed": float64(r.network.Disturbed()),
-		"goodput_gbps": goodput, "traffic_time_us": span.Microseconds(),
-		"latency_p50_us": r.latencies().Percentile(50).Microseconds(), "latency_p99_us": r.latencies().Percentile(99).Microseconds(),
-		"subnet_up_us": vtime.Duration(r.upAt).Microseconds(), "lids_assigned": float64(r.upLIDs),
-		"sm_smps": float64(manager.SMPs), "sm_timeouts": float64(manager.Timeouts),
-		"sm_light_sweeps": float64(manager.LightSweeps), "sm_heavy_sweeps": float64(manager.HeavySweeps),
-		"sm_traps":        float64(manager.Traps),
-		"virtual_time_us": vtime.Duration(r.Now()).Microseconds(),
-	}
-}
-
 func (r *Run) result(scenario string, o Options) *Result {
 	result := &Result{
 		Scenario: scenario, Seed: o.Seed, Digest: r.engine.Digest().String(), Params: r.params.export(),
@@ -159,9 +95,7 @@ func (r *Run) result(scenario string, o Options) *Result {
 	r.latencies().Each(func(longest vtime.Duration, messages int) {
 		result.Latencies = append(result.Latencies, LatencyBin{longest, messages})
 	})
-	for name, value := range r.metrics {
-		result.Metrics[name] = value
-	}
+	maps.Copy(result.Metrics, r.metrics)
 	for _, p := range r.topology.Ports(func(p *topo.Port) bool { return p.Num > 0 || p.IsEndPort() }) {
 		if counters := (Port{r, p}).Counters(); counters.HasErrors() {
 			result.Ports = append(result.Ports, PortErrors{p.Node.ID, int(p.Num), counters})
@@ -189,4 +123,34 @@ func (r *Run) outcome(passed bool) Outcome {
 		return Stuck
 	}
 	return Failed
+}
+
+// TopoSummary says which fabric a run was played on.
+type TopoSummary struct {
+	Name     string `json:"name"` // the generator or file as it was named; empty for one built in Go
+	Switches int    `json:"switches"`
+	Hosts    int    `json:"hosts"`
+	Links    int    `json:"links"`
+}
+
+func summarize(name string, t *topo.Topology) TopoSummary {
+	s := TopoSummary{
+		Name: name, Hosts: len(t.Ports((*topo.Port).IsHost)),
+		Links: len(t.Ports(func(p *topo.Port) bool { return p.Peer != nil })) / 2,
+	}
+	for _, n := range t.Nodes {
+		if n.Type == wire.Switch {
+			s.Switches++
+		}
+	}
+	return s
+}
+
+// String returns the name and the counts.
+func (s TopoSummary) String() string {
+	counts := fmt.Sprintf("%d switches, %d hosts, %d links", s.Switches, s.Hosts, s.Links)
+	if s.Name == "" {
+		return counts
+	}
+	return s.Name + " (" + counts + ")"
 }

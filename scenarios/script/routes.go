@@ -69,10 +69,3 @@ func (r *Run) WarnOfBadRoutes() {
 // Deadlock returns a ring of ports that now wait for each other's credits, or nil. None
 // of them can send on that VL again until a head-of-queue lifetime ends or a link goes down.
 func (r *Run) Deadlock() topo.Ring { return r.network.Deadlock() }
-
-func (r *Run) deadlockNote() []string {
-	if ring := r.Deadlock(); ring != nil {
-		return []string{fmt.Sprintf("these ports are in a deadlock, each waiting for credits that the next one's packets hold: %v", ring)}
-	}
-	return nil
-}

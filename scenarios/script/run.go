@@ -1,8 +1,6 @@
 package script
 
 import (
-	"fmt"
-
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/topo"
@@ -13,7 +11,6 @@ import (
 	smcore "github.com/ibsim/ibsim/internal/nodes/sm"
 	"github.com/ibsim/ibsim/internal/quantile"
 	simcore "github.com/ibsim/ibsim/internal/sim"
-	"github.com/ibsim/ibsim/internal/suggest"
 	"github.com/ibsim/ibsim/internal/tracing"
 	"github.com/ibsim/ibsim/nodes/rc"
 	"github.com/ibsim/ibsim/nodes/rdm"
@@ -123,32 +120,6 @@ func Pick[T any](r *Run, choices []T) T {
 
 // Observe calls fn at each happening in what, from now on. It must only look.
 func (r *Run) Observe(what fabric.Happening, fn func(fabric.Event)) { r.network.Observe(what, fn) }
-
-// stuckReport says who waits for what.
-func (r *Run) stuckReport(headline string) string {
-	const most = 8
-	report := headline
-	add := func(lines []string) {
-		for _, line := range lines[:min(len(lines), most)] {
-			report += "\n" + line
-		}
-		if len(lines) > most {
-			report += fmt.Sprintf("\nand %d more like that", len(lines)-most)
-		}
-	}
-	add(r.waitingProcesses())
-	if ports := r.portsNotUp(); len(ports) > 0 {
-		stats := r.smTotals()
-		add([]string{fmt.Sprintf("after %d heavy sweeps and %d SMPs given up, the SM has not activated %s",
-			stats.HeavySweeps, stats.Failures, suggest.List(ports))})
-	}
-	add(r.unhealed())
-	add(r.whatIsDown())
-	add(r.subnet.Waiting())
-	add(r.deadlockNote())
-	add(r.network.Stalls(0))
-	return report
-}
 
 // Seed returns the run's seed.
 func (r *Run) Seed() uint64 { return r.seed }

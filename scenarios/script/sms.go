@@ -29,7 +29,7 @@ func (r *Run) SM(name string) *SM {
 }
 
 func (r *Run) findSM(name string) (*SM, error) {
-	p, err := r.findEndPort(name)
+	p, err := r.topology.FindEndPort(name)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +49,7 @@ func (r *Run) smAt(p *topo.Port) *SM {
 // AddSM starts one more subnet manager now, on a node or on the port written "node:2".
 // Its priority is from 0 to 15, and its other settings are the run's.
 func (r *Run) AddSM(name string, priority int) *SM {
-	p, err := r.findEndPort(name)
+	p, err := r.topology.FindEndPort(name)
 	must(err)
 	s, err := r.addSM(smPlace{p, priority}, r.Now())
 	must(err)

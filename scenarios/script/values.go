@@ -165,3 +165,17 @@ func (r *Run) IsSet(name string) bool { return r.params.lookUp(name).given != ni
 // Refuse stops the run as bad input if cause is not nil. The message names the
 // parameter, its value and where that was set.
 func (r *Run) Refuse(param string, cause error) { r.params.must(param, cause) }
+
+// Tidy checks settings without a run, and returns them as a Result's Params would.
+func (s Scenario) Tidy(settings ...Setting) (map[string]Value, error) {
+	values, err := s.resolve(settings)
+	if err != nil {
+		return nil, err
+	}
+	tidy := values.export()
+	maps.DeleteFunc(tidy, func(key string, _ Value) bool {
+		given := values.byName[key].given
+		return given == nil || given.Origin == defaultsOrigin
+	})
+	return tidy, nil
+}

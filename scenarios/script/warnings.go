@@ -2,23 +2,10 @@ package script
 
 import (
 	"fmt"
-	"slices"
+	"strings"
 
 	"github.com/ibsim/ibsim/internal/suggest"
 )
-
-const maxWarnings = 100
-
-// Warnf adds a warning to the result, once however often it is given. It does not fail the run.
-func (r *Run) Warnf(format string, args ...any) {
-	switch warning := fmt.Sprintf(format, args...); {
-	case len(r.warnings) > maxWarnings || slices.Contains(r.warnings, warning):
-	case len(r.warnings) == maxWarnings:
-		r.warnings = append(r.warnings, fmt.Sprintf("the scenario's warnings after the first %d were left out", maxWarnings))
-	default:
-		r.warnings = append(r.warnings, warning)
-	}
-}
 
 // leftUndone tells of the work that Play's return cut short, which the metrics would hide.
 func (r *Run) leftUndone() []string {
@@ -40,6 +27,21 @@ func (r *Run) leftUndone() []string {
 	}
 	if len(unstarted) > 0 {
 		notes = append(notes, "programs never ran, as Play returned without waiting for them: "+suggest.List(unstarted))
+	}
+	return notes
+}
+
+// idleSettings tells of settings for a transport that the run never used. They are no
+// error, since one set of them may serve runs of several transports.
+func (r *Run) idleSettings() []string {
+	used := map[string]bool{"RC": r.usedRC, "RDM": r.usedRDM, "CM": r.usedCM, "SA": r.usedSA}
+	var notes []string
+	for _, p := range CommonParams() {
+		transport, _, _ := strings.Cut(p.Help, ":")
+		inherited := p.Name == "rnr_retry" && r.usedRDM && !r.params.isSet("rdm_rnr_retry")
+		if inUse, applies := used[transport]; applies && !inUse && !inherited && r.params.isSet(p.Name) {
+			notes = append(notes, fmt.Sprintf("%s had no effect: it is for %s, which the run did not use", p.Name, transport))
+		}
 	}
 	return notes
 }
