@@ -73,7 +73,7 @@ type ServiceRecord struct {
 	ID    ServiceID
 	GID   GID
 	PKey  wire.PKey
-	Lease uint32 // in seconds, or Forever
+	Lease uint32 // in seconds, or EndlessLease
 	Key   [16]byte
 	Name  string // up to NameBytes
 
@@ -85,8 +85,8 @@ type ServiceRecord struct {
 
 // Bounds on a ServiceRecord.
 const (
-	Forever   = 1<<32 - 1
-	NameBytes = 64 // of a node's description too
+	EndlessLease = 1<<32 - 1
+	NameBytes    = 64 // of a node's description too
 )
 
 // The components of a ServiceRecord that do more than select.

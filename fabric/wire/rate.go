@@ -74,7 +74,7 @@ func (r Rate) Valid() bool { return r.Width.valid() && r.Speed.valid() }
 
 func (r Rate) String() string { return fmt.Sprintf("%dx%v", r.Width, r.Speed) }
 
-// Gbps returns the data rate after line coding.
+// Gbps returns the data rate, after line coding, of a valid rate.
 func (r Rate) Gbps() float64 {
 	lane := speeds[r.Speed]
 	return float64(r.Width) * lane.bits / lane.nanoseconds

@@ -99,8 +99,8 @@ const (
 	VL15    VL = 15 // subnet management; outside flow control
 )
 
-// Check refuses a service level that does not fit its four bits.
-func (s SL) Check() error {
+// Validate refuses a service level that does not fit its four bits.
+func (s SL) Validate() error {
 	if s > 15 {
 		return fmt.Errorf("the SL is %d, but must be from 0 to 15", s)
 	}

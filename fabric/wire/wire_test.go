@@ -48,7 +48,7 @@ func TestUnicastLIDs(t *testing.T) {
 }
 
 func TestServiceLevelsHaveFourBits(t *testing.T) {
-	if SL(15).Check() != nil || SL(16).Check() == nil {
+	if SL(15).Validate() != nil || SL(16).Validate() == nil {
 		t.Error("want SL 15 accepted, and 16 refused")
 	}
 }

@@ -31,7 +31,7 @@ type Axis struct {
 	Key    string
 	Values []string
 
-	kind   script.Kind
+	kind   script.ParamKind
 	origin string
 	tidy   Tidy
 }
@@ -83,7 +83,7 @@ func Expand(typed []script.Axis, s script.Scenario, tidy Tidy) ([]Axis, error) {
 }
 
 // KindOf returns the kind of a scenario's parameter, or "" if it has no such key.
-func KindOf(s script.Scenario, key string) script.Kind {
+func KindOf(s script.Scenario, key string) script.ParamKind {
 	for _, p := range append(script.CommonParams(), s.Params...) {
 		if p.Name == key {
 			return p.Kind

@@ -27,7 +27,7 @@ type datagram struct {
 
 // OpenUD returns an endpoint on a host that hands its completions to complete.
 func (d *Device) OpenUD(config ud.Config, complete func(verbs.Completion)) (*UD, error) {
-	if err := errors.Join(wire.CheckMTU(config.MTU), config.SL.Check(), config.Validate(), d.checkMember(config.PKey)); err != nil {
+	if err := errors.Join(wire.CheckMTU(config.MTU), config.SL.Validate(), config.Validate(), d.checkMember(config.PKey)); err != nil {
 		return nil, err
 	}
 	if d.subnet.copies == nil {

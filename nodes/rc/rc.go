@@ -57,7 +57,7 @@ func (c *Config) Validate() error {
 	if c.AckEvery < 1 || c.AckEvery > maxAckEvery {
 		return fmt.Errorf("ack_every is %d, but must be from 1 to %d", c.AckEvery, maxAckEvery)
 	}
-	return errors.Join(c.Receiving(wire.Address{}, 0).Validate(), c.Sending().Validate(), c.SL.Check(), c.Receiver.Validate())
+	return errors.Join(c.Receiving(wire.Address{}, 0).Validate(), c.Sending().Validate(), c.SL.Validate(), c.Receiver.Validate())
 }
 
 // Atomic is an operation on 8 aligned bytes of the peer's memory, a little-endian number.

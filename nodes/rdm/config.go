@@ -87,7 +87,7 @@ const RetryForEver = 7
 
 // Validate reports a value that an endpoint cannot take.
 func (c *Config) Validate() error {
-	return errors.Join(wire.CheckMTU(c.MTU), c.SL.Check(), c.Receiver.Validate(),
+	return errors.Join(wire.CheckMTU(c.MTU), c.SL.Validate(), c.Receiver.Validate(),
 		within("Window", c.Window, 1, rdmlimit.MaxWindow), within("RNRRetry", c.RNRRetry, 0, RetryForEver), within("FirstPSN", c.FirstPSN, 0, wire.MaxPSN),
 		within("FirstTimeout", c.FirstTimeout, rdmlimit.MinTimer, rdmlimit.MaxTimer), within("MinTimeout", c.MinTimeout, rdmlimit.MinTimer, rdmlimit.MaxTimer),
 		within("GiveUp", c.GiveUp, rdmlimit.MinTimer, rdmlimit.MaxTimer), within("RNRDelay", c.RNRDelay, rdmlimit.MinTimer, rdmlimit.MaxTimer),

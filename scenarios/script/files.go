@@ -35,7 +35,7 @@ func (s Setting) Path() string {
 	return filepath.Join(s.Dir, path)
 }
 
-func (v *values) path(name string, want Kind) string {
+func (v *values) path(name string, want ParamKind) string {
 	if v.read(name, want) == "" {
 		return ""
 	}

@@ -15,27 +15,27 @@ import (
 type Param struct {
 	Name, Help string
 	Default    string // as it would be typed
-	Kind       Kind
+	Kind       ParamKind
 
 	// tidy checks a typed value, and returns it in its one standard spelling.
 	tidy func(text string) (string, error)
 }
 
-// Kind is the method of Run that reads a parameter.
-type Kind string
+// ParamKind is the method of Run that reads a parameter.
+type ParamKind string
 
 // The kinds that name files, which a program that runs scenarios may look after.
 const (
-	InputFileKind  Kind = "ReadFile"
-	OutputFileKind Kind = "WriteFile"
+	InputFileKind  ParamKind = "ReadFile"
+	OutputFileKind ParamKind = "WriteFile"
 )
 
 const (
-	intKind      Kind = "Int"
-	floatKind    Kind = "Float"
-	durationKind Kind = "Duration"
-	boolKind     Kind = "Bool"
-	textKind     Kind = "Text"
+	intKind      ParamKind = "Int"
+	floatKind    ParamKind = "Float"
+	durationKind ParamKind = "Duration"
+	boolKind     ParamKind = "Bool"
+	textKind     ParamKind = "Text"
 )
 
 // Int declares a whole number from least to most. Run.Int reads it.

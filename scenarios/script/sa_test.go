@@ -156,7 +156,7 @@ func TestServicesAreFoundByAnyField(t *testing.T) {
 		store := mad.ServiceRecord{ID: 7, Name: "store", Key: [16]byte{1}, Data16: [8]uint16{2: 80}}
 		q.wantError("registering", errors.Join(server.RegisterService(store), q.asker.RegisterService(mad.ServiceRecord{ID: 7, Name: "cache"})), nil)
 		shown := store
-		shown.GID, shown.PKey, shown.Lease, shown.Key = server.GID(), wire.DefaultPKey, mad.Forever, [16]byte{}
+		shown.GID, shown.PKey, shown.Lease, shown.Key = server.GID(), wire.DefaultPKey, mad.EndlessLease, [16]byte{}
 		for _, like := range []mad.ServiceRecord{{Name: "store"}, {GID: server.GID()}, {ID: 7, Data16: [8]uint16{2: 80}}} {
 			q.want("the one record", slices.Equal(answered(q.asker.ServiceRecords(like)), []mad.ServiceRecord{shown}), true)
 		}

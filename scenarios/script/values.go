@@ -109,7 +109,7 @@ func (v *values) lookUp(name string) *value {
 	return p
 }
 
-func (v *values) read(name string, want Kind) string {
+func (v *values) read(name string, want ParamKind) string {
 	p := v.lookUp(name)
 	if p.Kind != want {
 		stopf("parameter %q is read with %s, not %s", name, p.Kind, want)

@@ -84,7 +84,7 @@ func (g *registry) change(r request) (records, mad.Status) {
 		g.byKey[key] = s
 	}
 	if !named.Has(mad.ServiceLease) {
-		record.Lease = mad.Forever
+		record.Lease = mad.EndlessLease
 	}
 	s.ServiceRecord, s.until = record, vtime.Never
 	if lease := vtime.Duration(record.Lease); lease <= vtime.MaxDuration/vtime.Second {

@@ -13,7 +13,7 @@ import (
 )
 
 // files returns the settings in force that name a file of that kind.
-func (j *Job) files(kind script.Kind) []script.Setting {
+func (j *Job) files(kind script.ParamKind) []script.Setting {
 	var found []script.Setting
 	for p, s := range j.Params() {
 		if p.Kind == kind && s.Path() != "" {

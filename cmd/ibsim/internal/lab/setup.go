@@ -128,7 +128,7 @@ func hashFabric(t *topo.Topology) string {
 }
 
 // readFile returns no hash unless the setting names a file to read.
-func (l *Lab) readFile(kind script.Kind, s script.Setting) (hash string, err error) {
+func (l *Lab) readFile(kind script.ParamKind, s script.Setting) (hash string, err error) {
 	switch {
 	case s.Path() == "":
 	case kind == script.OutputFileKind:
