@@ -69,7 +69,7 @@ func (c *CM) track(conn *nodes.Conn) *Conn {
 }
 
 func (c *CM) notify(about *nodes.Conn, kind cm.EventKind) {
-	c.host.run.countTurn()
+	c.host.run.countResumption()
 	if kind == cm.Requested {
 		conn := c.track(about)
 		if conn.latest = kind; about.Outcome() == cm.Pending { // or else its listener has closed

@@ -16,6 +16,7 @@ type Endpoint struct {
 	callback func(verbs.Completion)
 	waiters  ring.Queue[*process]
 	postRecv func(count int)
+	calls    tally
 }
 
 func configure[C any](h *Host, config C, changes []func(*C)) C {
@@ -30,7 +31,8 @@ func configure[C any](h *Host, config C, changes []func(*C)) C {
 
 func (e *Endpoint) complete(c verbs.Completion) {
 	if e.callback != nil {
-		e.host.run.countTurn()
+		e.calls.count = 0 // a call that answers a completion is work
+		e.host.run.countResumption()
 		e.callback(c)
 		return
 	}
@@ -40,13 +42,18 @@ func (e *Endpoint) complete(c verbs.Completion) {
 	}
 }
 
+func (e *Endpoint) posted(err error) {
+	must(err)
+	e.countCall()
+}
+
 // OnCompletion hands all further completions to fn, in place of Poll and Wait. fn must not wait.
 func (e *Endpoint) OnCompletion(fn func(verbs.Completion)) { e.callback = fn }
 
 // Poll returns the oldest completion, of a send or a receive, if there is one.
 func (e *Endpoint) Poll() (verbs.Completion, bool) {
 	if e.queue.Len() == 0 {
-		e.host.run.countTurn() // nothing arrives while a program spins
+		e.countCall() // nothing arrives while a program spins
 		return verbs.Completion{}, false
 	}
 	return e.queue.Pop(), true
@@ -89,4 +96,4 @@ func (h *Host) OpenUD(changes ...func(*ud.Config)) *UD {
 func (e *UD) Address() wire.Address { return e.ud.Address() }
 
 // Send posts a message of at most one MTU. It completes when the port takes it, whatever its fate.
-func (e *UD) Send(to wire.Address, m verbs.Message) { must(e.ud.Send(to, m)) }
+func (e *UD) Send(to wire.Address, m verbs.Message) { e.posted(e.ud.Send(to, m)) }

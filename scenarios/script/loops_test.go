@@ -40,6 +40,18 @@ func TestALoopAtOneInstantEnds(t *testing.T) {
 			ud := r.Host("H0").OpenUD()
 			forever(func() { ud.Poll() })
 		},
+		"EAGAIN": func(r *script.Run) {
+			a, b := r.Host("H0").OpenRDM(), r.Host("H1").OpenRDM()
+			forever(func() {
+				if !a.TrySend(b.Address(), verbs.Message{}) {
+					a.Progress()
+				}
+			})
+		},
+		"datagrams": func(r *script.Run) {
+			a, b := r.Host("H0").OpenUD(), r.Host("H1").OpenUD()
+			forever(func() { a.Send(b.Address(), verbs.Message{}) })
+		},
 		"MADs to itself": func(r *script.Run) {
 			h, m := r.Host("H0"), mad.NewDirected(mad.Get, 0x11, 0) // NodeInfo, over no link
 			h.OnMAD(func(wire.LID, *mad.MAD) bool {
@@ -59,9 +71,15 @@ func TestALoopAtOneInstantEnds(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			_, err := playOnPair(script.Options{}, loop)
-			wantText(t, err, "without letting virtual time pass")
+			wantText(t, err, "without letting virtual time pass", "loops_test.go:")
 		})
 	}
+}
+
+func TestStartingProgramsWithoutEndIsRefused(t *testing.T) {
+	t.Parallel()
+	_, err := playOnPair(script.Options{}, func(r *script.Run) { forever(func() { r.Go("one more", func() {}) }) })
+	wantText(t, err, "200000 programs are running", "loops_test.go:")
 }
 
 func TestMillionsOfFlushedSendsAreNoLoop(t *testing.T) {

@@ -17,6 +17,7 @@ func (h *Host) SendMAD(to wire.LID, m *mad.MAD) mad.TID {
 	if m.Class() != mad.DirectedRoute && !to.IsUnicast() {
 		stopf("cannot send a MAD to LID %d, which no port can have", to)
 	}
+	h.run.countTurn()
 	h.run.usedSA = h.run.usedSA || m.Class() == mad.SubnetAdmin
 	copied := *m
 	if copied.TID() == 0 && !copied.Method().IsResponse() {
@@ -65,6 +66,6 @@ func (h *Host) takeMAD(from wire.LID, m *mad.MAD) (handled bool) {
 		answered(m)
 		return true
 	}
-	h.run.countTurn()
+	h.run.countResumption()
 	return h.onMAD != nil && h.onMAD(from, m)
 }

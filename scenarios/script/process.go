@@ -95,7 +95,7 @@ func (r *Run) runProcesses(main *process) {
 		if r.runnable.Len() == 0 && !r.wakeWatcher() {
 			return
 		}
-		r.countTurn()
+		r.countResumption()
 		r.current = r.runnable.Pop()
 		r.current.woken = false
 		r.current.resume()

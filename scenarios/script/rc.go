@@ -26,18 +26,22 @@ func (h *Host) OpenRC(changes ...func(*rc.Config)) *RC {
 }
 
 // QP is one end of a reliable connection.
-type QP struct{ qp *nodes.QP }
+type QP struct {
+	qp    *nodes.QP
+	owner *RC
+}
 
 // Connect returns the two ends of a new connection. They start connected: no packet is exchanged.
 func (e *RC) Connect(peer *RC) (near, far QP) {
 	var err error
+	near.owner, far.owner = e, peer
 	near.qp, far.qp, err = e.rc.Connect(peer.rc)
 	must(err)
 	return near, far
 }
 
 // NewQP returns a queue pair in Reset, to be connected by hand: ToInit, ToRTR, ToRTS.
-func (e *RC) NewQP() QP { return QP{e.rc.NewQP()} }
+func (e *RC) NewQP() QP { return QP{e.rc.NewQP(), e} }
 
 // Config returns the endpoint's settings, whose Receiving and Sending are defaults for ToRTR and ToRTS.
 func (e *RC) Config() *rc.Config { return e.rc.Config() }
@@ -73,37 +77,40 @@ func (q QP) Close() { q.qp.Close() }
 func (q QP) Failed() bool { return q.qp.Failed() }
 
 // Send posts a message. In Error, it and all other requests complete as flushed.
-func (q QP) Send(m verbs.Message) { must(q.qp.Send(m)) }
+func (q QP) Send(m verbs.Message) { q.owner.posted(q.qp.Send(m)) }
 
 // Write posts an RDMA write. With an immediate, it takes a receive at the peer and completes there too.
-func (q QP) Write(m verbs.Message, to iov.Remote) { must(q.qp.Write(m, to)) }
+func (q QP) Write(m verbs.Message, to iov.Remote) { q.owner.posted(q.qp.Write(m, to)) }
 
 // Read posts an RDMA read that fills a buffer.
-func (q QP) Read(into verbs.Buffer, from iov.Remote) { must(q.qp.Read(into, from)) }
+func (q QP) Read(into verbs.Buffer, from iov.Remote) { q.owner.posted(q.qp.Read(into, from)) }
 
 // CompareSwap posts an atomic that stores Value if it finds Compare.
-func (q QP) CompareSwap(a rc.Atomic) { must(q.qp.CompareSwap(a)) }
+func (q QP) CompareSwap(a rc.Atomic) { q.owner.posted(q.qp.CompareSwap(a)) }
 
 // FetchAdd posts an atomic that adds Value.
-func (q QP) FetchAdd(a rc.Atomic) { must(q.qp.FetchAdd(a)) }
+func (q QP) FetchAdd(a rc.Atomic) { q.owner.posted(q.qp.FetchAdd(a)) }
 
 // Fence has the next request wait until the reads and atomics before it have completed.
 func (q QP) Fence() { q.qp.Fence() }
 
 // Recv posts a buffer to this end's own queue. From then on it no longer uses the endpoint's counted buffers.
-func (q QP) Recv(b verbs.Buffer) { must(q.qp.Recv(b)) }
+func (q QP) Recv(b verbs.Buffer) { q.owner.posted(q.qp.Recv(b)) }
 
 // SRQ is a shared receive queue.
-type SRQ struct{ srq *nodes.SRQ }
+type SRQ struct {
+	srq   *nodes.SRQ
+	owner *RC
+}
 
 // NewSRQ returns an empty shared receive queue, for any queue pairs of the host.
-func (e *RC) NewSRQ() SRQ { return SRQ{e.rc.NewSRQ()} }
+func (e *RC) NewSRQ() SRQ { return SRQ{e.rc.NewSRQ(), e} }
 
 // UseSRQ has this end take its receives only from a shared queue, also after a reset.
 func (q QP) UseSRQ(s SRQ) { must(q.qp.UseSRQ(s.srq)) }
 
 // Recv posts a buffer. It completes on the endpoint of the queue pair that takes it.
-func (s SRQ) Recv(b verbs.Buffer) { must(s.srq.Recv(b)) }
+func (s SRQ) Recv(b verbs.Buffer) { s.owner.posted(s.srq.Recv(b)) }
 
 // Len returns how many buffers no message has taken yet.
 func (s SRQ) Len() int { return s.srq.Len() }

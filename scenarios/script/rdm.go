@@ -38,26 +38,26 @@ func (e *RDM) Address() wire.Address { return e.rdm.Address() }
 
 // TrySend posts a message, unless the peer is in RNR back-off or a queue is full (libfabric's EAGAIN).
 func (e *RDM) TrySend(to wire.Address, m verbs.Message, options ...rdm.Options) (accepted bool) {
-	return wasAccepted(e.rdm.Send(to, m, atMostOne(options)))
+	return e.wasAccepted(e.rdm.Send(to, m, atMostOne(options)))
 }
 
 // TryWrite is TrySend for a write to the peer's memory. With an immediate, it completes there too.
 func (e *RDM) TryWrite(to wire.Address, m verbs.Message, at iov.Remotes, options ...rdm.Options) (accepted bool) {
-	return wasAccepted(e.rdm.Write(to, m, at, atMostOne(options)))
+	return e.wasAccepted(e.rdm.Write(to, m, at, atMostOne(options)))
 }
 
 // TryRead is TrySend for a read of the peer's memory.
 func (e *RDM) TryRead(from wire.Address, into verbs.Buffer, at iov.Remotes) (accepted bool) {
-	return wasAccepted(e.rdm.Read(from, into, at))
+	return e.wasAccepted(e.rdm.Read(from, into, at))
 }
 
 // TryRecv posts a receive on an endpoint with PostedReceives, unless RxSize are posted.
 func (e *RDM) TryRecv(b verbs.Buffer, match ...rdm.Match) (accepted bool) {
-	return wasAccepted(e.rdm.Recv(b, atMostOne(match)))
+	return e.wasAccepted(e.rdm.Recv(b, atMostOne(match)))
 }
 
-func wasAccepted(err error) bool {
-	if errors.Is(err, rdm.ErrAgain) {
+func (e *RDM) wasAccepted(err error) bool {
+	if e.countCall(); errors.Is(err, rdm.ErrAgain) {
 		return false
 	}
 	must(err)
@@ -134,7 +134,7 @@ func (e *RDM) ReadCQ() (verbs.Completion, error) {
 
 // ReadError is libfabric's fi_cq_readerr: it returns the oldest completion if that is a failure.
 func (e *RDM) ReadError() (verbs.Completion, bool) {
-	if e.queue.Len() == 0 || e.queue.At(0).Status == verbs.Success {
+	if e.countCall(); e.queue.Len() == 0 || e.queue.At(0).Status == verbs.Success {
 		return verbs.Completion{}, false
 	}
 	return e.queue.Pop(), true
@@ -171,11 +171,17 @@ func (e *RDM) Progress() {
 
 // ReadCompletions takes what the device has sent and received, frees receive
 // buffers, and queues the packets that met RNR.
-func (e *RDM) ReadCompletions() { e.rdm.ReadCompletions() }
+func (e *RDM) ReadCompletions() {
+	e.countCall()
+	e.rdm.ReadCompletions()
+}
 
 // ResendQueued ends the back-offs that have run their time, and reposts the queued
 // packets of all peers that are not backing off.
-func (e *RDM) ResendQueued() { e.rdm.ResendQueued() }
+func (e *RDM) ResendQueued() {
+	e.countCall()
+	e.rdm.ResendQueued()
+}
 
 // State returns the counts for all peers together, such as that of the packets in the software queue.
 func (e *RDM) State() rdm.State { return e.rdm.State() }

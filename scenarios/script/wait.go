@@ -11,6 +11,7 @@ func (r *Run) fromNow(d vtime.Duration) vtime.Time {
 	if d < 0 {
 		stopf("cannot wait for the negative time %v", d)
 	}
+	r.countTurn()
 	return min(r.Now().Add(d), vtime.Never-1)
 }
 
@@ -30,7 +31,7 @@ func (r *Run) scenarioOver() bool { return r.served != nil && r.served.scenarioO
 
 func (r *Run) after(d vtime.Duration, fn func()) sim.Timer {
 	t := r.engine.NewTimer(func() {
-		r.countTurn()
+		r.countResumption()
 		fn()
 	})
 	t.Set(r.fromNow(d))
@@ -73,7 +74,12 @@ func (r *Run) WaitUntil(what string, holds func() bool) {
 
 // Go starts a program beside the others. It first runs when the caller waits, and
 // is ended, with its deferred calls, when Play returns: Await its task to let it finish.
-func (r *Run) Go(name string, program func()) *Task { return r.start(name, program).task }
+func (r *Run) Go(name string, program func()) *Task {
+	if r.countTurn(); r.live > maxPrograms {
+		stopf("%d programs are running at %v, which is the limit: is Go called in a loop?", maxPrograms, r.Now())
+	}
+	return r.start(name, program).task
+}
 
 // Task is something that finishes once. Waiting for one costs nothing, unlike WaitUntil.
 type Task struct {
