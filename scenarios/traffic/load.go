@@ -11,6 +11,7 @@ import (
 // posted, so a backlog takes no memory; the times are the same whenever they are drawn.
 type poisson struct {
 	meanGap float64 // picoseconds
+	gbps    float64
 	stream  *sim.Stream
 	timer   sim.Timer
 }
@@ -21,13 +22,24 @@ func (f *Flows) startLoad() {
 	for i, s := range f.senders {
 		index, host := senderID(i), f.spec.Hosts[f.flows[s.next].from]
 		gbps := f.spec.Load * host.Rate().Gbps()
-		f.offeredGbps += gbps
 		f.due[i], f.arrivals[i] = f.run.Now(), poisson{
 			meanGap: 8000 * float64(f.spec.Bytes) / gbps,
+			gbps:    gbps,
 			stream:  f.run.Random("arrivals at " + host.String()),
 			timer:   f.run.After(0, func() { f.fill(index) }),
 		}
 		f.drawArrival(index)
+	}
+}
+
+func (f *Flows) reportLoad() {
+	sum, least, most := 0.0, math.Inf(1), 0.0
+	for _, p := range f.arrivals {
+		sum, least, most = sum+p.gbps, min(least, p.gbps), max(most, p.gbps)
+	}
+	if f.run.Metric("offered_gbps", sum); least < most && f.lastArrival == vtime.Never {
+		f.run.Warnf("the senders' links differ in rate, so the slowest takes %.3g times as long as the fastest to offer its messages: "+
+			"offered_gbps holds only at first, while goodput_gbps and the latencies are of the whole time. Leave it out with hosts to compare them", most/least)
 	}
 }
 

@@ -8,11 +8,10 @@ import (
 
 // clocks is what is known of times. Latencies are kept only where messages have arrival times.
 type clocks struct {
-	began       vtime.Time
-	offeredGbps float64
-	waited      map[messageID]vtime.Duration // from arrival to post, of those under way that did wait
-	latency     tally
-	records     []record // by flow, if the Spec keeps times
+	began   vtime.Time
+	waited  map[messageID]vtime.Duration // from arrival to post, of those under way that did wait
+	latency tally
+	records []record // by flow, if the Spec keeps times
 }
 
 type record struct {
@@ -83,7 +82,7 @@ func (f *Flows) Report() {
 	}
 	f.reportTally("latency", &f.latency)
 	if f.spec.List == nil {
-		f.run.Metric("offered_gbps", f.offeredGbps)
+		f.reportLoad()
 		return
 	}
 	var times tally
