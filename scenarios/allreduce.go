@@ -30,12 +30,16 @@ func AllReduce() script.Scenario {
 }
 
 func playAllReduce(r *script.Run) {
-	awaitLossySubnet(r)
-	r.WarnOfBadRoutes()
-	ring := traffic.StartAllReduce(r, traffic.AllReduceSpec{
+	spec := traffic.AllReduceSpec{
 		Transport: traffic.Transport(r.Text("transport")), Bytes: r.Int("bytes"), Iterations: r.Int("iterations"),
 		Chunk: r.Int("chunk"), SL: wire.SL(r.Int("sl")), Payload: r.Bool("payload"),
-	})
+	}
+	if err := spec.Validate(r); err != nil {
+		r.Stopf("%w", err)
+	}
+	awaitLossySubnet(r)
+	r.WarnOfBadRoutes()
+	ring := traffic.StartAllReduce(r, spec)
 	defer func() { // also when the run is stuck
 		algorithm, bus := ring.Gbps()
 		r.Metric("allreduce_iterations", float64(ring.Iterations()))

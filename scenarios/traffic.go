@@ -48,6 +48,9 @@ func playTraffic(r *script.Run) {
 		spec.Pattern, spec.Load = traffic.Pattern(r.Text("pattern")), r.Float("load")
 		spec.Messages, spec.Bytes, spec.Window = r.Int("messages"), r.Int("bytes"), r.Int("window")
 	}
+	if err := spec.Validate(r); err != nil {
+		r.Stopf("%w", err)
+	}
 
 	awaitLossySubnet(r)
 	r.WarnOfBadRoutes()

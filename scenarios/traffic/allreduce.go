@@ -58,7 +58,7 @@ type rank struct {
 
 // StartAllReduce begins the first iteration, on a subnet that is up. A spec that makes no sense stops the run.
 func StartAllReduce(r *script.Run, spec AllReduceSpec) *AllReduce {
-	if err := spec.settle(r); err != nil {
+	if err := cmp.Or(spec.settle(r), checkAddresses(spec.Hosts)); err != nil {
 		r.Stopf("%w", err)
 	}
 	n := len(spec.Hosts)
@@ -75,13 +75,13 @@ func StartAllReduce(r *script.Run, spec AllReduceSpec) *AllReduce {
 	return a
 }
 
+// Validate says why StartAllReduce would refuse the spec. It needs no subnet, so it can spare the wait for one.
+func (s AllReduceSpec) Validate(r *script.Run) error { return s.settle(r) }
+
 func (s *AllReduceSpec) settle(r *script.Run) error {
 	s.Transport, s.Iterations, s.Chunk = cmp.Or(s.Transport, RDM), cmp.Or(s.Iterations, 1), cmp.Or(s.Chunk, verbs.MaxMessageBytes)
 	if s.Hosts == nil {
 		s.Hosts = r.Hosts()
-	}
-	if err := checkAddresses(s.Hosts); err != nil {
-		return err
 	}
 	switch {
 	case s.Transport != RDM && s.Transport != RC:

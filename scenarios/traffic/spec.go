@@ -42,13 +42,13 @@ const (
 	pairBytes, sendBytes = 1000, 100 // roughly
 )
 
+// Validate says why Start would refuse the Spec. It needs no subnet, so it can spare the wait for one.
+func (s Spec) Validate(r *script.Run) error { return s.settle(r) }
+
 // settle fills in the defaults, and says what makes no sense.
 func (s *Spec) settle(r *script.Run) error {
 	if s.Transport = cmp.Or(s.Transport, RDM); s.Hosts == nil {
 		s.Hosts = r.Hosts()
-	}
-	if err := checkAddresses(s.Hosts); err != nil {
-		return err
 	}
 	switch {
 	case s.Transport != RDM && s.Transport != RC && s.Transport != UD:

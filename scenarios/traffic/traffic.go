@@ -2,6 +2,8 @@
 package traffic
 
 import (
+	"cmp"
+
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/scenarios/script"
 	"github.com/ibsim/ibsim/sim"
@@ -52,7 +54,7 @@ type sender struct {
 
 // Start begins to send, on a subnet that is up. A Spec that makes no sense stops the run.
 func Start(r *script.Run, spec Spec) *Flows {
-	if err := spec.settle(r); err != nil {
+	if err := cmp.Or(spec.settle(r), checkAddresses(spec.Hosts)); err != nil {
 		r.Stopf("%w", err)
 	}
 	f := &Flows{run: r, spec: spec, drawn: map[pair]flowID{}, ledger: newLedger()}
