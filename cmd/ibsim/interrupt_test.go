@@ -21,7 +21,6 @@ import (
 	"io"
 	"os"
 
-	"github.com/ibsim/ibsim/internal/testkit"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
 
