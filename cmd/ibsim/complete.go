@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/job"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/internal/grid"
+	"github.com/ibsim/ibsim/internal/hunt"
 	"github.com/ibsim/ibsim/scenarios"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
@@ -24,6 +26,7 @@ func addCompletion(root *cobra.Command) {
 	flags := map[string]cobra.CompletionFunc{
 		"scenario": completeScenario, "topo": completeFabric, "set": completeKey(), "vary": completeKey(script.Param{Name: grid.Topo, Help: "the fabric"}),
 		"engine": cobra.FixedCompletions([]string{"minhop", "updn", "ftree"}, cobra.ShellCompDirectiveNoFileComp),
+		"faults": cobra.FixedCompletions(strings.Fields(strings.Trim(fmt.Sprint(hunt.Kinds()), "[]")), cobra.ShellCompDirectiveNoFileComp),
 		"format": cobra.FixedCompletions([]string{"ibnetdiscover", "dot"}, cobra.ShellCompDirectiveNoFileComp),
 	}
 	for _, cmd := range root.Commands() {
@@ -35,6 +38,9 @@ func addCompletion(root *cobra.Command) {
 	root.InitDefaultCompletionCmd()
 	if cmd, _, err := root.Find([]string{"completion"}); err == nil {
 		cmd.Example = "  source <(ibsim completion bash)\n  source <(ibsim completion zsh)\n  ibsim completion fish | source"
+		cmd.Args, cmd.RunE = nil, func(*cobra.Command, []string) error { // else a shell would be fed the help
+			return errors.New("name a shell: bash, zsh, fish or powershell")
+		}
 	}
 }
 

@@ -42,6 +42,8 @@ func huntCommand() *cobra.Command {
 			switch {
 			case len(names) != 1:
 				return fmt.Errorf("name one scenario to hunt in, not %d; ibsim list shows the built-in ones", len(names))
+			case cmd.Flags().Changed("faults") && len(f.kinds) == 0:
+				return errors.New("--faults needs kinds of fault, or all")
 			case cmd.Flags().Changed("on") && f.Exhaustive == 0:
 				return errors.New("--on needs --exhaustive")
 			}

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/release"
@@ -76,6 +77,14 @@ func (i installation) check(t *testing.T) {
 	} {
 		_, err := fs.Stat(os.DirFS(i.unpacked), name)
 		testkit.Must(t, err)
+	}
+	for _, p := range readManual(t) {
+		for _, link := range markdownLink.FindAllStringSubmatch(p.prose, -1) {
+			file, _, _ := strings.Cut(link[1], "#")
+			if _, err := os.Stat(filepath.Join(i.unpacked, filepath.Dir(p.path), file)); err != nil && !strings.Contains(file, "://") {
+				t.Errorf("in the archive, %s has a dead link: %v", p.path, err)
+			}
+		}
 	}
 
 	run := func(bin string, args ...string) string {

@@ -53,6 +53,15 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	addCompletion(root)
+	root.InitDefaultHelpCmd()
+	if help, _, err := root.Find([]string{"help"}); err == nil {
+		help.Args = func(_ *cobra.Command, topic []string) error {
+			if cmd, _, _ := root.Find(topic); cmd == root && len(topic) > 0 {
+				return fmt.Errorf("%q is no command; see ibsim --help", topic[0])
+			}
+			return nil
+		}
+	}
 	return root
 }
 

@@ -3,6 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
+	"os/signal"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -26,6 +28,7 @@ func newCommand() *cobra.Command {
 			if len(args) > 1 || dir == "" {
 				return errors.New("name one folder for the scenario")
 			}
+			signal.Ignore(os.Interrupt) // it takes a moment, and half a folder would be in the way of the next try
 			path, err := gofile.New(dir)
 			if err != nil {
 				return err

@@ -105,6 +105,8 @@ func serveCommand() *cobra.Command {
 			switch {
 			case err != nil:
 				return err
+			case scenario == "" && cmd.Flags().Changed("scenario"):
+				return errors.New("--scenario needs a name or a file")
 			case len(args) > 1, len(args) == 1 && overrides.Topology != "":
 				return errors.New("name one topology")
 			case len(args) == 1:

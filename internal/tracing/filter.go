@@ -48,7 +48,21 @@ func NewFilter(terms []Term, t *topo.Topology) (*Filter, error) {
 		}
 		byKey[term.Key] = append(byKey[term.Key], tests...)
 	}
+	if since, until := times(terms, "since"), times(terms, "until"); len(since) > 0 && len(until) > 0 && slices.Min(since) > slices.Max(until) {
+		return nil, fmt.Errorf("no event can fit: since=%v is after until=%v", slices.Min(since), slices.Max(until))
+	}
 	return &Filter{slices.Collect(maps.Values(byKey))}, nil
+}
+
+func times(terms []Term, key string) (all []vtime.Duration) {
+	for _, term := range terms {
+		for value := range strings.SplitSeq(term.Value, ",") {
+			if d, err := vtime.ParseDuration(strings.TrimSpace(value)); term.Key == key && err == nil {
+				all = append(all, d)
+			}
+		}
+	}
+	return all
 }
 
 // Admits reports whether the event fits.

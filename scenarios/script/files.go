@@ -63,9 +63,13 @@ type output struct {
 
 func (r *Run) openOutputs() {
 	paths := map[string]string{}
-	for name, p := range r.params.byName {
-		if (p.Kind == InputFileKind || p.Kind == OutputFileKind) && p.text != "" {
+	for _, name := range sortedKeys(r.params.byName) {
+		switch p := r.params.byName[name]; {
+		case p.Kind != InputFileKind && p.Kind != OutputFileKind:
+		case p.text != "":
 			paths[name] = r.params.path(name, p.Kind)
+		case p.given != nil: // as by a shell variable that is not set
+			r.Warnf("%s is set to nothing, so the run goes without that file", name)
 		}
 	}
 	r.outputs = map[string]*output{}

@@ -31,8 +31,11 @@ func (r *Result) String() string {
 	if len(r.Log) > 0 {
 		out.WriteString("\n")
 	}
-	verdict := map[bool]string{true: "PASSED", false: "FAILED"}
-	fmt.Fprintf(&out, "%s %s (seed %d, digest %s)\n\n", verdict[r.Passed], r.Scenario, r.Seed, r.Digest)
+	verdict := map[bool]string{true: "PASSED", false: "FAILED"}[r.Passed]
+	if r.Outcome == Interrupted {
+		verdict = "INTERRUPTED"
+	}
+	fmt.Fprintf(&out, "%s %s (seed %d, digest %s)\n\n", verdict, r.Scenario, r.Seed, r.Digest)
 	for _, section := range []string{r.checkLines(), table(r.metricRows()), table(r.portRows())} {
 		if section != "" {
 			out.WriteString(section + "\n")

@@ -68,6 +68,9 @@ func (v *values) set(settings []Setting) error {
 			return s.refuse(fmt.Errorf("there is no such key; the nearest are %s", suggest.Nearest(s.Key, sortedKeys(v.byName))))
 		}
 		text, err := p.tidy(strings.TrimSpace(s.Value))
+		if err != nil && (p.Kind == intKind || p.Kind == floatKind) && p.Help != "" { // its name may suggest a time or a size
+			err = fmt.Errorf("%w (%s)", err, strings.TrimSuffix(p.Help, "*"))
+		}
 		if err != nil {
 			return s.refuse(err)
 		}

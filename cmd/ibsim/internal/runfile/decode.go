@@ -8,6 +8,7 @@ import (
 	"io"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"github.com/ibsim/ibsim/internal/spelling"
 
@@ -79,6 +80,9 @@ func placeYAMLError(text []byte, err error) error {
 	}
 	m := yamlLine.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(m[1])
+	if strings.Contains(m[2], "cannot start any token") {
+		m[2] += "; indent with spaces, not tabs, and put a value that starts with @, ` or % in quotes"
+	}
 	return mistakef(line, "%s", m[2])
 }
 

@@ -73,7 +73,7 @@ func (f *File) read(text string) error {
 		return err
 	}
 	if stated, found := v.Get("version").(field); found {
-		if text, err := stated.text(); text != version {
+		if text, err := stated.text(); text != version && text != version+".0" {
 			return cmp.Or(err, mistakef(stated.line, "the file has version %s, but this ibsim reads version %s", text, version))
 		}
 	}

@@ -2,6 +2,7 @@
 package sweeper
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -50,7 +51,7 @@ func (s Shard) name() string {
 func (s Shard) has(run int) bool { return s.Of <= 1 || run%s.Of == s.Number-1 }
 
 // axes lays the flags over a run file, and that over the scenario. What a later one sets, an earlier one no longer varies.
-func (p *Plan) axes(j *job.Job) ([]grid.Axis, error) {
+func (p *Plan) axes(ctx context.Context, j *job.Job) ([]grid.Axis, error) {
 	fileTopology := j.Topology().Origin != "" && j.Topology().Origin != j.GoFile
 	var all []script.Axis
 	layer := func(axes []script.Axis, set []script.Setting, topology bool) {
@@ -69,7 +70,12 @@ func (p *Plan) axes(j *job.Job) ([]grid.Axis, error) {
 	if err := grid.CheckSize(all, p.Seeds); err != nil {
 		return nil, err
 	}
-	return grid.Expand(all, j.Scenario, j.Tidy)
+	return grid.Expand(all, j.Scenario, func(settings ...script.Setting) (map[string]script.Value, error) {
+		if err := ctx.Err(); err != nil { // a long range takes many seconds
+			return nil, err
+		}
+		return j.Tidy(settings...)
+	})
 }
 
 func fixes(a script.Axis, set []script.Setting, topology bool) bool {
@@ -117,12 +123,12 @@ func (p *Plan) check(j *job.Job) error {
 }
 
 // setUp lays the flags over the job, and checks all that can be checked without a run.
-func (p *Plan) setUp(j *job.Job) (l *lab.Lab, x grid.Axis, err error) {
+func (p *Plan) setUp(ctx context.Context, j *job.Job) (l *lab.Lab, x grid.Axis, err error) {
 	j.Override(p.Overrides)
 	if err := p.check(j); err != nil {
 		return nil, x, err
 	}
-	axes, err := p.axes(j)
+	axes, err := p.axes(ctx, j)
 	if err != nil {
 		return nil, x, err
 	}

@@ -37,8 +37,8 @@ type sweep struct {
 // Run plays what the folder lacks, and writes its reports. Those come with an error too, if there are runs to
 // report; a shard, and a sweep that is only prepared, have none.
 func (p *Plan) Run(ctx context.Context, j *job.Job) (*summary.Sweep, error) {
-	l, x, err := p.setUp(j)
-	if err != nil {
+	l, x, err := p.setUp(ctx, j)
+	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return nil, err
 	}
 	points, err := l.Manifest.Points()
@@ -107,6 +107,9 @@ func (s *sweep) Ensure(points [][]string, seeds int) error {
 	asked := 0
 	for n := range seeds { // seed by seed, so that an unfinished sweep has every point
 		for i, values := range points {
+			if err := s.ctx.Err(); err != nil {
+				return err
+			}
 			if seed := s.lab.Manifest.Request.FirstSeed + uint64(n); s.Shard.has(i*seeds + n) {
 				if asked++; !s.folder.Has(values, seed) {
 					slots = append(slots, lab.Slot{Values: values, Seed: seed})
