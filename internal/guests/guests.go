@@ -136,14 +136,14 @@ func (p *port) TakeRequest(from wire.LID, m *mad.MAD) {
 	if r := p.byTID[m.TID()]; r != nil {
 		r.servedBy = p.sm
 	}
-	p.deliver(p.sm, from, *m, mad.Size, false)
+	p.deliver(p.sm, from, m, mad.Size, false)
 }
 
-func (g *Guests) deliver(c *client, from wire.LID, m mad.MAD, length int, timedOut bool) {
+func (g *Guests) deliver(c *client, from wire.LID, m *mad.MAD, length int, timedOut bool) {
 	to := c.port.device.LID()
 	if m.Class() == mad.DirectedRoute {
 		to = wire.PermissiveLID
 		m[hopPointer] = 0 // as the kernel leaves it
 	}
-	g.Outputs = append(g.Outputs, outside.Output{Action: outside.Send, Client: c.id, From: from, To: to, MAD: &m, Length: length, TimedOut: timedOut})
+	g.Outputs = append(g.Outputs, outside.Output{Action: outside.Send, Client: c.id, From: from, To: to, MAD: m, Length: length, TimedOut: timedOut})
 }

@@ -40,11 +40,12 @@ type request struct {
 	sent     vtime.Time
 	due      vtime.Time
 	servedBy *client
+	settled  bool
 	length   int // of its response, if a client wrote that
 }
 
 func (g *Guests) send(c *client, in outside.Input) {
-	m := *in.MAD
+	m := in.MAD
 	switch method := m.Method(); {
 	case method == mad.TrapRepress:
 		m.SetTID(m.TID() &^ agentBits)
@@ -58,7 +59,8 @@ func (g *Guests) send(c *client, in outside.Input) {
 		return
 	default:
 		g.lastTID++
-		r := &request{client: c, to: in.To, original: m, tid: ownTIDs | mad.TID(g.lastTID), sent: g.engine.Now()}
+		r := g.spareRequest()
+		*r = request{client: c, to: in.To, original: *m, tid: ownTIDs | mad.TID(g.lastTID), sent: g.engine.Now()}
 		m.SetTID(r.tid)
 		g.byTID[r.tid] = r
 		c.waiting++
@@ -67,7 +69,15 @@ func (g *Guests) send(c *client, in outside.Input) {
 	if m.Class() == mad.DirectedRoute && m.Returning() {
 		m[hopPointer] = m[hopCount] + 1 // where it stood when the request arrived
 	}
-	c.port.device.SendMAD(in.To, &m)
+	c.port.device.SendMAD(in.To, m)
+}
+
+// spareRequest reuses the oldest request if that is settled, as it is in the cache.
+func (g *Guests) spareRequest() *request {
+	if g.byAge.Len() > 0 && (*g.byAge.At(0)).settled {
+		return g.byAge.Pop()
+	}
+	return new(request)
 }
 
 func (g *Guests) await(r *request) {
@@ -79,7 +89,7 @@ func (g *Guests) await(r *request) {
 func (g *Guests) expire() {
 	for g.byAge.Len() > 0 {
 		r := *g.byAge.At(0)
-		open := g.byTID[r.tid] == r
+		open := !r.settled
 		if open && r.due > g.engine.Now() {
 			g.timer.Set(min(g.timer.Deadline(), r.due))
 			return
@@ -95,13 +105,14 @@ func (g *Guests) expire() {
 // settle reports whether the request's client is still there.
 func (g *Guests) settle(r *request) bool {
 	delete(g.byTID, r.tid)
+	r.settled = true
 	r.client.waiting--
 	return g.clients[r.client.id] != nil
 }
 
 func (g *Guests) timeOut(r *request) {
 	if g.settle(r) {
-		g.deliver(r.client, r.to, r.original, mad.Size, true)
+		g.deliver(r.client, r.to, new(r.original), mad.Size, true)
 	}
 }
 
@@ -117,7 +128,7 @@ func (g *Guests) noteLoss(e fabric.Event) {
 // abandon ends the wait for an SM that has gone without an answer.
 func (g *Guests) abandon(sm *client) {
 	for i := range g.byAge.Len() {
-		if r := *g.byAge.At(i); r.servedBy == sm && r.length == 0 && g.byTID[r.tid] == r {
+		if r := *g.byAge.At(i); r.servedBy == sm && r.length == 0 && !r.settled {
 			g.timeOut(r)
 		}
 	}
@@ -128,13 +139,13 @@ func (p *port) TakeResponse(from wire.LID, m *mad.MAD) bool {
 	if r == nil || r.client.port != p {
 		return false
 	}
-	if response := *m; p.settle(r) {
+	if p.settle(r) {
 		length := r.length
 		if length == 0 {
-			length = p.takeTable(from, &response)
+			length = p.takeTable(from, m)
 		}
-		response.SetTID(r.original.TID())
-		p.deliver(r.client, from, response, length, false)
+		m.SetTID(r.original.TID())
+		p.deliver(r.client, from, m, length, false)
 	}
 	return true
 }

@@ -62,8 +62,8 @@ type Input struct {
 	Text   string
 	IsSM   bool
 	To     wire.LID
-	MAD    *mad.MAD
-	Length int // of the MAD as the program wrote it
+	MAD    *mad.MAD // changes hands, as does that of an Output
+	Length int      // of the MAD as the program wrote it
 }
 
 // Output answers an Input, or for Send is a MAD that has come for the client.

@@ -29,12 +29,14 @@ const (
 	bucketShift = 10      // a bucket spans about a nanosecond
 	wheelSize   = 1 << 14 // and the wheel about 17 µs: further than a packet's next step
 	chunkSize   = 16      // a chunk's last place links to the next chunk
+	handful     = 16      // so few events stay in the cache in a heap, while the wheel would scatter them
 )
 
 // queue yields events by time, and those of one time in the order pushed.
 //
 // It is a timing wheel. An event within the horizon is appended to its bucket,
-// which is sorted once, when its turn comes. The few others wait in a heap.
+// which is sorted once, when its turn comes. The few others wait in a heap,
+// as do all while there are only a handful.
 type queue struct {
 	open    int64   // the number of the bucket being served
 	sorted  []Event // its events
@@ -58,7 +60,7 @@ type bucket struct{ head, tail uint32 }
 
 func (q *queue) push(e Event) {
 	number := int64(e.at) >> bucketShift
-	if ahead := number - q.open; uint64(ahead-1) >= wheelSize-1 {
+	if ahead := number - q.open; uint64(ahead-1) >= wheelSize-1 || q.filled == 0 && q.others.Len() < handful {
 		if ahead == 0 {
 			q.late++
 		}
@@ -156,7 +158,7 @@ func (q *queue) openNext(until vtime.Time) bool {
 	}
 	q.open, q.sorted, q.served, q.scouted = number, q.sorted[:0], 0, 0
 
-	// These go first: they were pushed while the bucket still lay beyond the horizon.
+	// These go first: they were pushed while the bucket was empty, or lay beyond the horizon.
 	for q.others.Len() > 0 && int64(q.others.Next())>>bucketShift == number {
 		at, call := q.others.Pop()
 		q.sorted = append(q.sorted, Event{at, call})

@@ -62,9 +62,9 @@ func (r *Run) advance(limit vtime.Time, budget int) (atLimit bool) {
 	case s.scenarioOver:
 		limit = vtime.Time(vtime.MaxDuration)
 	}
-	if due := r.engine.Due(); s.turn.Inputs == nil && (s.steps <= 0 || due > s.turn.Until) {
+	if due := r.engine.Due(); len(s.turn.Inputs) == 0 && (s.steps <= 0 || due > s.turn.Until) {
 		s.turn, s.steps = s.Exchange(outside.Status{Now: r.Now(), Due: min(due, limit), ScenarioOver: s.scenarioOver, Started: s.started, Outputs: s.guests.Outputs}), stepsPerTurn
-		s.guests.Outputs = nil
+		s.guests.Outputs = s.guests.Outputs[:0]
 	}
 	s.steps--
 	switch due := min(r.engine.Due(), limit); {

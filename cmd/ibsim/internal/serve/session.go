@@ -41,6 +41,7 @@ type Session struct {
 	wakes       [2]int // a pipe, by which other goroutines end a wait for the clients
 	wallZero    time.Time
 	virtualZero vtime.Time
+	gathered    []outside.Input // the last turn's, which the run has taken when it asks again
 	lagged      bool
 	flushed     time.Time
 	// Now is the time of the run's last word.
@@ -127,7 +128,7 @@ func (s *Session) gather(due vtime.Time) (inputs []outside.Input) {
 		if s.interrupted.Err() != nil {
 			return []outside.Input{{Action: outside.Quit}}
 		}
-		inputs = s.attendConsole()
+		inputs = append(s.gathered[:0], s.attendConsole()...)
 		wait := min(time.Duration((due.Sub(s.clock())-lead)/vtime.Nanosecond), time.Second)
 		if pause := time.Until(s.pausedUntil); pause > 0 {
 			wait = min(wait, pause)
@@ -140,6 +141,7 @@ func (s *Session) gather(due vtime.Time) (inputs []outside.Input) {
 			_ = s.Recorder.flush() // Close tells
 		}
 		if inputs = append(inputs, s.poll(max(wait, 0))...); len(inputs) > 0 || due <= s.clock().Add(lead) {
+			s.gathered = inputs
 			return inputs
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/internal/outside"
 )
 
@@ -117,7 +118,7 @@ func (s *Server) attend(c *client, events int16) {
 			return
 		}
 		if r.whole && !r.stranger {
-			s.inputs = append(s.inputs, d.input(c.id))
+			s.inputs = append(s.inputs, d.input(c.id, s.spare()))
 		}
 	}
 	s.flush(c)
@@ -142,15 +143,37 @@ func isBusy(err error) bool {
 	return errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EINTR) || errors.Is(err, unix.ENOBUFS)
 }
 
-func (s *Server) flush(c *client) {
-	for ; len(c.backlog) > 0; c.backlog = c.backlog[1:] {
-		if _, err := c.out.write(c.backlog[0][:]); isBusy(err) {
-			return
-		} else if err != nil {
-			s.drop(c, err.Error())
-			return
-		}
+func (s *Server) spare() (m *mad.MAD) {
+	last := len(s.spares) - 1
+	if last < 0 {
+		return new(mad.MAD)
 	}
+	m, s.spares = s.spares[last], s.spares[:last]
+	return m
+}
+
+func (s *Server) send(c *client, out outside.Output) {
+	var d datagram
+	if d.fill(out); len(s.spares) < readsInRow {
+		s.spares = append(s.spares, out.MAD)
+	}
+	if (len(c.backlog) > 0 || !s.write(c, &d)) && len(c.backlog) < maxBacklog {
+		c.backlog = append(c.backlog, new(d))
+	}
+}
+
+func (s *Server) flush(c *client) {
+	for len(c.backlog) > 0 && s.write(c, c.backlog[0]) {
+		c.backlog = c.backlog[1:]
+	}
+}
+
+func (s *Server) write(c *client, d *datagram) (written bool) {
+	_, err := c.out.write(d[:])
+	if err != nil && !isBusy(err) {
+		s.drop(c, err.Error())
+	}
+	return err == nil
 }
 
 // Attachment is a client, as the console lists it.

@@ -93,16 +93,16 @@ func (c *control) answer(m *mad.MAD) {
 // datagram carries a MAD, either way.
 type datagram [32 + mad.Size]byte
 
-func (d *datagram) input(from outside.Client) outside.Input {
-	m := mad.MAD(d[32:])
+func (d *datagram) input(from outside.Client, m *mad.MAD) outside.Input {
+	*m = mad.MAD(d[32:])
 	length := int(min(be.Uint64(d[24:]), mad.Size))
 	clear(m[length:]) // the library leaves its stack there
-	return outside.Input{Action: outside.Send, Client: from, To: wire.LID(be.Uint16(d[0:])), MAD: &m, Length: length}
+	return outside.Input{Action: outside.Send, Client: from, To: wire.LID(be.Uint16(d[0:])), MAD: m, Length: length}
 }
 
-func newDatagram(out outside.Output) *datagram {
+// fill is for a zeroed datagram.
+func (d *datagram) fill(out outside.Output) {
 	const linuxETIMEDOUT = 110
-	d := new(datagram)
 	be.PutUint16(d[0:], uint16(out.To))
 	be.PutUint16(d[4:], uint16(out.From))
 	if !out.MAD.Class().IsSMP() {
@@ -114,5 +114,4 @@ func newDatagram(out outside.Output) *datagram {
 	}
 	be.PutUint64(d[24:], uint64(out.Length))
 	copy(d[32:], out.MAD[:])
-	return d
 }

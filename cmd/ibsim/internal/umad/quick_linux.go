@@ -20,9 +20,9 @@ func transfer(call uintptr, s socket, buffer []byte) (int, error) {
 func (s socket) read(into []byte) (int, error)     { return transfer(unix.SYS_READ, s, into) }
 func (s socket) write(message []byte) (int, error) { return transfer(unix.SYS_WRITE, s, message) }
 
-// pollBriefly waits a millisecond at most.
+// pollBriefly waits briefly at most.
 func pollBriefly(sockets []unix.PollFd, wait time.Duration) (ready bool) {
-	timeout := unix.NsecToTimespec(int64(min(wait, time.Millisecond)))
+	timeout := unix.NsecToTimespec(int64(min(wait, briefly)))
 	count, _, errno := unix.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&sockets[0])), uintptr(len(sockets)), uintptr(unsafe.Pointer(&timeout)), 0, 0, 0)
 	return errno == 0 && count > 0
 }

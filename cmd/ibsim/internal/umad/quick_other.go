@@ -12,6 +12,6 @@ func (s socket) read(into []byte) (int, error)     { return unix.Read(int(s), in
 func (s socket) write(message []byte) (int, error) { return unix.Write(int(s), message) }
 
 func pollBriefly(sockets []unix.PollFd, wait time.Duration) (ready bool) {
-	count, _ := unix.Poll(sockets, int(min(wait, time.Millisecond).Milliseconds()))
+	count, _ := unix.Poll(sockets, int(min(wait, briefly).Milliseconds()))
 	return count > 0
 }

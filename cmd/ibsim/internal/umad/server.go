@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/internal/outside"
 )
 
@@ -16,6 +17,8 @@ const (
 	maxBacklog = 8192 // MADs for a client that does not read
 	readsInRow = 16   // from one socket, before the others get their turn
 	reapPeriod = time.Second
+	// briefly is beyond the kernel's next tick. A shorter timeout would set the hardware's timer for each MAD.
+	briefly = 10 * time.Millisecond
 )
 
 // Server turns datagrams into a run's inputs, and its outputs into datagrams. It never waits for a client.
@@ -31,6 +34,7 @@ type Server struct {
 	inputs   []outside.Input
 	nextReap time.Time
 	polled   []unix.PollFd
+	spares   []*mad.MAD // those of outputs, for inputs: fresh memory is never in the cache
 }
 
 // Listen binds the control socket. Clients wait there until Poll is called.
@@ -55,6 +59,7 @@ func (s *Server) Close() {
 }
 
 // Poll returns what the clients have sent. Without any, it waits that long at most, or until the descriptor wake can be read.
+// The list holds until the next call of any method; the MADs change hands.
 func (s *Server) Poll(wait time.Duration, wake int) (inputs []outside.Input, woken bool) {
 	s.polled = append(s.polled[:0], unix.PollFd{Fd: int32(wake), Events: unix.POLLIN}, unix.PollFd{Fd: int32(s.ctl), Events: unix.POLLIN})
 	for _, c := range s.slots {
@@ -78,15 +83,15 @@ func (s *Server) Poll(wait time.Duration, wake int) (inputs []outside.Input, wok
 		s.nextReap = now.Add(reapPeriod)
 		s.reap()
 	}
-	inputs, s.inputs = s.inputs, nil
+	inputs, s.inputs = s.inputs, s.inputs[:0]
 	return inputs, woken
 }
 
 func (s *Server) await(wait time.Duration) (ready bool) {
-	if ready = pollBriefly(s.polled, wait); ready || wait <= time.Millisecond {
+	if ready = pollBriefly(s.polled, wait); ready || wait <= briefly {
 		return ready
 	}
-	count, _ := unix.Poll(s.polled, int(min(wait, reapPeriod).Milliseconds())-1) // a signal may end it early
+	count, _ := unix.Poll(s.polled, int((min(wait, reapPeriod) - briefly).Milliseconds())) // a signal may end it early
 	return count > 0
 }
 
@@ -143,17 +148,14 @@ func (s *Server) control(c *client, request *control) {
 	c.asked, s.inputs = append(c.asked, request), append(s.inputs, in)
 }
 
-// Deliver passes an output on to its client, if that is still there.
+// Deliver passes an output on to its client, if that is still there. Its MAD changes hands.
 func (s *Server) Deliver(out outside.Output) {
 	c := s.byID[out.Client]
 	if c == nil {
 		return
 	}
 	if out.Action == outside.Send {
-		if len(c.backlog) < maxBacklog {
-			c.backlog = append(c.backlog, newDatagram(out))
-		}
-		s.flush(c)
+		s.send(c, out)
 		return
 	}
 	request := c.asked[0]
