@@ -107,17 +107,16 @@ func (c *client) pollFor() unix.PollFd {
 	return unix.PollFd{Fd: int32(c.out), Events: unix.POLLIN}
 }
 
+// attend takes one MAD only. Its answer then keeps the client at work while the run is on the next.
 func (s *Server) attend(c *client, events int16) {
-	for i := 0; i < readsInRow && events&^unix.POLLOUT != 0; i++ {
+	if events&^unix.POLLOUT != 0 {
 		var d datagram
-		r, err := s.receiveFrom(c, &d)
-		if isBusy(err) {
-			break
-		} else if err != nil {
+		switch r, err := s.receiveFrom(c, &d); {
+		case isBusy(err):
+		case err != nil:
 			s.drop(c, err.Error())
 			return
-		}
-		if r.whole && !r.stranger {
+		case r.whole && !r.stranger:
 			s.inputs = append(s.inputs, d.input(c.id, s.spare()))
 		}
 	}
@@ -154,7 +153,7 @@ func (s *Server) spare() (m *mad.MAD) {
 
 func (s *Server) send(c *client, out outside.Output) {
 	var d datagram
-	if d.fill(out); len(s.spares) < readsInRow {
+	if d.fill(out); len(s.spares) < maxSpares {
 		s.spares = append(s.spares, out.MAD)
 	}
 	if (len(c.backlog) > 0 || !s.write(c, &d)) && len(c.backlog) < maxBacklog {

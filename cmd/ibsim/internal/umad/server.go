@@ -15,7 +15,8 @@ import (
 const (
 	maxClients = 1024
 	maxBacklog = 8192 // MADs for a client that does not read
-	readsInRow = 16   // from one socket, before the others get their turn
+	readsInRow = 16   // from the control socket, before the others get their turn
+	maxSpares  = 16
 	reapPeriod = time.Second
 	// briefly is beyond the kernel's next tick. A shorter timeout would set the hardware's timer for each MAD.
 	briefly = 10 * time.Millisecond
