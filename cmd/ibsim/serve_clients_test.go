@@ -101,6 +101,24 @@ func (c *rawClient) mustWork() {
 	}
 }
 
+// A client may leave without waiting for what it has sent.
+func checkLastWords(t *testing.T, program string) {
+	s := servetest.Start(t, program, "-s", "star:hosts=2")
+	c := attach(t, s, 1)
+	testkit.Must(t, s.Cmd.Process.Signal(syscall.SIGSTOP)) // so that it finds the MADs and the farewell together
+	for block := range uint32(5) {
+		set := mad.NewDirected(mad.Set, mad.AttrLinearTable, block)
+		set.Data()[0] = 2
+		testkit.Must(t, c.send(datagram(0xFFFF, set)))
+	}
+	_, err := c.ctl.Write(control(c.slot, 2))
+	testkit.Must(t, errors.Join(err, s.Cmd.Process.Signal(syscall.SIGCONT)))
+	c.read(c.ctl)
+	if _, m := attach(t, s, 2).ask(0xFFFF, mad.NewDirected(mad.Get, mad.AttrLinearTable, 4)); m.Data()[0] != 2 {
+		t.Errorf("the last Set was not carried out: %v", m.Data()[:4])
+	}
+}
+
 func checkManyClients(t *testing.T, program string) {
 	s := servetest.Start(t, program, "-s", "star:hosts=2")
 	var clients []*rawClient

@@ -25,7 +25,7 @@ func checkServing(t *testing.T, program string) {
 		"engines": checkEngines, "reroute": checkReroute, "takeover": checkTakeover, "contest": checkContest,
 		"faulty links": checkFaultyLinks, "routed traffic": checkRoutedTraffic, "loss": checkLoss,
 		"many clients": checkManyClients, "bad clients": checkBadClients, "strangers": checkStrangers, "UDP": checkUDP,
-		"ready means up": checkReady,
+		"ready means up": checkReady, "last words": checkLastWords,
 	} {
 		t.Run(name, func(t *testing.T) { check(t, program) })
 	}

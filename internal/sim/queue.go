@@ -163,7 +163,9 @@ func (q *queue) openNext(until vtime.Time) bool {
 		at, call := q.others.Pop()
 		q.sorted = append(q.sorted, Event{at, call})
 	}
-	q.drain(number & (wheelSize - 1))
+	if q.filled > 0 {
+		q.drain(number & (wheelSize - 1))
+	}
 	if len(q.sorted) > 1 {
 		q.sort()
 	}

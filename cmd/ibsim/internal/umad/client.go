@@ -123,6 +123,18 @@ func (s *Server) attend(c *client, events int16) {
 	s.flush(c)
 }
 
+// takeLastWords reads what a client has sent before it leaves, such as a trap, for which it awaits no answer.
+func (s *Server) takeLastWords(c *client) {
+	for range maxBacklog {
+		var d datagram
+		if r, err := s.receiveFrom(c, &d); err != nil {
+			return
+		} else if r.whole && !r.stranger {
+			s.inputs = append(s.inputs, d.input(c.id, s.spare()))
+		}
+	}
+}
+
 // receiveFrom asks who has sent only once: the socket is connected, so all else comes from the same.
 func (s *Server) receiveFrom(c *client, d *datagram) (r received, err error) {
 	if !c.vouchedFor {

@@ -134,6 +134,7 @@ func (s *Server) control(c *client, request *control) {
 	in := outside.Input{Action: outside.Ask, Client: c.id, MAD: request.question()}
 	switch {
 	case request.kind() == disconnect:
+		s.takeLastWords(c)
 		s.reply(c.ctl, request)
 		s.drop(c, "it said so")
 		return
