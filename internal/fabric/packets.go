@@ -1,6 +1,9 @@
 package fabric
 
-import "github.com/ibsim/ibsim/fabric/wire"
+import (
+	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/flat"
+)
 
 // packetID is a packet's index in the pool. Zero is none.
 type packetID uint32
@@ -49,7 +52,7 @@ func (pool *packetPool) take() packetID {
 		return id
 	}
 	id := max(len(pool.transits), 1)
-	pool.transits = append(pool.transits, make([]transit, id+1-len(pool.transits))...)
+	pool.transits = flat.Extend(pool.transits, id+1)
 	if id/blockPackets == len(pool.bodies) {
 		pool.bodies = append(pool.bodies, new([blockPackets]wire.Packet))
 	}

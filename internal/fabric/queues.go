@@ -1,6 +1,9 @@
 package fabric
 
-import "github.com/ibsim/ibsim/fabric/wire"
+import (
+	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/flat"
+)
 
 func (n *Network) enqueue(out PortID, id packetID) {
 	c, t := &n.channels[out], &n.packets.transits[id]
@@ -22,7 +25,7 @@ func (n *Network) enqueue(out PortID, id packetID) {
 // addTails gives a lane a queue for each input, and a last one for jumpQueue.
 func (n *Network) addTails(out PortID, l *lane) {
 	l.tails = uint32(len(n.tails))
-	n.tails = append(n.tails, make([]packetID, len(n.ports[out].topo.Node.Ports)+1)...)
+	n.tails = flat.Extend(n.tails, len(n.tails)+len(n.ports[out].topo.Node.Ports)+1)
 }
 
 // jumpQueue puts a packet before all others of a lane that has just sent one.

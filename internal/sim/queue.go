@@ -3,6 +3,7 @@ package sim
 import (
 	"math/bits"
 
+	"github.com/ibsim/ibsim/internal/flat"
 	"github.com/ibsim/ibsim/internal/timeq"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -90,7 +91,7 @@ func (q *queue) newChunk() uint32 {
 		return c
 	}
 	c := max(len(q.chunks), chunkSize)
-	q.chunks = append(q.chunks, make([]Event, c+chunkSize-len(q.chunks))...)
+	q.chunks = flat.Extend(q.chunks, c+chunkSize)
 	return uint32(c)
 }
 
