@@ -123,26 +123,25 @@ func (s *Session) forgiveLag(due vtime.Time) {
 }
 
 // gather waits for inputs, until the run's next event is due.
-func (s *Session) gather(due vtime.Time) (inputs []outside.Input) {
+func (s *Session) gather(due vtime.Time) []outside.Input {
 	for {
 		if s.interrupted.Err() != nil {
 			return []outside.Input{{Action: outside.Quit}}
 		}
-		inputs = append(s.gathered[:0], s.attendConsole()...)
+		s.gathered = append(s.gathered[:0], s.attendConsole()...)
 		wait := min(time.Duration((due.Sub(s.clock())-lead)/vtime.Nanosecond), time.Second)
 		if pause := time.Until(s.pausedUntil); pause > 0 {
 			wait = min(wait, pause)
 		}
-		if len(inputs) > 0 {
+		if len(s.gathered) > 0 {
 			wait = 0
 		}
 		if s.Recorder != nil && time.Since(s.flushed) > 100*time.Millisecond {
 			s.flushed = time.Now()
 			_ = s.Recorder.flush() // Close tells
 		}
-		if inputs = append(inputs, s.poll(max(wait, 0))...); len(inputs) > 0 || due <= s.clock().Add(lead) {
-			s.gathered = inputs
-			return inputs
+		if s.gathered = append(s.gathered, s.poll(max(wait, 0))...); len(s.gathered) > 0 || due <= s.clock().Add(lead) {
+			return s.gathered
 		}
 	}
 }
