@@ -55,6 +55,7 @@ func rootCommand() *cobra.Command {
 	addCompletion(root)
 	root.InitDefaultHelpCmd()
 	if help, _, err := root.Find([]string{"help"}); err == nil {
+		help.Example = "  ibsim help sweep"
 		help.Args = func(_ *cobra.Command, topic []string) error {
 			if cmd, _, _ := root.Find(topic); cmd == root && len(topic) > 0 {
 				return fmt.Errorf("%q is no command; see ibsim --help", topic[0])
