@@ -16,7 +16,7 @@ type Endpoint struct {
 	callback func(verbs.Completion)
 	waiters  ring.Queue[*process]
 	postRecv func(count int)
-	calls    tally
+	posts    tally
 }
 
 func configure[C any](h *Host, config C, changes []func(*C)) C {
@@ -31,7 +31,7 @@ func configure[C any](h *Host, config C, changes []func(*C)) C {
 
 func (e *Endpoint) complete(c verbs.Completion) {
 	if e.callback != nil {
-		e.calls.count = 0 // a call that answers a completion is work
+		e.posts.count, e.host.run.misses.count = 0, 0 // what answers a completion is work
 		e.host.run.countResumption()
 		e.callback(c)
 		return
@@ -44,7 +44,7 @@ func (e *Endpoint) complete(c verbs.Completion) {
 
 func (e *Endpoint) posted(err error) {
 	must(err)
-	e.countCall()
+	e.countPost()
 }
 
 // OnCompletion hands all further completions to fn, in place of Poll and Wait. fn must not wait.
@@ -53,10 +53,10 @@ func (e *Endpoint) OnCompletion(fn func(verbs.Completion)) { e.callback = fn }
 // Poll returns the oldest completion, of a send or a receive, if there is one.
 func (e *Endpoint) Poll() (verbs.Completion, bool) {
 	if e.queue.Len() == 0 {
-		e.countCall() // nothing arrives while a program spins
+		e.host.run.countMiss()
 		return verbs.Completion{}, false
 	}
-	return e.queue.Pop(), true
+	return e.take(), true
 }
 
 // Wait is Poll, but waits until there is one.
@@ -65,6 +65,11 @@ func (e *Endpoint) Wait() verbs.Completion {
 		e.waiters.Push(r.self())
 		r.block("a completion on "+e.host.String(), nil)
 	}
+	return e.take()
+}
+
+func (e *Endpoint) take() verbs.Completion {
+	e.host.run.misses.count = 0
 	return e.queue.Pop()
 }
 

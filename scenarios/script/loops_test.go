@@ -82,6 +82,27 @@ func TestStartingProgramsWithoutEndIsRefused(t *testing.T) {
 	wantText(t, err, "200000 programs are running", "loops_test.go:")
 }
 
+func TestMillionsOfCompletionsMayBeReadAtOneInstant(t *testing.T) {
+	t.Parallel()
+	const messages = 2_600_000 // times the two halves of a progress pass
+	read := 0
+	_, err := playOnPair(script.Options{}, func(r *script.Run) {
+		a, b, idle := r.Host("H0").OpenUD(), r.Host("H1").OpenUD(), r.Host("H1").OpenRDM()
+		b.OnCompletion(func(verbs.Completion) {})
+		for range messages {
+			a.Send(b.Address(), verbs.Message{})
+		}
+		r.Sleep(vtime.Second)
+		for _, found := a.Poll(); found; _, found = a.Poll() {
+			idle.Progress()
+			read++
+		}
+	})
+	if err != nil || read != messages {
+		t.Errorf("error %v after %d", err, read)
+	}
+}
+
 func TestMillionsOfFlushedSendsAreNoLoop(t *testing.T) {
 	t.Parallel()
 	const messages = 5_100_000

@@ -29,6 +29,7 @@ type process struct {
 type scheduler struct {
 	processes []*process // in the order started; ended ones are swept out now and then
 	live      int
+	main      *process
 	current   *process
 	runnable  ring.Queue[*process]
 	watches   []watch
@@ -54,6 +55,7 @@ func (r *Run) play(play func(*Run)) {
 			r.serveOn()
 		}
 	})
+	r.main = main
 	limit := r.Duration("limit")
 	for events, atLimit := 0, false; ; {
 		r.runProcesses(main)
@@ -75,10 +77,15 @@ func (r *Run) play(play func(*Run)) {
 		r.tryInvariants(budget)
 		if events += budget; events >= eventsPerReport {
 			events = 0
-			if r.probe.weigh(r, eventsPerReport); r.progress != nil {
-				r.progress(main.report(r.Now()))
-			}
+			r.probe.weigh(r, eventsPerReport)
+			r.reportProgress()
 		}
+	}
+}
+
+func (r *Run) reportProgress() {
+	if r.progress != nil && r.main != nil {
+		r.progress(r.main.report(r.Now()))
 	}
 }
 

@@ -57,10 +57,11 @@ func (e *RDM) TryRecv(b verbs.Buffer, match ...rdm.Match) (accepted bool) {
 }
 
 func (e *RDM) wasAccepted(err error) bool {
-	if e.countCall(); errors.Is(err, rdm.ErrAgain) {
+	if errors.Is(err, rdm.ErrAgain) {
+		e.host.run.countMiss()
 		return false
 	}
-	must(err)
+	e.posted(err)
 	return true
 }
 
@@ -129,15 +130,16 @@ func (e *RDM) ReadCQ() (verbs.Completion, error) {
 	case e.queue.At(0).Status != verbs.Success:
 		return verbs.Completion{}, rdm.ErrAvailable
 	}
-	return e.queue.Pop(), nil
+	return e.take(), nil
 }
 
 // ReadError is libfabric's fi_cq_readerr: it returns the oldest completion if that is a failure.
 func (e *RDM) ReadError() (verbs.Completion, bool) {
-	if e.countCall(); e.queue.Len() == 0 || e.queue.At(0).Status == verbs.Success {
+	if e.queue.Len() == 0 || e.queue.At(0).Status == verbs.Success {
+		e.host.run.countMiss()
 		return verbs.Completion{}, false
 	}
-	return e.queue.Pop(), true
+	return e.take(), true
 }
 
 // Insert enters an address in the address vector, at the lowest free index.
@@ -172,14 +174,14 @@ func (e *RDM) Progress() {
 // ReadCompletions takes what the device has sent and received, frees receive
 // buffers, and queues the packets that met RNR.
 func (e *RDM) ReadCompletions() {
-	e.countCall()
+	e.host.run.countMiss() // unless a completion is taken next
 	e.rdm.ReadCompletions()
 }
 
 // ResendQueued ends the back-offs that have run their time, and reposts the queued
 // packets of all peers that are not backing off.
 func (e *RDM) ResendQueued() {
-	e.countCall()
+	e.host.run.countMiss()
 	e.rdm.ResendQueued()
 }
 

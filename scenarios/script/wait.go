@@ -10,8 +10,9 @@ import (
 func (r *Run) fromNow(d vtime.Duration) vtime.Time {
 	if d < 0 {
 		stopf("cannot wait for the negative time %v", d)
+	} else if d == 0 {
+		r.countTurn()
 	}
-	r.countTurn()
 	return min(r.Now().Add(d), vtime.Never-1)
 }
 
@@ -76,7 +77,7 @@ func (r *Run) WaitUntil(what string, holds func() bool) {
 // is ended, with its deferred calls, when Play returns: Await its task to let it finish.
 func (r *Run) Go(name string, program func()) *Task {
 	if r.countTurn(); r.live > maxPrograms {
-		stopf("%d programs are running at %v, which is the limit: is Go called in a loop?", maxPrograms, r.Now())
+		stopf("%d programs are running at %v, which is the limit: use fewer, or callbacks", maxPrograms, r.Now())
 	}
 	return r.start(name, program).task
 }
