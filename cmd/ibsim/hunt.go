@@ -170,12 +170,17 @@ func player(ctx context.Context, workers *pool.Pool, fabric *worker.Fabric) func
 }
 
 func (f *huntFlags) reportHang(j *job.Job, report hunt.Report, patience time.Duration) error {
+	if report.Failure == nil {
+		fmt.Printf("FAILED %s\n", j.Scenario.Name)
+	} else if err := f.conclude(j, report); !errors.Is(err, failed) {
+		return err
+	}
 	story := fmt.Sprintf("Seed %d hung: the run reported no progress for %v, so its Go code seems to loop or block for ever.", report.Unfinished.Seed, patience)
 	path, err := j.Save(f.dir, *report.Unfinished, story)
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Printf("FAILED %s\n%s\n\nTo see it again, and by Ctrl-\\ where it stands:\n  %s\n", j.Scenario.Name, story, shell.Join("ibsim", "run", path))
+	_, err = fmt.Printf("\n%s\n\nTo see it again, and by Ctrl-\\ where it stands:\n  %s\n", story, shell.Join("ibsim", "run", path))
 	return cmp.Or[error](err, failed)
 }
 

@@ -41,9 +41,9 @@ func (x *hunter) explore() {
 			best, ending = shrunk, result
 		}
 		found++
-		return len(best.faults) > shortEnough && found <= moreTries
+		return len(best.faults) > shortEnough && found <= moreTries && x.hang == nil
 	})
-	if ending != nil && x.err == nil {
+	if x.outlastHang(); ending != nil && x.err == nil {
 		x.report.Failure = x.explain(best, ending)
 	}
 }

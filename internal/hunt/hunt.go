@@ -64,6 +64,7 @@ type hunter struct {
 	baseline *script.Result
 	patience int
 	longer   []script.Setting // a limit, if the scenario's own is tight
+	hang     error            // an err that came with a failure in hand, which is still explained
 	err      error            // once set, nothing more is played
 }
 
@@ -91,7 +92,14 @@ func (h *Hunt) Run(ctx context.Context) (Report, error) {
 	} else {
 		x.explore()
 	}
-	return x.report, x.err
+	return x.report, cmp.Or(x.err, x.hang)
+}
+
+// outlastHang lets runs be played again after one has hung.
+func (x *hunter) outlastHang() {
+	if errors.Is(x.err, ErrHung) {
+		x.hang, x.err = x.err, nil
+	}
 }
 
 func (x *hunter) options(t trial) script.Options {

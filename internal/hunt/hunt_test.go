@@ -1,6 +1,7 @@
 package hunt
 
 import (
+	"errors"
 	"reflect"
 	"strings"
 	"testing"
@@ -49,6 +50,30 @@ func TestExhaustiveTriesEverySubset(t *testing.T) {
 	}
 	if got := run(t, datagrams(2, 3, 6), Hunt{Exhaustive: 2}); got.Failure != nil {
 		t.Errorf("two drops did what takes three:\n%v", got.Failure)
+	}
+}
+
+func TestAHangEndsTheHuntButLosesNoFailure(t *testing.T) {
+	for _, failsFirst := range []bool{false, true} {
+		failures, hung := 0, false
+		h := Hunt{Jobs: 1, Seeds: 2000, Kinds: []Kind{"loss"}, Play: func(o script.Options) (*script.Result, error) {
+			result, err := script.Execute(datagrams(2), o)
+			if err == nil && !result.Passed {
+				failures++
+			}
+			if !hung && failures == map[bool]int{false: 1, true: 2}[failsFirst] {
+				hung = true
+				return nil, ErrHung
+			}
+			return result, err
+		}}
+		report, err := h.Run(t.Context())
+		if !errors.Is(err, ErrHung) || report.Unfinished == nil || (report.Failure != nil) != failsFirst {
+			t.Fatalf("failing first %t: error %v, report %+v", failsFirst, err, report)
+		}
+		if failsFirst && !strings.Contains(report.Failure.Result.String(), "one came") {
+			t.Errorf("the failure is %v", report.Failure)
+		}
 	}
 }
 

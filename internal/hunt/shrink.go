@@ -48,6 +48,7 @@ func (x *hunter) shrink(t trial, result *script.Result) (trial, *script.Result) 
 	for s.try(s.renumbered) || s.try(s.milder) {
 		s.thin()
 	}
+	x.outlastHang()
 	shrunk := s.candidate(s.faults, probe.Hits).thoroughly(probe.Hits)
 	if result := x.play(shrunk); !result.Passed {
 		return shrunk, result
