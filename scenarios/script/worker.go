@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/signal"
 	"sync"
+	"syscall"
 
 	"github.com/ibsim/ibsim/internal/instruments"
 	"github.com/ibsim/ibsim/internal/outside"
@@ -31,7 +32,7 @@ func workFor(parent worker.Conn, s Scenario) error {
 		if job.Instruments.Outside != nil {
 			var once sync.Once
 			job.Instruments.Outside.Exchange = func(s outside.Status) (turn outside.Turn) {
-				once.Do(func() { signal.Ignore(os.Interrupt) }) // ibsim will say when to quit
+				once.Do(func() { signal.Ignore(os.Interrupt, syscall.SIGTERM) }) // ibsim will say when to quit
 				if send(reply{Outside: &s}); parent.Decode(&turn) != nil {
 					os.Exit(2)
 				}

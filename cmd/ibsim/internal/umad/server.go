@@ -99,6 +99,7 @@ func (s *Server) await(wait time.Duration) (ready bool) {
 func (s *Server) reap() {
 	for _, c := range s.slots {
 		if c != nil && s.address.isGone(c.ctl) {
+			s.takeLastWords(c)
 			s.drop(c, "it has died")
 		}
 	}
