@@ -48,7 +48,6 @@ type interruptedRun struct {
 
 // interruptRun signals ibsim once it has written to a file: with its whole group as a terminal does, or else alone.
 func interruptRun(t *testing.T, program, args, sign string, group bool) interruptedRun {
-	t.Parallel()
 	r := interruptedRun{t, t.TempDir()}
 	testkit.Must(t, os.WriteFile(filepath.Join(r.dir, "endless.go"), []byte(endless), 0o644))
 	cmd := commandIn(r.dir, "sh", "-c", `exec "$0" `+args+" >stdout", program)

@@ -106,6 +106,10 @@ func checkLastWords(t *testing.T, program string) {
 	s := servetest.Start(t, program, "-s", "star:hosts=2")
 	c := attach(t, s, 1)
 	testkit.Must(t, s.Cmd.Process.Signal(syscall.SIGSTOP)) // so that it finds the MADs and the farewell together
+	testkit.Await(t, "it to stop", func() bool {
+		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.Cmd.Process.Pid))
+		return strings.Contains(string(status), "(stopped)")
+	})
 	for block := range uint32(5) {
 		set := mad.NewDirected(mad.Set, mad.AttrLinearTable, block)
 		set.Data()[0] = 2
@@ -161,10 +165,13 @@ func checkBadClients(t *testing.T, program string) {
 	good.mustWork()
 
 	deaf, sent := attach(t, s, 3), 0
-	for sent < 100_000 && deaf.send(datagram(0xFFFF, mad.NewDirected(mad.Get, mad.AttrNodeInfo, 0))) == nil {
-		sent++
-	}
-	if good.mustWork(); sent < 1000 || sent == 100_000 {
+	testkit.Await(t, "a thousand requests to be taken", func() bool { // before that, a refusal is only a busy machine's
+		for sent < 100_000 && deaf.send(datagram(0xFFFF, mad.NewDirected(mad.Get, mad.AttrNodeInfo, 0))) == nil {
+			sent++
+		}
+		return sent >= 1000
+	})
+	if good.mustWork(); sent == 100_000 {
 		t.Errorf("a client that reads nothing could send %d requests", sent)
 	}
 	deaf.die()

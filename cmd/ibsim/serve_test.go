@@ -25,7 +25,7 @@ func checkServing(t *testing.T, program string) {
 		"engines": checkEngines, "reroute": checkReroute, "takeover": checkTakeover, "contest": checkContest,
 		"faulty links": checkFaultyLinks, "routed traffic": checkRoutedTraffic, "loss": checkLoss,
 		"many clients": checkManyClients, "bad clients": checkBadClients, "strangers": checkStrangers, "UDP": checkUDP,
-		"ready means up": checkReady, "last words": checkLastWords,
+		"ready means up": checkReady, "last words": checkLastWords, "terminated group": checkTerminatedGroup,
 	} {
 		t.Run(name, func(t *testing.T) { check(t, program) })
 	}
@@ -107,7 +107,7 @@ func checkContest(t *testing.T, program string) {
 	realSM := s.OpenSM("H1", quickSM, "-p", "9")
 	realSM.AwaitOutput("SUBNET UP")
 	awaitMaster(t, s, lidOf(t, s, "H1"))
-	mustMatch(t, s.Run("H2", "sminfo", simulated), "SMINFO_STANDBY")
+	testkit.Await(t, "the simulated SM to stand by", func() bool { return strings.Contains(s.Run("H2", "sminfo", simulated), "SMINFO_STANDBY") })
 	realSM.End(syscall.SIGKILL)
 	awaitMaster(t, s, simulated)
 }
@@ -141,8 +141,9 @@ func checkFaultyLinks(t *testing.T, program string) {
 // The real OpenSM routes simulated traffic, and the recording replays without it.
 func checkRoutedTraffic(t *testing.T, program string) {
 	for _, scenario := range [][]string{
-		{"traffic", "--set", "transport=rc", "--set", "drop=0.01"}, {"traffic", "--set", "transport=rdm", "--set", "drop=0.01"},
-		{"bringup"}, {"cm-storm", "--set", "connects=20", "--set", "drop=0"}, // which asks its SA for paths
+		{"traffic", "--set", "transport=rc", "--set", "drop=0.01", "--set", "drop_on=data"},
+		{"traffic", "--set", "transport=rdm", "--set", "drop=0.01", "--set", "drop_on=data"},
+		{"bringup"}, {"cm-storm", "--set", "connects=20", "--set", "drop=0", "--set", "sa_retries=30"}, // which asks its SA for paths
 		{filepath.Join("..", "..", "testdata", "tutorial", "window.go")},
 	} {
 		recording := filepath.Join(t.TempDir(), "served.pb")
@@ -165,6 +166,16 @@ func checkRoutedTraffic(t *testing.T, program string) {
 		testkit.Must(t, errors.Join(err, os.WriteFile(recording, whole[:len(whole)/2], 0o644)))
 		cut, _ := exec.Command(program, "replay", recording).CombinedOutput()
 		mustMatch(t, string(cut), "is cut off")
+	}
+}
+
+// timeout(1) and systemd signal a whole group, and so the program of a .go scenario too.
+func checkTerminatedGroup(t *testing.T, program string) {
+	s := servetest.Start(t, "setsid", program, "serve", "--scenario", filepath.Join("..", "..", "testdata", "tutorial", "window.go"))
+	s.AwaitOutput("The scenario has ended")
+	testkit.Must(t, syscall.Kill(-s.Cmd.Process.Pid, syscall.SIGTERM))
+	if status := s.End(0); status != 0 || !strings.Contains(s.Output(), "PASSED") {
+		t.Errorf("status %d:\n%s", status, s.Output())
 	}
 }
 

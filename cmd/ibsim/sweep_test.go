@@ -78,7 +78,7 @@ func (s study) checkKilled(t *testing.T, whole int64) {
 	dir, random, resumed := t.TempDir(), rand.New(rand.NewPCG(1, 2)), 0
 	for range 8 {
 		var output bytes.Buffer
-		cmd, enough := s.command(dir), min(whole, storedBytes(dir)+random.Int64N(whole/6))
+		cmd, enough := s.command(dir, "--jobs", "2"), min(whole, storedBytes(dir)+random.Int64N(whole/6))
 		cmd.Stderr = &output
 		testkit.Must(t, cmd.Start())
 		testkit.Await(t, "more runs", func() bool { return storedBytes(dir) >= enough })

@@ -93,6 +93,9 @@ func TestCancellation(t *testing.T) {
 		dir, copied := t.TempDir(), t.TempDir()
 		cmd, _ := startSubmitter(t, dir)
 		awaitFile(t, filepath.Join(dir, "ready0"))
+		testkit.Await(t, "the second array", func() bool { // whose sbatch would outlive the kill
+			return len(strings.Fields(cluster.Run(t, "squeue", "--noheader", "--array", "--format=%i"))) == 1+3
+		})
 		testkit.Must(t, cmd.Process.Kill())
 		wantWords(t, cmd.Wait(), "killed")
 

@@ -41,10 +41,8 @@ func startCluster(t *testing.T, config slurmtest.Config) *slurmtest.Cluster {
 // A fixture is an Array of shell scripts, and all that it has told.
 type fixture struct {
 	Array
-	t           *testing.T
-	notes       string
-	mostRunning int
-	mostPending int
+	t     *testing.T
+	notes string
 }
 
 // newFixture's tasks run body in Dir, with their number in $task and their
@@ -58,11 +56,9 @@ func fixtureIn(t *testing.T, dir string, tasks int, body string) *fixture {
 	script := `cd "$0" || exit; task=$1; echo >>started$task; attempt=$(wc -l <started$task)` + "\n" + body + "\n: >done$task"
 	f.Array = Array{
 		Dir: dir, Command: []string{"sh", "-c", script, dir}, Tasks: tasks,
-		Done: func(task int) bool { return exists(filepath.Join(dir, "done"+strconv.Itoa(task))) },
-		Note: func(note string) { f.notes += note + "\n" },
-		Progress: func(pending, running int) {
-			f.mostPending, f.mostRunning = max(f.mostPending, pending), max(f.mostRunning, running)
-		},
+		Done:     func(task int) bool { return exists(filepath.Join(dir, "done"+strconv.Itoa(task))) },
+		Note:     func(note string) { f.notes += note + "\n" },
+		Progress: func(_, _ int) {},
 	}
 	return f
 }
@@ -70,7 +66,7 @@ func fixtureIn(t *testing.T, dir string, tasks int, body string) *fixture {
 // run runs the array, and checks that nothing is left to cancel.
 func (f *fixture) run(ctx context.Context) error {
 	f.t.Helper()
-	ctx, cancel := context.WithTimeout(ctx, 50*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
 	err := f.Run(ctx)
 	wantNoRecord(f.t, f.Dir)

@@ -29,12 +29,15 @@ func TestSubmission(t *testing.T) {
 	})
 
 	t.Run("Parallel holds across arrays", func(t *testing.T) {
-		f := newFixture(t, 4, `mkdir seat1 && seat=seat1 || { mkdir seat2 && seat=seat2; } || exit; sleep 0.5; rmdir $seat`)
-		f.Parallel = 2
-		testkit.Must(t, f.run(t.Context()))
-		if f.mostRunning > 2 || f.mostPending < 2 {
-			t.Errorf("at most %d running and %d pending", f.mostRunning, f.mostPending)
+		// A third task at once would find no seat, and so be started again.
+		f := newFixture(t, 4, `mkdir seat1 && seat=seat1 || { mkdir seat2 && seat=seat2; } || exit; until [ -e seen ]; do sleep 0.1; done; sleep 0.5; rmdir $seat`)
+		f.Parallel, f.Progress = 2, func(pending, running int) {
+			if pending >= 2 && running > 0 {
+				testkit.Must(t, os.WriteFile(filepath.Join(f.Dir, "seen"), nil, 0o666))
+			}
 		}
+		testkit.Must(t, f.run(t.Context()))
+		f.wantStarts(1, 1, 1, 1)
 	})
 
 	t.Run("odd paths stay paths", func(t *testing.T) {
