@@ -54,25 +54,28 @@ func TestExhaustiveTriesEverySubset(t *testing.T) {
 }
 
 func TestAHangEndsTheHuntButLosesNoFailure(t *testing.T) {
-	for _, failsFirst := range []bool{false, true} {
-		failures, hung := 0, false
-		h := Hunt{Jobs: 1, Seeds: 2000, Kinds: []Kind{"loss"}, Play: func(o script.Options) (*script.Result, error) {
+	h := Hunt{Seeds: 2000, Kinds: []Kind{"loss"}}
+	failingSeed := run(t, datagrams(2), h).Failure.Options.Seed
+	// A hunt plays ahead and drops what it did not need, so a run hangs for what it is, not for its turn.
+	for failsFirst, hangs := range map[bool]func(script.Options, *script.Result) bool{
+		false: func(_ script.Options, result *script.Result) bool { return !result.Passed },
+		true:  func(o script.Options, _ *script.Result) bool { return o.Seed == failingSeed && len(o.Faults) == 0 }, // the shrink's first try
+	} {
+		h.Play = func(o script.Options) (*script.Result, error) {
 			result, err := script.Execute(datagrams(2), o)
-			if err == nil && !result.Passed {
-				failures++
-			}
-			if !hung && failures == map[bool]int{false: 1, true: 2}[failsFirst] {
-				hung = true
+			if err == nil && hangs(o, result) {
 				return nil, ErrHung
 			}
 			return result, err
-		}}
-		report, err := h.Run(t.Context())
-		if !errors.Is(err, ErrHung) || report.Unfinished == nil || (report.Failure != nil) != failsFirst {
-			t.Fatalf("failing first %t: error %v, report %+v", failsFirst, err, report)
 		}
-		if failsFirst && !strings.Contains(report.Failure.Result.String(), "one came") {
-			t.Errorf("the failure is %v", report.Failure)
+		for _, h.Jobs = range []int{1, 7} {
+			report, err := h.Run(t.Context())
+			if !errors.Is(err, ErrHung) || report.Unfinished == nil || report.Unfinished.Seed != failingSeed || (report.Failure != nil) != failsFirst {
+				t.Fatalf("failing first %t, %d jobs: error %v, report %+v", failsFirst, h.Jobs, err, report)
+			}
+			if failsFirst && !strings.Contains(report.Failure.Result.String(), "one came") {
+				t.Errorf("the failure is %v", report.Failure)
+			}
 		}
 	}
 }
