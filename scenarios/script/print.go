@@ -72,6 +72,9 @@ func (r *Result) checkLines() string {
 func (r *Result) metricRows() []string {
 	left := maps.Clone(r.Metrics)
 	rows := []string{"topology\t" + r.Topo.String()}
+	if r.Routing != "" {
+		rows = append(rows, "routing\t"+r.Routing)
+	}
 	row := func(show bool, format string, names ...string) {
 		var args []any
 		for _, name := range names {

@@ -20,6 +20,7 @@ type Result struct {
 	Outcome  Outcome            `json:"outcome"`
 	Digest   string             `json:"digest"`
 	Topo     TopoSummary        `json:"topo"`
+	Routing  string             `json:"routing"` // the engine whose tables the switches got; empty if none did
 	Params   map[string]Value   `json:"params"`
 	Faults   []map[string]Value `json:"faults"`
 	Checks   []Check            `json:"checks"`
@@ -85,7 +86,7 @@ func (r *Run) Check(name string, holds bool, detail string, args ...any) bool {
 func (r *Run) result(scenario string, o Options) *Result {
 	result := &Result{
 		Scenario: scenario, Seed: o.Seed, Digest: r.engine.Digest().String(), Params: r.params.export(),
-		Topo: summarize(o.TopologyName, r.topology), Faults: r.faultsUsed(), Transitions: r.transitions(),
+		Topo: summarize(o.TopologyName, r.topology), Routing: r.routingUsed(), Faults: r.faultsUsed(), Transitions: r.transitions(),
 		Checks:  r.allChecks(),
 		Metrics: r.standardMetrics(), Log: r.log, Warnings: slices.Concat(r.idleSettings(), r.idleFaults(), r.linkWarnings(), r.partitionWarnings(), r.warnings, r.leftUndone()),
 	}

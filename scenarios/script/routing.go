@@ -73,6 +73,14 @@ func (r *Run) routing() route.Engine {
 	return engine
 }
 
+// routingUsed names the engine for the result.
+func (r *Run) routingUsed() string {
+	if r.router.engine == nil {
+		return ""
+	}
+	return r.router.engine.Name
+}
+
 func (r *Run) settleRouting() {
 	hasDump, hasRoots := r.params.path("lfts", InputFileKind) != "", !strings.EqualFold(r.Text("updn_roots"), "auto")
 	switch {
