@@ -11,8 +11,6 @@ import (
 	"github.com/ibsim/ibsim/internal/fabric"
 	"github.com/ibsim/ibsim/internal/nodes/rdm"
 	"github.com/ibsim/ibsim/internal/nodes/sa"
-	"github.com/ibsim/ibsim/internal/nodes/verbs"
-	"github.com/ibsim/ibsim/internal/quantile"
 	"github.com/ibsim/ibsim/internal/sim"
 	"github.com/ibsim/ibsim/internal/transition"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -43,15 +41,6 @@ type Subnet struct {
 	auditor
 }
 
-// Totals is what all transport endpoints have done.
-type Totals struct {
-	verbs.Stats
-	Posted, Delivered, Failed uint64
-	DeliveredBytes            uint64
-	FirstPost, LastCompletion vtime.Time
-	Latency                   quantile.Sketch // from post to delivery
-}
-
 // New attaches devices to a network of that topology. Their agents answer after agentDelay.
 func New(engine *sim.Engine, network *fabric.Network, t *topo.Topology, agentDelay vtime.Duration) *Subnet {
 	s := &Subnet{
@@ -75,9 +64,6 @@ func (s *Subnet) attach(p *topo.Port) {
 
 // Device returns the device behind an end port, or nil for any other port.
 func (s *Subnet) Device(p *topo.Port) *Device { return s.devices[p] }
-
-// Totals returns the running totals.
-func (s *Subnet) Totals() *Totals { return &s.totals }
 
 // Transitions returns how often the protocols have taken each of their steps.
 func (s *Subnet) Transitions() *transition.Counts { return &s.transitions }

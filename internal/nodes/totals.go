@@ -1,0 +1,19 @@
+package nodes
+
+import (
+	"github.com/ibsim/ibsim/internal/nodes/verbs"
+	"github.com/ibsim/ibsim/internal/quantile"
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+// Totals is what all transport endpoints have done.
+type Totals struct {
+	verbs.Stats
+	Posted, Delivered, Failed uint64
+	DeliveredBytes            uint64
+	FirstPost, LastCompletion vtime.Time
+	Latency                   quantile.Sketch // from post to delivery
+}
+
+// Totals returns the running totals.
+func (s *Subnet) Totals() *Totals { return &s.totals }
