@@ -35,12 +35,13 @@ func (n *Network) Audit() *invariant.Breach {
 }
 
 // searchEvent cancels nothing.
-func (c *census) searchEvent(_ vtime.Time, h sim.Handler, arg uint64) (cancel bool) {
-	switch port, rest := unpack(arg); h {
-	case c.onHead, c.onReady, c.onArrival:
-		c.count(rest)
+func (c *census) searchEvent(_ vtime.Time, h sim.Handler, arg sim.Arg) (cancel bool) {
+	switch h {
+	case c.onHead, c.onArrival:
+		c.count(packetID(arg.Detail()))
 	case c.onCredit:
-		c.away[c.lane(port, uint8(rest))] += int32(rest >> 8)
+		back := creditOf(arg)
+		c.away[c.lane(back.to, back.lane)] += back.blocks
 	}
 	return false
 }

@@ -18,7 +18,7 @@ func TestAnAuditFindsALeak(t *testing.T) {
 		"packets are conserved: 20 were sent":         func(r *rig) { r.dequeue(waiting(r)) },
 		"packets are conserved: a packet from LID": func(r *rig) {
 			_, l := waiting(r)
-			r.engine.Schedule(r.engine.Now(), r.onReady, pack(r.hosts[0].id, l.first))
+			r.engine.Schedule(r.engine.Now(), r.onArrival, pack(r.hosts[0].id, l.first))
 		},
 	} {
 		r := newRig(t, 1, DefaultConfig(), edr)

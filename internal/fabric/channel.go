@@ -5,6 +5,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/linerate"
+	"github.com/ibsim/ibsim/internal/sim"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -90,15 +91,16 @@ func (n *Network) rouse(out PortID) {
 	case c.waking:
 	case c.freeAt > n.engine.Now():
 		c.waking = true
-		n.engine.Schedule(c.freeAt, n.onFree, uint64(out))
+		n.engine.Schedule(c.freeAt, n.onFree, pack(out, 0))
 	default:
 		n.serve(out)
 	}
 }
 
-func (n *Network) portFrees(arg uint64) {
-	n.channels[arg].waking = false
-	n.serve(PortID(arg))
+func (n *Network) portFrees(arg sim.Arg) {
+	out, _ := unpack(arg)
+	n.channels[out].waking = false
+	n.serve(out)
 }
 
 // serve starts the next packet on a free port: VL15 first, then the data lanes by arbitration.
@@ -124,7 +126,7 @@ func (n *Network) serve(out PortID) {
 	n.transmit(out, id)
 	if (c.queued != 0 || c.offered != 0) && !c.waking {
 		c.waking = true
-		n.engine.Schedule(c.freeAt, n.onFree, uint64(out))
+		n.engine.Schedule(c.freeAt, n.onFree, pack(out, 0))
 	}
 }
 
@@ -192,14 +194,14 @@ func (n *Network) transmit(out PortID, id packetID) {
 	}
 	c.sent.count(bytes)
 	if c.toSwitch {
-		n.engine.Schedule(now+vtime.Time(flight+n.config.SwitchDelay), n.onHead, pack(out, id))
+		n.engine.Schedule(now+vtime.Time(flight+n.config.SwitchDelay), n.onHead, pack(c.peer, id))
 	} else {
 		n.engine.Schedule(c.freeAt+vtime.Time(flight), n.onArrival, pack(c.peer, id))
 	}
 }
 
 // packetArrives hands a whole packet to the endpoint at an end port, which takes it at line rate.
-func (n *Network) packetArrives(arg uint64) {
+func (n *Network) packetArrives(arg sim.Arg) {
 	at, id := unpack(arg)
 	t := &n.packets.transits[id]
 	if t.holding != noPort {

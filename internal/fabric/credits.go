@@ -3,6 +3,7 @@ package fabric
 import (
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/overhead"
+	"github.com/ibsim/ibsim/internal/sim"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -47,12 +48,29 @@ func (n *Network) vacate(t *transit, at vtime.Time) {
 		l.credits += blocks(t.bytes)
 		return
 	}
-	n.engine.Schedule(due, n.onCredit, uint64(blocks(t.bytes))<<(portBits+8)|uint64(t.heldLane)<<portBits|uint64(from))
+	n.engine.Schedule(due, n.onCredit, credit{from, t.heldLane, blocks(t.bytes)}.arg())
 }
 
-func (n *Network) creditArrives(arg uint64) {
-	to, credit := unpack(arg)
-	n.lane(to, uint8(credit)).credits += int32(credit >> 8)
+// credit is room that a port's peer has made on one lane.
+type credit struct {
+	to     PortID
+	lane   uint8
+	blocks int32
+}
+
+func (c credit) arg() sim.Arg { return sim.NewArg(sim.Place(c.to), uint32(c.blocks)<<8|uint32(c.lane)) }
+
+func creditOf(arg sim.Arg) credit {
+	return credit{PortID(arg.Place()), uint8(arg.Detail()), int32(arg.Detail() >> 8)}
+}
+
+// creditArrives takes all of a port's credits of this instant, so that its arbiter chooses among their lanes.
+func (n *Network) creditArrives(arg sim.Arg) {
+	to := PortID(arg.Place())
+	for more := true; more; arg, more = n.engine.TakeTied(n.onCredit, sim.Place(to)) {
+		c := creditOf(arg)
+		n.lane(to, c.lane).credits += c.blocks
+	}
 	if n.channels[to].stalled {
 		n.rouse(to)
 	}

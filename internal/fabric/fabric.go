@@ -68,7 +68,9 @@ type Network struct {
 	ports     []port     // by PortID: the rest
 	endpoints []Endpoint // by PortID
 	scout     *scout
-	tables    []table // by node
+	tables    []table        // by node
+	crossbars []crossbar     // by node
+	tied      []arrivingHead // scratch space for headsArrive
 
 	packets packetPool
 	// tails has the last packet of each virtual output queue, so that a lane finds
@@ -91,7 +93,7 @@ type Network struct {
 
 	creditEvents bool // for tests: return every credit by an event
 
-	onHead, onReady, onArrival, onFree, onCredit, onExpiry, onReopen sim.Handler
+	onCredit, onReopen, onHead, onArrival, onFree, onExpiry sim.Handler
 }
 
 // port is the part of a port's state that few packets touch.
@@ -125,10 +127,8 @@ type port struct {
 // The topology and the QoS must be valid, the delays at most a second, and the buffers from MinBufferBytes to 1 GiB.
 func New(engine *sim.Engine, t *topo.Topology, config Config) *Network {
 	n := &Network{engine: engine, config: config, tables: make([]table, len(t.Nodes)), tails: make([]packetID, 1)}
-	n.onHead, n.onReady = engine.Register(n.headArrives), engine.Register(n.readyToLeave)
-	n.onArrival, n.onFree = engine.Register(n.packetArrives), engine.Register(n.portFrees)
-	n.onCredit, n.watchdog = engine.Register(n.creditArrives), engine.NewTimer(n.watchAll)
-	n.onExpiry, n.onReopen = engine.Register(n.lifetimeEnds), engine.Register(n.laneReopens)
+	n.registerEvents()
+	n.watchdog = engine.NewTimerAt(sim.Faults, n.watchAll) // first, so that the events which it schedules for now keep their turn
 	n.checkedAt, n.aims = map[packetID]vtime.Time{}, map[Aim]bool{}
 
 	next := noPort + 1
@@ -138,6 +138,7 @@ func New(engine *sim.Engine, t *topo.Topology, config Config) *Network {
 		}
 		n.firstPort = append(n.firstPort, next)
 		next += PortID(len(node.Ports))
+		n.crossbars = append(n.crossbars, newCrossbar(engine, node, next-1))
 	}
 	n.channels, n.ports, n.endpoints = make([]channel, next), make([]port, next), make([]Endpoint, next)
 	n.lanes = make([]lane, next*(managementLane+1))
@@ -155,6 +156,17 @@ func New(engine *sim.Engine, t *topo.Topology, config Config) *Network {
 		}
 	}
 	return n
+}
+
+// registerEvents fixes the order of their kinds within an instant. A port gets its credits and its packets
+// before it chooses what to send, and a packet that can leave at the end of its lifetime does.
+func (n *Network) registerEvents() {
+	n.onCredit = n.engine.Register(n.creditArrives)
+	n.onReopen = n.engine.Register(n.laneReopens)
+	n.onHead = n.engine.Register(n.headsArrive)
+	n.onArrival = n.engine.Register(n.packetArrives)
+	n.onFree = n.engine.Register(n.portFrees)
+	n.onExpiry = n.engine.Register(n.lifetimeEnds)
 }
 
 func (n *Network) powerOn(p *topo.Port) {

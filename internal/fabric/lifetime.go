@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/sim"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -73,7 +74,7 @@ func (n *Network) rewatch(out PortID) {
 }
 
 // lifetimeEnds discards a lane's first packet, unless the wait that it was called for is over.
-func (n *Network) lifetimeEnds(arg uint64) {
+func (n *Network) lifetimeEnds(arg sim.Arg) {
 	out, lane := unpack(arg)
 	p, vl, now := &n.ports[out], uint8(lane), n.engine.Now()
 	h, lifetime := p.headOf(vl), p.policy.Lifetime
@@ -98,7 +99,7 @@ func (n *Network) discardHead(out PortID, vl uint8) {
 	n.abandon(out, n.dequeue(&n.channels[out], n.lane(out, vl)), Expired)
 }
 
-func (n *Network) laneReopens(arg uint64) {
+func (n *Network) laneReopens(arg sim.Arg) {
 	out, vl := unpack(arg)
 	n.ports[out].headOf(uint8(vl)).shut = false
 	n.lane(out, uint8(vl)).credits += withheld

@@ -20,8 +20,7 @@ func (n *Network) Observe(what Happening, fn func(Event)) {
 // report tells the digest and the observers of a happening.
 func (n *Network) report(what Happening, at PortID, p *wire.Packet, cause Cause) {
 	if what != Sent {
-		n.engine.Record(uint64(at)<<32|uint64(p.SLID)<<16|uint64(what)<<8|uint64(cause),
-			uint64(p.PSN)<<32|uint64(p.Len)<<16|uint64(p.Opcode)<<8|uint64(p.Syndrome))
+		n.record(what, at, p, cause)
 	}
 	if n.observed&what == 0 {
 		return
@@ -31,6 +30,37 @@ func (n *Network) report(what Happening, at PortID, p *wire.Packet, cause Cause)
 			o.fn(Event{Time: n.engine.Now(), What: what, Port: n.ports[at].topo, Packet: p, Cause: cause})
 		}
 	}
+}
+
+// record shows the digest a packet's headers. It leaves out a message's bytes, so that real
+// ones and a mere length give one digest. A MAD's bytes count where its way ends: here if it is lost, else at its target.
+func (n *Network) record(what Happening, at PortID, p *wire.Packet, cause Cause) {
+	where := uint64(at)<<32 | uint64(p.Len)<<16 | uint64(what)<<8 | uint64(cause)
+	n.engine.Record(where,
+		uint64(p.SLID)<<48|uint64(p.DLID)<<32|uint64(p.PKey)<<16|uint64(p.Opcode)<<8|uint64(p.Syndrome),
+		uint64(p.SrcQP)<<40|uint64(p.DestQP)<<16|uint64(p.SL)<<8|bit(p.AckReq),
+		uint64(p.PSN)<<32|uint64(p.Part.Offset))
+	if h := &p.RDM; p.Opcode.IsRDM() {
+		n.engine.Record(where,
+			uint64(h.From)<<48|uint64(h.To)<<32|uint64(h.Attempt)<<16|uint64(h.Lag),
+			uint64(h.Operation)<<32|uint64(h.Kind)<<24|uint64(h.Verb)<<16|uint64(h.Protocol)<<8|bit(h.Receipt))
+	}
+	if o := p.Operands; o != nil {
+		n.engine.Record(where, o.Immediate, o.Tag, o.Compare, o.Value)
+		for _, span := range o.Remote {
+			n.engine.Record(where, uint64(span.Addr), uint64(span.Key), uint64(span.Len))
+		}
+	}
+	if what == Dropped && p.IsMAD() {
+		n.engine.RecordBytes(where, p.Payload)
+	}
+}
+
+func bit(set bool) uint64 {
+	if set {
+		return 1
+	}
+	return 0
 }
 
 // Drop counts a packet that an endpoint received and could not use.

@@ -35,7 +35,8 @@ func (n *Network) TakeDown(ports ...PortID) {
 	n.intercept(func(at vtime.Time, h sim.Handler, port PortID, id packetID) (PortID, bool) {
 		switch h {
 		case n.onHead:
-			return port, falling[port] && at > n.engine.Now().Add(n.config.SwitchDelay)
+			from := n.crossing(id)
+			return from, falling[from] && at > n.engine.Now().Add(n.config.SwitchDelay)
 		case n.onArrival:
 			from := n.packets.transits[id].holding
 			return from, falling[from] && !n.channels[from].toSwitch
@@ -78,7 +79,7 @@ func (n *Network) intercept(doomed func(at vtime.Time, h sim.Handler, port PortI
 		id   packetID
 	}
 	var losses []loss
-	n.engine.Cancel(func(at vtime.Time, h sim.Handler, arg uint64) bool {
+	n.engine.Cancel(func(at vtime.Time, h sim.Handler, arg sim.Arg) bool {
 		port, id := unpack(arg)
 		lostAt, cancel := doomed(at, h, port, id)
 		if cancel && lostAt != noPort {
@@ -117,7 +118,7 @@ func (n *Network) startAfresh(id PortID) {
 func (n *Network) rouseLater(out PortID) {
 	if c := &n.channels[out]; !c.waking {
 		c.waking = true
-		n.engine.Schedule(max(c.freeAt, n.engine.Now()), n.onFree, uint64(out))
+		n.engine.Schedule(max(c.freeAt, n.engine.Now()), n.onFree, pack(out, 0))
 	}
 }
 
@@ -131,14 +132,7 @@ func (n *Network) refuses(out PortID) bool {
 // PowerOff loses the packets inside a node whose links are down, and a switch's table.
 func (n *Network) PowerOff(node *topo.Node) {
 	n.intercept(func(_ vtime.Time, h sim.Handler, port PortID, _ packetID) (PortID, bool) {
-		switch h {
-		case n.onHead:
-			port = n.channels[port].peer
-		case n.onReady, n.onArrival:
-		default:
-			return noPort, false
-		}
-		return port, n.ports[port].topo.Node == node
+		return port, (h == n.onHead || h == n.onArrival) && n.ports[port].topo.Node == node
 	})
 	n.tables[node.Index] = table{}
 }

@@ -3,6 +3,7 @@ package fabric
 import (
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/flat"
+	"github.com/ibsim/ibsim/internal/sim"
 )
 
 // packetID is a packet's index in the pool. Zero is none.
@@ -29,6 +30,7 @@ const (
 	corrupt  marks = 1 << iota
 	copied         // at this port, which does not judge it again
 	unmapped       // its first port has no lane for it
+	routed         // it has waited for its bytes, and its event names the port that it leaves by
 )
 
 // packetPool reuses packets. A pointer to a transit holds until the next take.
@@ -78,11 +80,7 @@ func (pool *packetPool) release(id packetID) {
 	pool.transits[id].behind, pool.free = pool.free, id
 }
 
-// An event's argument is a port, in 24 bits, and a packet or a credit above it.
-const portBits = 24
+// pack makes the argument of an event, which happens at that port.
+func pack(port PortID, id packetID) sim.Arg { return sim.NewArg(sim.Place(port), uint32(id)) }
 
-func pack(port PortID, id packetID) uint64 { return uint64(id)<<portBits | uint64(port) }
-
-func unpack(arg uint64) (PortID, packetID) {
-	return PortID(arg & (1<<portBits - 1)), packetID(arg >> portBits)
-}
+func unpack(arg sim.Arg) (PortID, packetID) { return PortID(arg.Place()), packetID(arg.Detail()) }

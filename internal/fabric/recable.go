@@ -38,8 +38,12 @@ func (n *Network) Recable(ports ...*topo.Port) {
 // forgetCrossings deals with the packets that crossed some channels just before those went down,
 // and still name them. One that has yet to be routed would turn up in the new peer, so it is lost.
 func (n *Network) forgetCrossings(ids []PortID) {
-	n.intercept(func(_ vtime.Time, h sim.Handler, port PortID, _ packetID) (PortID, bool) {
-		return port, h == n.onHead && slices.Contains(ids, port)
+	n.intercept(func(_ vtime.Time, h sim.Handler, _ PortID, id packetID) (PortID, bool) {
+		if h != n.onHead {
+			return noPort, false
+		}
+		from := n.crossing(id)
+		return from, slices.Contains(ids, from)
 	})
 	for i := range n.packets.transits {
 		if t := &n.packets.transits[i]; slices.Contains(ids, t.holding) {

@@ -22,9 +22,9 @@ type Visit struct {
 // scout warms the cache for events to come. Each of its loops reads what the loop before has made it possible to find.
 type scout struct {
 	roles [256]role // by handler
-	args  [roles][sim.ScoutedEvents]uint64
+	args  [roles][sim.ScoutedEvents]sim.Arg
 	// Packets on their way to a port, and ports with packets waiting; each as pack has it.
-	leaving, waiting []uint64
+	leaving, waiting []sim.Arg
 	visits           []Visit
 	hosts            func([]Visit) warm.Sum
 	sum              warm.Sum
@@ -37,7 +37,6 @@ const (
 	headRole
 	arrivalRole
 	senderRole
-	readyRole
 	roles
 )
 
@@ -48,7 +47,7 @@ func (n *Network) ScoutHosts(fn func([]Visit) warm.Sum) {
 	}
 	n.scout = &scout{hosts: fn}
 	r := &n.scout.roles
-	r[n.onHead], r[n.onArrival], r[n.onFree], r[n.onReady], r[n.onCredit] = headRole, arrivalRole, senderRole, readyRole, senderRole
+	r[n.onHead], r[n.onArrival], r[n.onFree], r[n.onCredit] = headRole, arrivalRole, senderRole, senderRole
 	n.engine.Scout(n.scoutEvents)
 }
 
@@ -65,7 +64,7 @@ func (n *Network) scoutEvents(events []sim.Event) {
 	}
 	heads, arrivals := s.args[headRole][:count[headRole]], s.args[arrivalRole][:count[arrivalRole]]
 	senders := s.args[senderRole][:count[senderRole]]
-	s.visits, s.leaving = s.visits[:0], append(s.leaving[:0], s.args[readyRole][:count[readyRole]]...)
+	s.visits, s.leaving = s.visits[:0], s.leaving[:0]
 	s.sum += n.scoutNamed(heads, arrivals, senders)
 	s.sum += n.scoutNext(heads, arrivals, senders)
 	s.sum += n.scoutQueues()
@@ -73,11 +72,11 @@ func (n *Network) scoutEvents(events []sim.Event) {
 }
 
 // scoutNamed reads what the events name. Of the lanes it takes the first, which are those of VL 0.
-func (n *Network) scoutNamed(heads, arrivals, senders []uint64) (sum warm.Sum) {
+func (n *Network) scoutNamed(heads, arrivals, senders []sim.Arg) (sum warm.Sum) {
 	s, channels, lanes, transits := n.scout, n.channels, n.lanes, n.packets.transits
 	for _, arg := range heads {
-		from, id := unpack(arg)
-		sum += warm.Line(&channels[from]) + warm.Line(&transits[id].dlid) + warm.Line(&lanes[from])
+		_, id := unpack(arg)
+		sum += warm.Line(&transits[id].dlid)
 	}
 	for _, arg := range arrivals {
 		at, id := unpack(arg)
@@ -88,22 +87,23 @@ func (n *Network) scoutNamed(heads, arrivals, senders []uint64) (sum warm.Sum) {
 		out, _ := unpack(arg)
 		sum += warm.Line(&channels[out]) + warm.Line(&lanes[out])
 	}
-	for _, arg := range s.leaving {
+	for _, arg := range heads {
 		_, id := unpack(arg)
-		sum += warm.Line(&transits[id].dlid)
+		sum += n.warmPort(transits[id].holding)
 	}
 	return sum
 }
 
 // scoutNext finds where packets go, and which wait.
-func (n *Network) scoutNext(heads, arrivals, senders []uint64) (sum warm.Sum) {
+func (n *Network) scoutNext(heads, arrivals, senders []sim.Arg) (sum warm.Sum) {
 	s, channels, lanes, transits := n.scout, n.channels, n.lanes, n.packets.transits
-	for _, arg := range s.leaving {
-		_, id := unpack(arg)
-		sum += n.warmPort(transits[id].holding)
-	}
 	for _, arg := range heads {
-		from, id := unpack(arg)
+		_, id := unpack(arg)
+		from := n.crossing(id)
+		if from == noPort {
+			s.leaving = append(s.leaving, arg)
+			continue
+		}
 		in := &channels[from]
 		entries, lid, out := n.tables[in.peerNode].entries, transits[id].dlid, in.peer-PortID(in.peerNum)
 		if int(lid) < len(entries) {

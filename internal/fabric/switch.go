@@ -5,7 +5,6 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
-	"github.com/ibsim/ibsim/sim/vtime"
 )
 
 // table is a switch's linear forwarding table.
@@ -60,49 +59,6 @@ func (n *Network) WriteTable(sw *topo.Node, first wire.LID, entries []byte) {
 		t.entries[int(first)+i] = wire.PortNum(port)
 	}
 }
-
-// headArrives routes a packet whose head has crossed a link and the switch behind it.
-func (n *Network) headArrives(arg uint64) {
-	from, id := unpack(arg)
-	in, t := &n.channels[from], &n.packets.transits[id]
-	in.received.count(t.bytes)
-	t.input = in.peerNum
-	port0 := in.peer - PortID(in.peerNum)
-
-	egress := n.tables[in.peerNode].egress(t.dlid)
-	if egress == 0 || t.dlid == wire.PermissiveLID {
-		n.engine.Schedule(n.tailDue(in, t), n.onArrival, pack(port0, id))
-		return
-	}
-	if egress == wire.NoPort || egress == in.peerNum {
-		n.vacate(t, n.tailDue(in, t))
-		n.discard(in.peer, id, NoRoute)
-		return
-	}
-	out := port0 + PortID(egress)
-	if n.remaps && !n.remap(out, id) {
-		n.vacate(t, n.tailDue(in, t))
-		n.discard(in.peer, id, NoLane)
-		return
-	}
-	switch c := &n.channels[out]; {
-	case c.byteTime >= in.byteTime:
-		n.submit(out, id)
-	case c.peer == noPort:
-		n.vacate(t, n.tailDue(in, t))
-		n.discard(out, id, PortNotActive)
-	default:
-		// A faster link must start late enough not to run out of bytes.
-		n.engine.Schedule(n.tailDue(in, t)-vtime.Time(c.byteTime.Of(int(t.bytes))), n.onReady, pack(out, id))
-	}
-}
-
-// tailDue returns when the last bit will be where the first one is now.
-func (n *Network) tailDue(in *channel, t *transit) vtime.Time {
-	return n.engine.Now() + vtime.Time(in.byteTime.Of(int(t.bytes)))
-}
-
-func (n *Network) readyToLeave(arg uint64) { n.submit(unpack(arg)) }
 
 // originate routes a packet from a switch's own port 0.
 func (n *Network) originate(port0 PortID, id packetID) {

@@ -32,7 +32,7 @@ func (d *Device) administer(from wire.LID, m *mad.MAD) (taken bool) {
 	}
 	if d.admin == nil || d.admin.records != records {
 		d.admin = &admin{device: d, records: records, machine: sa.New(d.subnet.saConfig, records)}
-		d.admin.timer = d.subnet.engine.NewTimer(d.admin.wake)
+		d.admin.timer = d.newTimer(d.admin.wake)
 	}
 	d.admin.machine.HandleMAD(d.subnet.engine.Now(), from, m)
 	d.admin.drive()

@@ -40,7 +40,7 @@ func (d *Device) OpenCM(config cm.Config, notify func(*Conn, cm.EventKind)) (*CM
 	}
 	c := &CM{device: d, machine: cm.New(config, d.cmPort()), conns: map[*cm.Endpoint]*Conn{}, holders: map[*QP]*Conn{}, notify: notify}
 	c.machine.CountIn(&d.subnet.transitions)
-	c.timer = d.subnet.engine.NewTimer(func() {
+	c.timer = d.newTimer(func() {
 		c.machine.HandleTimeout(c.now())
 		c.report()
 	})

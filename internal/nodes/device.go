@@ -7,6 +7,7 @@ import (
 	"github.com/ibsim/ibsim/internal/fabric"
 	"github.com/ibsim/ibsim/internal/nodes/verbs"
 	"github.com/ibsim/ibsim/internal/ring"
+	"github.com/ibsim/ibsim/internal/sim"
 )
 
 // Device is what sits behind an end port: one port of an HCA, or a switch's processor.
@@ -129,6 +130,11 @@ func (d *Device) LMC() uint8 { return d.subnet.network.LMC(d.id) }
 
 // Memory returns the regions that the device's endpoints share.
 func (d *Device) Memory() *verbs.Memory { return &d.memory }
+
+// newTimer returns a timer that takes its turn, within an instant, as one of this port's.
+func (d *Device) newTimer(fn func()) *sim.Timer {
+	return d.subnet.engine.NewTimerAt(sim.Place(d.id), fn)
+}
 
 // blank returns a zeroed packet to fill in and push.
 func (d *Device) blank() *wire.Packet {

@@ -35,7 +35,7 @@ func (d *Device) OnMAD(fn func(from wire.LID, m *mad.MAD) (handled bool)) { d.on
 // after calls fn later, unless the device dies first.
 func (d *Device) after(delay vtime.Duration, fn func()) {
 	deaths := d.deaths
-	d.subnet.engine.NewTimer(func() {
+	d.newTimer(func() {
 		if d.deaths == deaths {
 			fn()
 		}
@@ -84,7 +84,7 @@ func (d *Device) receiveMAD(in wire.PortNum, p *wire.Packet) {
 // dispatch hands a MAD that has reached its target to the SM, the program, the CM or the agent.
 func (d *Device) dispatch(in wire.PortNum, from wire.LID, m *mad.MAD) {
 	s := d.subnet
-	s.engine.Record(uint64(d.id)<<32|uint64(m.Modifier()), uint64(m.Attribute())<<32|uint64(m.Status())<<8|uint64(m.Method()))
+	s.engine.RecordBytes(uint64(d.id)<<32|uint64(from), m[:])
 	response := m.Method().IsResponse()
 	switch {
 	case d.guest != nil && d.passToGuest(from, m):

@@ -27,11 +27,11 @@ func (d *Device) StartSM(at vtime.Time, config sm.Config, onUp func()) *Manager 
 	engine := d.subnet.engine
 	m := &Manager{device: d, machine: sm.New(config), onUp: onUp}
 	m.machine.CountIn(&d.subnet.transitions)
-	m.timer = engine.NewTimer(func() {
+	m.timer = d.newTimer(func() {
 		m.machine.HandleTimeout(engine.Now())
 		m.drive()
 	})
-	m.launch = engine.NewTimer(m.Restart)
+	m.launch = d.newTimer(m.Restart)
 	m.launch.Set(at)
 	d.manager = m
 	return m

@@ -20,7 +20,8 @@ type link struct {
 
 func (s *Subnet) link(p *topo.Port) *link {
 	if s.links[p] == nil {
-		l := &link{training: s.engine.NewTimer(func() { s.endTraining(p) })}
+		place := sim.Place(min(s.network.ID(p), s.network.ID(p.Peer)))
+		l := &link{training: s.engine.NewTimerAt(place, func() { s.endTraining(p) })}
 		s.links[p], s.links[p.Peer] = l, l
 	}
 	return s.links[p]

@@ -19,7 +19,7 @@ type queries struct {
 func (d *Device) Ask(to wire.LID, request *mad.MAD, then func(records [][]byte, err error)) {
 	if d.queries == nil {
 		q := &queries{device: d, machine: query.New(d.subnet.saConfig, uint32(d.id))}
-		q.timer = d.subnet.engine.NewTimer(func() {
+		q.timer = d.newTimer(func() {
 			q.machine.HandleTimeout(d.subnet.engine.Now())
 			q.report()
 		})

@@ -70,7 +70,7 @@ func (e *RC) Device() *Device { return e.device }
 // NewQP returns a queue pair in Reset.
 func (e *RC) NewQP() *QP {
 	q := &QP{owner: e, machine: rc.New(&e.config, &e.context)}
-	q.turn, q.timer = e.device.addQP(q, e.config.SL, e.config.PKey), e.engine.NewTimer(q.expire)
+	q.turn, q.timer = e.device.addQP(q, e.config.SL, e.config.PKey), e.device.newTimer(q.expire)
 	e.qps = append(e.qps, q)
 	if e.abort != nil {
 		q.turn.bury(e.lid())
@@ -148,7 +148,7 @@ func (q *QP) report() {
 }
 
 // reportLater is report for when the program or the network is in the middle of a call.
-func (q *QP) reportLater() { q.owner.engine.NewTimer(q.report).Set(q.owner.engine.Now()) }
+func (q *QP) reportLater() { q.owner.device.newTimer(q.report).Set(q.owner.engine.Now()) }
 
 func (q *QP) review() {
 	if q.machine.HasPacket() {

@@ -37,7 +37,7 @@ func (d *Device) OpenRDM(config rdm.Config, complete func(verbs.Completion)) (*R
 	}
 	e := &RDM{ready: func(wire.Address) {}}
 	e.open(d, config.Receiver, complete)
-	e.turn, e.timer, e.soon = d.addQP(e, config.SL, config.PKey), e.engine.NewTimer(e.expire), e.engine.NewTimer(e.report)
+	e.turn, e.timer, e.soon = d.addQP(e, config.SL, config.PKey), d.newTimer(e.expire), d.newTimer(e.report)
 	// An SM gives all hosts the same LMC, so ours tells how many LIDs a peer has.
 	e.machine = *rdm.New(d.subnet.lastRDM, &e.context, d.LMC(), e.engine.Stream(fmt.Sprintf("rdm %d at %v", e.turn.qpn, d.port)))
 	if audit := e.context.Audit; audit != nil {

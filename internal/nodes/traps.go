@@ -37,7 +37,7 @@ func (d *Device) trap(number mad.TrapNumber) *trap {
 		}
 	}
 	t := &trap{number: number, tid: trapTIDs * mad.TID(number)}
-	t.timer = d.subnet.engine.NewTimer(func() { d.sendTrap(t) })
+	t.timer = d.newTimer(func() { d.sendTrap(t) })
 	d.traps = append(d.traps, t)
 	return t
 }

@@ -1,19 +1,27 @@
 package sim
 
-import "github.com/ibsim/ibsim/sim/vtime"
+import (
+	"slices"
+
+	"github.com/ibsim/ibsim/sim/vtime"
+)
 
 // Cancel undoes the events to come that doomed picks. It looks at all of them, in no
 // particular order, so it suits rare occasions. doomed must not call the Engine.
-func (e *Engine) Cancel(doomed func(at vtime.Time, h Handler, arg uint64) bool) {
-	e.queue.visit(func(at vtime.Time, call *uint64) {
-		if h := Handler(*call >> argBits); h != e.timers.handler && h != e.nothing && doomed(at, h, *call&(1<<argBits-1)) {
-			*call = uint64(e.nothing) << argBits
+func (e *Engine) Cancel(doomed func(at vtime.Time, h Handler, arg Arg) bool) {
+	q := &e.queue
+	q.visit(func(at vtime.Time, c *call) {
+		if c.handler() != e.nothing && doomed(at, c.handler(), c.arg()) {
+			*c = newCall(e.nothing, 0)
 		}
 	})
+	// The open bucket must stay in order.
+	kept := slices.DeleteFunc(q.sorted[q.served:], func(event Event) bool { return event.Handler() == e.nothing })
+	q.sorted = q.sorted[:q.served+len(kept)]
 }
 
 // visit lets fn change the call of each event to come.
-func (q *queue) visit(fn func(at vtime.Time, call *uint64)) {
+func (q *queue) visit(fn func(at vtime.Time, c *call)) {
 	for i := q.served; i < len(q.sorted); i++ {
 		fn(q.sorted[i].at, &q.sorted[i].call)
 	}

@@ -1,6 +1,9 @@
 package sim
 
-import "fmt"
+import (
+	"fmt"
+	"hash/crc32"
+)
 
 // Digest is a fingerprint of what happened in a run, and when.
 //
@@ -14,8 +17,17 @@ func (d Digest) String() string { return fmt.Sprintf("%016x", uint64(d)) }
 func (e *Engine) Digest() Digest { return e.digest }
 
 // Record adds a happening of this instant to the digest: where it was, and what.
-func (e *Engine) Record(where, what uint64) {
-	e.digest += Digest(mix(mix(mix(uint64(e.now)+1)^where) ^ what))
+func (e *Engine) Record(where uint64, what ...uint64) {
+	hash := mix(mix(uint64(e.now)+1) ^ where)
+	for _, word := range what {
+		hash = mix(hash ^ word)
+	}
+	e.digest += Digest(hash)
+}
+
+// RecordBytes is Record for a happening that bytes describe.
+func (e *Engine) RecordBytes(where uint64, what []byte) {
+	e.Record(where, uint64(crc32.ChecksumIEEE(what)))
 }
 
 // mix is a bijection in which each input bit flips about half the output (SplitMix64's constants).

@@ -7,38 +7,36 @@ package sim
 import (
 	"fmt"
 
+	"github.com/ibsim/ibsim/internal/timeq"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
-// Engine runs events in order of time, and those of one instant in the order scheduled.
+// Engine runs events and timers in order of time, and those of one instant by their key.
 type Engine struct {
-	now      vtime.Time
-	stopped  bool
-	seed     uint64
-	digest   Digest
-	handlers []func(arg uint64)
-	nothing  Handler // what a cancelled event calls
-	timers   timerTable
-	queue    queue
+	now       vtime.Time
+	stopped   bool
+	seed      uint64
+	digest    Digest
+	handlers  []func(Arg)
+	nothing   Handler // what a cancelled event calls
+	timers    timeq.Heap[*Timer]
+	deadlines uint64 // how many the timers have been given
+	queue     queue
 }
 
 // New returns an engine at time zero whose random streams derive from seed.
 func New(seed uint64) *Engine {
 	e := &Engine{seed: seed}
-	e.timers.handler, e.nothing = e.Register(e.timerDue), e.Register(func(uint64) {})
+	e.nothing = e.Register(func(Arg) {})
 	return e
 }
 
 // Now returns the virtual time.
 func (e *Engine) Now() vtime.Time { return e.now }
 
-// Handler names a function that events can call.
-type Handler uint8
-
-const argBits = 56
-
-// Register makes fn available to Schedule. An engine takes 256 handlers.
-func (e *Engine) Register(fn func(arg uint64)) Handler {
+// Register makes fn available to Schedule. Within an instant, its events come after those of
+// the handlers that were registered before it. An engine takes 256 handlers.
+func (e *Engine) Register(fn func(Arg)) Handler {
 	if len(e.handlers) == 1<<(64-argBits) {
 		panic("sim: too many handlers")
 	}
@@ -46,13 +44,13 @@ func (e *Engine) Register(fn func(arg uint64)) Handler {
 	return Handler(len(e.handlers) - 1)
 }
 
-// Schedule calls h with arg, which has 56 bits, at a time that is not past.
+// Schedule calls h with arg at a time that is not past.
 // It allocates nothing. Undoing it is slow; a Timer is for that.
-func (e *Engine) Schedule(at vtime.Time, h Handler, arg uint64) {
+func (e *Engine) Schedule(at vtime.Time, h Handler, arg Arg) {
 	if at < e.now {
 		e.refusePast(at)
 	}
-	e.queue.push(Event{at, uint64(h)<<argBits | arg})
+	e.queue.push(Event{at, newCall(h, arg)})
 }
 
 //go:noinline
@@ -65,22 +63,40 @@ func (e *Engine) refusePast(at vtime.Time) {
 // The caller may schedule events from outside between calls.
 func (e *Engine) Run(until vtime.Time, budget int) (reached bool) {
 	for e.stopped = false; budget > 0 && !e.stopped; budget-- {
-		next, ok := e.queue.pop(until)
-		if !ok {
+		if next, ok := e.queue.pop(min(until, e.eventsUntil())); ok {
+			e.now = next.at
+			e.handlers[next.Handler()](next.Arg())
+		} else if e.timers.Len() > 0 && e.timers.Next() <= until {
+			e.serveTimer()
+		} else {
 			e.now = max(e.now, until)
 			return true
 		}
-		e.now = next.at
-		e.handlers[next.call>>argBits](next.call & (1<<argBits - 1))
 	}
 	return false
+}
+
+// Tied reports whether the next event is of this instant too.
+func (e *Engine) Tied() bool { return e.queue.nextIsAt(e.now) }
+
+// TakeTied removes the next event if it is of this instant, for h, and at a place up to last.
+// It lets a handler deal with a node's simultaneous events together.
+func (e *Engine) TakeTied(h Handler, last Place) (Arg, bool) {
+	q := &e.queue
+	if !q.nextIsAt(e.now) {
+		return 0, false
+	}
+	if next := q.sorted[q.served]; next.Handler() != h || next.Arg().Place() > last {
+		return 0, false
+	}
+	return q.take().Arg(), true
 }
 
 // Scout has fn shown most events shortly before they are handled, so that it can warm the cache for them. It must only look.
 func (e *Engine) Scout(fn func([]Event)) { e.queue.scout = fn }
 
-// Due returns the time of the next event, or Never.
-func (e *Engine) Due() vtime.Time { return e.queue.earliest() }
+// Due returns the time of the next event or timer, or Never.
+func (e *Engine) Due() vtime.Time { return min(e.queue.earliest(), e.timers.Next()) }
 
 // Stop makes Run return after the event at hand.
 func (e *Engine) Stop() { e.stopped = true }

@@ -11,13 +11,13 @@ import (
 
 func TestRunPausesAndTakesEventsFromOutside(t *testing.T) {
 	e := sim.New(1)
-	var got []uint64
-	note := e.Register(func(arg uint64) {
+	var got []sim.Arg
+	note := e.Register(func(arg sim.Arg) {
 		if got = append(got, arg); arg == 4 {
 			e.Stop()
 		}
 	})
-	step := func(until vtime.Time, budget int, reached bool, now vtime.Time, want ...uint64) {
+	step := func(until vtime.Time, budget int, reached bool, now vtime.Time, want ...sim.Arg) {
 		t.Helper()
 		got = nil
 		if r := e.Run(until, budget); r != reached || e.Now() != now || !slices.Equal(got, want) {
@@ -44,7 +44,7 @@ func TestSchedulingInThePastPanics(t *testing.T) {
 			t.Error("no panic")
 		}
 	}()
-	e.Schedule(9, e.Register(func(uint64) {}), 0)
+	e.Schedule(9, e.Register(func(sim.Arg) {}), 0)
 }
 
 func TestTimersFireOnceAtTheirLastDeadline(t *testing.T) {

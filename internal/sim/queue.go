@@ -2,6 +2,8 @@ package sim
 
 import (
 	"math/bits"
+	"slices"
+	"sort"
 
 	"github.com/ibsim/ibsim/internal/flat"
 	"github.com/ibsim/ibsim/internal/timeq"
@@ -11,17 +13,17 @@ import (
 // Event is a call to come. It holds no pointer, so the collector never scans the queue.
 type Event struct {
 	at   vtime.Time
-	call uint64 // the handler in the top byte, its argument below
+	call call
 }
 
 // At returns when it is due.
 func (e Event) At() vtime.Time { return e.at }
 
 // Handler returns what it will call.
-func (e Event) Handler() Handler { return Handler(e.call >> argBits) }
+func (e Event) Handler() Handler { return e.call.handler() }
 
 // Arg returns the argument for that.
-func (e Event) Arg() uint64 { return e.call & (1<<argBits - 1) }
+func (e Event) Arg() Arg { return e.call.arg() }
 
 // ScoutedEvents is the most that a scout is shown at once.
 const ScoutedEvents = 64
@@ -33,7 +35,7 @@ const (
 	handful     = 16      // so few events stay in the cache in a heap, while the wheel would scatter them
 )
 
-// queue yields events by time, and those of one time in the order pushed.
+// queue yields events by time, then by key, then in the order pushed.
 //
 // It is a timing wheel. An event within the horizon is appended to its bucket,
 // which is sorted once, when its turn comes. The few others wait in a heap,
@@ -44,7 +46,7 @@ type queue struct {
 	served  int
 	scouted int // how many of them the scout has seen
 	scout   func([]Event)
-	spare   []Event // scratch space for sorting
+	sorter  sorter
 
 	buckets  [wheelSize]bucket
 	occupied [wheelSize / 64]uint64
@@ -52,8 +54,7 @@ type queue struct {
 	chunks   []Event // chunk 0 is unused, so that 0 can mean none
 	free     uint32
 
-	others timeq.Heap[uint64]
-	late   int // how many of the others were pushed into the open bucket
+	others timeq.Heap[call]
 }
 
 // bucket is a list of chunks: the places of its first event and of its next one.
@@ -63,9 +64,10 @@ func (q *queue) push(e Event) {
 	number := int64(e.at) >> bucketShift
 	if ahead := number - q.open; uint64(ahead-1) >= wheelSize-1 || q.filled == 0 && q.others.Len() < handful {
 		if ahead == 0 {
-			q.late++
+			q.insert(e)
+		} else {
+			q.others.Push(e.at, e.call)
 		}
-		q.others.Push(e.at, e.call)
 		return
 	}
 	i := number & (wheelSize - 1)
@@ -78,11 +80,24 @@ func (q *queue) push(e Event) {
 		q.filled++
 	case b.tail%chunkSize == chunkSize-1:
 		next := q.newChunk()
-		q.chunks[b.tail].call = uint64(next)
+		q.chunks[b.tail].call = call(next)
 		b.tail = next
 	}
 	q.chunks[b.tail] = e
 	b.tail++
+}
+
+// insert adds an event to the open bucket. Most such are due at once, and take the place of one that has been served.
+func (q *queue) insert(e Event) {
+	waiting := q.sorted[q.served:]
+	ahead := sort.Search(len(waiting), func(i int) bool { return e.before(waiting[i]) })
+	if q.served == 0 || ahead > len(waiting)/2 {
+		q.sorted = slices.Insert(q.sorted, q.served+ahead, e)
+		return
+	}
+	q.served--
+	copy(q.sorted[q.served:], waiting[:ahead])
+	q.sorted[q.served+ahead] = e
 }
 
 func (q *queue) newChunk() uint32 {
@@ -95,28 +110,26 @@ func (q *queue) newChunk() uint32 {
 	return uint32(c)
 }
 
-// pop removes the first event, unless it is due after until.
+// pop removes the first event, unless it is due after until. In that case, no event before until may be pushed later.
 func (q *queue) pop(until vtime.Time) (Event, bool) {
-	if q.served == len(q.sorted) && q.late == 0 && !q.openNext(until) {
+	if q.served == len(q.sorted) && !q.openNext(until) || q.sorted[q.served].at > until {
 		return Event{}, false
 	}
-	if q.late > 0 && (q.served == len(q.sorted) || q.others.Next() < q.sorted[q.served].at) {
-		if q.others.Next() > until {
-			return Event{}, false
-		}
-		q.late--
-		at, call := q.others.Pop()
-		return Event{at, call}, true
-	}
-	e := q.sorted[q.served]
-	if e.at > until {
-		return Event{}, false
-	}
-	if q.served == q.scouted {
+	return q.take(), true
+}
+
+// nextIsAt reports whether the first event is due at a time within the open bucket.
+func (q *queue) nextIsAt(at vtime.Time) bool {
+	return q.served < len(q.sorted) && q.sorted[q.served].at == at
+}
+
+// take removes the first event of the open bucket.
+func (q *queue) take() Event {
+	if q.served >= q.scouted {
 		q.showScout()
 	}
 	q.served++
-	return e, true
+	return q.sorted[q.served-1]
 }
 
 func (q *queue) showScout() {
@@ -145,19 +158,19 @@ func (q *queue) earliest() vtime.Time {
 	return first
 }
 
-// openNext opens the first bucket that holds events, unless it starts after until.
+// openNext opens the first bucket that holds events, and reports whether there is one by until.
+// If not, the wheel turns to until, so that it has room for what a timer schedules then.
 func (q *queue) openNext(until vtime.Time) bool {
-	if q.filled == 0 && q.others.Len() == 0 {
-		return false
-	}
-	number := int64(q.others.Next()) >> bucketShift
+	number, last := int64(q.others.Next())>>bucketShift, int64(until)>>bucketShift
 	if q.filled > 0 {
 		number = min(number, q.filledAfter(q.open))
 	}
-	if number > int64(until)>>bucketShift {
+	q.sorted, q.served, q.scouted = q.sorted[:0], 0, 0
+	if number > last || q.filled == 0 && q.others.Len() == 0 {
+		q.open = max(q.open, last)
 		return false
 	}
-	q.open, q.sorted, q.served, q.scouted = number, q.sorted[:0], 0, 0
+	q.open = number
 
 	// These go first: they were pushed while the bucket was empty, or lay beyond the horizon.
 	for q.others.Len() > 0 && int64(q.others.Next())>>bucketShift == number {
@@ -168,7 +181,7 @@ func (q *queue) openNext(until vtime.Time) bool {
 		q.drain(number & (wheelSize - 1))
 	}
 	if len(q.sorted) > 1 {
-		q.sort()
+		q.sorter.sort(q.sorted)
 	}
 	return true
 }
@@ -195,51 +208,10 @@ func (q *queue) drain(i int64) {
 			end = b.tail
 		}
 		q.sorted = append(q.sorted, q.chunks[c:end]...)
-		q.chunks[c].call, q.free = uint64(q.free), c
+		q.chunks[c].call, q.free = call(q.free), c
 		c = next
 	}
 	q.buckets[i] = bucket{}
 	q.occupied[i/64] &^= 1 << (i % 64)
 	q.filled--
-}
-
-// sort orders the open bucket by time and keeps ties as they are.
-func (q *queue) sort() {
-	const few = 24 // where insertion stops beating two counting passes
-	events := q.sorted
-	for i := 1; i < len(events); i++ {
-		e, j := events[i], i
-		if events[j-1].at <= e.at {
-			continue
-		}
-		if len(events) > few {
-			q.spare = append(q.spare[:0], events...)
-			sortByDigit(q.spare, events, 0)
-			sortByDigit(events, q.spare, digitBits)
-			return
-		}
-		for ; j > 0 && events[j-1].at > e.at; j-- {
-			events[j] = events[j-1]
-		}
-		events[j] = e
-	}
-}
-
-const digitBits = bucketShift / 2
-
-func sortByDigit(to, from []Event, shift uint) {
-	const mask = 1<<digitBits - 1
-	var place [mask + 1]uint32
-	for _, e := range from {
-		place[e.at>>shift&mask]++
-	}
-	var sum uint32
-	for digit, count := range place {
-		place[digit], sum = sum, sum+count
-	}
-	for _, e := range from {
-		digit := e.at >> shift & mask
-		to[place[digit]] = e
-		place[digit]++
-	}
 }

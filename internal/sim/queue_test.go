@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math/rand/v2"
 	"slices"
+	"sort"
 	"testing"
 
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -13,7 +14,10 @@ import (
 type referenceQueue []Event
 
 func (q *referenceQueue) push(e Event) {
-	after, _ := slices.BinarySearchFunc(*q, e.at+1, func(held Event, at vtime.Time) int { return cmp.Compare(held.at, at) })
+	after := sort.Search(len(*q), func(i int) bool {
+		held := (*q)[i]
+		return cmp.Or(cmp.Compare(held.at, e.at), cmp.Compare(held.Handler(), e.Handler()), cmp.Compare(held.Arg().Place(), e.Arg().Place())) > 0
+	})
 	*q = slices.Insert(*q, after, e)
 }
 
@@ -62,16 +66,18 @@ func TestQueueKeepsTheReferenceOrder(t *testing.T) {
 			}
 			return ok
 		}
-		for range 3000 {
+		for range 1500 {
 			// A crowd in one bucket takes the other sort, and more than one chunk.
-			at, crowd := now+drawDelay(random), []int{0, 1, 1, 2, 3, 15, 40}[random.IntN(7)]
+			at, crowd := now+drawDelay(random), []int{0, 1, 1, 2, 3, 15, 70}[random.IntN(7)]
+			places := 1 << random.IntN(placeBits+1) // few give equal keys, and many a pass for each digit
 			for range crowd {
 				pushed++
-				e := Event{at + vtime.Time(random.IntN(2)*random.IntN(600)), pushed}
+				arg := NewArg(Place(random.IntN(places)), uint32(pushed))
+				e := Event{at + vtime.Time(random.IntN(2)*random.IntN(600)), newCall(Handler(random.IntN(3)), arg)}
 				wheel.push(e)
 				reference.push(e)
 			}
-			for until, left := now+drawDelay(random), random.IntN(40); left > 0 && popBoth(until); {
+			for until, left := now+drawDelay(random), random.IntN(60); left > 0 && popBoth(until); {
 				left--
 			}
 		}

@@ -36,7 +36,15 @@ func (h *Heap[T]) Next() vtime.Time {
 // Push adds a value.
 func (h *Heap[T]) Push(at vtime.Time, value T) {
 	h.pushed++
-	e := entry[T]{at, h.pushed, value}
+	h.PushRanked(at, h.pushed, value)
+}
+
+// NextRank returns what PushRanked gave the first value. The heap must not be empty.
+func (h *Heap[T]) NextRank() uint64 { return h.entries[0].order }
+
+// PushRanked is Push for a heap in which the values of one time go by rank. The two do not mix.
+func (h *Heap[T]) PushRanked(at vtime.Time, rank uint64, value T) {
+	e := entry[T]{at, rank, value}
 	h.entries = append(h.entries, e)
 	i := len(h.entries) - 1
 	for i > 0 {

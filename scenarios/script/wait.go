@@ -3,6 +3,7 @@ package script
 import (
 	"slices"
 
+	simcore "github.com/ibsim/ibsim/internal/sim"
 	"github.com/ibsim/ibsim/sim"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -17,7 +18,9 @@ func (r *Run) fromNow(d vtime.Duration) vtime.Time {
 }
 
 // After calls fn once, d from now, unless the timer is stopped. fn must not wait.
-func (r *Run) After(d vtime.Duration, fn func()) sim.Timer { return r.after(d, r.duringScenario(fn)) }
+func (r *Run) After(d vtime.Duration, fn func()) sim.Timer {
+	return r.timerAt(simcore.Scenario, d, r.duringScenario(fn))
+}
 
 // duringScenario keeps a scenario's timers quiet in a run that goes on serving after it. Those of faults go on.
 func (r *Run) duringScenario(fn func()) func() {
@@ -30,8 +33,11 @@ func (r *Run) duringScenario(fn func()) func() {
 
 func (r *Run) scenarioOver() bool { return r.served != nil && r.served.scenarioOver }
 
-func (r *Run) after(d vtime.Duration, fn func()) sim.Timer {
-	t := r.engine.NewTimer(func() {
+// after is After for a timed fault, which acts before the packets of its instant.
+func (r *Run) after(d vtime.Duration, fn func()) sim.Timer { return r.timerAt(simcore.Faults, d, fn) }
+
+func (r *Run) timerAt(place simcore.Place, d vtime.Duration, fn func()) sim.Timer {
+	t := r.engine.NewTimerAt(place, func() {
 		r.countResumption()
 		fn()
 	})
