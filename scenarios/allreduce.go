@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"math"
 	"slices"
 
 	"github.com/ibsim/ibsim/fabric/wire"
@@ -40,13 +41,7 @@ func playAllReduce(r *script.Run) {
 	awaitLossySubnet(r)
 	r.WarnOfBadRoutes()
 	ring := traffic.StartAllReduce(r, spec)
-	defer func() { // also when the run is stuck
-		algorithm, bus := ring.Gbps()
-		r.Metric("allreduce_iterations", float64(ring.Iterations()))
-		timeMetric(r, "allreduce_time_us", ring.Time())
-		r.Metric("algbw_gbps", algorithm)
-		r.Metric("busbw_gbps", bus)
-	}()
+	defer reportAllReduce(r, ring) // also when the run is stuck
 	const check = "every host got the result"
 	if err := ring.Wait(); err != nil {
 		r.Check(check, false, "%v", err)
@@ -55,4 +50,18 @@ func playAllReduce(r *script.Run) {
 	} else {
 		r.Check(check, true, "")
 	}
+}
+
+// reportAllReduce counts an iteration that never ended as infinitely long.
+func reportAllReduce(r *script.Run, ring *traffic.AllReduce) {
+	took := ring.Time().Microseconds()
+	algorithm, bus := ring.Gbps()
+	if ring.Iterations() < r.Int("iterations") {
+		took, algorithm, bus = math.Inf(1), 0, 0
+	}
+	r.Metric("allreduce_iterations", float64(ring.Iterations()))
+	r.Metric("allreduce_time_us", took)
+	timeMetric(r, "allreduce_completed_time_us", ring.Time())
+	r.Metric("algbw_gbps", algorithm)
+	r.Metric("busbw_gbps", bus)
 }

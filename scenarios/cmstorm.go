@@ -86,6 +86,7 @@ func playStorm(r *script.Run) {
 	}
 	listener := s.sides[0].cm.Listen(stormService)
 	listener.OnRequest(s.enqueue)
+	defer s.reportTimes() // also when the run is stuck
 	s.connectAll(hosts[0])
 	r.WaitUntil("every connect to end", func() bool { return s.unsettled == 0 && s.greetings == 0 })
 	s.reportConnects()

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ibsim/ibsim/fabric/mad"
+	"github.com/ibsim/ibsim/internal/measure"
 	"github.com/ibsim/ibsim/internal/quantile"
 	"github.com/ibsim/ibsim/nodes/cm"
 	"github.com/ibsim/ibsim/nodes/rc"
@@ -86,16 +87,12 @@ func (s *storm) check() {
 // reportConnects tells how things stand once every connect has ended.
 func (s *storm) reportConnects() {
 	outcomes, reasons := map[cm.Outcome]int{}, map[mad.Reason]int{}
-	var times quantile.Sketch
 	var oneSided, halfOpen, wasted int
 	for _, a := range s.attempts {
 		outcomes[a.client.Outcome()]++
 		reasons[a.client.Reason()]++
 		wasted += len(a.servers) - a.connections()
-		if a.client.Outcome() != cm.Connected {
-			continue
-		}
-		if times.Add(a.client.took); a.connections() == 0 {
+		if a.client.Outcome() == cm.Connected && a.connections() == 0 {
 			oneSided++
 			if a.client.State() == cm.Established {
 				halfOpen++
@@ -114,9 +111,19 @@ func (s *storm) reportConnects() {
 	} {
 		s.Metric(name, float64(count))
 	}
-	for name, percent := range map[string]int{"connect_p50_us": 50, "connect_p90_us": 90, "connect_p99_us": 99, "connect_max_us": 100} {
-		timeMetric(s.Run, name, times.Percentile(percent))
+}
+
+// reportTimes counts a connect as infinitely late unless it came to stand at both ends.
+func (s *storm) reportTimes() {
+	var times quantile.Times
+	for _, a := range s.attempts {
+		if a.client.Conn != nil && a.client.Outcome() == cm.Connected && a.connections() > 0 {
+			times.Add(a.client.took)
+		} else {
+			times.Never++
+		}
 	}
+	measure.ReportTimes(s.Metric, "connect", "established", &times, measure.P50, measure.P90, measure.P99, measure.Max)
 }
 
 // reportManagers sums up the CMs, the disconnects included.

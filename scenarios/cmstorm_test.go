@@ -40,7 +40,7 @@ func TestStormFollowsTheQueue(t *testing.T) {
 	for name, want := range map[string]float64{
 		"connects_established":  100_000/400 + 100, // those served while they came, and a full backlog
 		"listener_backlog_peak": 100,
-		"connect_max_us":        100 * 400,
+		"connect_established_max_us":        100 * 400,
 	} {
 		if math.Abs(m[name]-want) > want/200 {
 			t.Errorf("%s is %v, want %v", name, m[name], want)

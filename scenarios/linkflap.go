@@ -3,9 +3,10 @@ package scenarios
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/measure"
+	"github.com/ibsim/ibsim/internal/quantile"
 	"github.com/ibsim/ibsim/nodes/sm"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/scenarios/script"
@@ -101,7 +102,7 @@ func flappingLinks(r *script.Run) []script.Port {
 type recovery struct {
 	*script.Run
 	open []vtime.Time
-	took []vtime.Duration
+	took quantile.Times
 	over *script.Task // nil until the last flap is
 }
 
@@ -126,7 +127,7 @@ func (w *recovery) look() {
 	}
 	w.Logf("all hosts reach each other, %v after the cut", w.Now().Sub(w.open[0]))
 	for _, cut := range w.open {
-		w.took = append(w.took, w.Now().Sub(cut))
+		w.took.Add(w.Now().Sub(cut))
 	}
 	if w.open = nil; w.over != nil {
 		w.over.Finish()
@@ -142,15 +143,10 @@ func (w *recovery) await(limit vtime.Duration) {
 }
 
 func (w *recovery) report(flows *traffic.Flows) {
-	w.Check("the routes recovered from every flap", len(w.open) == 0, "%d of %d", len(w.took), len(w.took)+len(w.open))
-	if len(w.open) > 0 || len(w.took) == 0 || !flows.Done() {
-		return // the figures would look better than the truth
+	w.took.Never = len(w.open)
+	w.Check("the routes recovered from every flap", w.took.Never == 0, "%d of %d", w.took.Happened(), w.took.Happened()+w.took.Never)
+	measure.ReportTimes(w.Metric, "recovery", "completed", &w.took, measure.Mean, measure.Max)
+	if w.took.Never == 0 && flows.Done() { // or else the count would look better than the truth
+		w.Metric("messages_lost", float64(flows.Total()-flows.Delivered()))
 	}
-	var sum float64
-	for _, took := range w.took {
-		sum += took.Microseconds()
-	}
-	w.Metric("recovery_mean_us", sum/float64(len(w.took)))
-	w.Metric("recovery_max_us", slices.Max(w.took).Microseconds())
-	w.Metric("messages_lost", float64(flows.Total()-flows.Delivered()))
 }

@@ -3,6 +3,7 @@ package nodes
 import (
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/invariant"
+	"github.com/ibsim/ibsim/internal/measure"
 	"github.com/ibsim/ibsim/internal/nodes/verbs"
 	"github.com/ibsim/ibsim/internal/sim"
 )
@@ -19,11 +20,13 @@ type endpoint struct {
 	repeated bool   // the datagram that it is delivering has come before
 	abort    func() // nil while its host lives
 	lastLID  wire.LID
+	meter    measure.Meter
 }
 
 func (e *endpoint) open(d *Device, receiver verbs.Receiver, complete func(verbs.Completion)) {
 	e.device, e.engine, e.complete = d, d.subnet.engine, complete
 	e.context = verbs.Context{Buffers: verbs.NewBuffers(receiver), Memory: &d.memory, Stats: &d.subnet.totals.Stats, Transitions: &d.subnet.transitions}
+	e.meter.Ledger = &d.subnet.totals.Latency
 	e.traceWork()
 	e.watch()
 	e.context.Buffers.Stalls = &d.stalls
@@ -41,6 +44,9 @@ func (d *Device) StallReceivers() (resume func()) {
 	return func() { d.stalls-- }
 }
 
+// Meter returns what times the endpoint's operations.
+func (e *endpoint) Meter() *measure.Meter { return &e.meter }
+
 // PostRecv posts receive buffers.
 func (e *endpoint) PostRecv(count int) { e.context.Buffers.Post(count) }
 
@@ -48,8 +54,10 @@ func (e *endpoint) countPost(o invariant.Operation) {
 	if audit := e.context.Audit; audit != nil {
 		audit.Post(o)
 	}
+	e.meter.Post(o.Posted)
 	totals := &e.device.subnet.totals
-	if totals.Posted++; totals.Posted == 1 {
+	totals.Posted++
+	if totals.Posted == 1 {
 		totals.FirstPost, totals.LastCompletion = o.Posted, o.Posted
 	}
 	if e.abort != nil {
@@ -94,12 +102,13 @@ func (e *endpoint) count(c *verbs.Completion) {
 	case c.Status != verbs.Success:
 		if !c.Op.IsIncoming() {
 			totals.Failed++
+			e.meter.Fail()
 		}
 	case e.repeated:
 	case c.Op != verbs.Send && c.Op != verbs.RemoteWrite: // a one-sided operation counts where it was posted
 		totals.Delivered++
 		totals.DeliveredBytes += uint64(c.Len)
-		totals.Latency.Add(c.At.Sub(c.Posted))
+		e.meter.Deliver(c)
 	}
 	e.engine.Record(uint64(e.device.id)<<32|uint64(c.Peer.LID)<<16|uint64(c.Op)<<8|uint64(c.Status), uint64(c.Len)<<32^c.ID)
 }

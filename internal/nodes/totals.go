@@ -1,8 +1,8 @@
 package nodes
 
 import (
+	"github.com/ibsim/ibsim/internal/measure"
 	"github.com/ibsim/ibsim/internal/nodes/verbs"
-	"github.com/ibsim/ibsim/internal/quantile"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -12,7 +12,7 @@ type Totals struct {
 	Posted, Delivered, Failed uint64
 	DeliveredBytes            uint64
 	FirstPost, LastCompletion vtime.Time
-	Latency                   quantile.Sketch // from post to delivery
+	Latency                   measure.Ledger
 }
 
 // Totals returns the running totals.

@@ -29,24 +29,52 @@ type bin struct {
 
 // Add takes a sample that is not negative.
 func (s *Sketch) Add(d vtime.Duration) {
-	if s.count++; s.count <= exactSamples {
+	s.count++
+	if s.count <= exactSamples {
 		s.exact = append(s.exact, d)
 		return
 	}
-	for _, earlier := range s.exact {
-		s.bin(earlier)
-	}
-	s.exact = nil
-	s.bin(d)
+	s.binExact()
+	s.bin(d, 1)
 }
 
-func (s *Sketch) bin(d vtime.Duration) {
+// merge takes all of another's samples.
+func (s *Sketch) merge(other *Sketch) {
+	for _, d := range other.exact {
+		s.Add(d)
+	}
+	other.eachBin(func(b bin) {
+		s.binExact()
+		s.bin(b.largest, b.count)
+		s.count += b.count
+	})
+}
+
+func (s *Sketch) binExact() {
+	for _, d := range s.exact {
+		s.bin(d, 1)
+	}
+	s.exact = nil
+}
+
+// eachBin calls fn for the bins that hold samples, from the least up.
+func (s *Sketch) eachBin(fn func(bin)) {
+	for _, bins := range s.octaves {
+		for i := 0; bins != nil && i < len(bins); i++ {
+			if bins[i].count > 0 {
+				fn(bins[i])
+			}
+		}
+	}
+}
+
+func (s *Sketch) bin(d vtime.Duration, count int) {
 	octave := bits.Len64(uint64(d) >> binBits)
 	if s.octaves[octave] == nil {
 		s.octaves[octave] = new([1 << binBits]bin)
 	}
 	b := &s.octaves[octave][d>>max(octave-1, 0)&(1<<binBits-1)]
-	b.count, b.largest = b.count+1, max(b.largest, d)
+	b.count, b.largest = b.count+count, max(b.largest, d)
 }
 
 // Each calls fn for ranges of samples, from the least up, with the largest in the range and how many it holds.
@@ -64,13 +92,7 @@ func (s *Sketch) Each(fn func(largest vtime.Duration, count int)) {
 	for _, d := range s.exact {
 		add(bin{1, d})
 	}
-	for _, bins := range s.octaves {
-		for i := 0; bins != nil && i < len(bins); i++ {
-			if bins[i].count > 0 {
-				add(bins[i])
-			}
-		}
-	}
+	s.eachBin(add)
 	if open.count > 0 {
 		fn(open.largest, open.count)
 	}
@@ -83,8 +105,12 @@ func Range(d vtime.Duration) vtime.Duration {
 }
 
 // Percentile returns the least sample that at least percent of all do not exceed, or 0 with none.
-func (s *Sketch) Percentile(percent int) vtime.Duration {
-	rank := max(1, (s.count*min(percent, 100)+99)/100)
+func (s *Sketch) Percentile(percent int) vtime.Duration { return s.atRank(rankOf(percent, s.count)) }
+
+// rankOf returns a percentile's place among so many samples, from 1.
+func rankOf(percent, count int) int { return max(1, (count*min(percent, 100)+99)/100) }
+
+func (s *Sketch) atRank(rank int) vtime.Duration {
 	if len(s.exact) > 0 {
 		slices.Sort(s.exact)
 		return s.exact[rank-1]

@@ -2,6 +2,7 @@ package script
 
 import (
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/measure"
 	"github.com/ibsim/ibsim/internal/nodes"
 	"github.com/ibsim/ibsim/internal/ring"
 	"github.com/ibsim/ibsim/nodes/ud"
@@ -17,6 +18,15 @@ type Endpoint struct {
 	waiters  ring.Queue[*process]
 	postRecv func(count int)
 	posts    tally
+
+	meterSlot
+}
+
+type meterSlot = measure.Slot
+
+// opened joins the endpoint to its machinery.
+func (e *Endpoint) opened(postRecv func(count int), meter *measure.Meter) {
+	e.postRecv, e.meterSlot = postRecv, measure.NewSlot(meter, e.host.run.ending)
 }
 
 func configure[C any](h *Host, config C, changes []func(*C)) C {
@@ -93,7 +103,7 @@ func (h *Host) OpenUD(changes ...func(*ud.Config)) *UD {
 	var err error
 	e.ud, err = h.device.OpenUD(configure(h, ud.Config{MTU: h.run.rcConfig.MTU, PKey: h.run.rcConfig.PKey}, changes), e.complete)
 	must(err)
-	e.postRecv = e.ud.PostRecv
+	e.opened(e.ud.PostRecv, e.ud.Meter())
 	return e
 }
 

@@ -1,55 +1,81 @@
 package script
 
 import (
-	"cmp"
+	"maps"
 	"math"
+	"strings"
 
+	"github.com/ibsim/ibsim/internal/measure"
 	"github.com/ibsim/ibsim/internal/quantile"
 	"github.com/ibsim/ibsim/internal/rates"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
-// Metric sets a figure of the scenario's own in the result.
+// Metric sets a figure of the scenario's own in the result. A time, whose
+// name ends in _us, is +Inf if what it waits for never happened.
 func (r *Run) Metric(name string, value float64) {
 	if _, known := r.metrics[name]; !known {
-		if _, standard := r.standardMetrics()[name]; standard || rates.Has(name) || !paramName.MatchString(name) {
+		_, standard := r.standardMetrics(measure.Figures{Latency: new(quantile.Times)})[name]
+		if standard || rates.Has(name) || !paramName.MatchString(name) {
 			stopf("the metric name %q must be of lower-case letters, digits and _, and not a standard one", name)
 		}
 	}
-	if math.IsNaN(value) || math.IsInf(value, 0) {
+	never := math.IsInf(value, 1) && strings.HasSuffix(name, "_us")
+	if math.IsNaN(value) || math.IsInf(value, 0) && !never {
 		stopf("metric %q is %v, which is not a number", name, value)
 	}
 	r.metrics[name] = value
 }
 
-// Latency records how long a message took by the scenario's own clock, which may start before
-// the post. A run that records any has its latencies from these alone.
+// Latency records how long a message took by the scenario's own clock, which may start before the post.
+// A run that records any has its latencies from these alone, and from its own RC and RDM sends that never arrived.
 func (r *Run) Latency(d vtime.Duration) {
 	if d < 0 {
 		stopf("a latency cannot be negative, as %v is", d)
 	}
-	if r.ownLatencies == nil {
-		r.ownLatencies = new(quantile.Sketch)
-	}
-	r.ownLatencies.Add(d)
+	r.ledger().AddOwn(d)
 }
 
-func (r *Run) latencies() *quantile.Sketch { return cmp.Or(r.ownLatencies, &r.subnet.Totals().Latency) }
+func (r *Run) ledger() *measure.Ledger { return &r.subnet.Totals().Latency }
 
-func (r *Run) standardMetrics() map[string]float64 {
+// ending says what to make of the messages that have not been delivered by now.
+func (r *Run) ending() measure.Ending {
+	if r.ended() {
+		return measure.CutShort
+	}
+	return r.ledger().Ending(r.Now())
+}
+
+// measure gives a result its metrics and its latencies.
+func (r *Run) measure(result *Result) {
+	figures := r.ledger().Figures(r.ending())
+	result.Metrics = r.standardMetrics(figures)
+	maps.Copy(result.Metrics, r.metrics)
+	figures.Latency.Each(func(longest vtime.Duration, messages int) {
+		result.Latencies = append(result.Latencies, LatencyBin{longest, messages})
+	})
+	if never := figures.Latency.Never; never > 0 {
+		result.Latencies = append(result.Latencies, LatencyBin{NeverArrived, never})
+	}
+}
+
+func (r *Run) standardMetrics(figures measure.Figures) map[string]float64 {
 	totals, manager := r.subnet.Totals(), r.smTotals()
 	span := totals.LastCompletion.Sub(totals.FirstPost)
-	var goodput float64
-	if span > 0 {
-		goodput = float64(totals.DeliveredBytes) * 8000 / float64(span) // bits a picosecond, in Gb/s
+	goodput := measure.Throughput{Bytes: totals.DeliveredBytes, Over: span}
+	if figures.Steady != nil && uint64(figures.Posted) == totals.Posted { // or else others have sent too, at other times
+		goodput = *figures.Steady
 	}
+	latency, delivered := figures.Latency, figures.Latency.Survivors()
 	return map[string]float64{
 		"messages_posted": float64(totals.Posted), "messages_delivered": float64(totals.Delivered), "messages_failed": float64(totals.Failed),
-		"data_packets": float64(totals.DataPackets), "retransmits": float64(totals.Retransmits),
+		"messages_never_arrived": float64(latency.Never),
+		"data_packets":           float64(totals.DataPackets), "retransmits": float64(totals.Retransmits),
 		"timeouts": float64(totals.Timeouts), "rnr_naks": float64(totals.RNRNaks),
 		"drops": float64(r.network.Drops()), "packet_hops": float64(r.network.Hops()), "packets_disturbed": float64(r.network.Disturbed()),
-		"goodput_gbps": goodput, "traffic_time_us": span.Microseconds(),
-		"latency_p50_us": r.latencies().Percentile(50).Microseconds(), "latency_p99_us": r.latencies().Percentile(99).Microseconds(),
+		"goodput_gbps": goodput.Gbps(), "goodput_time_us": goodput.Over.Microseconds(), "traffic_time_us": span.Microseconds(),
+		"latency_p50_us": latency.Percentile(50), "latency_p99_us": latency.Percentile(99),
+		"latency_delivered_p50_us": delivered.Percentile(50), "latency_delivered_p99_us": delivered.Percentile(99),
 		"subnet_up_us": vtime.Duration(r.upAt).Microseconds(), "lids_assigned": float64(r.upLIDs),
 		"sm_smps": float64(manager.SMPs), "sm_timeouts": float64(manager.Timeouts),
 		"sm_light_sweeps": float64(manager.LightSweeps), "sm_heavy_sweeps": float64(manager.HeavySweeps),

@@ -2,25 +2,15 @@ package script
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
-	"io"
 	"maps"
+	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
 )
-
-// WriteJSON writes the result as one JSON object. An empty list is [], never null.
-func (r *Result) WriteJSON(w io.Writer) error {
-	full := *r
-	full.Ports, full.Log, full.Warnings = append([]PortErrors{}, r.Ports...), append([]string{}, r.Log...), append([]string{}, r.Warnings...)
-	full.Faults = append([]map[string]Value{}, r.Faults...)
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(full)
-}
 
 // String is a short summary for people. The JSON has everything.
 func (r *Result) String() string {
@@ -35,7 +25,11 @@ func (r *Result) String() string {
 	if r.Outcome == Interrupted {
 		verdict = "INTERRUPTED"
 	}
-	fmt.Fprintf(&out, "%s %s (seed %d, digest %s)\n\n", verdict, r.Scenario, r.Seed, r.Digest)
+	fmt.Fprintf(&out, "%s %s (seed %d, digest %s)", verdict, r.Scenario, r.Seed, r.Digest)
+	if failed := r.Metrics["messages_failed"]; failed > 0 {
+		fmt.Fprintf(&out, ": %.0f of %.0f sends failed", failed, r.Metrics["messages_posted"])
+	}
+	out.WriteString("\n\n")
 	for _, section := range []string{r.checkLines(), table(r.metricRows()), table(r.portRows())} {
 		if section != "" {
 			out.WriteString(section + "\n")
@@ -85,24 +79,41 @@ func (r *Result) metricRows() []string {
 			rows = append(rows, fmt.Sprintf(format, args...))
 		}
 	}
-	sent, delivered := left["messages_posted"] > 0, left["messages_delivered"] > 0
+	sent, delivered, lost := left["messages_posted"] > 0, left["messages_delivered"] > 0, left["messages_never_arrived"] > 0
+	delete(left, "traffic_time_us")
 	row(left["lids_assigned"] > 0, "subnet\tup after %s with %s LIDs", "subnet_up_us", "lids_assigned")
 	row(true, "SM\t%s SMPs, %s timed out; %s heavy and %s light sweeps", "sm_smps", "sm_timeouts", "sm_heavy_sweeps", "sm_light_sweeps")
 	row(left["sm_traps"] > 0, "traps\t%s reached an SM", "sm_traps")
 	row(sent, "messages\t%s posted, %s delivered, %s failed", "messages_posted", "messages_delivered", "messages_failed")
 	row(sent, "data packets\t%s, of them %s resent; %s timeouts, %s RNR NAKs", "data_packets", "retransmits", "timeouts", "rnr_naks")
-	row(sent, "goodput\t%s Gb/s over %s", "goodput_gbps", "traffic_time_us")
-	row(delivered, "latency\t%s median, %s at the 99th percentile", "latency_p50_us", "latency_p99_us")
+	row(sent, "goodput\t%s Gb/s over %s", "goodput_gbps", "goodput_time_us")
+	row(delivered || lost, "latency\t%s median, %s at the 99th percentile", "latency_p50_us", "latency_p99_us")
+	row(lost, "never arrived\t%s of the messages, which count as infinitely late", "messages_never_arrived")
+	row(delivered && lost, "delivered only\t%s median, %s at the 99th percentile", "latency_delivered_p50_us", "latency_delivered_p99_us")
 	row(true, "fabric\t%s link crossings and %s drops in %s", "packet_hops", "drops", "virtual_time_us")
 	row(left["packets_disturbed"] > 0, "faults\t%s packets corrupted, duplicated or held back", "packets_disturbed")
 	for _, name := range sortedKeys(left) {
-		rows = append(rows, strings.TrimSuffix(name, "_us")+"\t"+figure(name, left[name]))
+		if !r.repeatsAnother(name) {
+			rows = append(rows, strings.TrimSuffix(name, "_us")+"\t"+figure(name, left[name]))
+		}
 	}
 	return rows
 }
 
+var survivorsMark = regexp.MustCompile(`_(delivered|established|completed)(_\w+_us)$`)
+
+// repeatsAnother tells a time of the survivors alone that is the same as that of all.
+func (r *Result) repeatsAnother(name string) bool {
+	ofAll := survivorsMark.ReplaceAllString(name, "$2")
+	value, known := r.Metrics[ofAll]
+	return ofAll != name && known && value == r.Metrics[name]
+}
+
 // figure rounds a metric, and gives a time its unit.
 func figure(name string, value float64) string {
+	if math.IsInf(value, 1) {
+		return "infinite"
+	}
 	unit := ""
 	if strings.HasSuffix(name, "_us") {
 		switch {

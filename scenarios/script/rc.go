@@ -21,7 +21,8 @@ func (h *Host) OpenRC(changes ...func(*rc.Config)) *RC {
 	var err error
 	e.rc, err = h.device.OpenRC(configure(h, h.run.rcConfig, changes), e.complete)
 	must(err)
-	e.postRecv = e.rc.PostRecv
+	e.rc.Meter().Reliable = true
+	e.opened(e.rc.PostRecv, e.rc.Meter())
 	return e
 }
 

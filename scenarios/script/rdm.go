@@ -28,7 +28,8 @@ func (h *Host) OpenRDM(changes ...func(*rdm.Config)) *RDM {
 	var err error
 	e.rdm, err = h.device.OpenRDM(configure(h, h.run.rdmConfig, changes), e.complete)
 	must(err)
-	e.postRecv = e.rdm.PostRecv
+	e.rdm.Meter().Reliable = true
+	e.opened(e.rdm.PostRecv, e.rdm.Meter())
 	e.rdm.OnReady(e.resume)
 	return e
 }

@@ -2,7 +2,7 @@ package script
 
 import (
 	"fmt"
-	"maps"
+	"math"
 	"slices"
 
 	"github.com/ibsim/ibsim/fabric"
@@ -24,11 +24,12 @@ type Result struct {
 	Params   map[string]Value   `json:"params"`
 	Faults   []map[string]Value `json:"faults"`
 	Checks   []Check            `json:"checks"`
-	Metrics  map[string]float64 `json:"metrics"`
+	Metrics  map[string]float64 `json:"metrics"` // the time of what never happened is +Inf, and null in JSON
 	Ports    []PortErrors       `json:"ports"`
 	Log      []string           `json:"log"`
 	Warnings []string           `json:"warnings"`
 	// Latencies is the distribution behind the latency metrics, from the least up.
+	// If some messages never arrived, the last bin has them, with NeverArrived as its Longest.
 	Latencies []LatencyBin `json:"-"`
 	// Transitions counts each transition of the protocols that the run used, and the scenario's own, zeros
 	// included. The built-in ones follow the models, so they may differ between releases.
@@ -56,6 +57,9 @@ type LatencyBin struct {
 	Longest  vtime.Duration
 	Messages int
 }
+
+// NeverArrived is the latency of a message that a reliable transport did not deliver.
+const NeverArrived vtime.Duration = math.MaxInt64
 
 // Check is one thing that had to hold.
 type Check struct {
@@ -87,16 +91,13 @@ func (r *Run) result(scenario string, o Options) *Result {
 	result := &Result{
 		Scenario: scenario, Seed: o.Seed, Digest: r.engine.Digest().String(), Params: r.params.export(),
 		Topo: summarize(o.TopologyName, r.topology), Routing: r.routingUsed(), Faults: r.faultsUsed(), Transitions: r.transitions(),
-		Checks:  r.allChecks(),
-		Metrics: r.standardMetrics(), Log: r.log, Warnings: slices.Concat(r.idleSettings(), r.idleFaults(), r.linkWarnings(), r.partitionWarnings(), r.warnings, r.leftUndone()),
+		Checks: r.allChecks(),
+		Log:    r.log, Warnings: slices.Concat(r.idleSettings(), r.idleFaults(), r.linkWarnings(), r.partitionWarnings(), r.warnings, r.leftUndone()),
 	}
 	result.Passed = !slices.ContainsFunc(result.Checks, func(c Check) bool { return !c.Passed })
 	readings := instruments.Read(&result.readingsSlot)
 	result.Outcome, readings.Probe = r.outcome(result.Passed), r.probe.finish(r)
-	r.latencies().Each(func(longest vtime.Duration, messages int) {
-		result.Latencies = append(result.Latencies, LatencyBin{longest, messages})
-	})
-	maps.Copy(result.Metrics, r.metrics)
+	r.measure(result)
 	for _, p := range r.topology.Ports(func(p *topo.Port) bool { return p.Num > 0 || p.IsEndPort() }) {
 		if counters := (Port{r, p}).Counters(); counters.HasErrors() {
 			result.Ports = append(result.Ports, PortErrors{p.Node.ID, int(p.Num), counters})

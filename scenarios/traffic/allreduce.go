@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/measure"
+	"github.com/ibsim/ibsim/internal/quantile"
 	"github.com/ibsim/ibsim/internal/ring"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/scenarios/script"
@@ -41,13 +43,16 @@ type AllReduce struct {
 	carrier carrier
 	done    *script.Task
 	ranks   []rank
-	hops    []uint32 // by chunk: how many it has made in this iteration
-	vectors *vectors // nil without Payload
+	hops    []uint32     // by chunk: how many it has made in this iteration
+	readyAt []vtime.Time // by chunk: when it was ready for its next hop
+	vectors *vectors     // nil without Payload
 
 	hopsLeft, openSends int
 	iterations          int // that have ended
 	began, lastEnd      vtime.Time
 	err                 error
+	posted              int
+	latency             quantile.Times
 }
 
 // rank is a host's sending side. Its flow, which has the same number, goes to the next host.
@@ -63,8 +68,10 @@ func StartAllReduce(r *script.Run, spec AllReduceSpec) *AllReduce {
 	}
 	n := len(spec.Hosts)
 	a := &AllReduce{run: r, spec: spec, ranks: make([]rank, n), hops: make([]uint32, spec.chunks()), began: r.Now(), lastEnd: r.Now()}
+	a.readyAt = make([]vtime.Time, len(a.hops))
 	complete := func(hostIndex) func(verbs.Completion) { return a.complete }
-	a.carrier = user{hosts: spec.Hosts, sl: spec.SL, complete: complete, retry: a.send}.reliableCarrier(spec.Transport)
+	claim := func(e *script.Endpoint) { measure.Claim(e, (*timedRing)(a)) }
+	a.carrier = user{hosts: spec.Hosts, sl: spec.SL, complete: complete, claim: claim, retry: a.send}.reliableCarrier(spec.Transport)
 	for id := range flowID(n) {
 		a.carrier.connect(a.ends(id))
 	}
@@ -131,6 +138,7 @@ func (a *AllReduce) iterate() {
 	clear(a.hops)
 	a.hopsLeft = len(a.hops) * a.steps()
 	for chunk := range uint32(len(a.hops)) {
+		a.readyAt[chunk] = a.run.Now()
 		a.ranks[a.holder(chunk, 0)].ready.Push(chunk)
 	}
 	for id := range flowID(len(a.ranks)) {
@@ -155,6 +163,7 @@ func (a *AllReduce) send(id flowID) {
 			return
 		}
 		r.open, a.openSends = r.open+1, a.openSends+1
+		a.posted++
 	}
 }
 
@@ -184,6 +193,8 @@ func (a *AllReduce) receive(chunk uint32, c *verbs.Completion) {
 		a.failf("chunk %d was delivered twice, or not intact", chunk)
 		return
 	}
+	a.latency.Add(c.At.Sub(a.readyAt[chunk]))
+	a.readyAt[chunk] = c.At
 	a.hops[chunk]++
 	hops, id := int(a.hops[chunk]), a.holder(chunk, a.hops[chunk])
 	if a.vectors != nil && hops < len(a.ranks) {
@@ -214,6 +225,24 @@ func (a *AllReduce) endIteration() {
 
 func (a *AllReduce) failf(format string, args ...any) {
 	a.err = fmt.Errorf("after %d of %d iterations, %s", a.iterations, a.spec.Iterations, fmt.Sprintf(format, args...))
+}
+
+// timedRing is an AllReduce as the run's metrics see it.
+type timedRing AllReduce
+
+func (t *timedRing) Figures(ending measure.Ending) measure.Figures {
+	a := (*AllReduce)(t)
+	switch {
+	case a.err != nil || ending == measure.CutShort:
+		all := float64(a.spec.Iterations) * float64(len(a.hops)*a.steps())
+		a.latency.Never = int(min(all, 1<<53)) - a.latency.Happened() // an int may not hold them all
+	case ending == measure.Overdue:
+		a.latency.Never = a.posted - a.latency.Happened()
+		for i := range a.ranks {
+			a.latency.Never += a.ranks[i].ready.Len()
+		}
+	}
+	return measure.Figures{Latency: &a.latency, Posted: a.posted}
 }
 
 // Wait waits for the last iteration to end, or returns what cut the all-reduce short: a failed send or a wrong sum.

@@ -50,6 +50,7 @@ type user struct {
 	sl       wire.SL
 	receiver verbs.Receiver
 	complete func(hostIndex) func(verbs.Completion)
+	claim    func(*script.Endpoint)
 	retry    func(flowID) // after a send that was not accepted
 }
 
@@ -58,7 +59,7 @@ func (f *Flows) newCarrier() carrier {
 		return f.newUDCarrier()
 	}
 	retry := func(id flowID) { f.fill(f.flows[id].sender) }
-	return user{f.spec.Hosts, f.spec.SL, f.spec.Receiver, f.completeAt, retry}.reliableCarrier(f.spec.Transport)
+	return user{f.spec.Hosts, f.spec.SL, f.spec.Receiver, f.completeAt, f.claim, retry}.reliableCarrier(f.spec.Transport)
 }
 
 func (u user) reliableCarrier(t Transport) carrier {
@@ -67,6 +68,7 @@ func (u user) reliableCarrier(t Transport) carrier {
 	}
 	return &rcCarrier{endpoints: endpoints[script.RC]{make([]*script.RC, len(u.hosts)), func(i hostIndex) *script.RC {
 		e := u.hosts[i].OpenRC(func(c *rc.Config) { c.Receiver, c.SL = u.receiver, u.sl })
+		u.claim(&e.Endpoint)
 		e.OnCompletion(u.complete(i))
 		return e
 	}}}
@@ -88,6 +90,7 @@ func (u user) newRDMCarrier() carrier {
 	c.endpoints = endpoints[script.RDM]{make([]*script.RDM, len(u.hosts)), func(i hostIndex) *script.RDM {
 		e := u.hosts[i].OpenRDM(func(c *rdm.Config) { c.Receiver, c.SL = u.receiver, u.sl })
 		e.OnReady(func(peer wire.Address) { c.resume(route{i, peer}, u.retry) })
+		u.claim(&e.Endpoint)
 		e.OnCompletion(u.complete(i))
 		return e
 	}}
@@ -166,6 +169,7 @@ func (f *Flows) newUDCarrier() carrier {
 	})
 	return udCarrier{flows: f, endpoints: endpoints[script.UD]{make([]*script.UD, len(f.spec.Hosts)), func(i hostIndex) *script.UD {
 		e := f.spec.Hosts[i].OpenUD(func(c *ud.Config) { c.Receiver, c.SL = f.spec.Receiver, f.spec.SL })
+		f.claim(&e.Endpoint)
 		complete := f.completeAt(i)
 		e.OnCompletion(func(c verbs.Completion) {
 			if c.Op != verbs.Recv || doubled.Deliver(messageID(c.ID)) {

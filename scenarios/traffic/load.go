@@ -55,6 +55,16 @@ func (f *Flows) drawArrival(index senderID) {
 	f.dropIfLate(index)
 }
 
+// arrivedUnposted returns how many messages wait in a sender's queue, less those of the warm-up.
+// Only the first has been drawn, so the rest are as many as are to be expected.
+func (f *Flows) arrivedUnposted(index senderID) int {
+	waited := min(f.run.Now(), f.lastArrival).Sub(max(f.due[index], f.from))
+	if waited < 0 {
+		return 0
+	}
+	return int(min(1+float64(waited)/f.arrivals[index].meanGap, float64(f.senders[index].unposted)))
+}
+
 // StopArrivals ends traffic with a Load early. The messages that have arrived by now are still sent.
 func (f *Flows) StopArrivals() {
 	if f.arrivals == nil {

@@ -1,5 +1,10 @@
 package traffic
 
+import (
+	"github.com/ibsim/ibsim/internal/ring"
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
 // Pattern says who sends to whom, among n hosts numbered from 0.
 type Pattern string
 
@@ -63,6 +68,8 @@ func (f *Flows) startPattern() {
 	}
 	if f.spec.Load > 0 {
 		f.startLoad()
+	} else if f.spec.Messages > f.spec.Window {
+		f.freed = make([]ring.Queue[vtime.Time], len(f.senders))
 	}
 	// Round by round, so that a host's port serves all its peers from the start.
 	for more := true; more; {

@@ -1,17 +1,29 @@
 package traffic
 
 import (
+	"cmp"
+
+	"github.com/ibsim/ibsim/internal/measure"
 	"github.com/ibsim/ibsim/internal/quantile"
+	"github.com/ibsim/ibsim/internal/ring"
 	"github.com/ibsim/ibsim/nodes/verbs"
+	"github.com/ibsim/ibsim/scenarios/script"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
-// clocks is what is known of times. Latencies are kept only where messages have arrival times.
+// clocks is what is known of times. A message's latency counts from when it was wanted:
+// from its arrival, its flow's start, or the moment at which its window had room for it.
 type clocks struct {
 	began   vtime.Time
-	waited  map[messageID]vtime.Duration // from arrival to post, of those under way that did wait
-	latency tally
-	records []record // by flow, if the Spec keeps times
+	freed   []ring.Queue[vtime.Time]     // by sender: when its window got room for the next messages; nil if all fit at once
+	waited  map[messageID]vtime.Duration // from then to the post, of those under way that did wait, unless wantedAtStart tells
+	records []record                     // by flow, if the Spec keeps times
+	ending  func() measure.Ending
+
+	from    vtime.Time // what was wanted earlier is warm-up
+	posted  int
+	counted int // of those, the ones that are no warm-up
+	latency quantile.Times
 }
 
 type record struct {
@@ -20,27 +32,51 @@ type record struct {
 	firstFailure                  verbs.Status
 }
 
-type tally struct {
-	count   int
-	sum     float64
-	longest vtime.Duration
+// nextWanted returns when a sender's next message was or will be wanted, if its window has room.
+func (f *Flows) nextWanted(index senderID) vtime.Time {
+	switch {
+	case f.due != nil:
+		return f.due[index]
+	case f.isPastFirstWindow(index):
+		return *f.freed[index].At(0)
+	}
+	return f.began
 }
 
-func (t *tally) add(d vtime.Duration) {
-	t.count, t.sum, t.longest = t.count+1, t.sum+d.Microseconds(), max(t.longest, d)
+func (f *Flows) isPastFirstWindow(index senderID) bool {
+	return f.freed != nil && f.spec.Messages-f.senders[index].unposted >= f.spec.Window
 }
 
-func (f *Flows) timePost(m messageID, arrived vtime.Time) {
-	if wait := f.run.Now().Sub(arrived); wait > 0 {
-		f.waited[m] = wait
+// wantedAtStart knows the messages that were there when their flow began, which spares most of them a place in waited.
+func (f *Flows) wantedAtStart(m messageID) (wanted vtime.Time, known bool) {
+	if f.spec.List != nil {
+		return f.due[m.flow()], true
+	}
+	return f.began, f.due == nil && (f.freed == nil || f.spec.Pattern != Uniform && int(m.number()) < f.spec.Window)
+}
+
+// timePost comes before the sender has counted the message.
+func (f *Flows) timePost(index senderID, m messageID, wanted vtime.Time) {
+	if f.isPastFirstWindow(index) {
+		f.freed[index].Pop()
+	}
+	if _, known := f.wantedAtStart(m); !known && wanted < f.run.Now() {
+		f.waited[m] = f.run.Now().Sub(wanted)
+	}
+	f.posted++
+	if wanted >= f.from {
+		f.counted++
 	}
 	if f.spec.KeepTimes && m.number() == 0 {
-		f.records[m.flow()].start = arrived
+		f.records[m.flow()].start = wanted
 	}
 }
 
 func (f *Flows) timeSend(m messageID, c *verbs.Completion) {
-	if c.Status != verbs.Success && f.spec.Transport == RC { // over RDM, it may yet arrive
+	if f.freed != nil {
+		f.freed[f.flows[m.flow()].sender].Push(c.At)
+	}
+	if c.Status != verbs.Success && f.spec.Transport != RDM { // over RDM, it may yet arrive
 		delete(f.waited, m)
 	}
 	if !f.spec.KeepTimes {
@@ -49,18 +85,19 @@ func (f *Flows) timeSend(m messageID, c *verbs.Completion) {
 	r := &f.records[m.flow()]
 	r.sent, r.lastSend = r.sent+1, c.At
 	if c.Status != verbs.Success {
-		if r.failed++; r.failed == 1 {
-			r.firstFailure = c.Status
-		}
+		r.failed++
+		r.firstFailure = cmp.Or(r.firstFailure, c.Status)
 	}
 }
 
 func (f *Flows) timeDelivery(m messageID, c *verbs.Completion) {
-	if f.due != nil {
-		took := f.waited[m] + c.At.Sub(c.Posted)
-		f.latency.add(took)
-		f.run.Latency(took)
+	wanted, known := f.wantedAtStart(m)
+	if !known {
+		wanted = c.Posted.Add(-f.waited[m])
 		delete(f.waited, m)
+	}
+	if wanted >= f.from {
+		f.latency.Add(c.At.Sub(wanted))
 	}
 	if f.spec.KeepTimes {
 		r := &f.records[m.flow()]
@@ -69,43 +106,45 @@ func (f *Flows) timeDelivery(m messageID, c *verbs.Completion) {
 }
 
 func (f *Flows) timeLoss(m messageID) {
-	if delete(f.waited, m); f.spec.KeepTimes {
+	delete(f.waited, m)
+	if f.spec.KeepTimes {
 		f.records[m.flow()].lost++
 	}
 }
 
-// Report adds to the run's metrics what traffic with a Load or a List has measured so far.
-// Its latencies count from a message's arrival.
-func (f *Flows) Report() {
-	if f.due == nil {
-		return
+// latencies returns those of the messages so far, with the ones that never arrive.
+func (f *Flows) latencies(ending measure.Ending) *quantile.Times {
+	f.latency.Never = 0
+	if f.spec.Transport == UD || ending == measure.InFlight {
+		return &f.latency
 	}
-	f.reportTally("latency", &f.latency)
-	if f.spec.List == nil {
-		f.reportLoad()
-		return
+	wanted := f.counted
+	for i := range f.senders {
+		wanted += f.heldBack(senderID(i), ending)
 	}
-	var times tally
-	var spread quantile.Sketch
-	for id, r := range f.records {
-		if f.statusOf(flowID(id)) == delivered {
-			times.add(r.lastDelivery.Sub(r.start))
-			spread.Add(r.lastDelivery.Sub(r.start))
-		}
-	}
-	f.reportTally("fct", &times)
-	if times.count > 0 {
-		f.run.Metric("fct_p50_us", spread.Percentile(50).Microseconds())
-		f.run.Metric("fct_p99_us", spread.Percentile(99).Microseconds())
-	}
-	f.run.Metric("flows_listed", float64(len(f.records)))
-	f.run.Metric("flows_delivered", float64(times.count))
+	f.latency.Never = max(wanted-f.latency.Happened(), 0)
+	return &f.latency
 }
 
-func (f *Flows) reportTally(name string, t *tally) {
-	if t.count == 0 {
-		return
+// heldBack returns how many messages a sender wanted to post, and did not.
+func (f *Flows) heldBack(index senderID, ending measure.Ending) int {
+	s := &f.senders[index]
+	switch {
+	case f.arrivals != nil:
+		return f.arrivedUnposted(index)
+	case f.spec.List != nil || ending == measure.CutShort:
+		return s.unposted
 	}
-	f.run.Metric(name+"_mean_us", t.sum/float64(t.count))
-	f.run.Metric(name+"_max_us", t.longest.Microseconds())
+	return min(s.unposted, f.spec.Window-int(s.open))
 }
+
+// timedFlows is Flows as the run's metrics see it.
+type timedFlows Flows
+
+func (t *timedFlows) Figures(ending measure.Ending) measure.Figures {
+	f := (*Flows)(t)
+	return measure.Figures{Latency: f.latencies(ending), Posted: f.posted}
+}
+
+// claim leaves the timing of an endpoint's messages to the traffic.
+func (f *Flows) claim(e *script.Endpoint) { f.ending = measure.Claim(e, (*timedFlows)(f)) }

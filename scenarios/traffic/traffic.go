@@ -4,6 +4,7 @@ package traffic
 import (
 	"cmp"
 
+	"github.com/ibsim/ibsim/internal/measure"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/scenarios/script"
 	"github.com/ibsim/ibsim/sim"
@@ -59,6 +60,7 @@ func Start(r *script.Run, spec Spec) *Flows {
 	}
 	f := &Flows{run: r, spec: spec, drawn: map[pair]flowID{}, ledger: newLedger()}
 	f.clocks = clocks{began: r.Now(), waited: map[messageID]vtime.Duration{}}
+	f.ending = func() measure.Ending { return measure.InFlight } // until there is an endpoint
 	f.carrier = f.newCarrier()
 	f.done = r.NewTask("the traffic to end", func() float64 { return float64(f.completed) / float64(max(f.total, 1)) })
 	r.OnKill(f.noteDeath)
@@ -81,11 +83,12 @@ func (f *Flows) addFlow(sender senderID, ends pair) flowID {
 
 // post sends a sender's next message, and reports whether it could.
 func (f *Flows) post(index senderID) bool {
-	s, arrived := &f.senders[index], f.run.Now()
-	if f.due != nil {
-		arrived = f.due[index]
+	s := &f.senders[index]
+	if s.unposted == 0 || int(s.open) == f.spec.Window {
+		return false
 	}
-	if s.unposted == 0 || int(s.open) == f.spec.Window || arrived > f.run.Now() {
+	wanted := f.nextWanted(index)
+	if wanted > f.run.Now() {
 		return false
 	}
 	w := &f.flows[s.next]
@@ -93,9 +96,11 @@ func (f *Flows) post(index senderID) bool {
 	if !f.carrier.send(s.next, w.pair, f.message(m)) {
 		return false // the carrier will say when to try again
 	}
-	f.timePost(m, arrived)
+	f.timePost(index, m, wanted)
 	w.posted++
-	if s.unposted, s.open = s.unposted-1, s.open+1; s.unposted > 0 {
+	s.unposted--
+	s.open++
+	if s.unposted > 0 {
 		f.advance(index)
 	}
 	return true

@@ -1,0 +1,101 @@
+package measure
+
+import (
+	"slices"
+
+	"github.com/ibsim/ibsim/nodes/verbs"
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+// Meter enters one endpoint's operations in a Ledger.
+type Meter struct {
+	Ledger   *Ledger
+	Reliable bool
+	claimed  bool // by a Workload
+}
+
+// operation is what both ends know of a message.
+type operation struct {
+	id     uint64
+	posted vtime.Time
+}
+
+// Post enters an operation that the transport has accepted.
+func (m *Meter) Post(now vtime.Time) {
+	if m.Reliable {
+		m.pend(1, now)
+	}
+}
+
+func (m *Meter) pend(count int, posted vtime.Time) {
+	l := m.Ledger
+	l.pending += count
+	l.pendingFrom += float64(count) * float64(posted)
+	if !m.claimed {
+		l.undelivered += count
+	}
+}
+
+// Backdate has the operation that was just posted count from when it was first wanted.
+func (m *Meter) Backdate(id uint64, now, wanted vtime.Time) {
+	l := m.Ledger
+	if m.claimed || wanted == now {
+		return
+	}
+	if l.waits == nil {
+		l.waits = map[operation][]vtime.Duration{}
+	}
+	o := operation{id, now}
+	l.waits[o] = append(l.waits[o], now.Sub(wanted))
+}
+
+// Deliver enters a message that has arrived, or a one-sided operation that has succeeded.
+func (m *Meter) Deliver(c *verbs.Completion) {
+	l, took := m.Ledger, c.At.Sub(c.Posted)
+	if m.Reliable {
+		m.pend(-1, c.Posted)
+		l.slowest = max(l.slowest, took)
+	}
+	if !m.claimed {
+		l.latency.Add(took + l.takeWait(operation{c.ID, c.Posted}))
+	}
+}
+
+// takeWait hands out the waits of operations that look alike in the order of their posts.
+func (l *Ledger) takeWait(o operation) vtime.Duration {
+	waits := l.waits[o]
+	switch len(waits) {
+	case 0:
+		return 0
+	case 1:
+		delete(l.waits, o)
+	default:
+		l.waits[o] = waits[1:]
+	}
+	return waits[0]
+}
+
+// Fail enters an operation that has completed in error.
+func (m *Meter) Fail() { m.Ledger.failed = m.Ledger.failed || m.Reliable }
+
+// Slot is how a Workload reaches the Meter of a script's endpoint, which embeds one under an unexported name.
+type Slot struct {
+	meter  *Meter
+	ending func() Ending
+}
+
+// NewSlot takes an endpoint's Meter, and a function that judges its run as it stands.
+func NewSlot(m *Meter, ending func() Ending) Slot { return Slot{m, ending} }
+
+func (s *Slot) slot() *Slot { return s }
+
+// Claim leaves the timing of an endpoint's messages to a Workload, which must claim both ends.
+// It returns a function that judges the run as it stands.
+func Claim(endpoint interface{ slot() *Slot }, w Workload) (ending func() Ending) {
+	s := endpoint.slot()
+	s.meter.claimed = true
+	if l := s.meter.Ledger; !slices.Contains(l.workloads, w) {
+		l.workloads = append(l.workloads, w)
+	}
+	return s.ending
+}

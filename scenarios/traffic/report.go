@@ -1,0 +1,29 @@
+package traffic
+
+import (
+	"github.com/ibsim/ibsim/internal/measure"
+	"github.com/ibsim/ibsim/internal/quantile"
+)
+
+// Report adds to the run's metrics what traffic with a Load or a List has measured so far.
+func (f *Flows) Report() {
+	if f.due == nil {
+		return
+	}
+	measure.ReportTimes(f.run.Metric, "latency", "delivered", f.latencies(f.ending()), measure.Mean, measure.Max)
+	if f.spec.List == nil {
+		f.reportLoad()
+		return
+	}
+	var times quantile.Times
+	for id, r := range f.records {
+		if f.statusOf(flowID(id)) == delivered {
+			times.Add(r.lastDelivery.Sub(r.start))
+		} else if f.spec.Transport != UD {
+			times.Never++
+		}
+	}
+	measure.ReportTimes(f.run.Metric, "fct", "delivered", &times, measure.P50, measure.P99, measure.Mean, measure.Max)
+	f.run.Metric("flows_listed", float64(len(f.records)))
+	f.run.Metric("flows_delivered", float64(times.Happened()))
+}
