@@ -57,7 +57,7 @@ func parseYAML(text []byte) (*yaml.Node, error) {
 		var document yaml.Node
 		switch err := stream.Decode(&document); {
 		case errors.Is(err, io.EOF):
-			return root, nil
+			return root, expandAliases(root)
 		case err != nil:
 			return nil, placeYAMLError(text, err)
 		case isNull(root):
@@ -80,6 +80,9 @@ func placeYAMLError(text []byte, err error) error {
 	}
 	m := yamlLine.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(m[1])
+	if strings.Contains(m[2], "exceeded max depth") {
+		return tooDeep(line)
+	}
 	if strings.Contains(m[2], "cannot start any token") {
 		m[2] += "; indent with spaces, not tabs, and put a value that starts with @, ` or % in quotes"
 	}
@@ -87,6 +90,9 @@ func placeYAMLError(text []byte, err error) error {
 }
 
 func parseJSON(text []byte) (*yaml.Node, error) {
+	if err := checkBrackets(text); err != nil {
+		return nil, err
+	}
 	if err, bad := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); bad {
 		return nil, mistakef(1+bytes.Count(text[:max(err.Offset-1, 0)], []byte("\n")), "%v", err)
 	}

@@ -38,9 +38,14 @@ func hasOwnKey(n *yaml.Node) bool {
 		return slices.ContainsFunc(n.Content, hasOwnKey)
 	}
 	for pair := range slices.Chunk(n.Content, 2) {
-		if key := spelling.Key(pair[0].Value); key != "version" && slices.Contains(append(topKeys(), "topology", "scenarios"), key) {
+		if key := pair[0].Value; spelling.Key(key) != "version" && isOwnKey(key) {
 			return true
 		}
 	}
 	return false
+}
+
+// isOwnKey reports whether a key is one of a run file's, or a likely slip for one.
+func isOwnKey(key string) bool {
+	return slices.Contains(append(topKeys(), "topology", "scenarios"), spelling.Key(key))
 }

@@ -28,6 +28,22 @@ var samples = []struct{ format, text, want string }{
 	{"yaml", yamlHead + "faults:\n- &f {ports: &p [a, b]}\n- *f\n- ports: *p", "{f.yaml:4 [{ports a,b f.yaml:3}]} {f.yaml:5 [{ports a,b f.yaml:5}]}"},
 	{"yaml", "---\n" + yamlHead + "seed: 2\nparams:\nfaults:\n---\n", "{seed 2 f.yaml:3} [] []"},
 
+	// Merge keys.
+	{"yaml", yamlHead + "faults:\n- &f {drop: 1, ports: a}\n- <<: *f\n  ports: b", "{f.yaml:4 [{drop 1 f.yaml:3} {ports b f.yaml:5}]}"},
+	{"yaml", yamlHead + "faults:\n- &f {after_up: 1}\n- After-Up: 2\n  <<: *f", "{f.yaml:4 [{After-Up 2 f.yaml:4}]}"},
+	{"yaml", yamlHead + "faults:\n- &f {a: 1}\n- &g {a: 2, b: 2}\n- <<: [*f, *g]", "{f.yaml:5 [{a 1 f.yaml:3} {b 2 f.yaml:4}]}"},
+	{"yaml", yamlHead + "faults:\n- &f {a: 1, b: 1}\n- &g {<<: *f, b: 2}\n- {<<: *g, c: 3}", "{f.yaml:5 [{a 1 f.yaml:3} {b 2 f.yaml:4} {c 3 f.yaml:5}]}"},
+	{"yaml", yamlHead + "faults:\n- &f {a: 1}\n- &g {b: 2}\n- <<: *f\n  !!merge <<: *g", "{f.yaml:5 [{a 1 f.yaml:3} {b 2 f.yaml:4}]}"},
+	{"yaml", yamlHead + "faults:\n- &f {a: 1}\n- &g {a: 2}\n- <<: *f\n  <<: *g", `4: the key "a" repeats "a" of line 3`},
+	{"yaml", "<<: {scenario: traffic, seed: 1}\nseed: 2", "{seed 2 f.yaml:2}"},
+	{"yaml", yamlHead + "defaults: &d {a: 1}\nx-more: {one: &m {b: 2}}\nparams: {<<: [*d, *m]}", "[{a 1 f.yaml:2} {b 2 f.yaml:3}]"},
+	{"yaml", yamlHead + "parms: &unused {a: 1}", `2: unknown key "parms"`},
+	{"yaml", yamlHead + "parms: {a: &a 1, b: 2}\nseed: *a", `2: unknown key "parms"`},
+	{"yaml", yamlHead + "params: {<<: {a: 1, a: 2}}", `2: the key "a" repeats`},
+	{"yaml", yamlHead + "params: {'<<': 1}", "[{<< 1 f.yaml:2}]"},
+	{"yaml", yamlHead + "params: {<<: 1}", "2: << merges keys with values"},
+	{"yaml", yamlHead + "params: &p {<<: *p}", "2: the alias *p is inside"},
+
 	// Nothing is overridden or passed over.
 	{"yaml", yamlHead + "params:\n  drop: 0.1\n  Drop: 0.2", `4: the key "Drop" repeats "drop" of line 3`},
 	{"yaml", yamlHead + "params:\n  drop: 0.1\n  drop: 0.2", `4: the key "drop" repeats "drop" of line 3`},
@@ -50,7 +66,8 @@ var samples = []struct{ format, text, want string }{
 	{"yaml", yamlHead + "params:\n  hosts: *gpu", "3: *gpu is no known YAML alias"},
 	{"yaml", "- a", "1: a run file must be keys with values"},
 	{"yaml", yamlHead + "seed:", "2: seed has no value"},
-	{"yaml", yamlHead + "seed: &a [*a]", "2: seed must be a value or a list of values"},
+	{"yaml", yamlHead + "seed: &a [*a]", "2: the alias *a is inside the value that it stands for"},
+	{"yaml", yamlHead + "seed: [[1]]", "2: seed must be a value or a list of values"},
 	{"json", jsonHead + `"params": {"drop": null}}`, "2: drop has no value"},
 	{"json", jsonHead + `"faults": {}}`, "2: faults must be a list"},
 	{"toml", tomlHead + "[params.drop]", "2: drop must be a value"},

@@ -13,6 +13,9 @@ import (
 type tomlTree struct{ lines lineCounter }
 
 func parseTOML(text []byte) (*yaml.Node, error) {
+	if err := checkBrackets(text); err != nil {
+		return nil, err
+	}
 	var parser unstable.Parser
 	parser.Reset(text)
 	t := tomlTree{lineCounter{text: text}}
