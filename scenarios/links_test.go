@@ -103,7 +103,7 @@ func TestLinkTroubleGivesWarnings(t *testing.T) {
 
 func TestBadLinkSettingsAreRefused(t *testing.T) {
 	for settings, want := range map[string]string{
-		"qos_sl2vl=0,1": "each of the 16", "qos_sl2vl=16": "no VL from 0 to 15", "qos_vlarb_low=1": "no VL:weight", "qos_vlarb_low=1:256": "no VL:weight",
+		"qos_sl2vl=0,010": "octal", "qos_sl2vl=16": "no VL from 0 to 15", "qos_vlarb_low=1": "no VL:weight", "qos_vlarb_low=1:256": "no VL:weight",
 		"qos_vlarb_high=15:1": "VLs 0 to 14", "vl_stall_count=0x8": "0 to 7", "drop_ports=0%": "selects no port", "reorder_by=2h": "from 0 to", "lmc=7": "49,151",
 	} {
 		if _, err := script.Execute(scenarios.Traffic(), options(t, "fattree:k=12", 1, settings)); err == nil || !strings.Contains(err.Error(), want) {

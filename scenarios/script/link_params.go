@@ -1,11 +1,6 @@
 package script
 
 import (
-	"errors"
-	"fmt"
-	"strconv"
-	"strings"
-
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/wire"
 	fabriccore "github.com/ibsim/ibsim/internal/fabric"
@@ -22,10 +17,10 @@ func linkParams() []Param {
 		Bytes("buffer", links.BufferBytes, fabriccore.MinBufferBytes, 1<<30, "input buffer for each port and data VL*"),
 		Int("vl15_buffer", links.VL15Packets, 1, 1<<20, "SMPs that may wait at a switch port*"),
 
-		list("qos_sl2vl", qos.SLToVL[:], parseSLToVL, "the VL of each of the 16 SLs; 15 drops"),
-		list("qos_vlarb_high", qos.High, parseWeights, "high-priority arbitration table: VL:weight, in blocks of 64 bytes"),
-		list("qos_vlarb_low", qos.Low, parseWeights, "low-priority arbitration table"),
-		orHex(Int("qos_high_limit", int(qos.HighLimit), 0, 255, "times 4 KiB of high priority before a low packet; 0 is one packet, 255 no limit")),
+		orUnset("(null)", list("qos_sl2vl", qos.SLToVL[:], parseSLToVL, "the VL of each SL, and 0 for those left out; 15 drops")),
+		orUnset("(null)", list("qos_vlarb_high", qos.High, parseWeights, "high-priority arbitration table: VL:weight, in blocks of 64 bytes")),
+		orUnset("(null)", list("qos_vlarb_low", qos.Low, parseWeights, "low-priority arbitration table")),
+		orUnset("-1", orHex(Int("qos_high_limit", int(qos.HighLimit), 0, 255, "times 4 KiB of high priority before a low packet; 0 is one packet, 255 no limit"))),
 		orHex(Int("head_of_queue_lifetime", int(qos.Lifetime), 0, 31, "4.096 us × 2^code, between switches; 20 (0x14) and above is off")),
 		orHex(Int("leaf_head_of_queue_lifetime", int(links.LeafLifetime), 0, 31, "the same, on switch ports that lead to a host")),
 		orHex(Int("vl_stall_count", int(qos.StallCount), 0, fabric.MaxStallCount, "head-of-queue discards in a row that stall a VL; 0 for never")),
@@ -47,31 +42,4 @@ func (r *Run) fabricConfig() fabriccore.Config {
 		},
 		LeafLifetime: wire.Timeout(r.Int("leaf_head_of_queue_lifetime")), LeafStallCount: uint8(r.Int("leaf_vl_stall_count")),
 	}
-}
-
-func parseSLToVL(text string) (lanes []wire.VL, err error) {
-	for _, item := range listItems(text) {
-		vl, err := strconv.ParseUint(item, 10, 4)
-		if err != nil {
-			return nil, fmt.Errorf("%q is no VL from 0 to 15", item)
-		}
-		lanes = append(lanes, wire.VL(vl))
-	}
-	if len(lanes) != 16 {
-		return nil, fmt.Errorf("it needs a VL for each of the 16 SLs, but has %d", len(lanes))
-	}
-	return lanes, nil
-}
-
-func parseWeights(text string) (table []fabric.Weight, err error) {
-	for _, item := range listItems(text) {
-		first, second, _ := strings.Cut(item, ":")
-		vl, badVL := strconv.ParseUint(first, 10, 4)
-		blocks, badWeight := strconv.ParseUint(second, 10, 8)
-		if errors.Join(badVL, badWeight) != nil {
-			return nil, fmt.Errorf("%q is no VL:weight, with a VL from 0 to 14 and a weight from 0 to 255", item)
-		}
-		table = append(table, fabric.Weight{VL: wire.VL(vl), Blocks: uint8(blocks)})
-	}
-	return table, fabric.QoS{High: table}.Validate()
 }
