@@ -11,14 +11,14 @@ func share(a, b *sm.EndPort, key wire.PKey) bool {
 	return own.Admits(b.PKeys.Own(key)) || a == b && own != 0
 }
 
-// sharedKey returns a's key for the lowest partition that it shares with b, or 0.
-func sharedKey(a, b *sm.EndPort) (lowest wire.PKey) {
+// sharedKey returns a's key for the first partition, in OpenSM's order, that it shares with b, or 0.
+func sharedKey(a, b *sm.EndPort) (first wire.PKey) {
 	for _, key := range a.PKeys {
-		if share(a, b, key) && (lowest == 0 || key.Partition() < lowest.Partition()) {
-			lowest = key
+		if share(a, b, key) && (first == 0 || sm.ComparePKeys(key, first) < 0) {
+			first = key
 		}
 	}
-	return lowest
+	return first
 }
 
 // sees reports whether one port may know of another.

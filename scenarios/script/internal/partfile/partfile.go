@@ -1,19 +1,21 @@
-// Package partfile reads OpenSM's partitions.conf.
+// Package partfile reads a partitions.conf as OpenSM does. Where OpenSM passes over a mistake, there is a warning.
+// Where it would discard the file, there is an error, unless the meaning is plain.
 package partfile
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
-	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/formats"
 	smcore "github.com/ibsim/ibsim/internal/nodes/sm"
 	"github.com/ibsim/ibsim/internal/suggest"
+)
+
+const (
+	maxLine     = 4094 // bytes that OpenSM reads at a time
+	maxWarnings = 20
 )
 
 type reader struct {
@@ -21,166 +23,143 @@ type reader struct {
 	topology *topo.Topology
 	ends     []*topo.Port
 	byGUID   map[wire.GUID]*topo.Port
-	byName   map[string]wire.PKey
-	taken    map[wire.PKey]bool
-	absent   []string
-	line     int
-}
+	byNode   map[wire.GUID]*topo.Port // an end port, by its node's GUID
+	keys     keys
 
-// Multicast is not simulated, so its groups go the way of the comments.
-var ignored = regexp.MustCompile(`#.*|\bmgid\s*=[^;#\n]*`)
+	rule     *rule  // whose members are being read
+	head     string // of the next rule, so far
+	headLine int
+
+	path     string
+	line     int
+	absent   []string
+	warnings []string
+}
 
 // Parse reads the rules for a fabric. A member may also be given by its name there.
 func Parse(path, text string, t *topo.Topology) (p *smcore.Partitions, warnings []string, err error) {
 	r := &reader{
-		Partitions: smcore.Partitions{Ports: map[wire.GUID]wire.PKeyTable{}, AsMaster: map[wire.GUID]wire.PKeyTable{}}, topology: t, line: 1,
-		ends: t.Ports((*topo.Port).IsEndPort), byGUID: map[wire.GUID]*topo.Port{},
-		byName: map[string]wire.PKey{"Default": wire.DefaultPKey.Partition()}, taken: map[wire.PKey]bool{},
+		topology: t, ends: t.Ports((*topo.Port).IsEndPort), path: path, keys: newKeys(),
+		byGUID: map[wire.GUID]*topo.Port{}, byNode: map[wire.GUID]*topo.Port{},
 	}
 	for _, end := range r.ends {
-		r.byGUID[end.GUID] = end
+		r.byGUID[end.GUID], r.byNode[end.Node.GUID] = end, end
 	}
-	for rule := range strings.SplitAfterSeq(ignored.ReplaceAllString(text, ""), ";") {
-		if err := r.readRule(rule); err != nil {
-			return nil, nil, fmt.Errorf("%s:%d: %w", path, r.line, err)
+	if err := r.read(text); err != nil {
+		if other, line := formats.Of(text); other != nil && other != formats.Partitions {
+			return nil, nil, fmt.Errorf("%s:%d: expected a partitions.conf, but %v", path, line, other)
 		}
+		return nil, nil, fmt.Errorf("%s:%d: %w", path, r.line, err)
 	}
-	if len(r.absent) > 0 {
-		warnings = append(warnings, fmt.Sprintf("%s: the fabric has no port with these GUIDs: %s", path, suggest.List(r.absent)))
+	if extra := len(r.warnings) - maxWarnings; extra > 0 {
+		r.warnings = append(r.warnings[:maxWarnings], fmt.Sprintf("%s: %d more warnings were left out", path, extra))
 	}
-	return &r.Partitions, warnings, nil
+	r.warnOf(r.absent, "the fabric has no port with these GUIDs")
+	r.warnOf(r.overfull(), fmt.Sprintf("a table holds %d keys, so these ports lose their last ones", wire.MaxPKeys))
+	return &r.Partitions, r.warnings, nil
 }
 
-// each calls fn with the entries of a list, and keeps the line number in step.
-func (r *reader) each(list string, fn func(key, value string) error) error {
-	for line := range strings.Lines(list) {
-		for entry := range strings.SplitSeq(line, ",") {
-			if key, value, _ := strings.Cut(entry, "="); strings.TrimSpace(entry) != "" {
-				if err := fn(strings.TrimSpace(key), strings.TrimSpace(value)); err != nil {
-					return err
-				}
+func (r *reader) warnf(format string, args ...any) {
+	r.warnings = append(r.warnings, fmt.Sprintf("%s:%d: ", r.path, r.line)+fmt.Sprintf(format, args...))
+}
+
+func (r *reader) warnOf(names []string, what string) {
+	if len(names) > 0 {
+		r.warnings = append(r.warnings, fmt.Sprintf("%s: %s: %s", r.path, what, suggest.List(names)))
+	}
+}
+
+func (r *reader) overfull() (ports []string) {
+	for _, p := range r.ends {
+		if len(r.Keys(p.GUID, p.Node.Type, true)) > wire.MaxPKeys { // any port may become the master's
+			ports = append(ports, p.String())
+		}
+	}
+	return ports
+}
+
+func (r *reader) read(text string) error {
+	if !strings.Contains(text, "\n") {
+		text = strings.ReplaceAll(text, "\r", "\n")
+	}
+	for line := range strings.Lines(text) {
+		r.line++
+		if len(line) > maxLine {
+			r.warnf("this line was read whole, but OpenSM would cut it after %d bytes", maxLine)
+		}
+		line, _, _ = strings.Cut(line, "#")
+		for piece := range strings.SplitAfterSeq(line, ";") {
+			if err := r.readPiece(piece); err != nil {
+				return err
 			}
 		}
-		r.line += strings.Count(line, "\n")
+	}
+	switch {
+	case r.head != "":
+		return r.notARule()
+	case r.rule != nil:
+		r.warnf("the last rule does not end with a semicolon: is the file cut off?")
+	case r.headLine == 0:
+		r.line = 1
+		r.warnf("there is no rule, so all ports are full members of the default partition")
+		r.Add(smcore.Members{}, wire.DefaultPKey, false)
 	}
 	return nil
 }
 
-func (r *reader) readRule(rule string) error {
-	body := strings.TrimSpace(rule)
-	if body == "" {
+// readPiece reads up to the end of a line or of a rule.
+func (r *reader) readPiece(piece string) error {
+	piece, endsRule := strings.CutSuffix(piece, ";")
+	if r.rule == nil && strings.TrimSpace(r.head+piece) == "" {
 		return nil
 	}
-	before, after, _ := strings.Cut(rule, body)
-	r.line += strings.Count(before, "\n")
-	body, ended := strings.CutSuffix(body, ";")
-	head, members, found := strings.Cut(body, ":")
-	switch {
-	case body == "":
-		return nil
-	case !found:
-		return fmt.Errorf(`expected a rule such as "blue=0x10 : H0=full, H1 ;", but found %.40q`, body)
-	case !ended:
-		return errors.New("this rule does not end with a semicolon: is the file cut off?")
-	}
-	key, err := r.readHead(head)
-	if err != nil {
-		return err
-	}
-	err = r.each(members, func(name, membership string) error { return r.addMember(name, membership, key) })
-	r.line += strings.Count(after, "\n")
-	return err
-}
-
-// readHead returns the key of a member that does not state its membership.
-func (r *reader) readHead(head string) (key wire.PKey, err error) {
-	title, flags, _ := strings.Cut(head, ",")
-	name, number, numbered := strings.Cut(title, "=")
-	name, number = strings.TrimSpace(name), strings.TrimSpace(number)
-	if key = r.byName[name]; numbered {
-		n, err := strconv.ParseUint(number, 0, 16)
-		if key = wire.PKey(n).Partition(); err != nil || key == 0 {
-			return 0, fmt.Errorf("%.40q is no P_Key from 0x0001 to 0x7fff", number)
+	if r.rule == nil {
+		if r.head == "" {
+			r.headLine = r.line
 		}
-	}
-	for next := wire.PKey(1); key == 0; next++ {
-		if !r.taken[next] {
-			key = next
+		head, members, found := strings.Cut(piece, ":")
+		r.head += head
+		switch {
+		case !found && (endsRule || len(r.head) > maxLine):
+			return r.notARule()
+		case !found:
+			return nil
 		}
-	}
-	if r.taken[key] = true; name != "" {
-		r.byName[name] = cmp.Or(r.byName[name], key)
-	}
-	r.line += strings.Count(title, "\n")
-	err = r.each(flags, func(flag, value string) (err error) {
-		switch strings.ToLower(flag) {
-		case "defmember":
-			key, err = withMembership(key, value)
-		case "ipoib", "indx0", "rate", "mtu", "sl", "scope", "q_key", "tclass", "flowlabel":
-		default:
-			err = fmt.Errorf("unknown flag %.40q; the members come after the colon", flag)
+		if err := r.beginRule(); err != nil {
+			return err
 		}
-		return err
-	})
-	return key, err
-}
-
-// withMembership takes the beginning of a word for the word, as OpenSM does. "both" is full there by default.
-func withMembership(key wire.PKey, word string) (wire.PKey, error) {
-	begins := func(whole string) bool { return strings.HasPrefix(whole, strings.ToLower(word)) }
-	switch {
-	case word == "":
-		return key, nil
-	case begins("limited"):
-		return key.Partition(), nil
-	case begins("full"), begins("both"):
-		return key | wire.FullMember, nil
+		piece = members
 	}
-	return 0, fmt.Errorf("a membership is full, limited or both, not %.40q; is a comma or a semicolon missing?", word)
-}
-
-// addMember lets a later entry for a port override an earlier one.
-func (r *reader) addMember(name, membership string, key wire.PKey) error {
-	key, err := withMembership(key, membership)
-	if err != nil {
-		return err
-	}
-	join := func(table wire.PKeyTable) wire.PKeyTable {
-		return append(slices.DeleteFunc(table, func(own wire.PKey) bool { return own.Partition() == key.Partition() }), key)
-	}
-	ports, err := r.find(name)
-	for _, p := range ports {
-		if name != "SELF" {
-			r.Ports[p.GUID] = join(r.Ports[p.GUID])
-		}
-		keys := join(r.AsMaster[p.GUID])
-		if r.AsMaster[p.GUID] = keys; len(keys) > wire.MaxPKeys || len(keys) == wire.MaxPKeys && keys.Own(wire.DefaultPKey) == 0 {
-			return fmt.Errorf("%v is in too many partitions: its table holds %d keys, the default one included", p, wire.MaxPKeys)
-		}
+	err := r.readMembers(piece)
+	if endsRule {
+		r.rule = nil
 	}
 	return err
 }
 
-func (r *reader) find(name string) ([]*topo.Port, error) {
-	if name == "ALL" || name == "SELF" { // any port may become the master's
-		return r.ends, nil
-	}
-	if kind, isGroup := map[string]wire.NodeType{"ALL_CAS": wire.CA, "ALL_SWITCHES": wire.Switch, "ALL_ROUTERS": wire.Router}[name]; isGroup {
-		return slices.DeleteFunc(slices.Clone(r.ends), func(p *topo.Port) bool { return p.Node.Type != kind }), nil
-	}
-	if guid, err := strconv.ParseUint(name, 0, 64); err == nil {
-		if p := r.byGUID[wire.GUID(guid)]; p != nil {
-			return []*topo.Port{p}, nil
-		}
-		if i := slices.IndexFunc(r.ends, func(p *topo.Port) bool { return p.Node.GUID == wire.GUID(guid) }); i >= 0 {
-			return nil, fmt.Errorf("%s is the GUID of a node, but a member is a port, such as %v", name, r.ends[i].GUID)
-		}
-		r.absent = append(r.absent, name) // a real file also lists the hosts that are down
-		return nil, nil
-	}
-	p, err := r.topology.FindEndPort(name)
-	if err != nil {
-		return nil, err
-	}
-	return []*topo.Port{p}, nil
+func (r *reader) notARule() error {
+	r.line = r.headLine
+	return fmt.Errorf(`expected a rule such as "blue=0x10 : H0=full, H1 ;", but found %.40q`, strings.TrimSpace(r.head))
 }
+
+func (r *reader) beginRule() (err error) {
+	title, _, _ := strings.Cut(r.head, ",")
+	if strings.Contains(strings.TrimSpace(title), "\n") {
+		return r.notARule()
+	}
+	if r.headLine != r.line {
+		r.warnf("OpenSM would discard this file: a rule's colon must be on its first line")
+	}
+	r.rule, err = r.readHead(r.head)
+	r.head = ""
+	return err
+}
+
+// cutEntry splits one item of a list, such as ALL=full.
+func cutEntry(entry string) (name, value string, hasValue bool) {
+	name, value, hasValue = strings.Cut(entry, "=")
+	return strings.TrimSpace(name), strings.TrimSpace(value), hasValue
+}
+
+// abbreviates is how OpenSM matches most words: any beginning will do, even an empty one, but case counts.
+func abbreviates(typed, word string) bool { return strings.HasPrefix(word, typed) }

@@ -1,0 +1,97 @@
+// Package formats tells what a file is, so that a reader which is given the wrong one can name it.
+package formats
+
+import (
+	"regexp"
+	"strings"
+)
+
+// Format is a kind of file that the owner of a cluster may have at hand.
+type Format struct {
+	// Name completes the words "this is".
+	Name string
+	// Advice, if there is any, says what to do with such a file.
+	Advice string
+
+	line *regexp.Regexp
+}
+
+// String is the cause for a refusal.
+func (f *Format) String() string {
+	if f.Advice == "" {
+		return "this is " + f.Name
+	}
+	return "this is " + f.Name + "; " + f.Advice
+}
+
+// Partitions is OpenSM's partitions.conf.
+var Partitions = &Format{"a partitions.conf", "it goes with the parameter partitions", regexp.MustCompile(`^\w+\s*=\s*0x[0-9a-fA-F]{1,4}\s*(,[^:]*)?:`)}
+
+const unpack = "unpack it first"
+
+// Bytes that are not UTF-8 match as U+FFFD, whether or not a decoder has replaced them.
+var byStart = []*Format{
+	{"a compressed file", unpack, regexp.MustCompile(`^(\x1f\x{fffd}\x08|PK\x03\x04|BZh\d1AY|\x{fffd}7zXZ|\(\x{fffd}/\x{fffd}|7z\x{fffd}+'\x1c)`)},
+	{"a tar archive", unpack, regexp.MustCompile(`(?s)^.{200,257}ustar[\x00 ]`)},
+	{"a PDF document", "", regexp.MustCompile(`^%PDF-`)},
+	{"not a text file: it holds a NUL byte", "if it is UTF-16, save it as UTF-8", regexp.MustCompile(`\x00`)},
+	{"a pointer of Git LFS", "fetch the file with git lfs pull", regexp.MustCompile(`^version https://git-lfs`)},
+	{"a web page", "save the raw file", regexp.MustCompile(`(?i)^\s*<(!doctype html|html)`)},
+	{"GraphML", "", regexp.MustCompile(`(?s)^\s*<.*<graphml|^\s*<graphml`)},
+	{"NCCL's XML topology of one host", "", regexp.MustCompile(`^\s*<system version=`)},
+	{"XML", "", regexp.MustCompile(`^\s*<(\?xml|[a-zA-Z]+[\s>])`)},
+	{"JSON", "", regexp.MustCompile(`^\s*(\[\s*)?\{\s*"[^"]*"\s*:`)},
+	{"an ns-3 topology, as of HPCC or SimAI", "", regexp.MustCompile(`^\s*\d+([ \t]+\d+){2}(([ \t]+\d+){2}[ \t]+\S+)?[ \t]*\r?\n[\d\s]*\d(\.\d+)?[GM]bps`)},
+}
+
+var byLine = []*Format{
+	{"a list of nodes without cables, as from ibnodes", "", regexp.MustCompile(`^(Switch|Ca|Rt)\s*: 0x\w+ ports \d+`)},
+	{"the output of iblinkinfo", "", regexp.MustCompile(`^Switch:? 0x\w+ .*:$|^CA: .*:$|\]\s+==\(.*\)==>`)},
+	{"the output of ibstat or ibv_devinfo", "", regexp.MustCompile(`^CA '\S+'$|^hca_id:\s|^Infiniband device '\S+' port`)},
+	{"the output of ibtracert", "", regexp.MustCompile(`^From (ca|switch) \{0x`)},
+	{"the output of saquery", "", regexp.MustCompile(`^(\w+Record|LFT Record) dump:`)},
+	{"OpenSM's subnet.lst or ibdiagnet's .lst", "", regexp.MustCompile(`^\{ (CA|SW|R[Tt])\S* +Ports:`)},
+	{"ibdiagnet's database (.db_csv)", "its .ibnetdiscover file has the topology, and its .fdbs the tables", regexp.MustCompile(`^START_(NODES|RUN_INFO|INDEX_TABLE)$`)},
+	{"ibdiagnet's .net_dump", "its .ibnetdiscover file has the topology, and its .fdbs the tables", regexp.MustCompile(`^#?\s*:\s*IB#\s*:\s*Sta\s*:|^"[^"]*",\s*[^,]*,\s*0x[0-9a-f]{16},\s*LID \d+`)},
+	{"a dump of forwarding tables", "it goes with --lfts", regexp.MustCompile(`^Unicast lids \[`)},
+	{"a dump of forwarding tables (.fdbs)", "it goes with --lfts", regexp.MustCompile(`^\w*dump_ucast_routes:\s*Switch`)},
+	{"a dump of multicast forwarding tables", "", regexp.MustCompile(`^Multicast mlids \[|^LID\s*: Out Port\(s\)`)},
+	{"OpenSM's dump of hop counts (lid-matrix)", "", regexp.MustCompile(`^Switch: guid 0x`)},
+	{"OpenSM's guid2lid", "", regexp.MustCompile(`^0x[0-9a-f]{16} 0x[0-9a-f]{4} 0x[0-9a-f]{4}$`)},
+	{"a node name map", "", regexp.MustCompile(`^0x[0-9a-fA-F]{16}\s+"[^"]*"$`)},
+	{"OpenSM's log", "", regexp.MustCompile(`^\w{3} \d\d [\d:]{8} \d+ \[\w+\] 0x\w\w -> `)},
+	{"an opensm.conf", "", regexp.MustCompile(`^(guid|m_key|sm_key|subnet_prefix) 0x\w+$|^(routing_engine|sweep_interval|partition_config_file) \S+$`)},
+	{"OpenSM's QoS policy", "", regexp.MustCompile(`^(qos-ulps|qos-levels|port-groups)$`)},
+	Partitions,
+	{"Slurm's topology.conf", "", regexp.MustCompile(`(?i)^(SwitchName|BlockName)=`)},
+	{"Slurm's topology.yaml", "", regexp.MustCompile(`^- topology:`)},
+	{"Slurm's slurm.conf", "", regexp.MustCompile(`(?i)^(ClusterName|NodeName|SlurmctldHost)=`)},
+	{"an htsim topology", "the generators fattree and leafspine make such fabrics", regexp.MustCompile(`(?i)^(Tiers|Podsize)\s+\d+$`)},
+	{"an htsim connection matrix", "it goes with the parameter flows", regexp.MustCompile(`^Connections\s+\d+$`)},
+	{"a BookSim topology", "", regexp.MustCompile(`^router \d+ (node|router) \d+|^topology\s*=\s*\w+;`)},
+	{"a Graphviz DOT file", "", regexp.MustCompile(`(?i)^(strict\s+)?(di)?graph(\s+("[^"]*"|\w+))?\s*\{`)},
+	{"a graph in GML", "", regexp.MustCompile(`^graph\s*\[$`)},
+	{"a run file", "it goes with ibsim run", regexp.MustCompile(`^scenario\s*[:=]`)},
+	{"a topology, from ibnetdiscover or the classic ibsim", "", regexp.MustCompile(`^(Switch|Ca|Hca)\s*\d+\s*"|^(CA|SW)\s+\d+\s+\d+\s+0x[0-9a-f]{16}\s`)},
+	{"a topology of ibdm", "", regexp.MustCompile(`^P\d+\s+-\S*>\s`)},
+}
+
+// Of returns the format of a text and the line that shows it, or nil.
+func Of(text string) (f *Format, line int) {
+	const enough = 1 << 16 // bytes: every format shows near its start
+	text = text[:min(len(text), enough)]
+	for _, f := range byStart {
+		if f.line.MatchString(text) {
+			return f, 1
+		}
+	}
+	for text := range strings.Lines(text) {
+		line++
+		for _, f := range byLine {
+			if f.line.MatchString(strings.TrimSpace(text)) {
+				return f, line
+			}
+		}
+	}
+	return nil, 0
+}
