@@ -18,6 +18,7 @@ const (
 	samples    = "../../testdata/fabrics/"
 	fromOpenSM = "classic.dnup-lmc1.lfts"
 	fromTool   = "classic.dnup-lmc1.fts" // dump_fts
+	fromFDBS   = "classic.dnup-lmc1.fdbs"
 )
 
 func sample(t testing.TB, name string) string {
@@ -27,6 +28,15 @@ func sample(t testing.TB, name string) string {
 		t.Fatal(err)
 	}
 	return string(text)
+}
+
+// unaddressed returns the samples' fabric with no LIDs.
+func unaddressed(t *testing.T) *topo.Topology {
+	fabric := load(t, samples+"classic.net")
+	for _, p := range fabric.Ports((*topo.Port).IsEndPort) {
+		p.LID = 0
+	}
+	return fabric
 }
 
 // apply reads a dump, and gives the fabric its LIDs as an SM would.
@@ -70,15 +80,19 @@ func rewritten(t *testing.T, text string, fabric *topo.Topology) (string, *Dump)
 func TestRealDumpsReadAsOpenSMWroteThem(t *testing.T) {
 	want, tool := sample(t, fromOpenSM), sample(t, fromTool)
 	for name, text := range map[string]string{
-		"opensm":      want,
-		"dump_fts":    tool,
-		"dump_fts -a": strings.ReplaceAll(tool, "0x0002 ", "0x0000 255 : (path #0 - illegal port)\n0x0001 255 : (illegal port)\n0x0002 "),
-		"CRLF":        strings.ReplaceAll(want, "\n", "\r\n"),
-		"CR":          strings.ReplaceAll(want, "\n", "\r"),
-		"tabs":        regexp.MustCompile(`(?m)^(0x....) `).ReplaceAllString(want, "\t$1\t"),
-		"a terminal":  "$ ibstat -p\n0x0000000000100001\n$ dump_fts\n\x1b[?2004l\r\x1b[1m" + tool + "\x1b[0m$ exit",
+		"opensm":                   want,
+		"dump_fts":                 tool,
+		"dump_fts -a":              strings.ReplaceAll(tool, "0x0002 ", "0x0000 255 : (path #0 - illegal port)\n0x0001 255 : (illegal port)\n0x0002 "),
+		"dump_fts -n":              regexp.MustCompile(` : \(.*`).ReplaceAllString(tool, " "),
+		"dump_fts and dump_fts -M": tool + "Multicast mlids [0xc000-0xc3ff] of switch Lid 1 guid 0x0000000000200000 (north):\n     Ports: 0 1 2\n MLid\n0xc000      x\n1 valid mlids dumped\n",
+		"opensm.fdbs":              sample(t, fromFDBS),
+		"ibdiagnet's .fdbs":        "# ibdiagnet\n\n" + regexp.MustCompile(`(?m)^dump_.*`).ReplaceAllString(sample(t, fromFDBS), "\nosm_ucast_mgr_${0}\nPLFT_NUM: 0") + "$ exit\n",
+		"CRLF":                     strings.ReplaceAll(want, "\n", "\r\n"),
+		"CR":                       strings.ReplaceAll(want, "\n", "\r"),
+		"tabs":                     regexp.MustCompile(`(?m)^(0x....) `).ReplaceAllString(want, "\t$1\t"),
+		"a terminal":               "$ ibstat -p\n0x0000000000100001\n$ dump_fts\n\x1b[?2004l\r\x1b[1m" + tool + "\x1b[0m$ exit",
 	} {
-		got, d := rewritten(t, text, load(t, samples+"classic.net"))
+		got, d := rewritten(t, text, unaddressed(t))
 		if got != want || d.LMC != 1 || d.Warnings != nil {
 			t.Errorf("%s: LMC %d, warnings %q, and the tables\n%s", name, d.LMC, d.Warnings, got)
 		}
@@ -125,8 +139,10 @@ func TestABadDumpGetsLineAndCause(t *testing.T) {
 	edited := func(old, with string) string { return strings.Replace(good, old, with, 1) }
 	for _, c := range []struct{ text, want string }{
 		{"", "dump:1: no line begins with"},
-		{sample(t, "classic.net"), "dump:1: no line begins with"},
-		{"dump_ucast_routes: Switch 0x0000000000200000\nLID    : Port : Hops : Optimal\n0x0001 : 001  : 01   : yes\n", "dump:1: no line begins with"},
+		{"\n" + `Switch 8 "s"`, "dump:2: expected an opensm-lfts.dump, an .fdbs file or the output of dump_fts, but this is a topology"},
+		{"ibwarn: [7] mad_rpc_open_port: can't open UMAD port\n", "dump:1: no table follows this message"},
+		{"SubnGet(LFT) failed on switch 'north' Lid 1 Node GUID 0x200000 SMA LID 1; MAD status 0x0 AM 0x0\n" + good, `dump:1: a block of the table of "north" could not be read`},
+		{without(62, 64) + "ibroute: iberror: failed: dump tables\n", `dump:61: the dump is incomplete: the table of "west" stops at LID 13, but the subnet's LIDs go up to 15`},
 		{without(60, 64), "dump:59: the file is cut off: the table that begins at line 49"},
 		{without(49, 64), "dump:48: the file ends with no table for 1 of the subnet's switches: west"},
 		{without(1, 3), "dump:1: an entry outside any table"},
@@ -134,7 +150,6 @@ func TestABadDumpGetsLineAndCause(t *testing.T) {
 		{without(16, 16), "dump:16: a new table begins, but the one from line 1"},
 		{good + good, "dump:65: switch 0x0000000000200000 has a table already, at line 1"},
 		{strings.ReplaceAll(good, "0x00000000002", "0x00000000007"), "dump:1: the dump is of another fabric"},
-		{regexp.MustCompile(` #.*`).ReplaceAllString(good, ""), "dump:1: no entry says which port has its LID"},
 		{edited("guid 0x", "guid 0y"), `dump:1: "0y0000000000200000" is no GUID`},
 		{edited(" guid ", " "), "dump:1: the head of this table does not give its switch's guid"},
 		{edited("0x0003 001", "0x0003 009"), `dump:3: switch "north" has no port 9`},
@@ -154,10 +169,13 @@ func TestABadDumpGetsLineAndCause(t *testing.T) {
 
 func TestADumpCutOffAnywhereIsRefused(t *testing.T) {
 	fabric := load(t, samples+"classic.net")
-	for _, name := range []string{fromOpenSM, fromTool} {
+	for _, name := range []string{fromOpenSM, fromTool, fromFDBS} {
 		text := strings.TrimSpace(sample(t, name))
+		if name == fromFDBS {
+			text = text[:strings.LastIndex(text, ": 0")+1] // the hops of its last entry do not matter
+		}
 		for size := range len(text) {
-			if _, err := apply(text[:size], fabric); err == nil {
+			if _, err := apply(text[:size], fabric.Clone()); err == nil {
 				t.Fatalf("the first %d bytes of %s pass", size, name)
 			}
 		}
@@ -181,9 +199,55 @@ func TestADumpWarnsWhereTheFabricDiffers(t *testing.T) {
 	}
 }
 
+func TestAToolsMessagesMayStandAnywhere(t *testing.T) {
+	want, tool, fabric := sample(t, fromOpenSM), sample(t, fromTool), load(t, samples+"classic.net")
+	messages := []string{
+		"ibwarn: [812] mad_rpc: _do_madrpc failed; dport (Lid 9)\nnodeinfo\n0000 0000 0000 0000 0000 0000 0000 0000\n",
+		"ibroute: iberror: failed: dump tables: not a switch\n",
+		"src/query_smp.c:199; umad (DR path slid 0; dlid 0; 0,1,7 Attr 0x11:0) bad status 110; Connection timed out\n",
+	}
+	for at := 0; at < len(tool); at += 7 {
+		got, d := rewritten(t, tool[:at]+messages[at%len(messages)]+tool[at:], fabric.Clone())
+		if got != want || len(d.Warnings) != 1 {
+			t.Fatalf("with a message after %d bytes: warnings %q, and the tables\n%s", at, d.Warnings, got)
+		}
+	}
+	failed := regexp.MustCompile(`\d+ valid lids dumped`).ReplaceAllString(tool, "/usr/sbin/ibroute: iberror: failed: dump tables")
+	if got, d := rewritten(t, failed+"$ exit\n", fabric); got != want || !strings.Contains(fmt.Sprint(d.Warnings), "but are whole (4)") {
+		t.Errorf("with no last lines: warnings %q, and the tables\n%s", d.Warnings, got)
+	}
+}
+
+func TestTablesThatNameNoPortsTakeTheTopologysLIDsIfThoseFit(t *testing.T) {
+	addressed := load(t, samples+"classic.net")
+	want, _ := rewritten(t, sample(t, fromOpenSM), addressed)
+	good := sample(t, fromFDBS)
+	misdelivering := strings.Replace(good, "0x0008 : 003", "0x0008 : 001", 1) // north sends birch's packets to ash
+	if misdelivering == good {
+		t.Fatal("the sample has changed")
+	}
+	if got, d := rewritten(t, misdelivering, addressed.Clone()); got != strings.Replace(want, "0x0008 003", "0x0008 001", 1) || d.Warnings != nil {
+		t.Errorf("warnings %q, and the tables\n%s", d.Warnings, got)
+	}
+	if _, err := apply(misdelivering, unaddressed(t)); !strings.Contains(fmt.Sprint(err), "deliver LID 8 to both") {
+		t.Errorf("with no LIDs in the topology: %v", err)
+	}
+	addressed.ByID("elm").Ports[1].LID = 64
+	if got, _ := rewritten(t, good, addressed); got != want {
+		t.Errorf("after a host has changed its LID, the tables are\n%s", got)
+	}
+	for _, p := range addressed.Ports((*topo.Port).IsEndPort) {
+		p.LID += 100
+	}
+	if got, d := rewritten(t, good, addressed); got != want || !strings.Contains(fmt.Sprint(d.Warnings), "other LIDs") {
+		t.Errorf("with other LIDs in the topology: warnings %q, and the tables\n%s", d.Warnings, got)
+	}
+}
+
 func FuzzReadDump(f *testing.F) {
 	f.Add(sample(f, fromOpenSM))
 	f.Add(sample(f, fromTool))
+	f.Add(sample(f, fromFDBS))
 	place := regexp.MustCompile(`^dump:[1-9]\d*: `)
 	f.Fuzz(func(t *testing.T, text string) {
 		fabric := load(t, samples+"classic.net")

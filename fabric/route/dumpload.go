@@ -19,17 +19,14 @@ type Dump struct {
 	Warnings []string // where the dump and the fabric differ
 }
 
-// ReadDump reads an opensm-lfts.dump, or the output of dump_fts, for the subnet that has those end ports.
+// ReadDump reads an opensm-lfts.dump, an .fdbs file of OpenSM or ibdiagnet, or the output of dump_fts or ibroute,
+// for the subnet that has those end ports.
 func ReadDump(path, text string, ends []*topo.Port) (*Dump, error) {
 	l, err := parseListing(text)
 	d := &Dump{Engine: Engine{Name: "file", LIDs: map[wire.GUID]wire.LID{}}}
 	fixed := &fixedTables{tables: l.tables, lids: d.Engine.LIDs, cabled: map[wire.GUID]*topo.Node{}}
 	if err == nil {
-		err = l.matchSwitches(d, ends, fixed.cabled)
-	}
-	if err == nil {
-		l.translateClassicGUIDs(ends)
-		err = l.matchLIDs(d, ends)
+		err = l.match(d, ends, fixed.cabled)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s:%d: %w", path, l.line, err)
@@ -39,6 +36,21 @@ func ReadDump(path, text string, ends []*topo.Port) (*Dump, error) {
 	}
 	d.Engine.Compute = fixed.compute
 	return d, nil
+}
+
+func (l *listing) match(d *Dump, ends []*topo.Port, switches map[wire.GUID]*topo.Node) error {
+	if err := l.matchSwitches(d, ends, switches); err != nil {
+		return err
+	}
+	if len(l.owners) > 0 {
+		l.translateClassicGUIDs(ends)
+	} else if err := l.inferOwners(d, ends); err != nil {
+		return err
+	}
+	if err := l.matchLIDs(d, ends); err != nil {
+		return err
+	}
+	return l.checkWhole(d, ends)
 }
 
 func (l *listing) matchSwitches(d *Dump, ends []*topo.Port, switches map[wire.GUID]*topo.Node) error {
@@ -126,7 +138,7 @@ func (l *listing) matchLIDs(d *Dump, ends []*topo.Port) error {
 	}
 	if len(base) == 0 {
 		l.line = l.order[0].line
-		return errors.New("no entry says which port has its LID (portguid ...); run dump_fts without -n")
+		return errors.New("the tables are incomplete: no entry leads to a port of the subnet")
 	}
 	for _, p := range ends {
 		if first, listed := base[p.GUID]; !listed {

@@ -11,6 +11,7 @@ import (
 	"unicode"
 
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/formats"
 )
 
 // listing is what a dump says, before it is held against a fabric.
@@ -19,17 +20,37 @@ type listing struct {
 	order  []*listedTable
 	owners []owner // by LID
 
-	open  *listedTable // whose last line has yet to come
-	line  int
-	stray int // the line of the first entry outside any table
+	open      *listedTable // whose last line has yet to come
+	multicast bool         // the lines are those of a multicast table
+	line      int
+	stray     int // the line of the first entry outside any table
+
+	messages         int // from the tool that made the dump
+	firstMessage     string
+	firstMessageLine int
+	hasError         bool              // one of them may have ended a table early
+	unread           map[wire.GUID]int // the line that says that a block of a switch's table was not read
 }
+
+// tableFormat is a way to print a table.
+type tableFormat string
+
+const (
+	lfts tableFormat = "dump"       // of opensm-lfts.dump, ibroute and dump_fts
+	fdbs tableFormat = ".fdbs file" // of OpenSM and ibdiagnet: it has no last line, and names no ports
+)
 
 type listedTable struct {
 	guid        wire.GUID
+	format      tableFormat
 	line        int
+	top         wire.LID // the LID that it should end with; 0 if nothing tells
 	entries     Table
 	highest     wire.PortNum // of the entries' ports
 	highestLine int
+	last        wire.LID // the highest that is listed, if only as unused
+	lastLine    int
+	ended       bool // what follows it shows that it is not cut off
 }
 
 // owner is the port that has a LID, and the first line to say so; 0 if none does.
@@ -38,35 +59,52 @@ type owner struct {
 	line int
 }
 
-// terminalCode is what a terminal's log has between its words, such as a colour.
-var terminalCode = regexp.MustCompile(`\x1b\[[0-9;?]*[a-zA-Z]`)
-
 // parseListing leaves line at the place of an error.
 func parseListing(text string) (*listing, error) {
-	l := &listing{tables: map[wire.GUID]*listedTable{}}
-	if !strings.Contains(text, "\n") {
-		text = strings.ReplaceAll(text, "\r", "\n")
-	}
-	for line := range strings.Lines(text) {
-		if l.line++; strings.Contains(line, "\x1b") {
-			line = terminalCode.ReplaceAllLiteralString(line, "")
-		}
-		if err := l.parseLine(strings.TrimSpace(line)); err != nil {
+	l := &listing{tables: map[wire.GUID]*listedTable{}, unread: map[wire.GUID]int{}}
+	for number, line := range dumpLines(text) {
+		l.line = number
+		if line.isMessage {
+			l.noteMessage(line.text)
+		} else if err := l.parseLine(line.text); err != nil {
 			return l, err
 		}
 		if l.stray != 0 && len(l.order) > 0 { // without any table, it is a file of another kind
 			l.line = l.stray
-			return l, errors.New(`an entry outside any table: the line "Unicast lids ..." is missing before it`)
+			return l, errors.New(`an entry outside any table: the line that names its switch is missing before it`)
 		}
 	}
-	if l.open != nil {
+	if l.lacksLastLine() {
 		return l, fmt.Errorf(`the file is cut off: the table that begins at line %d has no last line, "... lids dumped"`, l.open.line)
 	}
-	if len(l.order) == 0 {
-		l.line = 1
-		return l, errors.New(`no line begins with "Unicast lids": this is neither an opensm-lfts.dump nor the output of dump_fts`)
+	if len(l.order) > 0 {
+		return l, nil
 	}
-	return l, nil
+	const expected = "expected an opensm-lfts.dump, an .fdbs file or the output of dump_fts"
+	if other, line := formats.Of(text); other != nil {
+		l.line = line
+		return l, fmt.Errorf("%s, but %v", expected, other)
+	}
+	if l.messages > 0 {
+		l.line = l.firstMessageLine
+		return l, fmt.Errorf("no table follows this message of a tool: %.80q", l.firstMessage)
+	}
+	l.line = 1
+	return l, errors.New(`no line begins with "Unicast lids" or names a switch's routes: ` + expected)
+}
+
+// lacksLastLine reports whether a table is open with no excuse. A tool that fails prints no last line.
+func (l *listing) lacksLastLine() bool { return l.open != nil && l.open.format == lfts && !l.hasError }
+
+func (l *listing) noteMessage(text string) {
+	if l.messages == 0 {
+		l.firstMessage, l.firstMessageLine = text, l.line
+	}
+	l.messages++
+	l.hasError = l.hasError || !strings.HasPrefix(text, "ibwarn:")
+	if guid, found, err := guidAfter(text, "Node GUID"); found && err == nil && strings.HasPrefix(text, "SubnGet(LFT)") {
+		l.unread[guid] = l.line
+	}
 }
 
 func (l *listing) parseLine(line string) error {
@@ -74,20 +112,29 @@ func (l *listing) parseLine(line string) error {
 	second, _ := cutWord(rest)
 	switch {
 	case strings.HasPrefix(first, "0x") && l.open != nil:
-		return l.parseEntry(first, rest)
-	case strings.HasPrefix(first, "0x") && len(first) == len("0x0001"):
+		return l.parseEntry(line)
+	case strings.HasPrefix(first, "0x") && len(first) == len("0x0001") && !l.multicast:
 		l.stray = cmp.Or(l.stray, l.line)
 	case first == "Unicast" && second == "lids":
-		return l.parseHead(rest)
+		return l.parseHead(lfts, rest, "guid")
+	case strings.HasSuffix(first, "dump_ucast_routes:"):
+		return l.parseHead(fdbs, rest, "Switch")
+	case first == "Multicast" && second == "mlids" && !l.lacksLastLine():
+		l.open, l.multicast = nil, true
 	case l.open == nil: // a prompt, or a tool's remark
-	case first == "" || first[0] == '#' || first == "ibwarn:" || first == "Lid" && second == "Out" || first == "Port" && second == "Info":
+	case first == "" || first[0] == '#' || first == "Lid" && second == "Out" || first == "Port" && second == "Info" || first == "LID":
+	case first == "PLFT_NUM:" && second != "0":
+		return errors.New("this switch has several private tables (PLFT), but a simulated one has only one")
 	case strings.HasSuffix(strings.Join(strings.Fields(line), " "), " lids dumped"):
-		l.open = nil
-	default:
-		return fmt.Errorf(`expected an entry such as "0x0001 012 # ...", but found %.40q`, line)
+		l.open.ended, l.open = true, nil
+	case l.lacksLastLine() || entryLike.MatchString(line):
+		return fmt.Errorf(`expected an entry, which starts with a LID such as 0x0001, but found %.40q`, line)
 	}
 	return nil
 }
+
+// entryLike tells a damaged entry from a prompt, after a table that has no last line.
+var entryLike = regexp.MustCompile(`^\w+\s+(:\s*)?\d+\s*([:#]|$)`)
 
 // cutWord splits off the first word of a line that begins with one.
 func cutWord(line string) (word, rest string) {
@@ -110,20 +157,25 @@ func guidAfter(text, key string) (guid wire.GUID, found bool, err error) {
 	return wire.GUID(n), true, nil
 }
 
-func (l *listing) parseHead(text string) error {
-	guid, found, err := guidAfter(text, "guid")
+func (l *listing) parseHead(format tableFormat, text, beforeGUID string) error {
+	guid, found, err := guidAfter(text, beforeGUID)
 	switch {
 	case err != nil:
 		return err
 	case !found:
 		return errors.New("the head of this table does not give its switch's guid")
-	case l.open != nil:
+	case l.lacksLastLine():
 		return fmt.Errorf(`a new table begins, but the one from line %d has had no last line, "... lids dumped"`, l.open.line)
 	case l.tables[guid] != nil:
 		return fmt.Errorf("switch %v has a table already, at line %d", guid, l.tables[guid].line)
 	}
-	l.open = &listedTable{guid: guid, line: l.line, entries: slices.Repeat(Table{wire.NoPort}, int(topOf(text))+1)}
-	l.tables[guid], l.order = l.open, append(l.order, l.open)
+	top := topOf(text)
+	entries := slices.Repeat(Table{wire.NoPort}, int(top)+1)
+	if l.open != nil && l.open.format == fdbs { // only the file's last table can be cut off, and all are as long
+		l.open.ended, top = true, l.open.last
+	}
+	l.open = &listedTable{guid: guid, format: format, line: l.line, lastLine: l.line, top: top, entries: entries}
+	l.tables[guid], l.order, l.multicast = l.open, append(l.order, l.open), false
 	return nil
 }
 
@@ -137,11 +189,32 @@ func topOf(head string) wire.LID {
 	return 0
 }
 
-func (l *listing) parseEntry(lidWord, rest string) error {
-	portWord, remark := cutWord(rest)
+// cutEntry splits "0x0001 012 remark", or "0x0001 : 012 : hops : optimal" of an .fdbs.
+func cutEntry(format tableFormat, line string) (lid, port, remark string, err error) {
+	if format == lfts {
+		lid, rest := cutWord(line)
+		port, remark = cutWord(rest)
+		return lid, port, remark, nil
+	}
+	lid, rest, _ := strings.Cut(line, ":")
+	port, _, whole := strings.Cut(rest, ":")
+	if port = strings.TrimSpace(port); port == "UNREACHABLE" {
+		port = strconv.Itoa(int(wire.NoPort))
+	} else if !whole {
+		err = fmt.Errorf(`expected an entry such as "0x0001 : 012 : 01 : yes", but found %.40q: is the file cut off?`, line)
+	}
+	return strings.TrimSpace(lid), port, "", err
+}
+
+func (l *listing) parseEntry(line string) error {
+	lidWord, portWord, remark, err := cutEntry(l.open.format, line)
+	if err != nil {
+		return err
+	}
 	number, badLID := strconv.ParseUint(lidWord[len("0x"):], 16, 16)
 	out, badPort := strconv.ParseUint(portWord, 10, 8)
 	lid, port, t := wire.LID(number), wire.PortNum(out), l.open
+	t.last, t.lastLine = max(t.last, lid), l.line
 	switch {
 	case badPort != nil:
 		return fmt.Errorf("%.40q is no port number from 0 to 255", portWord)
@@ -167,13 +240,17 @@ func (l *listing) parseEntry(lidWord, rest string) error {
 }
 
 func (l *listing) noteOwner(lid wire.LID, guid wire.GUID) error {
-	for len(l.owners) <= int(lid) {
-		l.owners = append(l.owners, owner{})
-	}
-	if o := &l.owners[lid]; o.line == 0 {
-		*o = owner{guid, l.line}
-	} else if o.guid != guid {
+	if int(lid) >= len(l.owners) || l.owners[lid].line == 0 {
+		l.setOwner(lid, owner{guid, l.line})
+	} else if o := l.owners[lid]; o.guid != guid {
 		return fmt.Errorf("LID %d belongs to port %v here, but to %v at line %d", lid, guid, o.guid, o.line)
 	}
 	return nil
+}
+
+func (l *listing) setOwner(lid wire.LID, o owner) {
+	for len(l.owners) <= int(lid) {
+		l.owners = append(l.owners, owner{})
+	}
+	l.owners[lid] = o
 }
