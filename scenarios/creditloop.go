@@ -15,6 +15,7 @@ func CreditLoop() script.Scenario {
 		Name:     "credit-loop",
 		About:    "deadlock a ring under minhop, and name the cycle; compare routing=updn",
 		Topology: "torus:dims=7,hosts=1",
+		Defaults: map[string]string{"routing": "minhop"},
 		Params: []script.Param{
 			script.Choice("transport", []string{"rc", "rdm"}, "what carries the messages"),
 			script.Choice("pattern", []string{"shift", "alltoall", "uniform"}, "who sends to whom"),

@@ -54,7 +54,7 @@ func TestAStuckRunNamesItsDeadlock(t *testing.T) {
 
 func TestTrafficWarnsOfALoopBeforeItSends(t *testing.T) {
 	for settings, want := range map[string]int{"": 1, "routing=updn": 0, "hosts=3": 0} { // three neighbours close no ring
-		o := options(t, "torus:dims=7,hosts=1", 1, "messages=1 "+settings)
+		o := options(t, "torus:dims=7,hosts=1", 1, "routing=minhop messages=1 "+settings)
 		var warnings []script.Progress
 		o.Progress = func(p script.Progress) {
 			if p.Warning != "" {

@@ -57,7 +57,7 @@ func TestTheTablesOfIrregular7AreOpenSMs(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	sameDump(t, dumpOf(t, onFile(t, sharedtest.Path(t, "opensm", "irregular-7.net"), "sm=H0")), string(want))
+	sameDump(t, dumpOf(t, onFile(t, sharedtest.Path(t, "opensm", "irregular-7.net"), "routing=minhop sm=H0")), string(want))
 }
 
 // randomNet writes a connected fabric with random GUIDs, parallel and loopback cables, switches
@@ -121,7 +121,7 @@ func sameAsOpenSM(t *testing.T, net, sm string, lmc int) {
 	if err != nil {
 		t.Fatalf("%v\n%s", err, &complaints)
 	}
-	sameDump(t, dumpOf(t, onFile(t, path, fmt.Sprintf("sm=%s lmc=%d", sm, lmc))), string(want))
+	sameDump(t, dumpOf(t, onFile(t, path, fmt.Sprintf("routing=minhop sm=%s lmc=%d", sm, lmc))), string(want))
 }
 
 // withOldLIDs gives most ports of a net file a LID, as an earlier SM at LMC 0 would have left them.

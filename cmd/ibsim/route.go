@@ -46,7 +46,7 @@ func routeCommand() *cobra.Command {
 		})
 	}
 	setting("sm", "sm", "the `node` that runs the SM (default: the first host)")
-	setting("engine", "routing", "`name` of the routing: minhop, updn or ftree (default: ftree on generated trees, else minhop)")
+	setting("engine", "routing", "`name` of the routing: minhop, updn or ftree (default: ftree on a fat tree, else minhop if that has no credit loop, else updn)")
 	setting("roots", "updn_roots", "the `switches` at the top of updn, joined by commas")
 	setting("lfts", "lfts", "take LIDs and tables from a `file`: an opensm-lfts.dump, or the output of dump_fts")
 	setting("lmc", "lmc", "give each host 2^`N` LIDs")
@@ -119,7 +119,7 @@ func (f *routeFlags) bringUp(spec string) (subnet route.Subnet, engine string, e
 	}
 	j.Scenario.Play = func(r *script.Run) {
 		r.AwaitSubnetUp()
-		subnet, engine = r.Routes(), r.Text("routing")
+		subnet = r.Routes()
 	}
 	j.SetTopology(spec)
 	j.IBNLPath = f.ibnlPath
@@ -140,7 +140,7 @@ func (f *routeFlags) bringUp(spec string) (subnet route.Subnet, engine string, e
 	if result.Metrics["routing_fallbacks"] > 0 {
 		return subnet, engine, errors.New("the switches do not hold the tables that were asked for")
 	}
-	return subnet, engine, nil
+	return subnet, result.Routing, nil
 }
 
 // settings is stricter than a run, where one set of settings may serve to compare engines.

@@ -20,27 +20,42 @@ type Engine struct {
 	LIDs map[wire.GUID]wire.LID
 	// OnFallback, if set, hears of each error of Route.
 	OnFallback func(error)
+	// OnRouted, if set, is told at each call of Route which engine made the tables.
+	OnRouted func(engine string)
+
+	avoidsLoops bool // without a Compute, updn replaces a minhop that has a credit loop
 }
 
-// Route always returns tables that the switches can hold. They are minhop's if the engine
-// refuses the fabric or its own are malformed, and then the error says why.
+// Route always returns tables that the switches can hold. If the engine refuses the fabric or its
+// own are malformed, the error says why. They are then minhop's, or updn's if those have a credit loop.
 func (e Engine) Route(t *topo.Topology, held Tables) (Tables, error) {
-	if e.Compute == nil {
-		return MinHop(t, held)
+	tables, engine, err := e.route(t, held)
+	if err != nil && e.OnFallback != nil {
+		e.OnFallback(err)
 	}
-	tables, err := e.Compute(t, held)
+	if e.OnRouted != nil {
+		e.OnRouted(engine)
+	}
+	return tables, err
+}
+
+func (e Engine) route(t *topo.Topology, held Tables) (tables Tables, engine string, err error) {
+	switch {
+	case e.Compute == nil && e.avoidsLoops:
+		tables, engine = minHopOrUpDown(t, held)
+		return tables, engine, nil
+	case e.Compute == nil:
+		return minHop(t, held), "minhop", nil
+	}
+	tables, err = e.Compute(t, held)
 	if err == nil {
 		err = tables.validate(t)
 	}
 	if err == nil {
-		return tables, nil
+		return tables, e.Name, nil
 	}
-	err = fmt.Errorf("minhop steps in for %s: %w", e.Name, err)
-	if e.OnFallback != nil {
-		e.OnFallback(err)
-	}
-	tables, _ = MinHop(t, held) // it suits any fabric
-	return tables, err
+	tables, engine = minHopOrUpDown(t, held)
+	return tables, engine, fmt.Errorf("%s steps in for %s: %w", engine, e.Name, err)
 }
 
 func (t Tables) validate(fabric *topo.Topology) error {

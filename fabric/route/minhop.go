@@ -13,10 +13,12 @@ import (
 // a destination down the shortest path whose port has the fewest destinations yet.
 // It routes all base LIDs, the switches' last, then all second LIDs, and so on.
 // A held entry stays while it is among the shortest.
-func MinHop(t *topo.Topology, held Tables) (Tables, error) {
+func MinHop(t *topo.Topology, held Tables) (Tables, error) { return minHop(t, held), nil }
+
+func minHop(t *topo.Topology, held Tables) Tables {
 	g := newGraph(t, CompareGUIDs)
 	g.allowAll()
-	return g.balance(held), nil
+	return g.balance(held)
 }
 
 // balance spreads destinations over the allowed paths, as MinHop describes.

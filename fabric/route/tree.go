@@ -16,17 +16,41 @@ type tree struct {
 	remoteness []int     // of each switch: the sum of those hops
 }
 
+// newTree finds the leaves. It first tries all switches with hosts. Where that gives no fat tree,
+// hosts in odd places may hide one: on every spine, or on a small switch that hangs on a leaf or a core.
+// That second reading would fit almost any two switches, so it must leave out only a few of the hosts.
 func newTree(g *graph) *tree {
-	t := &tree{graph: g, remoteness: make([]int, len(g.switches))}
 	hosted := make([]bool, len(g.switches))
 	for i, v := range g.switches {
-		if hosted[i] = len(v.hosts) > 0; hosted[i] {
-			hops := g.distances(int32(i))
-			t.fromHosts = append(t.fromHosts, hops)
-			for to, count := range hops {
-				if count != unreachable {
-					t.remoteness[to] += int(count)
-				}
+		hosted[i] = len(v.hosts) > 0
+	}
+	plain := growTree(g, hosted)
+	if plain.isFat() {
+		return plain
+	}
+	side := g.busierSide()
+	for i := range hosted {
+		hosted[i] = hosted[i] && side[i]
+	}
+	oneSided := growTree(g, hosted)
+	if len(oneSided.fromHosts) > 1 && oneSided.check() == nil && oneSided.shareBelowTop() > 0.75 {
+		return oneSided
+	}
+	return plain
+}
+
+// growTree takes the outermost of the hosted switches for the leaves.
+func growTree(g *graph, hosted []bool) *tree {
+	t := &tree{graph: g, remoteness: make([]int, len(g.switches))}
+	for i := range g.switches {
+		if !hosted[i] {
+			continue
+		}
+		hops := g.distances(int32(i))
+		t.fromHosts = append(t.fromHosts, hops)
+		for to, count := range hops {
+			if count != unreachable {
+				t.remoteness[to] += int(count)
 			}
 		}
 	}
@@ -49,6 +73,60 @@ func newTree(g *graph) *tree {
 	}
 	t.level = g.distances(leaves...)
 	return t
+}
+
+// busierSide parts each island's switches into those an even and those an odd number of hops from
+// its first, and marks the part with more hosts. In a tree, all leaves are in one part.
+func (g *graph) busierSide() []bool {
+	busier, seen := make([]bool, len(g.switches)), make([]bool, len(g.switches))
+	for first := range g.switches {
+		if seen[first] {
+			continue
+		}
+		hops := g.distances(int32(first))
+		var hosts [2]int
+		for i, count := range hops {
+			if count != unreachable {
+				hosts[count%2] += len(g.switches[i].hosts)
+			}
+		}
+		for i, count := range hops {
+			if count != unreachable {
+				seen[i], busier[i] = true, hosts[count%2] > hosts[1-count%2]
+			}
+		}
+	}
+	return busier
+}
+
+// isFat reports whether the fabric is a fat tree: no cable stays within a level, and
+// some switch has most of the hosts on leaves below it. A mesh or a ring may have levels, but has no such top.
+func (t *tree) isFat() bool { return t.check() == nil && t.shareBelowTop() > 0.5 }
+
+// shareBelowTop returns the greatest share of the hosts that any switch has on the leaves below it.
+func (t *tree) shareBelowTop() float64 {
+	hosts, below := 0, make([]int, len(t.switches))
+	climbedFrom := slices.Repeat([]int{-1}, len(t.switches))
+	var climb func(leaf int, at int32)
+	climb = func(leaf int, at int32) {
+		for _, l := range t.switches[at].links {
+			if t.level[l.to] > t.level[at] && climbedFrom[l.to] != leaf {
+				climbedFrom[l.to] = leaf
+				below[l.to] += len(t.switches[leaf].hosts)
+				climb(leaf, l.to)
+			}
+		}
+	}
+	for i, v := range t.switches {
+		hosts += len(v.hosts)
+		if t.level[i] == 0 {
+			climb(i, int32(i))
+		}
+	}
+	if hosts == 0 {
+		return 0
+	}
+	return float64(slices.Max(below)) / float64(hosts)
 }
 
 // check says why the fabric is no tree.

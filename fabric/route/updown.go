@@ -14,11 +14,13 @@ import (
 // The roots are switches, by node GUID. While none is in reach, they are the top of a fat tree,
 // and in another fabric the one switch that is nearest to the hosts.
 func UpDown(roots ...wire.GUID) Func {
-	return func(t *topo.Topology, held Tables) (Tables, error) {
-		g := newGraph(t, CompareGUIDs)
-		g.allowUpThenDown(g.depths(roots))
-		return g.balance(held), nil
-	}
+	return func(t *topo.Topology, held Tables) (Tables, error) { return upDown(t, held, roots), nil }
+}
+
+func upDown(t *topo.Topology, held Tables, roots []wire.GUID) Tables {
+	g := newGraph(t, CompareGUIDs)
+	g.allowUpThenDown(g.depths(roots))
+	return g.balance(held)
 }
 
 // depths returns how far each switch is below the roots.

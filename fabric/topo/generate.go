@@ -14,20 +14,19 @@ import (
 
 // generator is a family of fabrics.
 type generator struct {
-	sizes   map[string]int // its parameters, with their defaults
-	dims    []int          // the default of the parameter dims; nil if it has none
-	speed   wire.Speed
-	routing string
-	build   func(b *builder, size map[string]int)
+	sizes map[string]int // its parameters, with their defaults
+	dims  []int          // the default of the parameter dims; nil if it has none
+	speed wire.Speed
+	build func(b *builder, size map[string]int)
 }
 
 func generators() map[string]generator {
 	return map[string]generator{
 		"star":    {sizes: map[string]int{"hosts": 2}, build: star},
-		"fattree": {sizes: map[string]int{"k": 4}, routing: "ftree", build: fatTree},
+		"fattree": {sizes: map[string]int{"k": 4}, build: fatTree},
 		"leafspine": {
-			sizes:   map[string]int{"leaves": 4, "spines": 2, "hosts_per_leaf": 4, "links": 1},
-			routing: "ftree", build: leafSpine,
+			sizes: map[string]int{"leaves": 4, "spines": 2, "hosts_per_leaf": 4, "links": 1},
+			build: leafSpine,
 		},
 		"torus":     {sizes: map[string]int{"hosts": 1, "links": 1}, dims: []int{4, 4}, build: torus},
 		"dragonfly": {sizes: map[string]int{"a": 4, "p": 2, "h": 2, "g": 0}, build: dragonfly},
@@ -54,7 +53,7 @@ func Generate(spec string) (*Topology, error) {
 	if !known {
 		return nil, fmt.Errorf("there is no generator %q; there are %s", name, strings.Join(Generators(), ", "))
 	}
-	b := &builder{topology: &Topology{Routing: g.routing}, rate: wire.Rate{Width: 4, Speed: cmp.Or(g.speed, wire.EDR)}, dims: g.dims}
+	b := &builder{topology: new(Topology), rate: wire.Rate{Width: 4, Speed: cmp.Or(g.speed, wire.EDR)}, dims: g.dims}
 	if b.err = g.configure(settings, b); b.err == nil {
 		g.build(b, g.sizes)
 	}

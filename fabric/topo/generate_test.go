@@ -23,29 +23,29 @@ func generate(t *testing.T, spec string) *Topology {
 func TestGeneratedShapes(t *testing.T) {
 	type shape struct {
 		switches, hosts, links int
-		rate, routing          string
+		rate                   string
 	}
 	for spec, want := range map[string]shape{
-		"star":                                  {1, 2, 2, "4xEDR", ""},
-		"star:hosts=254":                        {1, 254, 254, "4xEDR", ""},
-		"Star: Hosts = 3, speed=ndr, width=2X,": {1, 3, 3, "2xNDR", ""},
-		"fattree:k=2":                           {5, 2, 6, "4xEDR", "ftree"},
-		"fattree":                               {20, 16, 48, "4xEDR", "ftree"},
-		"fattree:k=16":                          {320, 1024, 3072, "4xEDR", "ftree"},
-		"leafspine":                             {6, 16, 24, "4xEDR", "ftree"},
-		"leafspine:leaves=5,spines=3,hosts_per_leaf=7,links=2": {8, 35, 35 + 5*3*2, "4xEDR", "ftree"},
-		"torus":                         {16, 16, 16 + 2*16, "4xEDR", ""},
-		"torus:dims=6,hosts=2":          {6, 12, 12 + 6, "4xEDR", ""},
-		"torus:dims=3 X 4x5,links=2":    {60, 60, 60 + 2*3*60, "4xEDR", ""},
-		"torus:dims=2x2x2":              {8, 8, 8 + 12, "4xEDR", ""}, // a cube
-		"dragonfly":                     {36, 72, 72 + 9*6 + 9*8/2, "4xEDR", ""},
-		"dragonfly:a=16,p=1,h=16,g=257": {4112, 4112, 4112 + 257*120 + 257*256/2, "4xEDR", ""},
-		"dragonfly:g=4":                 {16, 32, 32 + 4*6 + 2*6, "4xEDR", ""},
-		"ibdm-demo":                     {17, 128, 256, "4xDDR", ""},
+		"star":                                  {1, 2, 2, "4xEDR"},
+		"star:hosts=254":                        {1, 254, 254, "4xEDR"},
+		"Star: Hosts = 3, speed=ndr, width=2X,": {1, 3, 3, "2xNDR"},
+		"fattree:k=2":                           {5, 2, 6, "4xEDR"},
+		"fattree":                               {20, 16, 48, "4xEDR"},
+		"fattree:k=16":                          {320, 1024, 3072, "4xEDR"},
+		"leafspine":                             {6, 16, 24, "4xEDR"},
+		"leafspine:leaves=5,spines=3,hosts_per_leaf=7,links=2": {8, 35, 35 + 5*3*2, "4xEDR"},
+		"torus":                         {16, 16, 16 + 2*16, "4xEDR"},
+		"torus:dims=6,hosts=2":          {6, 12, 12 + 6, "4xEDR"},
+		"torus:dims=3 X 4x5,links=2":    {60, 60, 60 + 2*3*60, "4xEDR"},
+		"torus:dims=2x2x2":              {8, 8, 8 + 12, "4xEDR"}, // a cube
+		"dragonfly":                     {36, 72, 72 + 9*6 + 9*8/2, "4xEDR"},
+		"dragonfly:a=16,p=1,h=16,g=257": {4112, 4112, 4112 + 257*120 + 257*256/2, "4xEDR"},
+		"dragonfly:g=4":                 {16, 32, 32 + 4*6 + 2*6, "4xEDR"},
+		"ibdm-demo":                     {17, 128, 256, "4xDDR"},
 	} {
 		fabric := generate(t, spec)
 		hosts, cabled := fabric.Ports((*Port).IsHost), fabric.Ports(func(p *Port) bool { return p.Peer != nil })
-		got := shape{len(fabric.Nodes) - len(hosts), len(hosts), len(cabled) / 2, want.rate, fabric.Routing}
+		got := shape{len(fabric.Nodes) - len(hosts), len(hosts), len(cabled) / 2, want.rate}
 		for _, p := range cabled {
 			if p.Rate.String() != want.rate {
 				got.rate = p.Rate.String()

@@ -27,6 +27,8 @@ type Guests struct {
 	ports    map[*topo.Port]*port
 	smPorts  []*topo.Port
 	requests
+
+	wroteTables bool
 }
 
 type client struct {
@@ -54,6 +56,9 @@ func New(engine *sim.Engine, t *topo.Topology, network *fabric.Network, subnet *
 // SMPorts returns those where a guest runs an SM.
 func (g *Guests) SMPorts() []*topo.Port { return g.smPorts }
 
+// WroteTables reports whether a guest has set a block of a forwarding table.
+func (g *Guests) WroteTables() bool { return g.wroteTables }
+
 // Take carries out an input of a client.
 func (g *Guests) Take(in outside.Input) {
 	out, c := outside.Output{Action: in.Action, Client: in.Client}, g.clients[in.Client]
@@ -70,6 +75,9 @@ func (g *Guests) Take(in outside.Input) {
 		delete(g.clients, c.id)
 		return
 	case in.Action == outside.Send:
+		if m := in.MAD; m.Class().IsSMP() && m.Method() == mad.Set && m.Attribute() == mad.AttrLinearTable {
+			g.wroteTables = true
+		}
 		g.send(c, in)
 		return
 	case in.Action == outside.SetSM:

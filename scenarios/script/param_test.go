@@ -43,7 +43,7 @@ func TestABadDeclarationIsRefused(t *testing.T) {
 
 func TestDefaultsThatDependOnTheFabricAreEchoedAsUsed(t *testing.T) {
 	params := mustRun(t, "rnr_retry=1", func(*script.Run) {}).Params
-	if got := [...]string{params["sm"].Text, params["routing"].Text, params["rdm_rnr_retry"].Text}; got != [...]string{"H-1/U1", "minhop", "1"} {
+	if got := [...]string{params["sm"].Text, params["routing"].Text, params["rdm_rnr_retry"].Text}; got != [...]string{"H-1/U1", "ftree", "1"} {
 		t.Errorf("sm, routing and rdm_rnr_retry are %q", got)
 	}
 }

@@ -45,7 +45,7 @@ func (r *Run) CheckRoutes(hosts []*Host) route.Report {
 
 // WarnOfBadRoutes warns, at once and in the result, of a credit loop or a broken route among those of Hosts that are Active.
 func (r *Run) WarnOfBadRoutes() {
-	name := r.Text("routing")
+	name := r.routingUsed()
 	hosts := slices.DeleteFunc(r.Hosts(), func(h *Host) bool { return h.State() != wire.Active })
 	if name == "updn" || name == "ftree" { // they make no loop, so a quicker look will do
 		if _, err := r.TraceAll(hosts); err == nil {

@@ -1,7 +1,6 @@
 package script
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,17 +10,13 @@ import (
 	"github.com/ibsim/ibsim/fabric/route"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/nodes/sm"
 )
 
 func builtInRoutings() []string { return []string{"auto", "minhop", "updn", "ftree", "file"} }
 
-// routesAnyFabric is false for a dump and for a scenario's own engine, which may fail or be wrong.
-func routesAnyFabric(engine string) bool {
-	return engine == "minhop" || engine == "updn" || engine == "ftree"
-}
-
 func routingParam(words []string) Param {
-	return Choice("routing", words, "the SM's engine; auto is ftree on generated trees, else minhop")
+	return Choice("routing", words, "the SM's engine; auto is ftree on a fat tree, else minhop if that has no credit loop, else updn")
 }
 
 func routingParams() []Param {
@@ -51,6 +46,15 @@ type router struct {
 	own       []route.Engine // the scenario's
 	engine    *route.Engine
 	fallbacks int
+	used      []string // the engines whose tables the subnet has had since it came up, in order
+}
+
+// outsideEngine stands in a result for whichever engine a real SM ran.
+const outsideEngine = "outside SM"
+
+// routesAnyFabric is false for a dump and for a scenario's own engine, which may fail or be wrong.
+func (r *Run) routesAnyFabric() bool {
+	return slices.Contains([]string{"auto", "minhop", "updn", "ftree"}, r.Text("routing"))
 }
 
 // routing refuses an engine that does not suit the fabric as it is cabled. A dump also sets lmc.
@@ -60,12 +64,14 @@ func (r *Run) routing() route.Engine {
 	}
 	r.settleRouting()
 	engine := r.namedEngine(r.Text("routing"))
-	if !routesAnyFabric(engine.Name) {
+	r.params.settle("routing", engine.Name)
+	if !r.routesAnyFabric() {
 		r.Metric(fallbackMetric, 0)
 	}
 	onFallback := engine.OnFallback
 	engine.OnFallback = func(cause error) {
-		if r.noteFallback(cause); onFallback != nil {
+		r.noteFallback(cause)
+		if onFallback != nil {
 			onFallback(cause)
 		}
 	}
@@ -73,26 +79,51 @@ func (r *Run) routing() route.Engine {
 	return engine
 }
 
-// routingUsed names the engine for the result.
-func (r *Run) routingUsed() string {
-	if r.router.engine == nil {
-		return ""
+// noteRouted records the engine whose tables an SM is about to write.
+func (s *SM) noteRouted(engine string) {
+	r := s.run
+	if s.engine != "" && s.engine != engine {
+		s.report(sm.Event{At: r.Now(), Kind: sm.Routed, State: s.Role(), Text: fmt.Sprintf("now routes by %s, in place of %s", engine, s.engine)})
 	}
-	return r.router.engine.Name
+	s.engine = engine
+	if r.router.engine.Name == "auto" && (!r.up.Done() || r.Text("routing") == "auto") {
+		r.params.settle("routing", engine)
+	}
+	routers := []*SM{s}
+	if !r.up.Done() { // tables for a subnet that was seen only in part do not count
+		r.router.used = nil
+		routers = slices.DeleteFunc(r.SMs(), func(other *SM) bool { return other.engine == "" || !other.IsMaster() })
+	}
+	for _, master := range routers {
+		if !slices.Contains(r.router.used, master.engine) {
+			r.router.used = append(r.router.used, master.engine)
+		}
+	}
 }
 
+// routingUsed names the engines for the result. It is empty if no SM has routed.
+func (r *Run) routingUsed() string {
+	used := slices.Clone(r.router.used)
+	if r.served != nil && r.served.guests.WroteTables() {
+		used = append(used, outsideEngine)
+	}
+	return strings.Join(used, ", ")
+}
+
+// settleRouting applies what implies an engine. That outweighs the scenario's default, but not the user's word.
 func (r *Run) settleRouting() {
 	hasDump, hasRoots := r.params.path("lfts", InputFileKind) != "", !strings.EqualFold(r.Text("updn_roots"), "auto")
+	isAuto := r.Text("routing") == "auto"
 	switch {
-	case r.Text("routing") != "auto":
+	case !isAuto && r.params.lookUp("routing").given.Origin != defaultsOrigin:
 	case hasDump:
 		r.params.settle("routing", "file")
 	case hasRoots:
 		r.params.settle("routing", "updn")
-	case len(r.router.own) > 0:
+	case isAuto && len(r.router.own) > 0:
 		r.params.settle("routing", r.router.own[0].Name)
-	default:
-		r.params.settle("routing", cmp.Or(r.topology.Routing, "minhop"))
+	case isAuto && r.topology.Routing != "":
+		r.params.settle("routing", r.topology.Routing)
 	}
 	// These are no errors, so that one set of settings can serve to compare engines.
 	name := r.Text("routing")
@@ -106,6 +137,8 @@ func (r *Run) settleRouting() {
 
 func (r *Run) namedEngine(name string) route.Engine {
 	switch name {
+	case "auto":
+		return route.Auto(r.topology)
 	case "minhop":
 		return route.Engine{Name: name}
 	case "updn":
@@ -156,7 +189,7 @@ func (r *Run) readDump() route.Engine {
 	return dump.Engine
 }
 
-// fallbackMetric shows, also where warnings do not, that some of a run's figures are minhop's.
+// fallbackMetric shows, also where warnings do not, that some of a run's figures are another engine's.
 const fallbackMetric = "routing_fallbacks"
 
 func (r *Run) noteFallback(cause error) {

@@ -42,7 +42,7 @@ func (r *Run) managedPorts() []*topo.Port {
 // noteSubnetUp counts a sweep only if all is well after it. Under loss an SM also reports
 // success for a subnet that it has seen only in part, or beside a master that it has missed.
 func (r *Run) noteSubnetUp() {
-	if r.up.Done() || r.health(routesAnyFabric(r.Text("routing"))) != nil || r.outageHoldsUp() {
+	if r.up.Done() || r.health(r.routesAnyFabric()) != nil || r.outageHoldsUp() {
 		return
 	}
 	r.upAt = r.Now()

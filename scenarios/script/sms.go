@@ -16,6 +16,7 @@ type SM struct {
 	Port
 	manager  *nodes.Manager
 	priority uint8
+	engine   string // that made its latest tables
 }
 
 // SMs returns the subnet managers, dead ones too, in the order in which they were given.
@@ -66,6 +67,13 @@ func (r *Run) addSM(place smPlace, start vtime.Time) (*SM, error) {
 	s := &SM{Port: Port{r, place.port}, priority: uint8(place.priority)}
 	config := r.smConfig(place.port)
 	config.Priority, config.Log = s.priority, s.report
+	onRouted := config.Routing.OnRouted
+	config.Routing.OnRouted = func(engine string) {
+		s.noteRouted(engine)
+		if onRouted != nil {
+			onRouted(engine)
+		}
+	}
 	s.manager = r.subnet.Device(s.port).StartSM(start, config, r.noteSubnetUp)
 	r.sms = append(r.sms, s)
 	return s, nil

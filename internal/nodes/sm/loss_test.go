@@ -102,7 +102,8 @@ func TestSubnetComesUpUnderRandomLoss(t *testing.T) {
 	toywire.Property(t, func(t toywire.Trial) {
 		topology := toywire.Pick(t, smallFabrics(t.T)...)
 		engine := route.MinHop
-		if topology.Routing == "ftree" {
+		isTree := route.Auto(topology).Name == "ftree"
+		if isTree {
 			engine = toywire.Pick(t, route.MinHop, route.FatTree)
 		}
 		r := rig.New(t, topology, rig.Options{Seed: t.Random.Uint64()})
@@ -123,7 +124,7 @@ func TestSubnetComesUpUnderRandomLoss(t *testing.T) {
 			r.SetLoss(errprofile.Drop{}) // on such links a whole sweep may never get through
 		}
 		toywire.Equal(t, "up", up || r.AwaitUp(600*second), true)
-		if topology.Routing == "ftree" {
+		if isTree {
 			r.CheckPorts() // to stay free of credit loops, routes between switches may take detours
 		} else {
 			r.CheckUp()

@@ -18,7 +18,7 @@ type Config struct {
 	GUID     wire.GUID // of its port
 	Priority uint8     // at most mad.MaxPriority
 
-	Routing     route.Engine   // where it refuses what was discovered, minhop steps in
+	Routing     route.Engine   // where it refuses what was discovered, another steps in
 	Sweep       vtime.Duration // between sweeps; 0 means that the timer brings only the first
 	Timeout     vtime.Duration // for the answer to an SMP
 	Retries     int

@@ -1,0 +1,39 @@
+package route
+
+import (
+	"cmp"
+
+	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/fabric/wire"
+)
+
+// Auto returns the default engine for a fabric as it is cabled, whose tables never have a credit loop.
+//
+// A fat tree gets ftree, and keeps it whatever fails later. For any other fabric the choice is made
+// anew at each call of Route, since a fault can close a loop: minhop if that has none, and else updn.
+func Auto(cabled *topo.Topology) Engine {
+	if newTree(newGraph(cabled, cmp.Compare[wire.GUID])).isFat() {
+		return Engine{Name: "ftree", Compute: FatTree}
+	}
+	return Engine{Name: "auto", avoidsLoops: true}
+}
+
+// minHopOrUpDown returns tables with no credit loop among the hosts, and names their engine.
+// It judges minhop by fresh tables, so that the choice depends on the fabric and not on its history.
+func minHopOrUpDown(t *topo.Topology, held Tables) (tables Tables, engine string) {
+	hosts := t.Ports((*topo.Port).IsHost)
+	hasLoop := func(tables Tables) bool { return Subnet{t, tables}.Check(hosts).CreditLoop != nil }
+
+	fresh := minHop(t, nil)
+	if hasLoop(fresh) {
+		return upDown(t, held, nil), "updn"
+	}
+	if held == nil {
+		return fresh, "minhop"
+	}
+	mended := minHop(t, held)
+	if hasLoop(mended) {
+		return fresh, "minhop"
+	}
+	return mended, "minhop"
+}
