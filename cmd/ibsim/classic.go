@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,6 +12,7 @@ import (
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/job"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/release"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/wholefile"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
 
@@ -68,7 +68,7 @@ func (f *classicFlags) run(root *cobra.Command, args []string) error {
 		return err
 	case len(args) > 1:
 		return errors.New("name one net file to serve")
-	case f.output != "" && filepath.Clean(f.output) == filepath.Clean(f.record):
+	case wholefile.Same(f.output, f.record):
 		return errors.New("-f and --record name the same file")
 	case f.noConsole && !f.session.Started:
 		return errors.New("-n needs -s: without a console, nothing could start the network")
@@ -80,24 +80,25 @@ func (f *classicFlags) run(root *cobra.Command, args []string) error {
 	j.SetTopology(args[0])
 	j.DuplicateGUIDs = f.ignoreDuplicates
 	j.Options.Set = []script.Setting{{Key: "sm", Value: "none"}, {Key: "link_training", Value: "0"}} // scripts look at a link right after Link
-	if f.session.Out = os.Stdout; f.output != "" {
+	out := os.Stdout
+	if f.output != "" {
 		if err := j.CheckOutput(f.output); err != nil {
 			return fmt.Errorf("-f %s: %w", f.output, err)
 		}
-		file, err := os.Create(f.output)
-		if err != nil {
+		if out, err = os.Create(f.output); err != nil { // in place, as scripts read it while it grows
 			return err
 		}
-		defer func() { _ = file.Close() }() // nothing is buffered
-		f.session.Out = file
+		defer func() { _ = out.Close() }() // nothing is buffered
 	}
+	f.spool(out)
 	f.session.Ready = f.printBanner
 	result, err := f.serve(j, address)
+	_ = f.drainOutput() // a console that is gone is no failure, as with the classic
 	if result != nil && !result.Passed {
-		fmt.Fprint(os.Stderr, result)
-		return cmp.Or(err, statusOf(result))
+		_, _ = fmt.Fprint(f.session.Err, result)
+		err = cmp.Or(err, statusOf(result))
 	}
-	return err
+	return f.leave(err)
 }
 
 // printBanner has the classic's words, which scripts wait for.

@@ -93,9 +93,10 @@ func checkInterrupts(t *testing.T, program string) {
 	t.Run("a built-in scenario", func(t *testing.T) {
 		// The trace is buffered and holds no MAD, so its first bytes show that the traffic is under way.
 		r := interruptRun(t, program, "run traffic --set messages=1e6 --set flows_out=flows.csv --json --junit junit.xml --report run.html "+
-			"--trace run.pb --trace-filter event=deliver --trace-filter kind=data", "run.pb", true)
+			"--pcap run.pcap --pcap-ports H0 --trace /dev/fd/9 --trace-filter event=deliver --trace-filter kind=data 9>run.pb", "run.pb", true)
 		testkit.Must(t, json.Unmarshal(r.read("stdout", `"outcome": "interrupted"`), new(any)))
 		testkit.Must(t, xml.Unmarshal(r.read("junit.xml", `<error type="interrupted"`), new(any)))
+		r.read("run.pcap")
 		r.read("run.html", "interrupted", "</html>")
 		if rows, err := csv.NewReader(strings.NewReader(string(r.read("flows.csv", "unfinished")))).ReadAll(); len(rows) != 1+16*15 {
 			t.Errorf("%d rows of flows, error %v", len(rows), err)

@@ -5,13 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"syscall"
 
-	"github.com/ibsim/ibsim/scenarios/script"
-
 	"github.com/spf13/cobra"
+
+	"github.com/ibsim/ibsim/scenarios/script"
 )
 
 // exitStatus is an error that has been reported, and only sets how the process ends.
@@ -26,14 +27,16 @@ const (
 
 func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
-func main() {
-	err := rootCommand().Execute()
+func main() { os.Exit(int(reportError(os.Stderr, rootCommand().Execute()))) }
+
+// reportError prints an error that has not been reported yet, and returns how the process is to end.
+func reportError(stderr io.Writer, err error) exitStatus {
 	status, reported := errors.AsType[exitStatus](err)
 	if err != nil && !reported {
-		complain(err)
-		status = badInput
+		_, _ = fmt.Fprintln(stderr, "ibsim:", err)
+		return badInput
 	}
-	os.Exit(int(status))
+	return status
 }
 
 func rootCommand() *cobra.Command {

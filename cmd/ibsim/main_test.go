@@ -22,6 +22,7 @@ func TestInstalledBinary(t *testing.T) {
 	t.Run("limits", func(t *testing.T) { checkLimits(t, filepath.Join(bin, "ibsim")) })
 	t.Run("spellings", func(t *testing.T) { checkSpellings(t, filepath.Join(bin, "ibsim")) })
 	t.Run("interrupts", func(t *testing.T) { checkInterrupts(t, filepath.Join(bin, "ibsim")) })
+	t.Run("nothing lost", func(t *testing.T) { checkNothingLost(t, filepath.Join(bin, "ibsim")) })
 	t.Run("scripts", func(t *testing.T) { runScripts(t, bin) })
 	t.Run("manual", func(t *testing.T) { checkManual(t, bin) })
 	t.Run("planted bugs", func(t *testing.T) { checkPlantedBugs(t, filepath.Join(bin, "ibsim")) })

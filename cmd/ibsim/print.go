@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 
 	"github.com/ibsim/ibsim/scenarios/script"
@@ -19,9 +20,10 @@ func printReport(report fmt.Stringer, asJSON bool) error {
 	return encoder.Encode(report)
 }
 
-func printResult(result *script.Result, asJSON bool) error {
+func printResult(out io.Writer, result *script.Result, asJSON bool) error {
 	if asJSON {
-		return result.WriteJSON(os.Stdout)
+		return result.WriteJSON(out)
 	}
-	return printReport(result, false)
+	_, err := fmt.Fprint(out, result)
+	return err
 }

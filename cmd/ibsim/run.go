@@ -17,6 +17,7 @@ import (
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/runreport"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/suite"
 	"github.com/ibsim/ibsim/internal/instruments"
+	"github.com/ibsim/ibsim/internal/wholefile"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
 
@@ -100,20 +101,17 @@ func (f *runFlags) play(ctx context.Context, name string, j *job.Job) (_ *script
 	start := time.Now()
 	meter := progress.NewMeter(os.Stderr, start)
 	j.Options.Progress = func(p script.Progress) { meter.Show(time.Now(), p) }
-	unmade := j.UnmadeOutputs()
 	result, err := recording.Run(ctx, j, f.traces.Plan)
 	meter.Close()
-	if errors.Is(err, gofile.ErrDied) || errors.Is(err, recording.ErrInterrupted) {
-		if removeEmpty(unmade); f.report != "" {
-			return nil, fmt.Errorf("%w, so %s was not written", err, f.report)
-		}
+	if f.report != "" && (errors.Is(err, gofile.ErrDied) || errors.Is(err, recording.ErrInterrupted)) {
+		return nil, fmt.Errorf("%w, so %s was not written", err, f.report)
 	}
 	if err != nil {
 		return nil, err
 	}
 	took := time.Since(start)
 
-	err = printResult(result, f.json)
+	err = printResult(os.Stdout, result, f.json)
 	fmt.Fprintf(os.Stderr, "%s took %.2f s of wall time\n", name, took.Seconds())
 	if f.report != "" {
 		err = errors.Join(err, writeReport(f.report, result, j.Options.Set))
@@ -121,19 +119,10 @@ func (f *runFlags) play(ctx context.Context, name string, j *job.Job) (_ *script
 	return result, err
 }
 
-// removeEmpty clears away the files that a run opened, but did not live to write.
-func removeEmpty(paths []string) {
-	for _, path := range paths {
-		if info, err := os.Stat(path); err == nil && info.Size() == 0 {
-			_ = os.Remove(path) // the run's own error says more
-		}
-	}
-}
-
 func writeReport(path string, result *script.Result, settings []script.Setting) error {
 	html, err := runreport.Render(result, settings)
 	if err != nil {
 		return fmt.Errorf("--report %s: %w", path, err)
 	}
-	return os.WriteFile(path, html, 0o666)
+	return wholefile.Write(path, html)
 }

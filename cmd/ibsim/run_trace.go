@@ -3,8 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -13,6 +11,7 @@ import (
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/recording"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/tracing"
+	"github.com/ibsim/ibsim/internal/wholefile"
 )
 
 // traceFlags is what ibsim run is to record.
@@ -56,22 +55,10 @@ func (f *traceFlags) check(scenarios int, otherOutputs ...string) error {
 	outputs := append([]string{f.Trace, f.Pcap}, otherOutputs...)
 	for i, ours := range outputs[:2] {
 		for _, other := range outputs[i+1:] {
-			if ours != "" && other != "" && samePath(ours, other) {
+			if wholefile.Same(ours, other) {
 				return fmt.Errorf("%s is named for two outputs", ours)
 			}
 		}
 	}
 	return nil
-}
-
-// samePath reports whether two paths name one regular file, which may be yet to make.
-func samePath(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	if errA == nil && errB == nil {
-		return infoA.Mode().IsRegular() && os.SameFile(infoA, infoB)
-	}
-	infoA, errA = os.Stat(filepath.Dir(a))
-	infoB, errB = os.Stat(filepath.Dir(b))
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB) && filepath.Base(a) == filepath.Base(b)
 }

@@ -58,6 +58,35 @@ func (f *serveFlags) address(cmd *cobra.Command) (a umad.Address, err error) {
 	return a, nil
 }
 
+// spool sends the session's output through spools, so that serving never waits for a reader.
+func (f *serveFlags) spool(out *os.File) {
+	s := &f.session
+	s.Out, s.Err = serve.NewSpool(out), serve.NewSpool(os.Stderr)
+	outInfo, _ := out.Stat()
+	errInfo, _ := os.Stderr.Stat()
+	if os.SameFile(outInfo, errInfo) {
+		s.Err = s.Out // which keeps the lines in order
+	}
+}
+
+// drainOutput waits for the console's output to be read, though not for long after a signal.
+func (f *serveFlags) drainOutput() error {
+	s := &f.session
+	err := s.Out.Drain(s.Signalled())
+	if errors.Is(err, serve.ErrUnread) {
+		_, _ = fmt.Fprintln(s.Err, "warning: the end of the output is lost, as it was not read")
+		return nil
+	}
+	return err
+}
+
+// leave reports an error by way of the spool, since stderr too may be unread, and returns the exit status.
+func (f *serveFlags) leave(err error) exitStatus {
+	status := reportError(f.session.Err, err)
+	_ = f.session.Err.Drain(f.session.Signalled()) // there is nowhere left to tell of it
+	return status
+}
+
 // serve returns when the run has been told to quit, or has ended by itself.
 func (f *serveFlags) serve(j *job.Job, address umad.Address) (result *script.Result, err error) {
 	s := &f.session
@@ -70,18 +99,43 @@ func (f *serveFlags) serve(j *job.Job, address umad.Address) (result *script.Res
 		if err = cmp.Or(err, j.CheckOutput(f.record)); err != nil {
 			return nil, fmt.Errorf("--record %s: %w", f.record, err)
 		}
-		s.Recorder = serve.NewRecorder(f.record, runFile, &f.request)
+		if s.Recorder, err = serve.NewRecorder(f.record, runFile, &f.request); err != nil {
+			return nil, err
+		}
 	}
 	if !f.noConsole {
 		s.In = os.Stdin
 	}
 	f.request.Exchange, instruments.Of(&j.Options).Outside = s.Exchange, &f.request
-	j.Options.Interrupt = s.HeedSignals()
+	j.Options.Interrupt = s.HeedSignals(j.Kill)
 	if result, err = j.Run(); err != nil {
 		return nil, errors.Join(err, s.Recorder.Close(0, ""))
 	}
 	end := vtime.Time((result.Metrics["virtual_time_us"] + 1) * float64(vtime.Microsecond))
 	return result, s.Recorder.Close(end, result.Digest)
+}
+
+// serveScenario serves beside a scenario, or beside none for "", and prints the result.
+func (f *serveFlags) serveScenario(scenario string, overrides job.Overrides, address umad.Address, asJSON bool) error {
+	s := &f.session
+	j, err := job.Open(cmp.Or(scenario, job.Idle), s.Err)
+	if err != nil {
+		return err
+	}
+	defer j.Close()
+	j.Override(overrides)
+	s.Started = true
+	s.Ready = func() { _, _ = fmt.Fprintf(s.Err, "Network simulator ready, on %v.\n", address) }
+	if scenario == "" {
+		f.request.Unpaced = true
+	} else {
+		s.ScenarioOver = func() { _, _ = fmt.Fprintf(s.Err, "The scenario has ended, at %v; serving goes on.\n", s.Now) }
+	}
+	result, err := f.serve(j, address)
+	if result == nil {
+		return cmp.Or(err, f.drainOutput())
+	}
+	return cmp.Or(printResult(s.Out, result, asJSON), f.drainOutput(), err, statusOf(result))
 }
 
 func serveCommand() *cobra.Command {
@@ -115,22 +169,8 @@ func serveCommand() *cobra.Command {
 			if scenario == "" && (overrides.Topology == "" || f.request.Unpaced || f.request.ClearProfiles) {
 				return errors.New("name a topology, or a --scenario, which --unpaced and --clear-profiles need")
 			}
-			j, err := job.Open(cmp.Or(scenario, job.Idle), os.Stderr)
-			if err != nil {
-				return err
-			}
-			defer j.Close()
-			j.Override(overrides)
-			f.session.Out, f.session.Started = os.Stdout, true
-			f.session.Ready = func() { fmt.Fprintf(os.Stderr, "Network simulator ready, on %v.\n", address) }
-			if f.request.Unpaced = f.request.Unpaced || scenario == ""; scenario != "" {
-				f.session.ScenarioOver = func() { fmt.Fprintf(os.Stderr, "The scenario has ended, at %v; serving goes on.\n", f.session.Now) }
-			}
-			result, err := f.serve(j, address)
-			if result == nil {
-				return err
-			}
-			return cmp.Or(printResult(result, asJSON), err, statusOf(result))
+			f.spool(os.Stdout)
+			return f.leave(f.serveScenario(scenario, overrides, address, asJSON))
 		},
 	}
 	cmd.Flags().SortFlags = false

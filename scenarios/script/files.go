@@ -2,13 +2,13 @@ package script
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/ibsim/ibsim/internal/wholefile"
 )
 
 // InputFile declares the path of a text file to read; empty for none. Run.ReadFile reads the file.
@@ -54,11 +54,10 @@ func (r *Run) ReadFile(param string) (path, text string) {
 	return path, text
 }
 
-// output is a file that is held open, but left as it was until the scenario writes it.
+// output is a file that stays as it was until the run has ended.
 type output struct {
-	*os.File
-	info         fs.FileInfo
-	new, written bool
+	draft           *wholefile.Draft
+	written, broken bool
 }
 
 func (r *Run) openOutputs() {
@@ -77,33 +76,35 @@ func (r *Run) openOutputs() {
 		if r.params.byName[name].Kind != OutputFileKind {
 			continue
 		}
-		_, before := os.Lstat(paths[name])
-		file, err := os.OpenFile(paths[name], os.O_WRONLY|os.O_CREATE, 0o666)
-		r.Refuse(name, err)
-		out := &output{File: file, new: errors.Is(before, fs.ErrNotExist)}
-		r.outputs[name] = out
-		out.info, err = file.Stat()
-		r.Refuse(name, err)
 		for _, other := range sortedKeys(paths) {
-			if info, err := os.Stat(paths[other]); err == nil && other != name && info.Mode().IsRegular() && os.SameFile(info, out.info) {
+			if other != name && wholefile.Same(paths[name], paths[other]) {
 				r.Refuse(name, fmt.Errorf("that would overwrite the file of %s", other))
 			}
 		}
+		draft, err := wholefile.Create(paths[name])
+		r.Refuse(name, err)
+		r.outputs[name] = &output{draft: draft}
 	}
 }
 
 // WriteFile has write fill the file of a parameter declared by OutputFile, unless it names none.
 // Further calls add to the file. Defer the call to have the file from a run that gets stuck, too.
+//
+// The file appears, whole, when the run ends. After an error, or a panic in write, an older file stays as it was.
 func (r *Run) WriteFile(param string, write func(io.Writer) error) {
 	if r.params.path(param, OutputFileKind) == "" {
 		return
 	}
 	out := r.outputs[param]
-	if !out.written && out.info.Mode().IsRegular() {
-		r.noteWriteError(out.Truncate(0))
-	}
 	out.written = true
-	r.noteWriteError(write(out.File))
+	defer func() {
+		if cause := recover(); cause != nil {
+			// A write that lets time pass may still be waiting when the run ends, which is no fault.
+			out.broken = out.broken || cause != (unwinding{})
+			panic(cause)
+		}
+	}()
+	r.noteWriteError(write(out.draft))
 }
 
 // noteWriteError does not stop the run, which may have ended already.
@@ -112,11 +113,13 @@ func (r *Run) noteWriteError(err error) { r.badInput = cmp.Or(r.badInput, err) }
 func (r *Run) closeOutputs() {
 	for _, name := range sortedKeys(r.outputs) {
 		out := r.outputs[name]
-		if r.noteWriteError(out.Close()); out.written {
-			continue
+		switch {
+		case r.badInput != nil:
+		case !out.written, out.broken:
+			r.Warnf("%s was not written: the run did not get that far", name)
+		default:
+			r.noteWriteError(out.draft.Commit())
 		}
-		if r.Warnf("%s was not written: the run did not get that far", name); out.new {
-			r.noteWriteError(os.Remove(out.Name()))
-		}
+		out.draft.Discard()
 	}
 }

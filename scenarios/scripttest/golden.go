@@ -15,6 +15,7 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 
 	"github.com/ibsim/ibsim/internal/textfile"
+	"github.com/ibsim/ibsim/internal/wholefile"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
 
@@ -46,7 +47,7 @@ func Golden(t testing.TB, path string, r *script.Result) {
 		}
 	case updating():
 		whole := render(r, slices.Sorted(maps.Keys(r.Metrics)))
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte(whole), 0o666)); err != nil {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), wholefile.Write(path, []byte(whole))); err != nil {
 			t.Fatal(err)
 		}
 		t.Log("wrote", path)

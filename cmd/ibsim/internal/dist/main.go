@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/release"
+	"github.com/ibsim/ibsim/internal/wholefile"
 )
 
 func main() {
@@ -46,11 +47,11 @@ func writeAll(out string, platforms []string) error {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 		path := filepath.Join(out, folder+".tar.gz")
-		if err := os.WriteFile(path, archive, 0o666); err != nil {
+		if err := wholefile.Write(path, archive); err != nil {
 			return err
 		}
 		log.Println("wrote", path)
 		sums = fmt.Appendf(sums, "%x  %s\n", sha256.Sum256(archive), filepath.Base(path))
 	}
-	return os.WriteFile(filepath.Join(out, "SHA256SUMS"), sums, 0o666)
+	return wholefile.Write(filepath.Join(out, "SHA256SUMS"), sums)
 }

@@ -14,10 +14,10 @@ import (
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/pb"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/summary"
-	"github.com/ibsim/ibsim/cmd/ibsim/internal/wholefile"
 	"github.com/ibsim/ibsim/internal/rates"
 	"github.com/ibsim/ibsim/internal/sample"
 	"github.com/ibsim/ibsim/internal/stats"
+	"github.com/ibsim/ibsim/internal/wholefile"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
 
@@ -53,10 +53,7 @@ func (r *reader) open() error {
 		{"question", "bound", "crossing", "low", "high", "seeds", "note"},
 	}
 	for i, t := range []*table{&r.runs, &r.points, &r.differences, &r.latencies, &r.thresholds} {
-		file, err := wholefile.Create(filepath.Join(r.folder.Dir, Files()[i]))
-		if err != nil {
-			return err
-		}
+		file := wholefile.Replace(filepath.Join(r.folder.Dir, Files()[i]), 0o666)
 		*t = table{csv.NewWriter(file), file}
 		r.all = append(r.all, *t)
 		if err := t.Write(r.header(columns[i])); err != nil {
@@ -81,6 +78,11 @@ func (r *reader) header(columns []string) (names []string) {
 }
 
 func (r *reader) commit() error {
+	for _, t := range r.all {
+		if t.Flush(); t.Error() != nil {
+			return t.Error()
+		}
+	}
 	written := r.all
 	if len(r.sweep.Thresholds) == 0 {
 		written = written[:len(written)-1]
@@ -89,12 +91,7 @@ func (r *reader) commit() error {
 		}
 	}
 	for _, t := range written {
-		if t.Flush(); t.Error() != nil {
-			return t.Error()
-		}
-	}
-	for _, t := range written {
-		if err := t.file.CloseAtomicallyReplace(); err != nil {
+		if err := t.file.Commit(); err != nil {
 			return err
 		}
 	}
@@ -103,7 +100,7 @@ func (r *reader) commit() error {
 
 func (r *reader) discard() {
 	for _, t := range r.all {
-		_ = t.file.Cleanup() // at worst a hidden draft stays
+		t.file.Discard()
 	}
 }
 

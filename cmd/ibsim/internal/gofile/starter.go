@@ -2,12 +2,14 @@ package gofile
 
 import (
 	_ "embed"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/release"
+	"github.com/ibsim/ibsim/internal/wholefile"
 )
 
 //go:embed starter/main.go
@@ -35,10 +37,13 @@ func New(dir string) (path string, err error) {
 	}
 	text := goMod("scenario") + fmt.Sprintf("\nrequire %s v%s\n\n"+
 		"// This copy is for editors and Go's tools; ibsim run uses its own.\nreplace %[1]s => ./%[3]s\n", libraryPath, release.Version, libraryCopy)
-	if err := create(module, []byte(text)); err != nil {
-		return "", err
+	if err = wholefile.Write(module, []byte(text)); err == nil {
+		err = wholefile.Write(path, starter)
 	}
-	return path, create(path, starter)
+	if err != nil { // half a folder would be in the way of the next try
+		return "", errors.Join(err, os.RemoveAll(module), os.RemoveAll(library))
+	}
+	return path, nil
 }
 
 // fileName avoids the names that mean something to Go, such as link_test.go, my_linux.go and .hidden.go.

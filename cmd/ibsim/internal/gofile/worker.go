@@ -43,6 +43,7 @@ func Start(path string, cmd *exec.Cmd) (*Worker, error) {
 	}
 	w := &Worker{path: path, cmd: cmd, conn: worker.NewConn(replies, jobs), pipes: []*os.File{jobs, replies}}
 	w.cmd.Env, w.cmd.ExtraFiles = append(cmd.Environ(), worker.Env+"=1"), []*os.File{theirJobs, theirReplies}
+	dieWithParent(cmd)
 	if err := errors.Join(w.cmd.Start(), theirJobs.Close(), theirReplies.Close()); err != nil {
 		w.Close()
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -116,6 +117,9 @@ func (w *Worker) death() error {
 	}
 	return fmt.Errorf("%s: %w (%v)", w.path, how, w.cmd.ProcessState)
 }
+
+// Kill ends a worker that does not heed its signals. It may be called from any goroutine.
+func (w *Worker) Kill() { _ = w.cmd.Process.Kill() } // it may have ended already
 
 // Close ends the worker, and may be called again.
 func (w *Worker) Close() {

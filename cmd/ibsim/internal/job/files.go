@@ -4,11 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"slices"
 
 	"github.com/ibsim/ibsim/internal/textfile"
+	"github.com/ibsim/ibsim/internal/wholefile"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
 
@@ -40,7 +40,7 @@ func (j *Job) readInputs() (map[string]string, error) {
 // have claimed. It returns those claims with its own added.
 func (j *Job) ClaimOutputs(claimed []string) ([]string, error) {
 	for _, s := range j.files(script.OutputFileKind) {
-		same := func(path string) bool { return sameRegularFile(path, s.Path()) }
+		same := func(path string) bool { return wholefile.Same(path, s.Path()) }
 		switch {
 		case slices.ContainsFunc(j.sources, same), same(j.topology.Value):
 			return claimed, From(s, fmt.Errorf("%s=%s: that would overwrite a file that the run is made from", s.Key, s.Value))
@@ -52,36 +52,17 @@ func (j *Job) ClaimOutputs(claimed []string) ([]string, error) {
 	return claimed, nil
 }
 
-// UnmadeOutputs returns the files that the scenario is to write and that do not exist yet.
-func (j *Job) UnmadeOutputs() (paths []string) {
-	for _, s := range j.files(script.OutputFileKind) {
-		if _, err := os.Lstat(s.Path()); errors.Is(err, fs.ErrNotExist) {
-			paths = append(paths, s.Path())
-		}
-	}
-	return paths
-}
-
 // CheckOutput refuses a path that cannot be written, or that the run itself reads or writes. It leaves the file as it was.
 func (j *Job) CheckOutput(path string) error {
-	info, err := os.Lstat(path)
-	if err == nil && info.Mode()&fs.ModeNamedPipe != 0 {
-		return nil // to open and close it would end its reader
-	}
-	isNew := errors.Is(err, fs.ErrNotExist)
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
-	if err != nil {
+	if err := wholefile.Check(path); err != nil {
 		return errors.Unwrap(err)
 	}
-	if err = errors.Join(file.Close(), j.checkUnused(path)); isNew {
-		err = errors.Join(err, os.Remove(path))
-	}
-	return err
+	return j.checkUnused(path)
 }
 
 func (j *Job) checkUnused(path string) error {
 	for _, s := range append(j.files(script.InputFileKind), j.files(script.OutputFileKind)...) {
-		if sameRegularFile(path, s.Path()) {
+		if wholefile.Same(path, s.Path()) {
 			return fmt.Errorf("that would overwrite the file of %s", s.Key)
 		}
 	}
@@ -92,14 +73,8 @@ func (j *Job) checkUnused(path string) error {
 			sources = append(sources, t.Files...)
 		}
 	}
-	if slices.ContainsFunc(sources, func(source string) bool { return sameRegularFile(path, source) }) {
+	if slices.ContainsFunc(sources, func(source string) bool { return wholefile.Same(path, source) }) {
 		return errors.New("that would overwrite a file that the run is made from")
 	}
 	return nil
-}
-
-func sameRegularFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && infoA.Mode().IsRegular() && os.SameFile(infoA, infoB)
 }

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/expect"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/gofile"
@@ -111,6 +112,7 @@ func (j *Job) openScenario(name string) (err error) {
 		}
 		cmd := exec.Command(j.Program)
 		j.GoFile, cmd.Stdout, cmd.Stderr = name, j.stderr, j.stderr
+		cmd.WaitDelay = time.Second // a child of the scenario may hold its output open
 		if j.worker, err = gofile.Start(name, cmd); err != nil {
 			return err
 		}
@@ -194,6 +196,13 @@ func (j *Job) Run() (result *script.Result, err error) {
 		return nil, err
 	}
 	return result, nil
+}
+
+// Kill ends the run of a .go scenario, from any goroutine.
+func (j *Job) Kill() {
+	if j.worker != nil {
+		j.worker.Kill()
+	}
 }
 
 // Close ends the job's worker process, if it has one.

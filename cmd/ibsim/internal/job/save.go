@@ -15,6 +15,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/internal/grid"
 	"github.com/ibsim/ibsim/internal/spelling"
+	"github.com/ibsim/ibsim/internal/wholefile"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
 
@@ -57,7 +58,7 @@ func (j *Job) Save(dir string, o script.Options, comment string) (path string, e
 	for n, path := 2, stem+".yaml"; ; n, path = n+1, fmt.Sprintf("%s-%d.yaml", stem, n) {
 		switch there, err := os.ReadFile(path); {
 		case errors.Is(err, fs.ErrNotExist):
-			return path, os.WriteFile(path, text, 0o666)
+			return path, wholefile.Write(path, text)
 		case err != nil || bytes.Equal(there, text):
 			return path, err
 		}

@@ -10,6 +10,8 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/ibsim/ibsim/internal/wholefile"
 )
 
 // Status is the element by which a case says that it did not pass.
@@ -89,7 +91,7 @@ func Write(path string, cases []Case) error {
 	if err = errors.Join(err, Replaceable(path)); err != nil {
 		return err
 	}
-	return os.WriteFile(path, []byte(xml.Header+string(text)+"\n"), 0o666)
+	return wholefile.Write(path, []byte(xml.Header+string(text)+"\n"))
 }
 
 func seconds(d time.Duration) string { return strconv.FormatFloat(d.Seconds(), 'f', 3, 64) }

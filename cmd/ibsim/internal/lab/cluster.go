@@ -15,6 +15,7 @@ import (
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/pool"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/slurm"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/store"
+	"github.com/ibsim/ibsim/internal/wholefile"
 )
 
 // Cluster plays runs as Slurm job arrays. Its nodes must see the sweep's folder under the same path.
@@ -99,7 +100,7 @@ func (b *batch) write(path string) (program string, err error) {
 	if err := errors.Join(gob.NewEncoder(&encoded).Encode(b), os.MkdirAll(filepath.Dir(path), 0o777), os.RemoveAll(program), pool.CopyProgram(self, program)); err != nil {
 		return "", err
 	}
-	return program, os.WriteFile(path, encoded.Bytes(), 0o666)
+	return program, wholefile.Replace(path, 0o666).Fill(encoded.Bytes())
 }
 
 // PlayTask is the work of one task of an array, or what an earlier try has left of it.

@@ -15,7 +15,7 @@ import (
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/gofile"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/release"
-	"github.com/ibsim/ibsim/cmd/ibsim/internal/wholefile"
+	"github.com/ibsim/ibsim/internal/wholefile"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
 
@@ -33,14 +33,13 @@ type Pool struct {
 type process struct {
 	*gofile.Worker
 	said *stderr
-	kill func()
 }
 
 func (w *process) doWithin(patience time.Duration, job gofile.Job) (*script.Result, error) {
 	if patience <= 0 {
 		return w.Do(job)
 	}
-	watch := startWatch(patience, w.kill)
+	watch := startWatch(patience, w.Kill)
 	job.Options.Progress = func(script.Progress) { watch.heard() }
 	result, err := w.Do(job)
 	if watch.stop() {
@@ -123,7 +122,7 @@ func (p *Pool) take(ctx context.Context) (*process, error) {
 	said := new(stderr)
 	cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = append(os.Environ(), "GOMAXPROCS=1"), os.Stderr, said, time.Second
 	w, err := gofile.Start(p.Name, cmd)
-	return &process{w, said, func() { _ = cmd.Process.Kill() }}, err
+	return &process{w, said}, err
 }
 
 // Close ends the workers, once no Do is under way.
@@ -146,5 +145,5 @@ func CopyProgram(from, to string) error {
 	if err != nil {
 		return err
 	}
-	return wholefile.Write(to, program, 0o777)
+	return wholefile.Replace(to, 0o777).Fill(program)
 }

@@ -2,13 +2,13 @@ package recording
 
 import (
 	"errors"
-	"os"
 	"sync"
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/capture"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/tracefile"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/internal/tracing"
+	"github.com/ibsim/ibsim/internal/wholefile"
 )
 
 // files takes a run's events. An interrupt finishes it from another goroutine.
@@ -19,11 +19,15 @@ type files struct {
 	lock     sync.Mutex
 	opened   bool
 	finished bool
-	trace    *tracefile.Writer
-	capture  *capture.Writer
 	taps     []func(*tracing.Event)
-	handles  []*os.File
+	outputs  []output
 	err      error
+}
+
+// output is a trace or a capture.
+type output struct {
+	draft  *wholefile.Draft
+	finish func(tracefile.End) error
 }
 
 func (f *files) begin(t *topo.Topology) {
@@ -44,44 +48,42 @@ func (f *files) take(tap int, e *tracing.Event) {
 func (f *files) open() bool {
 	if !f.opened {
 		f.opened = true
-		if file := f.create(f.plan.Trace); file != nil {
-			f.trace = tracefile.NewWriter(file, f.header)
-			f.taps = append(f.taps, f.trace.Write)
+		if draft := f.create(f.plan.Trace); draft != nil {
+			w := tracefile.NewWriter(draft, f.header)
+			f.taps, f.outputs = append(f.taps, w.Write), append(f.outputs, output{draft, w.Finish})
 		}
-		if file := f.create(f.plan.Pcap); file != nil {
-			f.capture = capture.NewWriter(file, f.header.Topology, f.plan.Ports)
-			f.taps = append(f.taps, f.capture.Write)
+		if draft := f.create(f.plan.Pcap); draft != nil {
+			w := capture.NewWriter(draft, f.header.Topology, f.plan.Ports)
+			f.taps, f.outputs = append(f.taps, w.Write), append(f.outputs, output{draft, func(tracefile.End) error { return w.Finish() }})
 		}
 	}
 	return f.err == nil
 }
 
-func (f *files) create(path string) *os.File {
+func (f *files) create(path string) *wholefile.Draft {
 	if path == "" {
 		return nil
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
-	if f.err = errors.Join(f.err, err); err == nil {
-		f.handles = append(f.handles, file)
-	}
-	return file
+	draft, err := wholefile.Create(path)
+	f.err = errors.Join(f.err, err)
+	return draft
 }
 
+// finish commits each file that is whole.
 func (f *files) finish(end tracefile.End) error {
 	f.lock.Lock()
 	defer f.lock.Unlock()
 	if f.finished = true; f.header.Topology == nil {
 		return nil // the run never began
 	}
-	f.open()
-	if f.trace != nil {
-		f.err = errors.Join(f.err, f.trace.Finish(end))
-	}
-	if f.capture != nil {
-		f.err = errors.Join(f.err, f.capture.Finish())
-	}
-	for _, file := range f.handles {
-		f.err = errors.Join(f.err, file.Close())
+	gotEvents := f.open()
+	for _, out := range f.outputs {
+		err := out.finish(end)
+		if err == nil && gotEvents {
+			err = out.draft.Commit()
+		}
+		out.draft.Discard()
+		f.err = errors.Join(f.err, err)
 	}
 	return f.err
 }

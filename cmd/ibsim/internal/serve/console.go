@@ -51,7 +51,6 @@ func (s *Session) openConsole() {
 	}()
 }
 
-// printf ignores errors: a console that is gone is no reason to stop serving.
 func (s *Session) printf(format string, args ...any) { _, _ = fmt.Fprintf(s.Out, format, args...) }
 
 func (s *Session) answered(out outside.Output) {
@@ -62,7 +61,7 @@ func (s *Session) answered(out outside.Output) {
 }
 
 func (s *Session) attendConsole() (inputs []outside.Input) {
-	for inputs == nil && len(s.awaited) == 0 && (s.pausedUntil.IsZero() || time.Now().After(s.pausedUntil)) {
+	for inputs == nil && len(s.awaited) == 0 && !s.Out.crowded() && (s.pausedUntil.IsZero() || time.Now().After(s.pausedUntil)) {
 		if len(s.queued) > 0 {
 			next := s.queued[0]
 			s.queued = s.queued[1:]

@@ -3,11 +3,9 @@ package serve
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"google.golang.org/protobuf/encoding/protodelim"
 	"google.golang.org/protobuf/proto"
@@ -17,6 +15,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/outside"
+	"github.com/ibsim/ibsim/internal/wholefile"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -27,28 +26,32 @@ const (
 
 // Recorder stores what a run takes from outside. A nil one does nothing.
 type Recorder struct {
-	path string
 	head *pb.Served
-	file *os.File
+	file *wholefile.Draft
 	out  *bufio.Writer // which keeps the first error
-	err  error
 }
 
-// NewRecorder is for the run that a run file describes. It leaves the file alone until that has begun to serve.
-func NewRecorder(path string, runFile []byte, request *outside.Request) *Recorder {
-	return &Recorder{path: path, head: &pb.Served{
+// NewRecorder is for the run that a run file describes. A file that is there stays as it is until Close.
+func NewRecorder(path string, runFile []byte, request *outside.Request) (*Recorder, error) {
+	file, err := wholefile.Create(path)
+	if err != nil {
+		return nil, err
+	}
+	return &Recorder{file: file, head: &pb.Served{
 		FormatVersion: formatVersion, Release: release.Version, RunFile: string(runFile), Unpaced: request.Unpaced, ClearProfiles: request.ClearProfiles,
-	}}
+	}}, nil
 }
 
 func (r *Recorder) begin() {
 	if r == nil {
 		return
 	}
-	r.file, r.err = os.Create(r.path)
-	r.out = bufio.NewWriter(r.file) // without a file, it fails
+	r.out = bufio.NewWriter(r.file)
 	_, _ = r.out.WriteString(signature)
 	r.write(r.head)
+	if r.flush() == nil {
+		r.file.Reveal() // real tools never do the same twice, so a server that is killed should leave what it has
+	}
 }
 
 func (r *Recorder) write(m proto.Message) { _, _ = protodelim.MarshalTo(r.out, m) }
@@ -79,13 +82,20 @@ func (r *Recorder) flush() error {
 
 // Close ends the recording with the run's last time and its digest, if it has one.
 func (r *Recorder) Close(end vtime.Time, digest string) error {
-	if r == nil || r.out == nil {
+	if r == nil {
 		return nil
+	}
+	defer r.file.Discard()
+	if r.out == nil {
+		return nil // serving never began
 	}
 	if digest != "" {
 		r.write(&pb.ServedTurn{AtPs: int64(end), Digest: digest})
 	}
-	return cmp.Or(r.err, r.out.Flush(), r.file.Close())
+	if err := r.out.Flush(); err != nil {
+		return err
+	}
+	return r.file.Commit()
 }
 
 // Replay feeds a run what was recorded.

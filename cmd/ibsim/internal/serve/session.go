@@ -14,6 +14,7 @@ import (
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/umad"
 	"github.com/ibsim/ibsim/internal/outside"
+	"github.com/ibsim/ibsim/internal/worker"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -29,8 +30,8 @@ type Session struct {
 	Server   *umad.Server
 	Recorder *Recorder
 	In       io.Reader // the console's; nil for none
-	Out      io.Writer
-	Started  bool // else clients wait for the console's Start
+	Out, Err *Spool    // for the console, and for notes; they may be one
+	Started  bool      // else clients wait for the console's Start
 	Verbose  int
 	// Ready is called when the run first asks for inputs, and ScenarioOver when it says so. Either may be nil.
 	Ready, ScenarioOver func()
@@ -49,17 +50,26 @@ type Session struct {
 }
 
 // HeedSignals makes Ctrl-C and SIGTERM the word to quit. Until serving has begun, they close the channel instead.
-// It must be called before the run starts.
-func (s *Session) HeedSignals() <-chan struct{} {
+// It must be called before the run starts. A run that has not ended some seconds after a signal is ended by kill.
+func (s *Session) HeedSignals(kill func()) <-chan struct{} {
 	interrupted, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(interrupted, func() { time.AfterFunc(time.Second, stop) }) // then a signal ends the process; timeout(1) sends two at once
+	context.AfterFunc(interrupted, func() { time.AfterFunc(worker.Patience+time.Second, kill) })
 	early := make(chan struct{})
 	s.interrupted, s.keepRunning = interrupted, context.AfterFunc(interrupted, func() { close(early) })
 	return early
 }
 
+// Signalled returns a channel that the first of the heeded signals closes.
+func (s *Session) Signalled() <-chan struct{} {
+	if s.interrupted == nil {
+		return nil
+	}
+	return s.interrupted.Done()
+}
+
 func (s *Session) begin(now vtime.Time) {
-	s.Server.Note = func(format string, args ...any) { fmt.Fprintf(os.Stderr, "ibsim: "+format+"\n", args...) }
+	s.Server.Note = func(format string, args ...any) { _, _ = fmt.Fprintf(s.Err, "ibsim: "+format+"\n", args...) }
 	s.Server.Detail = func(format string, args ...any) {
 		if s.Verbose > 0 {
 			s.Server.Note(format, args...)

@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+
+	"github.com/ibsim/ibsim/internal/wholefile"
 )
 
 // A record is a file, named after a jobSet, that exists while any of the jobs may.
@@ -23,7 +25,7 @@ func (j jobSet) record() error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(j.recordPath(), text, 0o666)
+	return wholefile.Replace(j.recordPath(), 0o666).Fill(text)
 }
 
 func (j jobSet) forget() error {

@@ -12,7 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/pb"
-	"github.com/ibsim/ibsim/cmd/ibsim/internal/wholefile"
+	"github.com/ibsim/ibsim/internal/wholefile"
 )
 
 const (
@@ -62,7 +62,7 @@ func writeManifest(dir string, m *pb.Manifest) error {
 	if err != nil {
 		return err
 	}
-	return wholefile.Write(filepath.Join(dir, manifestFile), raw, 0o666)
+	return wholefile.Replace(filepath.Join(dir, manifestFile), 0o666).Fill(raw)
 }
 
 // Open reads a folder that a sweep has made.

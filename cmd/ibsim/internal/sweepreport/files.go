@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ibsim/ibsim/cmd/ibsim/internal/wholefile"
+	"github.com/ibsim/ibsim/internal/wholefile"
 )
 
 // ledgerName is the file that tells our plots from the user's files: a line each, as sha256sum writes them.
@@ -62,12 +62,7 @@ func replacePlots(dir string, files []file) error {
 	return writeWhole(ledger, current)
 }
 
-func writeWhole(path string, data []byte) error {
-	if err := wholefile.Write(path, data, 0o666); err != nil {
-		return fmt.Errorf("writing %s: %w", path, err)
-	}
-	return nil
-}
+func writeWhole(path string, data []byte) error { return wholefile.Replace(path, 0o666).Fill(data) }
 
 var unfitForNames = regexp.MustCompile(`^[.-]|[^A-Za-z0-9_.-]|^$`)
 
