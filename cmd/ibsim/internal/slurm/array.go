@@ -1,7 +1,7 @@
 // Package slurm runs numbered tasks as Slurm job arrays and sees them through.
 //
 // All jobs of a run bear one random name, which is recorded before the first is
-// submitted. Jobs are found and cancelled by that name and never by id: an id
+// submitted. Jobs are found and cancelled by that name and never by id alone: an id
 // is unknown if sbatch is cut short, and in time passes to another job.
 package slurm
 
@@ -38,11 +38,12 @@ var pace = struct {
 	firstPoll, slowestPoll time.Duration
 	fileLag                time.Duration // for a task's files to show here; NFS caches a folder for a minute
 	outage                 time.Duration // for Slurm to answer, or to take a job, again
+	lateJob                time.Duration // for a job to show whose sbatch got no answer; as long as MessageTimeout commonly is
 	sbatchGrace            time.Duration // for sbatch to finish after an interrupt
 	cancel                 time.Duration // for cancelled jobs to end; Slurm's KillWait is commonly 30 s
 }{
 	firstPoll: 250 * time.Millisecond, slowestPoll: 30 * time.Second, fileLag: time.Minute,
-	outage: 15 * time.Minute, sbatchGrace: 15 * time.Second, cancel: 2 * time.Minute,
+	outage: 15 * time.Minute, lateJob: 10 * time.Second, sbatchGrace: 15 * time.Second, cancel: 2 * time.Minute,
 }
 
 // Run submits the tasks that are not Done and returns when all are, or when the

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -36,22 +37,42 @@ func (j jobSet) filter() []string {
 	return []string{"--name=" + j.name, "--user=" + strconv.Itoa(os.Getuid())}
 }
 
-// queue returns the slots that have not yet ended, in hidden partitions too.
+// squeue returns its lines about the set's jobs, in hidden partitions too.
+func (j jobSet) squeue(ctx context.Context, options ...string) (lines []string, err error) {
+	out, _, err := j.run(ctx, "squeue", slices.Concat(j.filter(), []string{"--all", "--noheader"}, options)...)
+	for line := range strings.Lines(out) {
+		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "CLUSTER:") {
+			lines = append(lines, line)
+		}
+	}
+	return lines, err
+}
+
+// ids returns those of the set's jobs, also of the ones that have ended lately.
+func (j jobSet) ids(ctx context.Context) ([]int, error) {
+	lines, err := j.squeue(ctx, "--states=all", "--format=%F")
+	ids := make([]int, len(lines))
+	for i, line := range lines {
+		if _, err := fmt.Sscan(line, &ids[i]); err != nil {
+			return nil, fmt.Errorf("cannot read squeue's line %q", line)
+		}
+	}
+	return ids, err
+}
+
+// queue returns the slots that have not yet ended.
 func (j jobSet) queue(ctx context.Context) (map[slot]queueEntry, error) {
-	out, _, err := j.run(ctx, "squeue", append(j.filter(), "--all", "--array", "--noheader", "--format=%F %K %T %r")...)
+	lines, err := j.squeue(ctx, "--array", "--format=%F %K %T %r")
 	if err != nil {
 		return nil, err
 	}
 	queue := map[slot]queueEntry{}
-	for line := range strings.Lines(out) {
+	for _, line := range lines {
 		fields := strings.Fields(line)
-		if len(fields) == 0 || fields[0] == "CLUSTER:" {
-			continue
-		}
 		var s slot
 		// To pass over a line would be to take a living task for lost.
 		if _, err := fmt.Sscanf(line, "%d %d ", &s.job, &s.index); err != nil || len(fields) < 3 {
-			return nil, fmt.Errorf("cannot read squeue's line %q", strings.TrimSpace(line))
+			return nil, fmt.Errorf("cannot read squeue's line %q", line)
 		}
 		queue[s] = queueEntry{pending: fields[2] == "PENDING", reason: strings.Join(fields[3:], " ")}
 	}

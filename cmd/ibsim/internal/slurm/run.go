@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/figures"
+	"github.com/ibsim/ibsim/internal/wholefile"
 )
 
 // A run tracks the tasks that are not done. Each is waiting, queued, departed or lost.
@@ -26,6 +27,9 @@ type run struct {
 	departed map[int]departure // out of the queue, while their files may lag
 	lost     map[int]taskLog   // out of resubmissions
 	attempts []int
+
+	known map[int]bool // the ids of the jobs that are accounted for
+	doubt *doubt       // while there is one, nothing is submitted
 
 	lastQueued time.Time // when the run was last seen to be under way
 	noted      map[string]bool
@@ -43,7 +47,7 @@ func prepare(ctx context.Context, a Array) (*run, error) {
 	}
 	r := &run{
 		Array: a, jobs: jobSet{name: newJobName()}, capacity: a.Tasks,
-		queued: map[int]slot{}, departed: map[int]departure{}, lost: map[int]taskLog{},
+		queued: map[int]slot{}, departed: map[int]departure{}, lost: map[int]taskLog{}, known: map[int]bool{},
 		attempts: make([]int, a.Tasks), lastQueued: time.Now(), noted: map[string]bool{},
 	}
 	var err error
@@ -65,13 +69,31 @@ func prepare(ctx context.Context, a Array) (*run, error) {
 		}
 	}
 	if len(r.waiting) > 0 {
-		r.arraySize, err = r.jobs.arraySize(ctx)
+		err = r.askArraySize(ctx)
 	}
 	return r, err
 }
 
+// askArraySize waits through an outage.
+func (r *run) askArraySize(ctx context.Context) (err error) {
+	for began := time.Now(); ; {
+		r.arraySize, err = r.jobs.arraySize(ctx)
+		if err == nil || ctx.Err() != nil || classify(err) == unexplained || time.Since(began) > pace.outage {
+			r.lastQueued = time.Now()
+			return err
+		}
+		r.noteOnce("cannot read Slurm's limits, and will keep trying", indent(err.Error()))
+		if err := pause(ctx, began); err != nil {
+			return err
+		}
+	}
+}
+
 // supervise returns nil when every task is done or lost, and so none is in the queue.
 func (r *run) supervise(ctx context.Context) error {
+	if err := wholefile.Replace(r.scriptPath(), 0o666).Fill([]byte(r.script)); err != nil {
+		return err
+	}
 	for began := time.Now(); len(r.waiting)+len(r.queued)+len(r.departed) > 0; {
 		if err := r.submitWaiting(ctx); err != nil {
 			return err
@@ -80,6 +102,7 @@ func (r *run) supervise(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		r.cancelLatecomers(ctx, queue)
 		running := r.observe(queue)
 		if err := r.judgeDeparted(); err != nil {
 			return err
@@ -95,12 +118,19 @@ func (r *run) nextPoll(ctx context.Context, began time.Time) (map[slot]queueEntr
 		if err := pause(ctx, began); err != nil {
 			return nil, err
 		}
-		queue, err := r.jobs.queue(ctx)
+		queue, err := r.poll(ctx)
 		if err == nil || ctx.Err() != nil || time.Since(asked) > pace.outage {
 			return queue, err
 		}
 		r.noteOnce("cannot read the queue, and will keep trying", indent(err.Error()))
 	}
+}
+
+func (r *run) poll(ctx context.Context) (map[slot]queueEntry, error) {
+	if err := r.settleDoubt(ctx); err != nil {
+		return nil, err
+	}
+	return r.jobs.queue(ctx)
 }
 
 // routineReasons are those to pend that say nothing to the user.

@@ -3,7 +3,6 @@ package slurm
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -12,36 +11,105 @@ import (
 	"time"
 )
 
-var (
-	// queueFull matches the refusals that go away as jobs end: the limits of an
-	// association or QOS on submitted jobs, and the controller's MaxJobCount.
-	queueFull = regexp.MustCompile(`(?i)(Max|Grp)SubmitJob|Resource temporarily unavailable`)
-	jobID     = regexp.MustCompile(`(?m)^(\d+)(;.*)?$`)
-)
+var jobID = regexp.MustCompile(`(?m)^(\d+)(;.*)?$`)
+
+// A submission is some ascending tasks as one array.
+type submission struct {
+	tasks  []int
+	offset int // the number of the task at index 0
+}
+
+// A doubt is a submission that sbatch has reported as failed, but that may be a job all the same.
+type doubt struct {
+	submission
+	until time.Time // if no job has shown by then, there is none
+}
 
 // submitWaiting submits as many waiting tasks as the limits allow. A site's limit on
 // submitted jobs cannot be asked for, so r.capacity feels for it from both sides.
 func (r *run) submitWaiting(ctx context.Context) error {
+	if r.doubt != nil {
+		return nil
+	}
 	slices.Sort(r.waiting)
 	if len(r.waiting) > 0 && r.capacity < r.Tasks {
 		r.capacity += r.capacity/8 + 1
 	}
-	for tasks := r.nextArray(); len(tasks) > 0; tasks = r.nextArray() {
+	for tasks := r.nextArray(); len(tasks) > 0 && r.doubt == nil; tasks = r.nextArray() {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		err := r.submit(ctx, tasks)
-		switch {
-		case err == nil:
-			r.waiting = r.waiting[len(tasks):]
-		case !queueFull.MatchString(err.Error()) || time.Since(r.lastQueued) > pace.outage:
+		s := submission{tasks: slices.Clone(tasks)} // where it can be, a task's index is its number
+		if tasks[len(tasks)-1] >= r.arraySize {
+			s.offset = tasks[0]
+		}
+		job, err := r.submit(ctx, s)
+		if err == nil {
+			r.accept(s, job)
+		} else if !r.bear(s, err) {
 			return err
-		default:
-			r.capacity = len(r.queued) + len(tasks)/2
-			r.noteOnce("the cluster limits submitted jobs, so tasks will be submitted as there is room", indent(err.Error()))
 		}
 	}
 	return nil
+}
+
+// bear arranges for another try after a failed submission, and reports whether there is to be one.
+// It never gives up while a task is in the queue.
+func (r *run) bear(s submission, err error) bool {
+	kind := classify(err)
+	switch {
+	case len(r.queued) == 0 && time.Since(r.lastQueued) > pace.outage, kind == unexplained && len(r.known) == 0:
+		return false
+	case kind == queueFull:
+		r.capacity = len(r.queued) + len(s.tasks)/2
+		r.noteOnce("the cluster limits submitted jobs, so tasks will be submitted as there is room", indent(err.Error()))
+		return true
+	}
+	r.doubt = &doubt{s, time.Now()}
+	if kind != unreached {
+		r.doubt.until = time.Now().Add(pace.lateJob)
+	}
+	r.noteOnce("cannot submit, and will keep trying", indent(err.Error()))
+	return true
+}
+
+// settleDoubt looks for the job of a doubtful submission. Without one, its tasks may in time be submitted again.
+func (r *run) settleDoubt(ctx context.Context) error {
+	if r.doubt == nil {
+		return nil
+	}
+	overdue := time.Now().After(r.doubt.until)
+	jobs, err := r.jobs.ids(ctx)
+	if err != nil {
+		return err
+	}
+	jobs = slices.DeleteFunc(jobs, func(job int) bool { return r.known[job] })
+	switch {
+	case len(jobs) > 0:
+		r.accept(r.doubt.submission, slices.Max(jobs))
+	case overdue:
+		r.waiting = slices.DeleteFunc(r.waiting, r.Done) // Slurm forgets a job some minutes after its end
+	default:
+		return nil
+	}
+	r.doubt = nil
+	return nil
+}
+
+// cancelLatecomers ends the jobs that showed only after their tasks had been submitted again.
+func (r *run) cancelLatecomers(ctx context.Context, queue map[slot]queueEntry) {
+	late := map[int]bool{}
+	for s := range queue {
+		if r.doubt == nil && !r.known[s.job] {
+			late[s.job] = true
+		}
+	}
+	for job := range late {
+		if _, _, err := r.jobs.run(ctx, "scancel", append(r.jobs.filter(), strconv.Itoa(job))...); err == nil { // else at the next poll
+			r.known[job] = true
+			r.Note(fmt.Sprintf("cancelled Slurm job %d, which came late from an sbatch that had failed", job))
+		}
+	}
 }
 
 // nextArray returns the first waiting tasks, as many as may be submitted now in one array.
@@ -57,45 +125,46 @@ func (r *run) nextArray() []int {
 	return r.waiting[:n]
 }
 
-// submit submits some ascending tasks as one array.
-func (r *run) submit(ctx context.Context, tasks []int) error {
-	offset := 0 // where it can be, a task's index is its number
-	if tasks[len(tasks)-1] >= r.arraySize {
-		offset = tasks[0]
-	}
-	indices := ranges(tasks, offset)
+// submit calls sbatch, and returns the job's id.
+func (r *run) submit(ctx context.Context, s submission) (job int, err error) {
+	indices := ranges(s.tasks, s.offset)
 	if r.Parallel > 0 {
 		indices += "%" + strconv.Itoa(r.Parallel)
-	}
-	script := filepath.Join(r.jobs.Dir, "task.sh")
-	if err := os.WriteFile(script, []byte(r.script), 0o666); err != nil {
-		return err
 	}
 	// An option that lacks its value takes the next word. If that is --parsable,
 	// no id comes, and the job, which still has its name, is cancelled.
 	args := slices.Concat(r.Options, []string{"--parsable", "--job-name=" + r.jobs.name, "--array=" + indices},
-		logOptions(r.jobs.Dir), []string{script, strconv.Itoa(offset)})
+		logOptions(r.jobs.Dir), []string{r.scriptPath(), strconv.Itoa(s.offset)})
 	graceful, stop := outlast(ctx, pace.sbatchGrace)
 	defer stop()
 	out, warnings, err := r.jobs.run(graceful, "sbatch", args...)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	if warnings != "" {
 		r.noteOnce(warnings, "")
 	}
 	match := jobID.FindStringSubmatch(out)
 	if match == nil {
-		return fmt.Errorf("sbatch gave no plain job id; does an option lack its value?%s", indent(strings.TrimSpace(out)))
+		return 0, fmt.Errorf("sbatch gave no plain job id; does an option lack its value?%s", indent(strings.TrimSpace(out)))
 	}
-	job, _ := strconv.Atoi(match[1])
-	for _, task := range tasks {
-		r.queued[task] = slot{job, task - offset}
+	return strconv.Atoi(match[1])
+}
+
+func (r *run) scriptPath() string { return filepath.Join(r.jobs.Dir, "task.sh") }
+
+// accept moves the tasks of a submission from those that wait to those in the queue.
+func (r *run) accept(s submission, job int) {
+	for _, task := range s.tasks {
+		r.queued[task] = slot{job, task - s.offset}
 		r.attempts[task]++
 	}
-	r.lastQueued = time.Now()
-	r.Note(fmt.Sprintf("submitted %s as Slurm job %d", nameTasks(tasks), job))
-	return nil
+	r.waiting = slices.DeleteFunc(r.waiting, func(task int) bool {
+		_, queued := r.queued[task]
+		return queued
+	})
+	r.known[job], r.lastQueued = true, time.Now()
+	r.Note(fmt.Sprintf("submitted %s as Slurm job %d", nameTasks(s.tasks), job))
 }
 
 // outlast returns a context that ends some time after ctx. A request that is

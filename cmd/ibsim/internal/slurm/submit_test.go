@@ -6,7 +6,9 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/ibsim/ibsim/internal/slurmtest"
 	"github.com/ibsim/ibsim/internal/testkit"
@@ -106,11 +108,54 @@ func TestSubmission(t *testing.T) {
 		wantWords(t, newFixture(t, 4, "").run(t.Context()), "QOSMaxSubmitJobPerUserLimit")
 	})
 
-	t.Run("a job that sbatch denies having submitted is cancelled", func(t *testing.T) {
-		fired := wrap(t, "sbatch", `$real "$@" >$fired; echo "Socket timed out" >&2; exit 1`)
-		wantWords(t, newFixture(t, 2, "sleep 300").run(t.Context()), "Socket timed out")
-		wantWords(t, read(fired), "\n")
+	// The second of two arrays fails once, while the first runs.
+	for _, words := range []string{
+		"Socket timed out on send/recv operation", "Unable to contact slurm controller (connect failure)", "MaxJobCount limit reached", "a site's own words",
+	} {
+		t.Run("running jobs outlast "+words, func(t *testing.T) {
+			shorten(t, &pace.lateJob, 0)
+			fired := wrap(t, "sbatch", `echo >>$fired; [ $(wc -l <$fired) != 2 ] || { echo "sbatch: error: `+words+`" >&2; exit 1; }; exec $real "$@"`)
+			f := newFixture(t, 4, "until [ -e started3 ]; do sleep 0.1; done")
+			testkit.Must(t, f.run(t.Context()))
+			f.wantStarts(1, 1, 1, 1)
+			wantWords(t, f.notes, words)
+			wantWords(t, read(fired), "\n\n\n")
+		})
+	}
+
+	const timedOut = `echo "Socket timed out" >&2; exit 1`
+	for name, body := range map[string]string{
+		"has ended already": `$real --wait "$@" >>$fired; `,
+		"shows late":        `(sleep 0.5; $real "$@") >>$fired 2>&1 & `,
+	} {
+		t.Run("a job that sbatch denies, and that "+name+", is not submitted again", func(t *testing.T) {
+			shorten(t, &pace.lateJob, time.Minute)
+			fired := wrap(t, "sbatch", body+timedOut)
+			f := newFixture(t, 2, "")
+			testkit.Must(t, f.run(t.Context()))
+			f.wantStarts(1, 1)
+			wantWords(t, f.notes, "Socket timed out", "submitted tasks 0-1 as Slurm job "+read(fired))
+		})
+	}
+
+	t.Run("a job that shows after the next try is cancelled", func(t *testing.T) {
+		shorten(t, &pace.lateJob, 0)
+		fired := wrap(t, "sbatch", `[ -e $fired ] || { : >$fired; `+timedOut+`; }; $real --hold "$@" >$fired; exec $real "$@"`)
+		f := newFixture(t, 1, "")
+		testkit.Must(t, f.run(t.Context()))
+		f.wantStarts(1)
+		wantWords(t, f.notes, "cancelled Slurm job "+strings.TrimSpace(read(fired))+",")
 		wantQueue(t, cluster, "")
+	})
+
+	t.Run("a controller that stays silent is an error", func(t *testing.T) {
+		shorten(t, &pace.outage, 5*pace.firstPoll)
+		shorten(t, &pace.lateJob, 0)
+		wrap(t, "scontrol", `[ -e $fired ] || { : >$fired; `+timedOut+`; }; exec $real "$@"`)
+		wrap(t, "sbatch", timedOut)
+		f := newFixture(t, 1, "")
+		wantWords(t, f.run(t.Context()), "sbatch failed", "Socket timed out")
+		wantWords(t, f.notes, "cannot read Slurm's limits")
 	})
 
 	t.Run("every client is sent to the chosen cluster", func(t *testing.T) {
