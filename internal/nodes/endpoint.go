@@ -30,7 +30,7 @@ func (e *endpoint) open(d *Device, receiver verbs.Receiver, complete func(verbs.
 	e.traceWork()
 	e.watch()
 	e.context.Buffers.Stalls = &d.stalls
-	e.later = e.engine.NewTimer(func() {
+	e.later = d.newTimer(func() {
 		if e.abort != nil {
 			e.abort()
 		}
