@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/sim/vtime"
 )
 
 // Topology is a set of nodes and the cables between them. The zero value is empty.
@@ -19,6 +20,8 @@ type Topology struct {
 	// LMC is the LID mask control that the fabric's hosts had when it was dumped.
 	// The SM gives them the same, unless a run sets another.
 	LMC uint8
+	// LinkDelay is the cables' delay, if the fabric's file states one. It is a run's, unless that sets another.
+	LinkDelay vtime.Duration
 	// Files are those that the fabric was read from.
 	Files []string
 	// Commands are the lines for the console that those files hold, if they were read to be served.
