@@ -38,9 +38,9 @@ func TestStormShowsItsUnhappyPaths(t *testing.T) {
 func TestStormFollowsTheQueue(t *testing.T) {
 	m := storm(t, "star:hosts=4", "drop=0 connects=1000 spread=100ms accept_time=400us cm_backlog=100")
 	for name, want := range map[string]float64{
-		"connects_established":  100_000/400 + 100, // those served while they came, and a full backlog
-		"listener_backlog_peak": 100,
-		"connect_established_max_us":        100 * 400,
+		"connects_established":       100_000/400 + 100, // those served while they came, and a full backlog
+		"listener_backlog_peak":      100,
+		"connect_established_max_us": 100 * 400,
 	} {
 		if math.Abs(m[name]-want) > want/200 {
 			t.Errorf("%s is %v, want %v", name, m[name], want)

@@ -87,9 +87,10 @@ func (f *Flows) Check() {
 }
 
 func (f *Flows) judge() {
-	if f.completed < f.total || f.travelling > 0 {
+	if !f.isQuiet() {
 		return
 	}
+	f.warnOfUntriggered()
 	if len(f.owed) > 0 {
 		f.breach(noSilentLoss, slices.Min(slices.Collect(maps.Keys(f.owed))))
 	}
@@ -100,7 +101,7 @@ func (f *Flows) judge() {
 	}
 	if f.spec.Transport == UD {
 		promised = []invariant{completedOnce, accounted, intact} // Wait has seen to the second
-		details[accounted] = fmt.Sprintf("%d delivered, %d lost", f.delivered, f.total-f.delivered)
+		details[accounted] = fmt.Sprintf("%d delivered, %d lost", f.delivered, f.completed-f.delivered)
 	}
 	for _, name := range promised {
 		breach, broken := f.breaches[name]

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 
 	"github.com/ibsim/ibsim/scenarios/script"
 	"github.com/ibsim/ibsim/scenarios/traffic/internal/flowfile"
@@ -64,7 +65,10 @@ func (f *Flows) row(id flowID, names []string) []string {
 	w, r, status := &f.flows[id], &f.records[id], f.statusOf(id)
 	var name, start, end, took, senderEnd, reason string
 	if f.spec.List != nil {
-		name, start = f.spec.List[id].Name, microseconds(f.spec.List[id].Start)
+		name = f.spec.List[id].Name
+		if f.due[id] != vtime.Never {
+			start = microseconds(f.due[id].Sub(f.began))
+		}
 	} else if status != notStarted {
 		start = microseconds(r.start.Sub(f.began))
 	}
@@ -76,6 +80,8 @@ func (f *Flows) row(id flowID, names []string) []string {
 	}
 	if status == failed {
 		reason = r.firstFailure.String()
+	} else if f.spec.List != nil && f.due[id] == vtime.Never {
+		reason = "waits for trigger " + f.spec.List[id].After.Name
 	}
 	if r.sent > 0 && int(r.sent) == f.messagesOf(id) {
 		senderEnd = microseconds(r.lastSend.Sub(f.began))
@@ -91,10 +97,12 @@ func microseconds(d vtime.Duration) string {
 	return fmt.Sprintf("%d.%06d", int64(d/vtime.Microsecond), int64(d%vtime.Microsecond))
 }
 
-// shortName leaves out the port where the node's name means the same host.
+// shortName returns the plainest name that, read from a file, means the same host.
 func shortName(r *script.Run, h *script.Host) string {
-	if first, _ := r.FindHost(h.Node().String()); first == h {
-		return h.Node().String()
+	for _, name := range []string{h.Node().String(), h.String()} {
+		if found, _ := r.FindHost(strings.TrimSpace(name)); found == h {
+			return name
+		}
 	}
-	return h.String()
+	return fmt.Sprintf("%v:%d", h.Node().GUID(), h.Num())
 }

@@ -19,6 +19,11 @@ type Flow struct {
 	From, To *script.Host
 	Bytes    int
 	Start    vtime.Duration // after the start of the traffic
+
+	// After starts the flow, in place of Start. It may be nil, as may the other two.
+	After *Trigger
+	// OnSent is activated when the flow's sends have all succeeded, and OnDelivered when its last byte has arrived.
+	OnSent, OnDelivered *Trigger
 }
 
 // listWindow keeps the port busy, yet lets a host's flows take turns message by message.
@@ -42,8 +47,13 @@ func (s *Spec) settleList(mtu int) error {
 			return fmt.Errorf("flow %d has %d bytes, but must have from 0 to %d", i+1, flow.Bytes, MaxMessages*s.Bytes)
 		case flow.Start < 0:
 			return fmt.Errorf("flow %d has the negative start %v", i+1, flow.Start)
+		case flow.Start > 0 && flow.After != nil:
+			return fmt.Errorf("flow %d has both a Start and a trigger to start After", i+1)
 		}
 		need += pairBytes + s.sendMemory(min(flow.Bytes, listWindow*s.Bytes))
+	}
+	if _, err := checkTriggers(s.List); err != nil {
+		return err
 	}
 	return checkMemory(need, "list fewer flows, or send no payload")
 }
@@ -59,11 +69,16 @@ func placesOf(hosts []*script.Host) map[*script.Host]hostIndex {
 // startList gives each flow a sender of the same number.
 func (f *Flows) startList() {
 	places := placesOf(f.spec.Hosts)
+	f.triggers = newTriggers(f.spec.List)
 	var waiting []senderID
 	for i, flow := range f.spec.List {
 		id := f.addFlow(senderID(i), pair{places[flow.From], places[flow.To]})
 		messages := f.messagesOf(id)
 		f.senders, f.total = append(f.senders, sender{next: id, unposted: messages}), f.total+messages
+		if flow.After != nil {
+			f.due, f.untriggered = append(f.due, vtime.Never), f.untriggered+messages
+			continue
+		}
 		f.due, waiting = append(f.due, f.began.Add(flow.Start)), append(waiting, senderID(i))
 	}
 	slices.SortStableFunc(waiting, func(a, b senderID) int { return cmp.Compare(f.due[a], f.due[b]) })

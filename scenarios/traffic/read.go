@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -25,17 +26,27 @@ func ReadList(r *script.Run, path, text string) ([]Flow, error) {
 	for _, note := range file.Notes {
 		r.Warnf("%s", note)
 	}
-	list := make([]Flow, len(file.Rows))
-	for i, row := range file.Rows {
-		from, fromErr := hosts.find(row.From)
-		to, toErr := hosts.find(row.To)
-		if err = cmp.Or(fromErr, toErr); err == nil && from == to {
-			err = fmt.Errorf("the flow goes from %s to itself", shortName(r, from))
-		}
+	rows := slices.DeleteFunc(file.Rows, hosts.isComment)
+	if len(rows) == 0 {
+		return nil, fmt.Errorf("%s: %w", path, flowfile.ErrNoFlow)
+	}
+	triggers := map[flowfile.TriggerID]*Trigger{}
+	for id, t := range file.Triggers {
+		triggers[id] = &Trigger{Name: fmt.Sprint(id), Count: t.Count, Multishot: t.Multishot}
+	}
+	list := make([]Flow, len(rows))
+	for i, row := range rows {
+		from, to, err := hosts.findEnds(row)
 		if err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", path, row.Line, err)
 		}
-		list[i] = Flow{Name: row.Name, From: from, To: to, Bytes: row.Bytes, Start: row.Start}
+		list[i] = Flow{
+			Name: row.Name, From: from, To: to, Bytes: row.Bytes, Start: row.Start,
+			After: triggers[row.After], OnSent: triggers[row.OnSent], OnDelivered: triggers[row.OnDelivered],
+		}
+	}
+	if at, err := checkTriggers(list); err != nil {
+		return nil, fmt.Errorf("%s:%d: %w", path, rows[at].Line, err)
 	}
 	return list, nil
 }
@@ -58,6 +69,21 @@ func newDirectory(r *script.Run) *directory {
 		}
 	}
 	return d
+}
+
+func (d *directory) isComment(row flowfile.Row) bool {
+	isHost := func(h flowfile.Host) bool { return strings.HasPrefix(h.Text, "#") && d.called[h.Text] != nil }
+	return row.Doubtful && !isHost(row.From) && !isHost(row.To)
+}
+
+func (d *directory) findEnds(row flowfile.Row) (from, to *script.Host, err error) {
+	from, fromErr := d.find(row.From)
+	to, toErr := d.find(row.To)
+	err = cmp.Or(fromErr, toErr)
+	if err == nil && from == to {
+		err = fmt.Errorf("the flow goes from %s to itself", shortName(d.run, from))
+	}
+	return from, to, err
 }
 
 func (d *directory) find(written flowfile.Host) (h *script.Host, err error) {

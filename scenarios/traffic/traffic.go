@@ -26,6 +26,9 @@ type Flows struct {
 	arrivals    []poisson       // by sender, under Load
 	lastArrival vtime.Time
 
+	triggers    triggers
+	untriggered int // messages of the flows that wait for a trigger
+
 	total, completed int
 	travelling       int // datagrams that are neither delivered nor lost
 	ledger
@@ -119,6 +122,7 @@ func (f *Flows) complete(c verbs.Completion) {
 		if c.Status == verbs.Success {
 			f.auditDelivery(m, &c)
 			f.timeDelivery(m, &c)
+			f.followDelivery(m.flow())
 		}
 	} else if f.auditSend(m, c.Status) {
 		f.timeSend(m, &c)
@@ -129,12 +133,16 @@ func (f *Flows) complete(c verbs.Completion) {
 		f.senders[index].open--
 		f.completed++
 		f.fill(index)
+		f.followSend(m.flow())
 	}
 	f.reviewEnd()
 }
 
+// isQuiet reports whether nothing is under way, or will be.
+func (f *Flows) isQuiet() bool { return f.completed+f.untriggered == f.total && f.travelling == 0 }
+
 func (f *Flows) reviewEnd() {
-	if f.completed == f.total && f.travelling == 0 && len(f.owed) == 0 {
+	if f.isQuiet() && len(f.owed) == 0 {
 		f.done.Finish()
 	}
 }

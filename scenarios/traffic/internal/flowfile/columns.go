@@ -103,6 +103,16 @@ func readHeader(cells []string, separator rune) (*layout, error) {
 	return l, nil
 }
 
+// firstField returns "" if the first column has no effect.
+func (l *layout) firstField() field {
+	for f, c := range l.columns { // at most one is first
+		if c.index == 0 {
+			return f
+		}
+	}
+	return ""
+}
+
 func (l *layout) cell(r record, f field) string {
 	if c, found := l.columns[f]; found && c.index < len(r.cells) {
 		return r.cells[c.index]

@@ -1,10 +1,12 @@
 package flowfile
 
 import (
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,26 +21,32 @@ type record struct {
 var (
 	// Excel reads a first line such as "sep=;". The rows show as much.
 	separatorLine = regexp.MustCompile(`(?i)^"?sep=.`)
-	commentLine   = regexp.MustCompile(`(?m)^[ \t]*#.*`)
-	cellError     = regexp.MustCompile(`^#(?:N/?[AV]|[A-Z/0]+[!?])[,;\t|]`)
 )
 
 // maxTitleRows is how far down a header or a first flow is looked for.
 const maxTitleRows = 20
 
 func parseCSV(text string) (*File, error) {
-	text = commentLine.ReplaceAllStringFunc(separatorLine.ReplaceAllString(text, ""), uncomment)
+	text, hashed := setHashLinesAside(separatorLine.ReplaceAllString(text, ""))
 	separator := findSeparator(text)
 	next := records(text, separator)
 	file, columns := new(File), (*layout)(nil)
 	var titles []record
 	for {
 		r, err := next()
+		until := r.line
+		if errors.Is(err, io.EOF) {
+			until = math.MaxInt
+		}
+		if bad := hashed.readBefore(until, file, cmp.Or(columns, fixedLayout(4, separator))); bad != nil {
+			return nil, bad
+		}
 		switch {
 		case errors.Is(err, io.EOF) && columns == nil && len(titles) > 0, len(titles) > maxTitleRows,
 			len(titles) > 1 && isFlow(titles[len(titles)-1].cells):
 			return nil, explainFirstRow(titles, separator)
 		case errors.Is(err, io.EOF):
+			file.Notes = append(file.Notes, hashed.notes()...)
 			return file, nil
 		case err != nil:
 			return nil, err
@@ -63,16 +71,6 @@ func parseCSV(text string) (*File, error) {
 			return nil, lineError{r.line, err}
 		}
 	}
-}
-
-// uncomment keeps a header that is written as a comment, as numpy does, and a row that starts with a spreadsheet's error.
-func uncomment(line string) string {
-	line = strings.TrimLeft(line, " \t")
-	cells := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(separators, r) })
-	if _, err := readHeader(cells, ','); err == nil || cellError.MatchString(line) {
-		return line
-	}
-	return ""
 }
 
 const separators = ",;\t|"

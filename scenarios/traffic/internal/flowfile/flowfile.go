@@ -13,9 +13,10 @@ import (
 
 // File is what a list says, with its hosts as they are written.
 type File struct {
-	Rows  []Row
-	Nodes int      // that a matrix is for; 0 in a CSV file
-	Notes []string // on what was passed over
+	Rows     []Row
+	Nodes    int // that a matrix is for; 0 in a CSV file
+	Triggers map[TriggerID]Trigger
+	Notes    []string // on what was passed over
 }
 
 // Row is one flow.
@@ -25,6 +26,19 @@ type Row struct {
 	From, To Host
 	Bytes    int
 	Start    vtime.Duration
+	// Doubtful marks a line whose source starts with #. It is a comment unless a host has that name.
+	Doubtful bool
+
+	After, OnSent, OnDelivered TriggerID // 0 for none
+}
+
+// TriggerID is a trigger's number in a connection matrix.
+type TriggerID int
+
+// Trigger is what some flows wait for, and others activate.
+type Trigger struct {
+	Count     int // of the activations that fire it
+	Multishot bool
 }
 
 // Host is a source or a destination.
@@ -50,6 +64,9 @@ var (
 	matrixStart = regexp.MustCompile(`^(?:\s|#.*\n)*(?:(?:Nodes|Connections|Triggers|Failures)[ \t]+\d+[ \t]*(?:[\n#]|$)|\d+->\d)`)
 )
 
+// ErrNoFlow is for a file that has only a header or comments.
+var ErrNoFlow = errors.New("the file lists no flow")
+
 // Parse tells the format by the content. Its errors name the file and the line.
 func Parse(path, text string) (*File, error) {
 	text = lineEnds.Replace(text)
@@ -62,7 +79,7 @@ func Parse(path, text string) (*File, error) {
 		return nil, fmt.Errorf("%s:%d: %w", path, at.line, at.error)
 	}
 	if err == nil && len(file.Rows) == 0 {
-		err = errors.New("the file lists no flow")
+		err = ErrNoFlow
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -81,10 +98,11 @@ type lineError struct {
 // textMark is how a spreadsheet is told that a cell is text.
 const textMark = "'"
 
-// AsText returns a cell that no spreadsheet takes for a formula or a number, and that Parse reads back.
+// AsText returns a cell that no spreadsheet takes for a formula or a number, nor Parse for a comment or an index.
 func AsText(name string) string {
-	_, err := strconv.ParseFloat(name, 64)
-	if start := strings.TrimSpace(name); err == nil || strings.IndexAny(start, "=+-@"+textMark) == 0 {
+	start := strings.TrimSpace(name)
+	_, err := strconv.ParseFloat(strings.Replace(start, ",", ".", 1), 64)
+	if err == nil || strings.IndexAny(start, "=+-@#"+textMark) == 0 {
 		return textMark + name
 	}
 	return name

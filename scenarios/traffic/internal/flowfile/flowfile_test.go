@@ -45,37 +45,43 @@ func TestTheSameFlowsInManyForms(t *testing.T) {
 
 func TestWhatIsUnclearIsRefusedWithItsLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                                       "f: the file lists no flow",
-		head:                                     "f: the file lists no flow",
-		head + "\n0,1,4096,10":                   `f:3: start is "10": that needs a unit`,
-		head + "0,1,4KB,0":                       `f:2: bytes is "4KB": that could count in 1000s or in 1024s`,
-		head + "0,1,1.000,0":                     "f:2: bytes is \"1.000\": that could have thousands or a fraction",
-		head + "0,1,\"1,000\",0":                 "f:2: bytes is \"1,000\": that could have thousands or a fraction",
-		"0;1;8;1.500us":                          "f:1: start is \"1.500us\": that could have thousands or a fraction",
-		"0,1,4,000":                              "f:1: start is \"000\": that looks like the end of a number",
-		head + "0,1,-1,0":                        "f:2: bytes is \"-1\": it must be a whole number from 0",
-		head + "0,1,1,-1us":                      "f:2: start is \"-1us\": \"-1us\" is negative",
-		head + "0,1,NaN,0":                       "f:2: bytes is \"NaN\": expected a number",
-		head + "0,1,8,":                          "f:2: the row has no start",
-		head + "0,1,8,1,5us":                     "f:2: the row has 5 cells",
-		head + "0,1,8,0\n\"2,3,8,0\n":            "f:3: extraneous or missing \"",
-		head + "#N/A,1,,0":                       "f:2: the row has no bytes",
-		"src,dst,bytes,begin\n0,1,8,1us":         `f:1: the header has no column start, which "begin" may be meant for`,
-		"src,dst,bytes,size\n0,1,8,8":            `f:1: both "bytes" and "size" could be`,
-		"src,dst,start\n0,1,0":                   "f:1: the header has no column bytes",
-		"a,b,c,d\n0,1,8,0\n" + head + "0,1,8,0":  "f:1: expected a header",
-		"0 1 4096 0":                             "f:1: expected a header",
-		"0->1 start 0 size 8":                    "f:1: the lines Nodes and Connections must come first",
-		matrixHead:                               "f: the matrix has 0 connections, but its line Connections says 1",
-		matrixHead + "0->4 start 0 size 8":       `f:3: there is no node "4"`,
-		matrixHead + "0->1 start 0.5 size 8":     "f:3: start is \"0.5\", but must be a whole number of picoseconds",
-		matrixHead + "0->1 start 0 size 0":       "f:3: size 0",
-		matrixHead + "0->1 size 8":               "f:3: a connection needs a start and a size",
-		matrixHead + "0->1 start 0 size":         `f:3: "size" must come once, with a value`,
-		matrixHead + "0->1 start 0 prio 1":       `f:3: "prio" is not supported`,
-		matrixHead + "0->1 id 1 trigger 1":       "f:3: triggers are not supported",
-		matrixHead + "Triggers 2":                "f:3: triggers are not supported",
-		matrixHead + "failure switch_type AGG 1": "f:3: failures are not supported",
+		"":                                             "f: the file lists no flow",
+		head:                                           "f: the file lists no flow",
+		head + "\n0,1,4096,10":                         `f:3: start is "10": that needs a unit`,
+		head + "0,1,4KB,0":                             `f:2: bytes is "4KB": that could count in 1000s or in 1024s`,
+		head + "0,1,1.000,0":                           "f:2: bytes is \"1.000\": that could have thousands or a fraction",
+		head + "0,1,\"1,000\",0":                       "f:2: bytes is \"1,000\": that could have thousands or a fraction",
+		"0;1;8;1.500us":                                "f:1: start is \"1.500us\": that could have thousands or a fraction",
+		"0,1,4,000":                                    "f:1: start is \"000\": that looks like the end of a number",
+		head + "0,1,-1,0":                              "f:2: bytes is \"-1\": it must be a whole number from 0",
+		head + "0,1,1,-1us":                            "f:2: start is \"-1us\": \"-1us\" is negative",
+		head + "0,1,NaN,0":                             "f:2: bytes is \"NaN\": expected a number",
+		head + "0,1,8,":                                "f:2: the row has no start",
+		head + "0,1,8,1,5us":                           "f:2: the row has 5 cells",
+		head + "0,1,8,0\n\"2,3,8,0\n":                  "f:3: extraneous or missing \"",
+		head + "#N/A,1,,0":                             "f:2: the row has no bytes",
+		"src,dst,bytes,begin\n0,1,8,1us":               `f:1: the header has no column start, which "begin" may be meant for`,
+		"src,dst,bytes,size\n0,1,8,8":                  `f:1: both "bytes" and "size" could be`,
+		"src,dst,start\n0,1,0":                         "f:1: the header has no column bytes",
+		"a,b,c,d\n0,1,8,0\n" + head + "0,1,8,0":        "f:1: expected a header",
+		"0 1 4096 0":                                   "f:1: expected a header",
+		"0->1 start 0 size 8":                          "f:1: the lines Nodes and Connections must come first",
+		matrixHead:                                     "f: the matrix has 0 connections, but its line Connections says 1",
+		matrixHead + "0->4 start 0 size 8":             `f:3: there is no node "4"`,
+		matrixHead + "0->1 start 0.5 size 8":           "f:3: start is \"0.5\", but must be a whole number of picoseconds",
+		matrixHead + "0->1 start 0 size 0":             "f:3: size 0",
+		matrixHead + "0->1 size 8":                     "f:3: a connection needs a start and a size",
+		matrixHead + "0->1 start 0 size":               `f:3: "size" must come once, with a value`,
+		matrixHead + "0->1 start 0 prio 1":             `f:3: "prio" is not supported`,
+		matrixHead + "0->1 id 1 trigger 1":             "f:3: a connection needs a start and a size, or a trigger",
+		matrixHead + "0->1 trigger 1 size 8":           "f:3: there is no trigger 1",
+		matrixHead + "0->1 start 5 trigger 1 size 8":   "f:3: a connection cannot have both",
+		matrixHead + "0->1 start 0 size 8\nTriggers 2": "f: the matrix has 0 triggers, but its line Triggers says 2",
+		matrixHead + "trigger id 1":                    "f:3: a trigger needs an id above 0, and one of",
+		matrixHead + "trigger id 1 barrier":            "f:3: a barrier needs a count",
+		matrixHead + "trigger id 1 oneshot\ntrigger multishot id 1": "f:4: trigger 1 is declared twice",
+		"id,src,dst,bytes\n#1,0,1,4KB":                              `f:2: bytes is "4KB"`,
+		matrixHead + "failure switch_type AGG 1":                    "f:3: failures are not supported",
 	} {
 		if got := summary(text); !strings.HasPrefix(got, want) {
 			t.Errorf("%q gave %s, want %s", text, got, want)
@@ -84,7 +90,7 @@ func TestWhatIsUnclearIsRefusedWithItsLine(t *testing.T) {
 }
 
 func TestNamesStayText(t *testing.T) {
-	for name, want := range map[string]string{"H0": "H0", "a-b": "a-b", "=1+1": "'=1+1", "+a": "'+a", "-a": "'-a", "\t@a": "'\t@a", "007": "'007", "1e5": "'1e5", "'a": "''a"} {
+	for name, want := range map[string]string{"H0": "H0", "#1": "'#1", "a-b": "a-b", "=1+1": "'=1+1", "+a": "'+a", "-a": "'-a", "\t@a": "'\t@a", "007": "'007", "1e5": "'1e5", "'a": "''a"} {
 		file, err := Parse("f", AsText(name)+",b,1\n")
 		if AsText(name) != want || err != nil || file.Rows[0].From.Text != name {
 			t.Errorf("%q was written as %q, and read back as %v, %v", name, AsText(name), file, err)

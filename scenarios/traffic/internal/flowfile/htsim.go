@@ -9,19 +9,16 @@ import (
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
-var (
-	errTriggers = errors.New("triggers are not supported: give each connection a start or, for a ring, run the scenario allreduce")
-	errFailures = errors.New("failures are not supported, since they name htsim's own switches: use a run file's faults")
-)
+var errFailures = errors.New("failures are not supported, since they name htsim's own switches: use a run file's faults")
 
 // matrix is a connection matrix, as far as it has been read.
 type matrix struct {
 	File
-	connections int // that it says it has
+	connections, triggers int // that it says it has
 }
 
 func parseMatrix(text string) (*File, error) {
-	m, number := new(matrix), 0
+	m, number := &matrix{File: File{Triggers: map[TriggerID]Trigger{}}}, 0
 	for line := range strings.Lines(text) {
 		number++
 		line, _, _ = strings.Cut(line, "#")
@@ -34,7 +31,24 @@ func parseMatrix(text string) (*File, error) {
 	if m.connections != len(m.Rows) {
 		return nil, fmt.Errorf("the matrix has %d connections, but its line Connections says %d", len(m.Rows), m.connections)
 	}
+	if err := m.checkTriggers(); err != nil {
+		return nil, err
+	}
 	return &m.File, nil
+}
+
+func (m *matrix) checkTriggers() error {
+	for _, row := range m.Rows {
+		for _, id := range []TriggerID{row.After, row.OnSent, row.OnDelivered} {
+			if _, known := m.Triggers[id]; id != 0 && !known {
+				return lineError{row.Line, fmt.Errorf("there is no trigger %d: it needs a line such as trigger id %[1]d oneshot", id)}
+			}
+		}
+	}
+	if m.triggers != len(m.Triggers) {
+		return fmt.Errorf("the matrix has %d triggers, but its line Triggers says %d", len(m.Triggers), m.triggers)
+	}
+	return nil
 }
 
 func (m *matrix) readLine(number int, words []string) (err error) {
@@ -44,10 +58,10 @@ func (m *matrix) readLine(number int, words []string) (err error) {
 		m.Nodes, err = count("Nodes", rest)
 	case "Connections":
 		m.connections, err = count("Connections", rest)
-	case "Triggers", "trigger":
-		if rest != "0" {
-			err = errTriggers
-		}
+	case "Triggers":
+		m.triggers, err = count("Triggers", rest)
+	case "trigger":
+		err = m.readTrigger(words[1:])
 	case "Failures", "failure":
 		if rest != "0" {
 			err = errFailures
@@ -66,6 +80,43 @@ func count(what, text string) (int, error) {
 	return n, nil
 }
 
+// readTrigger takes the words in any order, as htsim does.
+func (m *matrix) readTrigger(words []string) error {
+	numbers, kinds := map[string]int{}, []string(nil)
+	for ; len(words) > 0; words = words[1:] {
+		switch key := words[0]; key {
+		case "oneshot", "multishot", "barrier":
+			kinds = append(kinds, key)
+		case "id", "count":
+			if _, twice := numbers[key]; twice || len(words) == 1 {
+				return fmt.Errorf("%q must come once, with a value", key)
+			}
+			words = words[1:]
+			n, err := count(key, words[0])
+			if err != nil {
+				return err
+			}
+			numbers[key] = n
+		default:
+			return fmt.Errorf("%q is not supported: a trigger has an id, a kind and, if it is a barrier, a count", key)
+		}
+	}
+	id := TriggerID(numbers["id"])
+	switch _, twice := m.Triggers[id]; {
+	case id == 0 || len(kinds) != 1:
+		return errors.New("a trigger needs an id above 0, and one of oneshot, multishot and barrier")
+	case twice:
+		return fmt.Errorf("trigger %d is declared twice", id)
+	case kinds[0] != "barrier":
+		m.Triggers[id] = Trigger{Count: 1, Multishot: kinds[0] == "multishot"}
+	case numbers["count"] == 0:
+		return errors.New("a barrier needs a count above 0")
+	default:
+		m.Triggers[id] = Trigger{Count: numbers["count"]}
+	}
+	return nil
+}
+
 func (m *matrix) readConnection(number int, words []string) error {
 	from, to, isConnection := strings.Cut(words[0], "->")
 	switch {
@@ -81,6 +132,9 @@ func (m *matrix) readConnection(number int, words []string) error {
 	}
 	row, seen := Row{Line: number, From: Host{from, Index}, To: Host{to, Index}}, map[string]bool{}
 	for words = words[1:]; len(words) > 0; words = words[2:] {
+		if words[0] == "addon" { // the one word without a value
+			return errors.New("addon is not supported: give each connection its own size")
+		}
 		if len(words) == 1 || seen[words[0]] {
 			return fmt.Errorf("%q must come once, with a value", words[0])
 		}
@@ -89,8 +143,11 @@ func (m *matrix) readConnection(number int, words []string) error {
 		}
 		seen[words[0]] = true
 	}
-	if !seen["start"] || !seen["size"] {
-		return errors.New("a connection needs a start and a size")
+	if !seen["start"] && row.After == 0 || !seen["size"] {
+		return errors.New("a connection needs a start and a size, or a trigger and a size")
+	}
+	if row.Start > 0 && row.After != 0 {
+		return errors.New("a connection cannot have both a start and a trigger")
 	}
 	m.Rows = append(m.Rows, row)
 	return nil
@@ -108,10 +165,19 @@ func (r *Row) setAttribute(key, value string) (err error) {
 		if r.Start, err = vtime.ParseDuration(value + "ps"); err != nil {
 			err = fmt.Errorf("start is %q, but must be a whole number of picoseconds, within 100 days", value)
 		}
-	case "trigger", "send_done_trigger", "recv_done_trigger", "addon":
-		err = errTriggers
+	case "trigger":
+		r.After, err = readTriggerID(key, value)
+	case "send_done_trigger":
+		r.OnSent, err = readTriggerID(key, value)
+	case "recv_done_trigger":
+		r.OnDelivered, err = readTriggerID(key, value)
 	default:
-		err = fmt.Errorf("%q is not supported: a connection may have an id, a start and a size", key)
+		err = fmt.Errorf("%q is not supported: a connection may have an id, a start, a size and triggers", key)
 	}
 	return err
+}
+
+func readTriggerID(key, value string) (TriggerID, error) {
+	n, err := count(key, value)
+	return TriggerID(n), err
 }

@@ -1,0 +1,90 @@
+package flowfile
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/ibsim/ibsim/internal/suggest"
+)
+
+// hashLines is the lines of a CSV file that start with #. Most are comments, but a name may start so too.
+type hashLines struct {
+	unread         []hashLine
+	taken, skipped []string // the numbers of the lines that could be either, for the notes
+}
+
+type hashLine struct {
+	number int
+	text   string
+}
+
+var cellError = regexp.MustCompile(`^#(?:N/?[AV]|[A-Z/0]+[!?])[,;\t|]`)
+
+// setHashLinesAside blanks them, since a comment need not be well-formed CSV.
+func setHashLinesAside(text string) (rest string, aside *hashLines) {
+	var kept strings.Builder
+	aside = new(hashLines)
+	number, quoted := 0, false
+	for line := range strings.Lines(text) {
+		number++
+		if trimmed := strings.TrimLeft(line, " \t"); !quoted && strings.HasPrefix(trimmed, "#") {
+			line = trimmed
+			if !isNoComment(line) {
+				aside.unread = append(aside.unread, hashLine{number, line})
+				line = "\n"
+			}
+		}
+		quoted = quoted != (strings.Count(line, `"`)%2 == 1)
+		kept.WriteString(line)
+	}
+	return kept.String(), aside
+}
+
+// isNoComment tells a header that is written as a comment, as numpy does, and a row that starts with a spreadsheet's error.
+func isNoComment(line string) bool {
+	cells := strings.FieldsFunc(strings.TrimSpace(line), func(r rune) bool { return strings.ContainsRune(separators, r) })
+	_, err := readHeader(cells, ',')
+	return err == nil || cellError.MatchString(line)
+}
+
+// readBefore adds the flows among the lines before some line.
+func (h *hashLines) readBefore(number int, file *File, l *layout) error {
+	for ; len(h.unread) > 0 && h.unread[0].number < number; h.unread = h.unread[1:] {
+		if err := h.read(h.unread[0], file, l); err != nil {
+			return lineError{h.unread[0].number, err}
+		}
+	}
+	return nil
+}
+
+func (h *hashLines) read(line hashLine, file *File, l *layout) error {
+	r, err := records(line.text, l.separator)()
+	if isRow := err == nil && strings.IndexAny(l.cell(r, size), "0123456789") == 0; !isRow {
+		return nil
+	}
+	r.line = line.number
+	switch first := l.firstField(); {
+	case first == source || first == destination:
+		if file.add(l, r) == nil {
+			file.Rows[len(file.Rows)-1].Doubtful = true
+		}
+	case first == start:
+	case strings.HasPrefix(r.cells[0], "# "):
+		h.skipped = append(h.skipped, fmt.Sprint(line.number))
+	default:
+		h.taken = append(h.taken, fmt.Sprint(line.number))
+		return file.add(l, r)
+	}
+	return nil
+}
+
+func (h *hashLines) notes() (notes []string) {
+	if len(h.taken) > 0 {
+		notes = append(notes, "these lines were read as flows whose names start with # (a comment has a space after it): "+suggest.List(h.taken))
+	}
+	if len(h.skipped) > 0 {
+		notes = append(notes, "these lines look like flows, but were skipped as comments (write '# for a name that starts so): "+suggest.List(h.skipped))
+	}
+	return notes
+}
