@@ -81,7 +81,19 @@ type Part struct {
 	Posted        vtime.Time
 	Offset, Total uint32
 	Traced        uint32 // the message's number in the run's trace; 0 without one
+	// Resend says why the packet is sent again, or is 0. It is for metrics and observers: no transport acts on it.
+	Resend ResendCause
 }
+
+// ResendCause is what made a transport send a packet again.
+type ResendCause uint8
+
+// The causes.
+const (
+	AfterGap     ResendCause = iota + 1 // a NAK, or the answer to a later packet, showed one to be missing
+	AfterTimeout                        // a timer expired
+	AfterRNR                            // the receiver was not ready
+)
 
 // Bytes returns the packet's size on the wire, from LRH to VCRC.
 func (p *Packet) Bytes() int {

@@ -45,10 +45,11 @@ const (
 	RDMHandshake                    // lists an endpoint's features
 	RDMHello                        // only provokes a handshake (a write of no bytes)
 	RDMPing                         // only provokes the device's answer
+	RDMProbe                        // follows overdue packets, so that its answer shows whether they are lost. It has no PSN of its own
 )
 
 func (k RDMKind) String() string {
-	return wordFor(uint8(k), "request", "data", "grant", "done", "abort", "denied", "dropped", "handshake", "hello", "ping")
+	return wordFor(uint8(k), "request", "data", "grant", "done", "abort", "denied", "dropped", "handshake", "hello", "ping", "probe")
 }
 
 // RDMVerb is what an operation does.

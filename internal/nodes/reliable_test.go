@@ -58,7 +58,7 @@ func TestRCLatencyWithAndWithoutATimeout(t *testing.T) {
 		toywire.Want(t, "delivery", latencies(p.recvs), delivery)
 		toywire.Want(t, "completion", latencies(p.sends), delivery+starLatency(30))
 		n := uint64(losses)
-		toywire.Equal(t, "stats", r.Totals().Stats, verbs.Stats{DataPackets: n + 1, Retransmits: n, Timeouts: n})
+		toywire.Equal(t, "stats", r.Totals().Stats, verbs.Stats{DataPackets: n + 1, Retransmits: n, Timeouts: n, AfterTimeout: n})
 	}
 }
 
@@ -160,7 +160,7 @@ func TestRDMQueueAndResendByHandOnAFabric(t *testing.T) {
 	toywire.Want(t, "statuses", toywire.Statuses(p.sends), verbs.Success)
 	toywire.Want(t, "receives", ids(p.recvs), 7)
 	toywire.Equal(t, "posted", r.Totals().Posted, 1)
-	toywire.Equal(t, "stats", r.Totals().Stats, verbs.Stats{DataPackets: 9, Retransmits: 8, RNRNaks: 8})
+	toywire.Equal(t, "stats", r.Totals().Stats, verbs.Stats{DataPackets: 9, Retransmits: 8, RNRNaks: 8, AfterRNR: 8})
 }
 
 func TestRDMGivesUpOnADeadFabric(t *testing.T) {

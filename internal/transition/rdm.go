@@ -10,6 +10,9 @@ const (
 	RDMLateAnswer
 	RDMEarlierAttempt
 	RDMOvertaken
+	RDMProbed
+	RDMProbeInVain
+	RDMProbeFindsLoss
 	RDMTimedOut
 	RDMPaused
 	RDMUnreachable
@@ -44,7 +47,10 @@ var rdmNames = [rdmEnd]string{
 	RDMLateAnswer:      "the device ignores an answer for a packet no longer in flight",
 	RDMEarlierAttempt:  "the device gets an answer to an earlier attempt",
 	RDMOvertaken:       "the device takes a packet for lost, as later ones are answered",
-	RDMTimedOut:        "the device's timer resends the oldest packet",
+	RDMProbed:          "the device's timer expires, and it sends a probe",
+	RDMProbeInVain:     "the answer to a probe shows that no packet was lost",
+	RDMProbeFindsLoss:  "the answer to a probe shows that packets were lost",
+	RDMTimedOut:        "the device's timer expires on a lossy path, and it resends the oldest packet",
 	RDMPaused:          "the device pauses a packet after an RNR NAK",
 	RDMUnreachable:     "the device gives up a peer that never answered",
 	RDMUnresponsive:    "the device gives up a peer that no longer answers",

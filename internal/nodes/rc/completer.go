@@ -41,7 +41,7 @@ func (q *QP) handleResponse(now vtime.Time, p *wire.Packet) {
 	default:
 		q.reach(transition.RCNakGoesBack)
 		q.refill()
-		q.goBack()
+		q.goBack(wire.AfterGap)
 	}
 }
 
@@ -63,7 +63,7 @@ func (q *QP) handleGap(now vtime.Time) {
 	if !q.missed {
 		q.reach(transition.RCResponseMissed)
 		q.missed = true
-		q.spendRetry(now)
+		q.spendRetry(now, wire.AfterGap)
 	}
 }
 
@@ -93,7 +93,7 @@ func (q *QP) handleFetched(now vtime.Time, p *wire.Packet) {
 }
 
 func (q *QP) handleRNRNak(now vtime.Time, pause wire.RNRTimer) {
-	if q.paused {
+	if q.hold == paused {
 		q.reach(transition.RCPausedAlready)
 		return // the answer to an earlier copy
 	}
@@ -106,8 +106,8 @@ func (q *QP) handleRNRNak(now vtime.Time, pause wire.RNRTimer) {
 		q.rnrRetries--
 	}
 	q.reach(transition.RCPaused)
-	q.goBack()
-	q.paused, q.deadline = true, now.Add(pause.Duration())
+	q.goBack(wire.AfterRNR)
+	q.hold, q.deadline = paused, now.Add(pause.Duration())
 }
 
 // restartTimer runs the ACK timer if an answer is due, and stops it otherwise.
@@ -125,30 +125,33 @@ func (q *QP) Deadline() vtime.Time { return q.deadline }
 func (q *QP) HandleTimeout(now vtime.Time) {
 	switch {
 	case now < q.deadline:
-	case q.paused:
+	case q.hold == paused:
 		q.reach(transition.RCPauseEnded)
-		q.goBack()
+		q.goBack(wire.AfterRNR)
 	default:
 		q.reach(transition.RCTimedOut)
 		q.context.Stats.Timeouts++
-		q.spendRetry(now)
+		q.spendRetry(now, wire.AfterTimeout)
 	}
 }
 
-func (q *QP) spendRetry(now vtime.Time) {
+func (q *QP) spendRetry(now vtime.Time, cause wire.ResendCause) {
 	if q.retries == 0 {
 		q.reach(transition.RCRetryExceeded)
 		q.fail(now, verbs.RetryExceeded)
 		return
 	}
 	q.retries--
-	q.goBack()
+	q.goBack(cause)
 }
 
 // goBack sends again from the oldest packet not acknowledged. The timer starts anew with the resends.
-func (q *QP) goBack() {
+func (q *QP) goBack(cause wire.ResendCause) {
 	q.next, q.due, q.current = q.unacked, 0, 0
-	q.paused, q.halted, q.deadline = false, false, vtime.Never
+	q.goneBack, q.hold, q.deadline = cause, noHold, vtime.Never
+	if cause == wire.AfterTimeout {
+		q.hold = probing
+	}
 }
 
 func (q *QP) refill() { q.retries, q.rnrRetries = q.retry, q.rnrRetry }
@@ -160,7 +163,7 @@ func (q *QP) advance(now vtime.Time, to serial) {
 	}
 	q.due = max(q.due-int32(to-q.unacked), 0)
 	q.unacked, q.next = to, max(q.next, to)
-	q.paused, q.halted, q.missed = false, false, false
+	q.hold, q.missed = noHold, false
 	q.refill()
 	r := q.requests.At(0)
 	if to < r.end() {

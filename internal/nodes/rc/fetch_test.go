@@ -53,7 +53,7 @@ func TestReadAsksAgainForItsTailAcrossThePSNWrap(t *testing.T) {
 		region.Remote(0, 4*mtu+1), region.Remote(2*mtu, 2*mtu+1))
 	toywire.Want(t, "responses", w.PSNs(response), top-1, top, 0, 1, 2, 0, 1, 2)
 	toywire.Equal(t, "right bytes", bytes.Equal(into, data), true)
-	toywire.Want(t, "stats", []verbs.Stats{a.stats, b.stats}, verbs.Stats{}, verbs.Stats{DataPackets: 8, Retransmits: 3})
+	toywire.Want(t, "stats", []verbs.Stats{a.stats, b.stats}, verbs.Stats{}, verbs.Stats{DataPackets: 8, Retransmits: 3, AfterGap: 3})
 	// The fourth response shows the gap; a round trip later the last three come again.
 	toywire.Want(t, "completion", toywire.Times(a.requests), roundTrip+3*toywire.Spacing+roundTrip+2*toywire.Spacing)
 }

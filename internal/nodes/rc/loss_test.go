@@ -18,7 +18,7 @@ func TestGapDrawsOneNakAndGoesBackN(t *testing.T) {
 	p.Settle()
 	toywire.Want(t, "NAKs", p.PSNs(toywire.Nak), 2)
 	toywire.Want(t, "data", p.PSNs(toywire.Data), 0, 1, 2, 3, 4, 5, 2, 3, 4, 5)
-	toywire.Equal(t, "stats", p.a.Stats, verbs.Stats{DataPackets: 10, Retransmits: 4})
+	toywire.Equal(t, "stats", p.a.Stats, verbs.Stats{DataPackets: 10, Retransmits: 4, AfterGap: 4})
 	// Packet 3 shows the gap; a round trip later packets 2 to 5 leave again.
 	toywire.Want(t, "completion", toywire.Times(p.a.Sends), 3*toywire.Spacing+roundTrip+3*toywire.Spacing+roundTrip)
 }
@@ -43,17 +43,21 @@ func TestLaterAckCoversALostOne(t *testing.T) {
 
 func TestLossesThatCostExactlyOneTimeout(t *testing.T) {
 	const sending = 3 * toywire.Spacing // from the first of four packets to the last, which starts the timer
+	// After a timeout the oldest packet goes alone, and its ACK tells how many are left to resend.
+	resending := func(packets vtime.Duration) vtime.Duration {
+		return roundTrip + (packets-1)*toywire.Spacing + roundTrip
+	}
 	for name, c := range map[string]struct {
 		lose []toywire.Match
 		want vtime.Duration
 	}{
-		"last packet": {[]toywire.Match{toywire.Data.PSN(3)}, sending + timeout + sending + roundTrip},
-		"last ACK":    {[]toywire.Match{toywire.Ack}, sending + timeout + sending + roundTrip},
-		"NAK":         {[]toywire.Match{toywire.Data.PSN(1), toywire.Nak}, sending + timeout + sending + roundTrip},
+		"last packet": {[]toywire.Match{toywire.Data.PSN(3)}, sending + timeout + resending(1)},
+		"last ACK":    {[]toywire.Match{toywire.Ack}, sending + timeout + roundTrip},
+		"NAK":         {[]toywire.Match{toywire.Data.PSN(1), toywire.Nak}, sending + timeout + resending(3)},
 		// The NAK for packet 0 comes of packet 1. There is no second one.
 		"same packet twice": {
 			[]toywire.Match{toywire.Data.PSN(0), toywire.Data.PSN(0)},
-			toywire.Spacing + roundTrip + sending + timeout + sending + roundTrip,
+			toywire.Spacing + roundTrip + sending + timeout + resending(3),
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -94,6 +98,15 @@ func TestRetryAllowsOneMoreAttemptThenFlushes(t *testing.T) {
 		toywire.Want(t, "sends", p.a.Statuses(), verbs.RetryExceeded, verbs.Flushed, verbs.Flushed, verbs.Flushed)
 		toywire.Equal(t, "deliveries", len(p.b.Recvs), 0)
 	}
+}
+
+func TestADeadPeerCostsOnePacketForEachRetry(t *testing.T) {
+	p := newPair(t)
+	p.Cut = true
+	p.send(40*mtu, 40*mtu)
+	p.Settle()
+	toywire.Want(t, "sends", p.a.Statuses(), verbs.RetryExceeded, verbs.Flushed)
+	toywire.Equal(t, "stats", p.a.Stats, verbs.Stats{DataPackets: 87, Retransmits: 7, AfterTimeout: 7, Timeouts: 8})
 }
 
 func TestRetryLimitsOnlyConsecutiveTimeouts(t *testing.T) {
@@ -151,7 +164,7 @@ func TestLateAnswersCostNothing(t *testing.T) {
 	p.Run(10 * roundTrip)
 	p.send(40 * mtu) // under way when the NAK's copy comes
 	p.Settle()
-	toywire.Equal(t, "stats", p.a.Stats, verbs.Stats{DataPackets: 44, Retransmits: 2})
+	toywire.Equal(t, "stats", p.a.Stats, verbs.Stats{DataPackets: 44, Retransmits: 2, AfterGap: 2})
 }
 
 func TestEachGapDrawsItsOwnNak(t *testing.T) {

@@ -81,13 +81,6 @@ func (q *QP) address(p *wire.Packet) { p.DLID, p.DestQP, p.SL = q.peer.LID, q.pe
 
 func (q *QP) reach(id transition.ID) { q.context.Transitions.Reach(id) }
 
-func (q *QP) countData(resent bool) {
-	q.context.Stats.DataPackets++
-	if resent {
-		q.context.Stats.Retransmits++
-	}
-}
-
 // Warm reads the oldest request into the cache.
 func (q *QP) Warm() warm.Sum {
 	if q.requests.Len() == 0 {

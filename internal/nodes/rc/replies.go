@@ -1,6 +1,7 @@
 package rc
 
 import (
+	"cmp"
 	"encoding/binary"
 
 	"github.com/ibsim/ibsim/fabric/wire"
@@ -20,8 +21,9 @@ type fetch struct {
 	// request starts, which goes next, and the first never sent.
 	packets, start, next, fresh int
 
-	asked  verbs.Posted   // of a read: the latest request
-	result *wire.Operands // of an atomic
+	asked  verbs.Posted     // of a read: the latest request
+	cause  wire.ResendCause // of that request
+	result *wire.Operands   // of an atomic
 }
 
 func (f *fetch) due() bool { return f.next < f.packets }
@@ -159,6 +161,7 @@ func (q *QP) repeatFetch(now vtime.Time, p, reply *wire.Packet) (replied bool) {
 		q.reach(transition.RCAtomicRepeated)
 	}
 	f.asked, f.start = askedBy(p), p.PSN.Since(f.psn)
+	f.cause = cmp.Or(p.Part.Resend, wire.AfterGap) // a copy of the first request looks like the report of a gap
 	q.replies.seek(f, f.start)
 	return q.replyAtOnce(now, p, reply)
 }
@@ -204,7 +207,10 @@ func (q *QP) fillResponse(f *fetch, p *wire.Packet) (allowed bool) {
 		}
 		f.asked.Fill(p, f.next-f.start, int(q.mtu))
 		p.Opcode, p.Operands = responseOpcode(f.next == f.start, f.next+1 == f.packets), nil
-		q.countData(f.next < f.fresh)
+		if f.next < f.fresh {
+			p.Part.Resend = f.cause
+		}
+		q.context.Stats.CountData(p)
 	}
 	q.address(p)
 	p.PSN, p.Syndrome = f.psn.Add(f.next), wire.Ack

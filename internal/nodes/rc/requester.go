@@ -44,16 +44,34 @@ type requester struct {
 	current  int32      // the index of the request that holds next
 	due      int32      // the packets from unacked up to the last that asked for an answer
 
-	retries, rnrRetries uint8 // left
-	fetching            uint8 // reads and atomics sent and not completed
-	paused              bool
-	halted              bool // at a faulty request, until those before it have completed
+	retries, rnrRetries uint8            // left
+	fetching            uint8            // reads and atomics sent and not completed
+	goneBack            wire.ResendCause // why next was last lowered
+	hold                hold
 	missed              bool // a response, and has asked again; more signs of the same gap mean nothing
 	fence               bool // for the next request posted
 }
 
+// hold is what keeps a requester from sending all that it has. Progress ends it.
+type hold uint8
+
+const (
+	noHold hold = iota
+	paused      // after an RNR NAK
+	halted      // at a faulty request, until those before it have completed
+	// After a timeout it resends one packet and waits for an answer, as qib does. So a dead peer costs a packet for each retry.
+	probing
+)
+
+func (q *QP) held() bool {
+	if q.hold == probing {
+		return q.next > q.unacked
+	}
+	return q.hold != noHold
+}
+
 func (q *QP) mayRequest() bool {
-	if int(q.current) == q.requests.Len() || q.paused || q.halted {
+	if int(q.current) == q.requests.Len() || q.held() {
 		return false
 	}
 	r := q.requests.At(int(q.current))
@@ -70,7 +88,8 @@ func (q *QP) mayRequest() bool {
 func (q *QP) nextRequest(now vtime.Time, p *wire.Packet) bool {
 	r := q.requests.At(int(q.current))
 	if status := q.check(r); status != verbs.Success {
-		if q.halted = true; q.current == 0 {
+		q.hold = halted
+		if q.current == 0 {
 			q.fail(now, status)
 		}
 		return false
@@ -110,15 +129,25 @@ func (q *QP) fillSegment(r *request, p *wire.Packet) {
 	r.Fill(p, index, int(q.mtu))
 	immediate := last && r.Operands != nil && r.Operands.HasImmediate
 	p.Opcode = segment{r.op == verbs.Write, index == 0, last, immediate}.opcode()
-	p.AckReq = last || uint32(index+1)%uint32(q.config.AckEvery) == 0
-	q.countData(q.next < q.fresh)
+	p.AckReq = last || q.hold == probing || uint32(index+1)%uint32(q.config.AckEvery) == 0
+	p.Part.Resend = q.resendCause()
+	q.context.Stats.CountData(p)
 	q.next++
+}
+
+// resendCause returns 0 if the next packet is a new one.
+func (q *QP) resendCause() wire.ResendCause {
+	if q.next == q.fresh {
+		return 0
+	}
+	return q.goneBack
 }
 
 // fillFetch asks for an atomic, or for as much of a read as is still missing.
 func (q *QP) fillFetch(r *request, p *wire.Packet) {
 	arrived := int(q.next-r.first) * int(q.mtu)
 	r.FillRange(p, arrived, 0)
+	p.Part.Resend = q.resendCause()
 	if arrived > 0 {
 		q.reach(transition.RCReadResumed)
 		tail, _ := iov.Remotes{iov.Remote(r.Operands.Remote[0])}.Consume(arrived) // some is missing, so some is left
@@ -147,7 +176,7 @@ func (q *QP) Waiting() string {
 	}
 	r, cause := q.requests.At(0), "an ACK"
 	switch {
-	case q.paused:
+	case q.hold == paused:
 		cause = "a receive buffer (RNR)"
 	case q.state == SQD && q.drained():
 		cause = "its queue pair to leave SQD"

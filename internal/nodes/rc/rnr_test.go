@@ -24,7 +24,7 @@ func TestRNRNakPausesForAsLongAsTheResponderAsks(t *testing.T) {
 	toywire.Want(t, "time to the resend", p.Gaps(toywire.Data.PSN(0)), roundTrip+longest)
 	toywire.Want(t, "RNR NAKs", p.PSNs(toywire.RNRNak), 0)
 	toywire.Want(t, "NAKs for the packets behind", p.PSNs(toywire.Nak))
-	toywire.Equal(t, "sender's stats", p.a.Stats, verbs.Stats{DataPackets: 6, Retransmits: 3})
+	toywire.Equal(t, "sender's stats", p.a.Stats, verbs.Stats{DataPackets: 6, Retransmits: 3, AfterRNR: 3})
 	toywire.Equal(t, "receiver's stats", p.b.Stats, verbs.Stats{RNRNaks: 1})
 }
 

@@ -31,6 +31,9 @@ func (e *Endpoint) handleData(p *peer, in, reply *wire.Packet) (replied bool) {
 		e.reach(transition.RDMUnknownPeer)
 		return answer(in, unknownPeerNak, reply)
 	}
+	if in.RDM.Kind == wire.RDMProbe {
+		return answerProbe(in, reply)
+	}
 	p.forgetBefore(in.PSN.Add(-int(in.RDM.Lag)))
 	i := -1 // for the next PSN in order, which needs no hole unless it is refused
 	if in.PSN != p.unseen {

@@ -20,15 +20,14 @@ type deviceSender struct {
 	resendAt    vtime.Time
 	retryAt     vtime.Time // the end of the first RNR pause
 	silentSince vtime.Time // vtime.Never unless an answer is owed
-	answered    bool       // ever
-	givenUp     bool       // and the provider does not know yet
+	lossy       bool       // a packet has been lost, and no resend since has turned out needless
+	probeDue    bool
+	answered    bool // ever
+	givenUp     bool // and the provider does not know yet
 }
 
 // maxLag bounds how far new PSNs may run ahead of one that is stuck.
 const maxLag = math.MaxUint16
-
-// reorderTolerance is how many later transmissions may be answered first.
-const reorderTolerance = 3
 
 func (d *deviceSender) move(k *packet, to packetState) {
 	d.states[k.state]--
@@ -39,22 +38,38 @@ func (d *deviceSender) move(k *packet, to packetState) {
 func (d *deviceSender) hasResend() bool { return d.states[lost]+d.states[resumed] > 0 }
 
 func (e *Endpoint) canSend(p *peer) bool {
-	if p.hasResend() {
+	if p.hasResend() || p.probeDue {
 		return true
 	}
 	return (p.reposts.count > 0 || p.controls.count > 0 && !p.backingOff || p.hasFresh()) && p.flight.count < e.config.Window &&
 		!p.givenUp && (p.flight.first == nil || p.nextPSN.Since(p.flight.first.psn) <= maxLag)
 }
 
-// transmit sends what canSend promised: a resend, else a new packet.
+// transmit sends what canSend promised: a probe, else a resend, else a new packet.
 func (e *Endpoint) transmit(p *peer, out *wire.Packet) {
+	if p.probeDue {
+		e.sendProbe(p, out)
+	} else {
+		e.sendPacket(p, out)
+	}
+	if p.resendAt == vtime.Never {
+		p.resendAt = e.now.Add(e.timeout(p))
+	}
+	p.silentSince = min(p.silentSince, e.now)
+}
+
+func (e *Endpoint) address(p *peer, path uint8, out *wire.Packet) {
+	out.DLID, out.DestQP, out.SL = p.address.LID+wire.LID(path), p.address.QPN, e.config.SL
+	out.RDM.From, out.RDM.To, out.AckReq = e.connID, p.address.ConnID, true
+}
+
+func (e *Endpoint) sendPacket(p *peer, out *wire.Packet) {
 	k := p.flight.first
 	if p.hasResend() {
 		for k.state != lost && k.state != resumed {
 			k = k.next
 		}
 		k.attempt++
-		k.resent = true
 		k.path++ // its last path may be dead
 		p.move(k, unanswered)
 	} else {
@@ -65,19 +80,15 @@ func (e *Endpoint) transmit(p *peer, out *wire.Packet) {
 	k.order, k.at, k.path = p.sent, e.now, k.path&(1<<e.lmc-1)
 
 	e.fill(p, k, out)
-	out.DLID, out.DestQP, out.SL = p.address.LID+wire.LID(k.path), p.address.QPN, e.config.SL
-	out.PSN, out.AckReq = k.psn, true
-	out.RDM.From, out.RDM.To = e.connID, p.address.ConnID
-	out.RDM.Attempt, out.RDM.Lag = k.attempt, uint16(k.psn.Since(p.flight.first.psn))
+	e.address(p, k.path, out)
+	out.PSN, out.RDM.Attempt, out.RDM.Lag = k.psn, k.attempt, uint16(k.psn.Since(p.flight.first.psn))
+	out.Part.Resend = k.resend
+	if k.resend == 0 && k.metRNR {
+		out.Part.Resend = wire.AfterRNR
+	}
 	if !out.IsControl() {
-		if e.context.Stats.DataPackets++; k.resent || k.metRNR {
-			e.context.Stats.Retransmits++
-		}
+		e.context.Stats.CountData(out)
 	}
-	if p.resendAt == vtime.Never {
-		p.resendAt = e.now.Add(p.roundTrip.timeout(e.config))
-	}
-	p.silentSince = min(p.silentSince, e.now)
 }
 
 // admit gives the provider's next packet a PSN.
@@ -92,13 +103,17 @@ func (e *Endpoint) admit(p *peer) *packet {
 		k = e.cutFresh(p)
 	}
 	k.psn, p.nextPSN = p.nextPSN, p.nextPSN.Add(1)
-	k.state, k.attempt, k.resent, k.rnrRetries = unanswered, 0, false, uint8(e.config.RNRRetry)
+	k.state, k.attempt, k.resend, k.rnrRetries = unanswered, 0, 0, uint8(e.config.RNRRetry)
 	p.states[unanswered]++
 	p.flight.push(k)
 	return k
 }
 
 func (e *Endpoint) handleAnswer(p *peer, answer *wire.Packet) {
+	if answer.RDM.Kind == wire.RDMProbe {
+		e.handleProbeAnswer(p, answer)
+		return
+	}
 	var previous *packet
 	k := p.flight.first
 	for k != nil && k.psn != answer.PSN {
@@ -121,6 +136,7 @@ func (e *Endpoint) handleAnswer(p *peer, answer *wire.Packet) {
 		e.markOvertaken(p, k)
 	} else {
 		e.reach(transition.RDMEarlierAttempt)
+		p.lossy = false
 	}
 	end := func(status verbs.Status) {
 		p.states[k.state]--
@@ -144,26 +160,12 @@ func (e *Endpoint) handleAnswer(p *peer, answer *wire.Packet) {
 		p.retryAt = min(p.retryAt, k.at)
 	}
 
-	p.answered, p.resendAt, p.silentSince = true, vtime.Never, vtime.Never
+	p.answered, p.probeDue, p.resendAt, p.silentSince = true, false, vtime.Never, vtime.Never
 	if p.states[unanswered] > 0 {
-		p.resendAt = e.now.Add(p.roundTrip.timeout(e.config))
+		p.resendAt = e.now.Add(e.timeout(p))
 	}
 	if p.states[unanswered]+p.states[lost] > 0 {
 		p.silentSince = e.now
-	}
-}
-
-// markOvertaken takes for lost what left well before a packet that has been answered.
-// Another path may be slower, so a packet there is given a whole timeout.
-func (e *Endpoint) markOvertaken(p *peer, answered *packet) {
-	timeout := p.roundTrip.timeout(e.config)
-	for k := p.flight.first; k != nil && (k != answered || answered.resent); k = k.next {
-		lead, earlier := int32(answered.order-k.order), answered.at.Sub(k.at)
-		overtaken := earlier >= timeout || k.path == answered.path && (lead >= reorderTolerance || earlier > p.roundTrip.mean/4)
-		if k.state == unanswered && overtaken {
-			e.reach(transition.RDMOvertaken)
-			p.move(k, lost)
-		}
 	}
 }
 
@@ -181,24 +183,10 @@ func (e *Endpoint) expireDeviceTimers(p *peer) {
 		return
 	}
 	if p.resendAt <= now {
-		e.context.Stats.Timeouts++
-		e.reach(transition.RDMTimedOut)
-		p.probe()
+		e.expireResendTimer(p)
 	}
 	if p.retryAt <= now {
 		p.resume(now)
-	}
-}
-
-// probe resends one packet only: its answer will show which of the others are lost.
-func (d *deviceSender) probe() {
-	d.resendAt = vtime.Never
-	d.roundTrip.timedOut()
-	for k := d.flight.first; k != nil; k = k.next {
-		if k.state == unanswered {
-			d.move(k, lost)
-			return
-		}
 	}
 }
 
@@ -207,6 +195,7 @@ func (d *deviceSender) resume(now vtime.Time) {
 	for k := d.flight.first; k != nil; k = k.next {
 		if k.state == paused && k.at <= now {
 			d.move(k, resumed)
+			k.resend = wire.AfterRNR
 		} else if k.state == paused {
 			d.retryAt = min(d.retryAt, k.at)
 		}

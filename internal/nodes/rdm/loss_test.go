@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/nodes/toywire"
 	"github.com/ibsim/ibsim/internal/nodes/verbs"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -17,7 +18,7 @@ func TestOnlyLostPacketsAreResent(t *testing.T) {
 	p.Settle()
 
 	toywire.Want(t, "PSNs", p.PSNs(toywire.Data), 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 2, 5)
-	toywire.Equal(t, "stats", p.a.Stats, verbs.Stats{DataPackets: 12, Retransmits: 2})
+	toywire.Equal(t, "stats", p.a.Stats, verbs.Stats{DataPackets: 12, Retransmits: 2, AfterGap: 2})
 }
 
 func TestLostResendIsFoundByLaterAcksToo(t *testing.T) {
@@ -26,7 +27,7 @@ func TestLostResendIsFoundByLaterAcksToo(t *testing.T) {
 	p.send(200 * mtu)
 	p.Settle()
 
-	toywire.Equal(t, "stats", p.a.Stats, verbs.Stats{DataPackets: 203, Retransmits: 3})
+	toywire.Equal(t, "stats", p.a.Stats, verbs.Stats{DataPackets: 203, Retransmits: 3, AfterGap: 3})
 }
 
 func TestResendAfterLostAckNeedsNoBuffer(t *testing.T) {
@@ -36,9 +37,9 @@ func TestResendAfterLostAckNeedsNoBuffer(t *testing.T) {
 	p.send(1)
 	p.Settle()
 
-	toywire.Want(t, "ACKs", p.PSNs(toywire.Ack), 0, 0)
+	toywire.Want(t, "ACKs", p.PSNs(toywire.Ack), 0, 0, 0) // the second is the probe's
 	toywire.Want(t, "delivery", toywire.Times(p.b.Recvs), toywire.Latency)
-	toywire.Want(t, "completion", toywire.Times(p.a.Sends), ms+roundTrip)
+	toywire.Want(t, "completion", toywire.Times(p.a.Sends), ms+2*roundTrip)
 }
 
 func TestLaterMessagesWaitForALateOne(t *testing.T) {
@@ -86,7 +87,8 @@ func TestTimerIsAtLeast20usAndDoubles(t *testing.T) {
 	p.send(1)
 	p.Settle()
 
-	toywire.Want(t, "gaps", p.Gaps(message(id)), 20*us, 40*us, 80*us, 160*us)
+	// The first loss takes a probe to prove. From then on the path is known to be lossy.
+	toywire.Want(t, "gaps", p.Gaps(message(id)), 20*us+roundTrip, 20*us, 40*us, 80*us)
 	toywire.Want(t, "gaps after an answer", p.Gaps(message(id+1)), 20*us)
 	toywire.Equal(t, "timeouts", p.a.Stats.Timeouts, 5)
 }
@@ -106,13 +108,33 @@ func TestTimerFollowsTheRoundTrip(t *testing.T) {
 	}
 }
 
+func isProbe(p *wire.Packet) bool { return p.Opcode == wire.RDMDirect && p.RDM.Kind == wire.RDMProbe }
+
+func TestAQueueOfAnyLengthIsNotTakenForLoss(t *testing.T) {
+	// The timer starts at 20 us and doubles, so probe n leaves after 20 us × (2^n - 1).
+	for queueing, probes := range map[vtime.Duration]uint64{3 * ms: 7, 500 * ms: 14} {
+		p := newPair(t)
+		p.warmUp(0)
+		p.Delay(toywire.Data, queueing)
+		for range probes {
+			p.Delay(isProbe, queueing)
+		}
+		p.send(1)
+		p.Settle()
+
+		if stats := p.a.Stats; stats.Probes != probes || stats.Retransmits+stats.Timeouts > 0 {
+			t.Errorf("behind a queue of %v: %+v", queueing, stats)
+		}
+	}
+}
+
 func TestLostTailCostsOneTimeout(t *testing.T) {
 	p := newPair(t)
 	p.Lose(5, toywire.Data)
 	p.send(5 * mtu)
 	p.Settle()
 
-	toywire.Equal(t, "stats", p.a.Stats, verbs.Stats{DataPackets: 10, Retransmits: 5, Timeouts: 1})
+	toywire.Equal(t, "stats", p.a.Stats, verbs.Stats{DataPackets: 10, Retransmits: 5, Timeouts: 1, Probes: 1, AfterTimeout: 5})
 }
 
 func TestPeerThatNeverAnswersIsGivenUpAfter2s(t *testing.T) {
@@ -121,7 +143,7 @@ func TestPeerThatNeverAnswersIsGivenUpAfter2s(t *testing.T) {
 	p.send(1, 100*mtu, 1)
 	p.Settle()
 
-	toywire.Want(t, "gaps", p.Gaps(message(0)), ms, 2*ms, 4*ms, 8*ms, 16*ms, 32*ms, 64*ms, 128*ms, 256*ms, 512*ms)
+	toywire.Want(t, "gaps between probes", p.Gaps(isProbe), 2*ms, 4*ms, 8*ms, 16*ms, 32*ms, 64*ms, 128*ms, 256*ms, 512*ms)
 	toywire.Want(t, "statuses", p.a.Statuses(), slices.Repeat([]verbs.Status{verbs.Unreachable}, 3)...)
 	toywire.Want(t, "completions", toywire.Times(p.a.Sends), 2*vtime.Second, 2*vtime.Second, 2*vtime.Second)
 }
@@ -155,11 +177,11 @@ func TestFailedMessageDoesNotBlockLaterOnes(t *testing.T) {
 func TestSilentPeerDoesNotFailOthers(t *testing.T) {
 	p := newPair(t)
 	c := open(t, p.Wire, 1)
-	p.Lose(11, message(0))
+	p.Lose(12, message(0)) // its probes are answered, which is no progress
 	p.send(1)
 	p.a.Send(c.End, 1)
 	p.Settle()
 
-	toywire.Want(t, "statuses", p.a.Statuses(), verbs.Success, verbs.Unreachable)
+	toywire.Want(t, "statuses", p.a.Statuses(), verbs.Success, verbs.Unresponsive)
 	toywire.Want(t, "completions", toywire.Times(p.a.Sends), toywire.Spacing+roundTrip, 2*vtime.Second)
 }

@@ -56,8 +56,8 @@ type packet struct {
 	// The device's state, fresh at each post.
 	state      packetState
 	rnrRetries uint8
-	resent     bool
-	path       uint8 // which of the peer's LIDs it last went to
+	resend     wire.ResendCause // why it was last to be sent again; 0 if it never was
+	path       uint8            // which of the peer's LIDs it last went to
 	attempt    uint16
 	psn        wire.PSN
 	order      uint32     // of its last transmission, among all to this peer

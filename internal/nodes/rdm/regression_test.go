@@ -88,9 +88,9 @@ func TestLosingTheLastPacketOrItsAckCostsOneTimeout(t *testing.T) {
 		p.send(4 * mtu)
 		p.Settle()
 
-		// The timer restarts at the ACK of the third packet.
+		// The timer restarts at the ACK of the third packet. Then come a probe and the resend.
 		last := p.a.Sends[len(p.a.Sends)-1]
-		toywire.Equal(t, "time to complete", last.At.Sub(last.Posted), 2*toywire.Spacing+roundTrip+20*us+roundTrip)
+		toywire.Equal(t, "time to complete", last.At.Sub(last.Posted), 2*toywire.Spacing+roundTrip+20*us+2*roundTrip)
 		toywire.Want(t, "timeouts and resends", []uint64{p.a.Stats.Timeouts, p.a.Stats.Retransmits}, 1, 1)
 	}
 }
@@ -105,7 +105,7 @@ func TestLosingANakAndThenTheResendRecovers(t *testing.T) {
 	p.Settle()
 
 	toywire.Want(t, "statuses", p.a.Statuses(), verbs.Success)
-	toywire.Want(t, "gaps", p.Gaps(toywire.Data), ms, 2*ms)
+	toywire.Want(t, "gaps", p.Gaps(toywire.Data), ms+roundTrip, ms)
 }
 
 func TestMessageIDsAndPSNsCrossTheirWrap(t *testing.T) {

@@ -45,7 +45,7 @@ func TestQueueAndResendByHand(t *testing.T) {
 	p.Settle()
 	p.wantQueue(t, "at the end", 0)
 	toywire.Want(t, "statuses", p.a.Statuses(), verbs.Success)
-	toywire.Equal(t, "stats", p.a.Stats, verbs.Stats{DataPackets: 5, Retransmits: 4})
+	toywire.Equal(t, "stats", p.a.Stats, verbs.Stats{DataPackets: 5, Retransmits: 4, AfterRNR: 4})
 	toywire.Equal(t, "refusals", p.b.Stats.RNRNaks, 4)
 }
 

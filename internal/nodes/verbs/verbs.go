@@ -20,7 +20,26 @@ type Stats struct {
 	DataPackets uint64 // payload packets handed to a port, resends included
 	Retransmits uint64
 	Timeouts    uint64
+	Probes      uint64 // of RDM's device
 	RNRNaks     uint64
+
+	AfterGap, AfterTimeout, AfterRNR uint64 // Retransmits by cause
+}
+
+// CountData counts a payload packet as it leaves.
+func (s *Stats) CountData(p *wire.Packet) {
+	s.DataPackets++
+	switch p.Part.Resend {
+	case wire.AfterGap:
+		s.AfterGap++
+	case wire.AfterTimeout:
+		s.AfterTimeout++
+	case wire.AfterRNR:
+		s.AfterRNR++
+	default:
+		return
+	}
+	s.Retransmits++
 }
 
 // Context is what a transport shares with its owner.
