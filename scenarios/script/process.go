@@ -24,6 +24,7 @@ type process struct {
 	progress func() float64 // of that wait; may be nil
 	woken    bool
 	started  bool
+	holdUp   holdUp
 }
 
 type scheduler struct {

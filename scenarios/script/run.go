@@ -9,7 +9,6 @@ import (
 	"github.com/ibsim/ibsim/internal/instruments"
 	"github.com/ibsim/ibsim/internal/nodes"
 	smcore "github.com/ibsim/ibsim/internal/nodes/sm"
-	"github.com/ibsim/ibsim/internal/quantile"
 	simcore "github.com/ibsim/ibsim/internal/sim"
 	"github.com/ibsim/ibsim/internal/tracing"
 	"github.com/ibsim/ibsim/nodes/rc"
@@ -59,18 +58,18 @@ type Run struct {
 	outages     outages
 
 	scheduler
-	invariants   invariants
-	checks       []Check
-	reached      map[string]int // the scenario's own transitions
-	metrics      map[string]float64
-	ownLatencies *quantile.Sketch
-	log          []string
-	unlogged     int
-	warnings     []string
-	badInput     error
-	failure      string // why the run did not get to its end
-	panicked     bool
-	interrupted  bool
+	invariants  invariants
+	checks      []Check
+	reached     map[string]int // the scenario's own transitions
+	metrics     map[string]float64
+	sendAudit   sendAudit
+	log         []string
+	unlogged    int
+	warnings    []string
+	badInput    error
+	failure     string // why the run did not get to its end
+	panicked    bool
+	interrupted bool
 }
 
 func (r *Run) powerOn(o Options) {
