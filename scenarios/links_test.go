@@ -72,7 +72,7 @@ func TestACreditLoopIsNeverSilent(t *testing.T) {
 		"head_of_queue_lifetime=0x14 transport=ud bytes=4096 messages=500": {"FAILED", "stuck", "S0:2 waits for credits from S1:3 on VL0"},
 		"": {"PASSED", "discarded at the head of a queue, at S", "credit loop"},
 	} {
-		o := options(t, "", 1, "pattern=shift bytes=1MiB messages=2 buffer=16KiB limit=5s "+settings)
+		o := options(t, "", 1, "routing=minhop pattern=shift bytes=1MiB messages=2 buffer=16KiB limit=5s "+settings)
 		o.Topology = ringOfSeven(t)
 		result, err := script.Execute(scenarios.Traffic(), o)
 		if err != nil {

@@ -28,7 +28,7 @@ func topoCommand() *cobra.Command {
 links and separate subnets. Or export it, as a net file or for Graphviz.
 
 Files: the output of ibnetdiscover, also with -g or -p; ibdiagnet's .ibnetdiscover file;
-the classic ibsim's net files; ibdm's .topo files.
+the classic ibsim's net files; ibdm's .topo files; the ns-3 topologies of HPCC and SimAI.
 Generators, with their defaults; each also takes speed and width:
   star:hosts=2
   fattree:k=4

@@ -5,21 +5,12 @@ import (
 	"regexp"
 )
 
-const useIbnetdiscover = ", not a topology that can be read; save the output of ibnetdiscover"
-
 // unreadable lists the lines that describe a fabric in a way that the reader at work does
 // not take. To pass over one of them could give a smaller fabric than the file's.
 var unreadable = []struct {
 	line  *regexp.Regexp
 	cause string
 }{
-	{regexp.MustCompile(`^(\x1f\x{fffd}\x08|PK\x03\x04|BZh\d1AY|\x{fffd}7zXZ|\(\x{fffd}/\x{fffd})`), "this is a compressed file; unpack it first"},
-	{regexp.MustCompile(`^(Switch|Ca|Rt)\s*: 0x\w+ ports \d+`), "this is a list of nodes without cables" + useIbnetdiscover},
-	{regexp.MustCompile(`^(Switch|CA):\s.*:$|\]\s+==\(.*\)==>`), "this is the output of iblinkinfo" + useIbnetdiscover},
-	{regexp.MustCompile(`^\{ (CA|SW|RT)\S* Ports:`), "this is OpenSM's subnet.lst" + useIbnetdiscover},
-	{regexp.MustCompile(`^Unicast lids \[`), "these are forwarding tables" + useIbnetdiscover},
-	{regexp.MustCompile(`^START_(NODES|RUN_INFO)$`), "this is ibdiagnet's database; give its .ibnetdiscover file"},
-	{regexp.MustCompile(`^SwitchName=`), "this is Slurm's topology.conf" + useIbnetdiscover},
 	{tableRow, "a row of ibnetdiscover -p does not mix with another format"},
 	{
 		regexp.MustCompile(`^(CA|SW|RT)\s+\d+\s+\d+(\s|$)|0x[0-9a-f]{16} \( '`),

@@ -1,6 +1,7 @@
 package netfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/internal/textfile"
 )
 
@@ -21,8 +23,8 @@ const (
 var (
 	includeLine = regexp.MustCompile(`^(?i:include)(?:\s*"([^"]+)"|\s+([^\s"“'<#]+))\s*(?:#.*)?$`)
 	moduleLine  = regexp.MustCompile(`^(?i:module)\s*=\s*"([^"#@]*)"\s*(?:#.*)?$`)
-	aliasLine   = regexp.MustCompile(`^@\s*\[\s*(\d+)\s*\]\s*"([^"#@]+)"([^#]*)(?:#(.*))?$`)
-	doLine      = regexp.MustCompile(`^do\s+(\S[a-zA-Z]*)\s*(.*)$`)
+	aliasLine   = regexp.MustCompile(`^@\s*\[\s*(\d+)[^"#]*"([^"#@]+)"([^#]*)(?:#(.*))?$`)
+	doLine      = regexp.MustCompile(`^do\s+(!|\S[a-zA-Z]*)\s*(.*)$`)
 	oddSetting  = regexp.MustCompile(`^(\w+)\s*=\s*\d\w*\s*(?:#.*)?$`)
 )
 
@@ -33,35 +35,57 @@ type extras struct {
 	bytes    int
 	module   string
 	aliases  map[string]portLine
-	links    [][2]portLine // made by do Link
+	links    []link // made by do Link
+	linkedAt map[*topo.Port]place
+	unlinked []link // taken out again by do Unlink
 }
 
 type openFile struct{ name, realPath string }
 
-func (r *netReader) readFile(s *source) error {
+// push notes that a file is being read, until leave.
+func (r *netReader) push(s *source) error {
 	realPath, _ := r.disk.realPath(s.name) // a pipe has none
 	r.reading, r.bytes = append(r.reading, openFile{s.name, realPath}), r.bytes+s.bytes
 	if r.bytes > textfile.MaxBytes {
 		return errors.New("with what it includes, the file is over the limit of 256 MiB")
 	}
 	r.node = nil
-	err := s.each(r.readLine)
-	r.node, r.reading = nil, r.reading[:len(r.reading)-1]
-	return err
+	return nil
+}
+
+func (r *netReader) leave() {
+	r.node, r.classic, r.reading = nil, classicCursor{}, r.reading[:len(r.reading)-1]
+}
+
+func (r *netReader) readLines(s *source) error {
+	for i, text := range s.lines {
+		r.classic.advance(text, s.indented[i])
+		if text == "" || text[0] == '#' {
+			continue
+		}
+		at, read := place{s.name, i + 1}, r.readLine
+		if r.asClassic && !r.classic.reads {
+			read = r.skipAsClassic
+		}
+		if err := read(at, text); err != nil {
+			return at.ifUnplaced(err)
+		}
+	}
+	return nil
 }
 
 func (r *netReader) readExtra(at place, text string) error {
-	if m := includeLine.FindStringSubmatch(text); m != nil {
-		return r.include(at, m[1]+m[2])
+	if m := r.classic.match(text, includeLine, classicInclude); m != nil {
+		return r.include(at, strings.Join(m[1:], ""))
 	}
-	if m := moduleLine.FindStringSubmatch(text); m != nil {
+	if m := r.classic.match(text, moduleLine, classicModule); m != nil {
 		r.module = m[1]
 		return nil
 	}
 	if m := aliasLine.FindStringSubmatch(text); m != nil {
-		return r.readAlias(at, m[1], m[2], m[3], m[4])
+		return r.readAlias(at, m[2], portText{num: m[1], options: m[3], comment: m[4]})
 	}
-	if m := doLine.FindStringSubmatch(text); m != nil {
+	if m := r.classic.match(text, doLine, classicDo); m != nil {
 		return r.readCommand(at, m[1], m[2])
 	}
 	if m := oddSetting.FindStringSubmatch(text); m != nil && m[1] != "pdebug" {
@@ -70,42 +94,56 @@ func (r *netReader) readExtra(at place, text string) error {
 	return r.passOver(at, text)
 }
 
-func (r *netReader) include(at place, name string) error {
+// enter opens a file that a line names.
+func (r *netReader) enter(at place, name string) (*source, error) {
 	path, realPath, err := r.locate(at, name)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if i := slices.IndexFunc(r.reading, func(f openFile) bool { return f.realPath == realPath }); i >= 0 {
 		var chain []string
 		for _, f := range r.reading[i:] {
 			chain = append(chain, f.name)
 		}
-		return fmt.Errorf("the includes go in a circle: %s includes %s", strings.Join(chain, " includes "), path)
+		return nil, fmt.Errorf("the includes go in a circle: %s includes %s", strings.Join(chain, " includes "), path)
 	}
 	if len(r.reading) > maxNesting {
-		return fmt.Errorf("includes are nested over the limit of %d deep", maxNesting)
+		return nil, fmt.Errorf("includes are nested over the limit of %d deep", maxNesting)
 	}
 	if r.includes++; r.includes > maxIncludes {
-		return errors.New("there are more includes than the limit of 100,000")
+		return nil, errors.New("there are more includes than the limit of 100,000")
 	}
 	s, err := r.open(path)
 	if err != nil {
+		return nil, err
+	}
+	return s, r.push(s)
+}
+
+func (r *netReader) include(at place, name string) error {
+	s, err := r.enter(at, name)
+	if err != nil {
 		return err
 	}
-	if err := r.readFile(s); err != nil {
+	defer r.leave()
+	if err := r.readLines(s); err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(s.lines, isNetLine) {
-		if slices.ContainsFunc(s.lines, func(text string) bool { return text != "" && text[0] != '#' }) {
-			return fmt.Errorf("%s is not a net file: it has no node and no setting", path)
-		}
+	path := s.name
+	switch {
+	case slices.ContainsFunc(s.lines, isNetLine):
+	case !slices.ContainsFunc(s.lines, func(text string) bool { return text != "" && text[0] != '#' }):
 		r.warnf(at, "%s is empty", path)
+	case r.asClassic:
+		r.warnf(at, "%s was passed over: it has no node and no setting", path)
+	default:
+		return cmp.Or(s.otherFormat(), fmt.Errorf("%s is not a net file: it has no node and no setting", path))
 	}
 	return nil
 }
 
 func isNetLine(text string) bool {
-	return slices.ContainsFunc([]*regexp.Regexp{nodeHeader, settingRE, includeLine, moduleLine, doLine},
+	return isLooseHeader(text) || slices.ContainsFunc([]*regexp.Regexp{nodeHeader, settingRE, includeLine, moduleLine, doLine},
 		func(re *regexp.Regexp) bool { return re.MatchString(text) })
 }
 
@@ -131,6 +169,7 @@ func (r *netReader) locate(at place, name string) (path, realPath string, err er
 
 // inModule returns the full name of a node or alias that is named under the current module.
 func (r *netReader) inModule(name string) string {
+	name = cmp.Or(name, "(no id)") // the classic ibsim takes an empty one
 	switch {
 	case strings.HasPrefix(name, "@"):
 		return r.module + name
@@ -141,8 +180,8 @@ func (r *netReader) inModule(name string) string {
 }
 
 // readAlias names a port, so that one line elsewhere can cable it.
-func (r *netReader) readAlias(at place, digits, name, options, comment string) error {
-	end, err := r.ownEnd(at, digits, options)
+func (r *netReader) readAlias(at place, name string, line portText) error {
+	end, err := r.ownEnd(at, line)
 	if err != nil {
 		return err
 	}
@@ -153,15 +192,17 @@ func (r *netReader) readAlias(at place, digits, name, options, comment string) e
 	if r.aliases == nil {
 		r.aliases = map[string]portLine{}
 	}
-	end.rate, err = parseRate(comment)
 	r.aliases[name] = end
-	return err
+	return nil
 }
 
 // resolveAliases lists the far end of each cable that leads to an alias.
 func (r *netReader) resolveAliases() error {
 	for i := range len(r.ends) {
 		end := &r.ends[i]
+		if end.port == nil {
+			continue // it was unlisted
+		}
 		far, found := r.aliases[end.peerID]
 		if !found {
 			if strings.Contains(end.peerID, "@") && r.topology.ByID(end.peerID) == nil {

@@ -72,7 +72,7 @@ func TestBadIncludes(t *testing.T) {
 		{files{"f": "\r\r\n\r\ninclude \"a\"\r\n"}, "f:3: ", `there is no file "a"`},
 		{files{"f": `include "./f"`}, "f:1: ", "circle: f includes f"},
 		{files{"f": `include "a"`, "a": `include "b"`, "b": "\ninclude \"a\""}, "b:2: ", "circle: a includes b includes a"},
-		{files{"f": `include "a"`, "a": pair("", "# lid 1 4xGDR")}, "a:4: ", "unknown link speed"},
+		{files{"f": `include "a"`, "a": pair("", "s=8")}, "a:4: ", "no mask"},
 		{files{"f": pair("", "") + `include "a"`, "a": pair("", "")}, "a:1: ", `already a node "s", on line 1 of f`},
 		{files{"f": pair("", "") + `include "a"`, "a": `[2] "s"[2]`}, "a:1: ", "before any node header"},
 		{files{"f": pair("", "") + `include "a"`, "a": "Not Found"}, "f:5: ", "a is not a net file"},
@@ -123,10 +123,8 @@ func TestMalformedExtras(t *testing.T) {
 		{good + `do Quit`, 5, "no place in a topology"},
 		{good + `do Link "s"[2] "g"[1]`, 5, `no node "g"`},
 		{good + `do Link "s" "h"`, 5, "needs both ports"},
-		{good + `do Link "s"[1] "h"[2]`, 5, "s:1 is used twice"},
-		{good + `do Guid "s" many`, 5, "not a number"},
+		{good + `do Link "s"[1] "h"[2]`, 4, "line 5 cables that to h:2"},
 		{good + `do Baselid "h" 4`, 5, "needs the port"},
-		{good + `do Baselid "s" 49152`, 5, "from 1 to 49151"},
 	})
 }
 

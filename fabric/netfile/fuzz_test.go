@@ -35,6 +35,7 @@ func FuzzOneFile(f *testing.F) {
 		f.Add(read(f, fabrics+sample))
 	}
 	f.Add("width=31\nextspeed=15\nswitchguid+1\n" + pair("s=0 # lid 1 4xQDR", "[ext 1] e=2"))
+	f.Add(hpcc)
 	f.Add("Cougar a CFG: x=R\nP1 -4x-EDR-> Cougar a P2\n")
 	f.Fuzz(func(t *testing.T, text string) { checkParse(t, files{"f": text}) })
 }

@@ -2,7 +2,6 @@ package netfile
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -10,12 +9,15 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/spelling"
 )
 
+const settingKeys = `switchguid|caguid|hcaguids|rtguid|sysimgguid|vendid|devid|width|speed|extspeed`
+
 var (
-	nodeHeader       = regexp.MustCompile(`(?i)^(switch|ca|hca|rt)\s*(\d+)\s*"([^"]*)"\s*(?:#(.*))?$`)
-	settingRE        = regexp.MustCompile(`(?i)^(switchguid|caguid|hcaguids|rtguid|sysimgguid|vendid|devid|width|speed|extspeed)\s*([=+])\s*([^\s(#]*)`)
-	ownLID           = regexp.MustCompile(`\blid\s+(\d+)`)
+	nodeHeader       = regexp.MustCompile(`(?i)^(switch|ca|hca|rt)\s*(\d+)\s*"([^"]*)"([^#]*)(?:#(.*))?$`)
+	settingRE        = regexp.MustCompile(`(?i)^(` + settingKeys + `)\s*([=+])\s*([^\s(#]*)`)
+	ownLID           = regexp.MustCompile(`\blid\s+(0x[0-9a-fA-F]+|\d+)`)
 	ownLMC           = regexp.MustCompile(`\blmc\s+(\d+)`)
 	afterDescription = regexp.MustCompile(`(^|\s)((base|enhanced) port|lid|lmc)\s+\d.*`)
 	// What ibnetdiscover names a node after its type and GUID.
@@ -27,12 +29,19 @@ type netReader struct {
 	*draft
 	listing
 	extras
+	classic classicCursor
 	node    *topo.Node             // whose ports are being listed
 	masksOf []linkMasks            // by node: what its ports enable unless they say otherwise
 	lmcs    [wire.MaxLMC + 1]place // where each LMC first appears
 
+	origins       []guidOrigin // by node
+	masked        int          // GUIDs that are no numbers
+	firstMasked   string
+	firstMaskedAt place
+
 	// Settings for the nodes to come.
 	nextGUID, baseGUID [wire.Router + 1]wire.GUID
+	baseIsMasked       [wire.Router + 1]bool
 	systemGUID         wire.GUID
 	vendorID           uint32
 	deviceID           uint16
@@ -42,47 +51,67 @@ type netReader struct {
 
 func readNet(f *draft, main *source) error {
 	r := &netReader{draft: f}
+	f.isNet = true
 	for t := wire.CA; t <= wire.Router; t++ {
 		r.baseGUID[t], r.nextGUID[t] = topo.FirstGUID(t), topo.FirstGUID(t)
 	}
-	if err := r.readFile(main); err != nil {
+	if err := r.push(main); err != nil {
+		return err
+	}
+	if err := r.readLines(main); err != nil {
 		return err
 	}
 	if err := r.resolveAliases(); err != nil {
 		return err
 	}
+	r.listLinks()
+	f.listsCables = len(r.ends) > 0
 	if err := r.layCables(f); err != nil {
 		return err
 	}
 	if r.awaitsNode.line != 0 {
-		return r.awaitsNode.errorf("no node follows this line: is the file cut off?")
+		r.warnf(r.awaitsNode, "no node follows this line: is the file cut off?")
 	}
 	r.settleLMC()
-	return r.layLinks()
+	r.settleGUIDs()
+	return nil
 }
 
 func (r *netReader) readLine(at place, text string) error {
-	if m := portRE.FindStringSubmatch(text); m != nil {
-		return r.readPort(at, m)
+	if line, found := r.cutPortLine(text); found {
+		return r.readPort(at, line)
 	}
-	if m := settingRE.FindStringSubmatch(text); m != nil {
+	if m := r.classic.match(text, settingRE, classicSetting); m != nil {
 		return r.readSetting(at, strings.ToLower(m[1]), m[2] == "+", m[3])
 	}
 	if m := nodeHeader.FindStringSubmatch(text); m != nil {
-		return r.readNode(at, m[1], m[2], m[3], m[4])
+		ports, _ := strconv.Atoi(m[2]) // digits; too many of them give the largest int, which Add refuses
+		return r.readNode(at, header{m[1], ports, m[3], m[4], m[5]})
+	}
+	if r.classic.reads && isLooseHeader(text) {
+		h, _ := looseHeader(text)
+		r.warnf(at, "as in the classic ibsim, this line was read as %s %d %q", h.word, h.ports, h.id)
+		return r.readNode(at, h)
 	}
 	return r.readExtra(at, text)
 }
 
 func (r *netReader) readSetting(at place, key string, relative bool, text string) error {
-	size := cmp.Or(map[string]int{"vendid": 24, "devid": 16}[key], 64)
-	value, err := strconv.ParseUint(text, 0, size)
-	if err != nil {
-		return fmt.Errorf("%s is %s, which is not a number of up to %d bits, such as 0x1f", key, excerpt(text), size)
+	value, rest := spelling.CNumber(text)
+	isNumber, isGUID := text != "" && rest == "", strings.Contains(key, "guid")
+	if size, limited := map[string]int{"vendid": 24, "devid": 16}[key]; limited && value>>size != 0 {
+		value, isNumber = value&(1<<size-1), false
+	}
+	switch {
+	case isNumber:
+	case isGUID:
+		r.noteMasked(at, text)
+	default:
+		r.warnf(at, "%s is %s, which was read as %#x, as in the classic ibsim", key, excerpt(text), value)
 	}
 	guidOf := func(t wire.NodeType) {
 		if !relative {
-			r.baseGUID[t], value = wire.GUID(value), 0
+			r.baseGUID[t], r.baseIsMasked[t], value = wire.GUID(value), !isNumber, 0
 		}
 		r.nextGUID[t] = r.baseGUID[t] + wire.GUID(value)
 	}
@@ -94,7 +123,10 @@ func (r *netReader) readSetting(at place, key string, relative bool, text string
 	case "rtguid":
 		guidOf(wire.Router)
 	case "sysimgguid":
-		r.systemGUID, r.awaitsNode = wire.GUID(value), at
+		r.systemGUID, r.awaitsNode = 0, at // what is left of a masked one would join separate systems
+		if isNumber {
+			r.systemGUID = wire.GUID(value)
+		}
 	case "vendid":
 		r.vendorID, r.awaitsNode = uint32(value), at
 	case "devid":
@@ -105,34 +137,55 @@ func (r *netReader) readSetting(at place, key string, relative bool, text string
 	return nil
 }
 
-func (r *netReader) readNode(at place, word, count, id, comment string) error {
-	nodeType := map[string]wire.NodeType{"switch": wire.Switch, "ca": wire.CA, "hca": wire.CA, "rt": wire.Router}[strings.ToLower(word)]
-	ports, _ := strconv.Atoi(count) // digits; too many of them give the largest int, which Add refuses
-	n, err := r.add(at, nodeType, r.inModule(id), ports)
+// header is the parts of the line that begins a node.
+type header struct {
+	word          string
+	ports         int
+	id            string
+	rest, comment string // before and after the #
+}
+
+func (r *netReader) readNode(at place, h header) error {
+	nodeType := map[string]wire.NodeType{"switch": wire.Switch, "ca": wire.CA, "hca": wire.CA, "rt": wire.Router}[strings.ToLower(h.word)]
+	n, err := r.add(at, nodeType, r.inModule(h.id), h.ports)
 	if err != nil {
 		return err
 	}
-	guid := r.nextGUID[nodeType]
-	if m := guidInID.FindStringSubmatch(id); m != nil {
-		// More reliable than switchguid=, which ibdiagnet repeats for the chips of one box.
-		guid = parseGUID(m[1])
+	if r.classic.reads {
+		r.classic.portsLeft = h.ports
 	}
+	r.warnOfStray(at, afterDescription.ReplaceAllLiteralString(h.rest, ""))
+	guid, origin := r.nextGUID[nodeType], fromSetting
+	if m := guidInID.FindStringSubmatch(h.id); m != nil && parseGUID(m[1]) != guid {
+		// More reliable than switchguid=, which ibdiagnet repeats for the chips of one box.
+		guid, origin = parseGUID(m[1]), fromID
+	} else if r.baseIsMasked[nodeType] {
+		origin = fromMasked
+	}
+	r.origins = append(r.origins, origin)
 	n.SetGUID(guid)
-	r.nextGUID[nodeType] = n.Ports[ports].GUID + 1
+	r.nextGUID[nodeType] = n.Ports[h.ports].GUID + 1
 	n.SystemGUID, n.VendorID, n.DeviceID = cmp.Or(r.systemGUID, n.GUID), r.vendorID, r.deviceID
 	r.node, r.systemGUID, r.vendorID, r.awaitsNode = n, 0, 0, place{}
 	r.masksOf = append(r.masksOf, r.enabled)
 
-	before, description, after := splitQuoted(comment)
-	if !strings.Contains(comment, `"`) { // as before 2007, and in the classic ibsim
-		description = strings.TrimSpace(afterDescription.ReplaceAllLiteralString(comment, ""))
+	before, description, after := splitQuoted(h.comment)
+	if !strings.Contains(h.comment, `"`) { // as before 2007, and in the classic ibsim
+		description = strings.TrimSpace(afterDescription.ReplaceAllLiteralString(h.comment, ""))
 	}
 	n.Description = cmp.Or(description, n.ID)
 	if nodeType == wire.Switch {
-		n.EnhancedPort0 = strings.Contains(before+after, "enhanced")
-		n.Ports[0].LID = parseLID(before + after)
+		n.EnhancedPort0 = strings.Contains(h.rest+before+after, "enhanced")
+		n.Ports[0].LID = parseLID(h.rest + " " + before + after)
 	}
 	return nil
+}
+
+// warnOfStray tells of text after a name that means nothing, and that the classic ibsim passes over too.
+func (r *netReader) warnOfStray(at place, text string) {
+	if text = strings.TrimSpace(text); strings.Trim(text, ",; \t") != "" {
+		r.warnf(at, "%s was passed over; a comment starts with #", excerpt(text))
+	}
 }
 
 // splitQuoted cuts at the first and the last quote, since a description may hold quotes itself.
@@ -153,7 +206,11 @@ func parseGUID(digits string) wire.GUID {
 // parseLID gives 0 where the text shows no usable LID, as before a fabric's first sweep.
 func parseLID(text string) wire.LID {
 	if m := ownLID.FindStringSubmatch(text); m != nil {
-		if n, err := strconv.ParseUint(m[1], 10, 16); err == nil && wire.LID(n).IsUnicast() {
+		digits, base := m[1], 10
+		if hex, found := strings.CutPrefix(digits, "0x"); found {
+			digits, base = hex, 16
+		}
+		if n, err := strconv.ParseUint(digits, base, 16); err == nil && wire.LID(n).IsUnicast() {
 			return wire.LID(n)
 		}
 	}
@@ -161,15 +218,16 @@ func parseLID(text string) wire.LID {
 }
 
 // setAddress notes the LID and LMC of a port that is not a switch's.
-func (r *netReader) setAddress(at place, port *topo.Port, lid wire.LID, lmcDigits string) error {
+func (r *netReader) setAddress(at place, port *topo.Port, lid wire.LID, lmcDigits string) {
 	lmc, err := strconv.ParseUint(lmcDigits, 10, 8)
 	if err != nil || lmc > wire.MaxLMC {
-		return fmt.Errorf("the LMC is %s, but must be from 0 to %d", excerpt(lmcDigits), wire.MaxLMC)
+		r.warnf(at, "the LMC %s was passed over: it must be from 0 to %d", excerpt(lmcDigits), wire.MaxLMC)
+		port.LID = lid
+		return
 	}
 	if port.LID = lid; lid != 0 || lmc != 0 { // else no SM has set it
 		r.lmcs[lmc] = cmp.Or(r.lmcs[lmc], at)
 	}
-	return nil
 }
 
 // settleLMC gives the fabric one LMC, as an SM does.

@@ -1,6 +1,6 @@
 // Package netfile reads and writes topology files. It reads the output of ibnetdiscover,
-// with or without -p, the classic ibsim's net files, and ibdm's .topo files with their
-// .ibnl definitions. The format is told by content.
+// with or without -p, the classic ibsim's net files, ibdm's .topo files with their
+// .ibnl definitions, and the ns-3 topologies of HPCC and SimAI. The format is told by content.
 package netfile
 
 import (
@@ -13,6 +13,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/formats"
 	"github.com/ibsim/ibsim/internal/textfile"
 )
 
@@ -57,12 +58,25 @@ func Parse(name, text string, ibnlPath ...string) (t *topo.Topology, warnings []
 }
 
 func (o Options) parseFrom(d disk, name, text string, ibnlPath []string) (*topo.Topology, []string, error) {
-	f := &draft{disk: d, served: o.Served, topology: &topo.Topology{Files: []string{name}, DuplicateGUIDs: o.DuplicateGUIDs}}
-	main := newSource(name, text)
-	if err := f.read(main, ibnlPath); err != nil {
-		return nil, nil, err
+	if archive := formats.Archive(text); archive != nil {
+		return nil, nil, place{name, 1}.errorf("%v", archive)
 	}
-	if err := f.validate(main.end()); err != nil {
+	main := newSource(name, text)
+	attempt := func(asClassic bool) (*draft, error) {
+		f := &draft{disk: d, served: o.Served, asClassic: asClassic, topology: &topo.Topology{Files: []string{name}, DuplicateGUIDs: o.DuplicateGUIDs}}
+		if err := f.read(main, ibnlPath); err != nil {
+			return f, err
+		}
+		return f, f.validate(main.end())
+	}
+	f, err := attempt(false)
+	if err != nil && f.isNet {
+		// The fault may be in a line that the classic ibsim never sees. If it sees no cable at all, the file was not written for it.
+		if again, stillBad := attempt(true); stillBad == nil && again.listsCables {
+			f, err = again, nil
+		}
+	}
+	if err != nil {
 		return nil, nil, err
 	}
 	if extra := len(f.warnings) - maxWarnings; extra > 0 {
@@ -78,27 +92,36 @@ const maxWarnings = 20
 
 // draft is the fabric so far, which the readers of all formats add to.
 type draft struct {
-	disk     disk
-	served   bool
-	topology *topo.Topology
-	nodeAt   []place // where each node was first seen
-	cables   int
-	unrated  int // cables without a stated speed
-	warnings []string
+	disk        disk
+	served      bool
+	isNet       bool // the file is in the format of ibnetdiscover and the classic ibsim
+	listsCables bool // a line of a net file has named one
+	asClassic   bool // only the lines that the classic ibsim reads count
+	topology    *topo.Topology
+	nodeAt      []place // where each node was first seen
+	cables      int
+	unrated     int // cables without a stated speed
+	warnings    []string
 }
 
 func (f *draft) read(main *source, ibnlPath []string) error {
 	has := func(match func(string) bool) bool { return slices.ContainsFunc(main.lines, match) }
-	read := refuseOtherFormat
+	read := refuseUnknownFormat
 	switch {
 	case has(nodeHeader.MatchString):
 		read = readNet
 	case has(tableRow.MatchString):
 		read = readTable
+	case isNS3(main):
+		read = readNS3
+	case main.otherFormat() != nil:
+		return main.otherFormat()
+	case has(isLooseHeader) && has(portRE.MatchString):
+		read = readNet
 	case has(ibnlSystem.MatchString): // whose links look like an ibdm file's
 	case has(ibdmCable.MatchString):
 		return readIBDM(f, main, ibnlPath)
-	case has(includeLine.MatchString):
+	case has(includeLine.MatchString), has(classicInclude.MatchString), has(isLooseHeader):
 		read = readNet
 	}
 	err := read(f, main)
@@ -112,17 +135,23 @@ func needsNoIBNL(name string) error {
 	return fmt.Errorf("a path for .ibnl files was given, but %s is not an ibdm file", name)
 }
 
-func refuseOtherFormat(_ *draft, main *source) error {
-	err := main.each(func(_ place, text string) error {
-		if err := diagnose(text); err != nil || !strings.Contains(text, "\x00") {
-			return err
-		}
-		return errors.New("this is not a text file: it holds a NUL byte")
-	})
-	if err != nil {
+// otherFormat names a format that is known, but is not a topology that can be read.
+func (s *source) otherFormat() error {
+	other, line := formats.Of(strings.Join(s.lines, "\n"))
+	switch {
+	case other == nil || other == formats.Topology:
+		return nil
+	case other.Advice == "":
+		return place{s.name, line}.errorf("%v, not a topology that can be read; save the output of ibnetdiscover", other)
+	}
+	return place{s.name, line}.errorf("expected a topology, but %v", other)
+}
+
+func refuseUnknownFormat(_ *draft, main *source) error {
+	if err := main.each(func(_ place, text string) error { return diagnose(text) }); err != nil {
 		return err
 	}
-	return place{main.name, 1}.errorf(`no node found: expected the output of ibnetdiscover, an ibsim net file (Switch 8 "name") or an ibdm file (P1 -> TYPE NAME P1)`)
+	return place{main.name, 1}.errorf(`no node found: expected the output of ibnetdiscover, an ibsim net file (Switch 8 "name"), an ibdm file (P1 -> TYPE NAME P1) or an ns-3 topology`)
 }
 
 // open reads a further file that the fabric is made from.
@@ -160,8 +189,12 @@ func (f *draft) validate(end place) error {
 	if err != nil {
 		return end.errorf("%w", err)
 	}
-	if f.cables == 0 {
+	if f.cables == 0 && !f.isNet {
 		return end.errorf("no cable is listed: is the file cut off?")
+	}
+	if f.cables == 0 {
+		f.warnf(end, "no cable is listed: is the file cut off?")
+		return nil
 	}
 	// A dump has its switches first, and the first may list a cable to itself before any other.
 	if !slices.ContainsFunc(f.topology.Nodes, func(n *topo.Node) bool { return n.Type != wire.Switch }) {

@@ -136,7 +136,17 @@ func TestOtherFormatsAreRefusedByName(t *testing.T) {
 	checkRefusals(t, []refusal{
 		{"", 1, "no node found"},
 		{"ibwarn: cannot open UMAD port\n", 1, "no node found"},
-		{"scenario: traffic\nparams:\n  drop: 0.1\n", 1, "no node found"},
+		{"scenario: traffic\nparams:\n  drop: 0.1\n", 1, "a run file"},
+		{"dump_ucast_routes: Switch 0x0000000000200000\n", 1, "(.fdbs); it goes with --lfts"},
+		{"Nodes 16\nTiers 2\nPodsize 16\n", 2, "htsim topology"},
+		{"Nodes 16\nConnections 1\n0->1 id 1 start 0 size 9\n", 2, "htsim connection matrix"},
+		{"digraph G {\n a -> b [label = x]\n}\n", 1, "DOT"},
+		{"{\n \"nodes\": []}\n", 1, "JSON"},
+		{"<?xml version=\"1.0\"?>\n<graphml>\n", 1, "GraphML"},
+		{"<!DOCTYPE html>\n", 1, "a web page"},
+		{"a.topo" + strings.Repeat("\x00", 251) + "ustar\x00\n" + pair("", ""), 1, "tar archive"},
+		{"\"sw\", Mellanox, 0x0002c90200000100, LID 1\n  #  : IB# : Sta  : PhysSta\n", 1, ".net_dump"},
+		{"Default=0x7fff, ipoib : ALL=full ;\n", 1, "partitions.conf"},
 		{"# board\nTOPSYSTEM Box\nNODE SW 8 MT43132 U1\n 1 -> P1\n 2 -4x-> U2 1\n", 2, ".ibnl"},
 		{"\x1f\ufffd\x08\x00", 1, "compressed"},
 		{"\x7fELF\x02\x00\n[]\n", 1, "not a text file"},
@@ -176,13 +186,6 @@ func TestADamagedDumpNeverReadsAsASmallerFabric(t *testing.T) {
 func TestADumpThatIsCutAfterALoopbackCable(t *testing.T) {
 	_, warnings := parse(t, lines(`Switch 8 "s"`, `[1] "s"[2] # lid 1 4xQDR`, `[2] "s"[1] # lid 1 4xQDR`))
 	checkLines(t, warnings, "f:3: there are only switches: is the file cut off?")
-}
-
-func TestABadRateIsRefusedWithoutALIDToo(t *testing.T) {
-	checkRefusals(t, []refusal{
-		{pair("# 4xGDR", "# 4xEDR"), 2, `unknown link speed "GDR"`},
-		{pair("# 4xEDR", `# "s" 3xEDR`), 4, `unknown link width "3x"`},
-	})
 }
 
 func TestOnlyAnIBDMFileTakesAPathForDefinitions(t *testing.T) {

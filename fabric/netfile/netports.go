@@ -12,57 +12,131 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/spelling"
 )
 
-const portDecor = `(?:\s*\[ext\s*\d+\])?(?:\s*\((?:0x)?([0-9a-fA-F]{1,16})\))?(?:\s*\[ext\s*\d+\])?`
+const portDecor = `(?:\s*\[ext\s*\d+\])?(?:\s*\(([^()\s"]*)\))?(?:\s*\[ext\s*\d+\])?`
 
 var (
 	// [port](guid) "peer"[port](guid) options # comment
-	portRE   = regexp.MustCompile(`^\[\s*(\d+)\s*\]` + portDecor + `\s*"([^"]*)"(?:\s*\[\s*(\d+)\s*\])?` + portDecor + `([^#]*)(?:#(.*))?$`)
-	optionRE = regexp.MustCompile(`^(w|s|e|width|speed|extspeed)=(\w+)$`)
-	rateRE   = regexp.MustCompile(`(?i)(\blid\s+\d+\s+)?(\b\d+|\?+)x([\w?]*)`)
+	portRE = regexp.MustCompile(`^\[\s*\+?(\d+)([^"]*)"([^"]*)"(?:(\s*)\[\s*\+?(\d+)[^\]\s#]*\s*\]?)?` + portDecor + `([^#]*)(?:#(.*))?$`)
+	// What ibnetdiscover puts between a port's number and its peer.
+	beforePeer = regexp.MustCompile(`^\s*\]` + portDecor + `\s*$`)
+	guidDigits = regexp.MustCompile(`^(?:0x)?([0-9a-fA-F]{1,16})$`)
+	optionRE   = regexp.MustCompile(`\b(w|s|e|width|speed|extspeed)\s*=\s*(\w*)`)
+	rateRE     = regexp.MustCompile(`(?i)(\blid\s+\d+\s+)?(\b\d+|\?+)x([\w?]*)`)
 	// The names of all speeds so far, and so probably of the next.
 	speedLike = regexp.MustCompile(`(?i)^[a-z]DR\d*$`)
+	// What means something after a peer, even outside a comment.
+	portWords = regexp.MustCompile(optionRE.String() + `|(?i)\b(lid|lmc)\s+\w+|\b\d+x[a-z]DR\d*\b|".*"`)
 )
 
-// readPort takes the parts of a line that portRE matches.
-func (r *netReader) readPort(at place, m []string) error {
-	end, err := r.ownEnd(at, m[1], m[6])
+// portText is the parts of a port's line.
+type portText struct {
+	num, guid, peer, peerNum string
+	options, comment         string
+}
+
+func (r *netReader) cutPortLine(text string) (p portText, found bool) {
+	m := portRE.FindStringSubmatch(text)
+	if m == nil {
+		return p, false
+	}
+	p = portText{num: m[1], peer: m[3], peerNum: cmp.Or(m[5], "1"), options: m[7], comment: m[8]}
+	if m[4] != "" && r.asClassic { // which wants the bracket right after the quote
+		p.peerNum, p.options = "1", "["+m[5]+"]"+p.options
+	}
+	if m[5] == "" && strings.HasPrefix(p.options, "[") {
+		return p, false
+	}
+	if own := beforePeer.FindStringSubmatch(m[2]); own != nil {
+		p.guid = own[1]
+		return p, true
+	}
+	return p, r.classic.reads && (r.asClassic || !strings.Contains(m[2], "#"))
+}
+
+func (r *netReader) readPort(at place, line portText) error {
+	end, err := r.ownEnd(at, line)
 	if err != nil {
 		return err
 	}
-	end.peerID = r.inModule(m[3])
-	end.peerPort, _ = strconv.Atoi(cmp.Or(m[4], "1"))
-	before, _, after := splitQuoted(m[7])
-	if end.rate, err = parseRate(cmp.Or(after, before)); err != nil {
-		return err
-	}
+	end.peerID = r.inModule(line.peer)
+	end.peerPort, _ = strconv.Atoi(line.peerNum)
 	if r.node.Type != wire.Switch {
-		end.port.GUID = cmp.Or(parseGUID(m[2]), end.port.GUID)
-		if lmc := ownLMC.FindStringSubmatch(before); lmc != nil { // else the LID is the peer's
-			err = r.setAddress(at, end.port, parseLID(before), lmc[1])
-		}
+		r.readAddress(at, end.port, line)
 	}
-	return cmp.Or(err, r.list(end))
+	if earlier, listed := r.byPort[end.port]; listed && r.asClassic {
+		r.warnf(at, "%v; as in the classic ibsim, the later line counts", usedTwice(end.port, at, r.ends[earlier].at))
+		r.ends[earlier] = end
+		return nil
+	}
+	return r.list(end)
 }
 
-// ownEnd returns a port of the node that is being listed.
-func (r *netReader) ownEnd(at place, digits, options string) (end portLine, err error) {
+func (r *netReader) readAddress(at place, port *topo.Port, line portText) {
+	if m := guidDigits.FindStringSubmatch(line.guid); m != nil {
+		port.GUID = cmp.Or(parseGUID(m[1]), port.GUID)
+	} else if line.guid != "" {
+		r.noteMasked(at, line.guid)
+	}
+	for _, text := range []string{line.options, line.comment} {
+		before, _, _ := splitQuoted(text)
+		if lmc := ownLMC.FindStringSubmatch(before); lmc != nil { // else the LID is the peer's
+			r.setAddress(at, port, parseLID(before), lmc[1])
+		}
+	}
+}
+
+// ownEnd returns a port of the node that is being listed, with the rate and the masks that its line states.
+func (r *netReader) ownEnd(at place, line portText) (end portLine, err error) {
 	if r.node == nil {
 		return end, errors.New("a port is listed before any node header")
 	}
-	num, _ := strconv.Atoi(digits) // too many of them give the largest int, which Port refuses
+	num, _ := strconv.Atoi(line.num) // too many digits give the largest int, which Port refuses
 	end.at, end.enabled = at, r.enabled
-	end.port, err = r.node.Port(num)
-	for option := range strings.FieldsSeq(options) {
-		err = cmp.Or(err, end.enabled.setOption(option))
+	if end.port, err = r.node.Port(num); err != nil {
+		return end, err
 	}
-	return end, err
+	for _, text := range []string{line.options, line.comment} {
+		before, _, after := splitQuoted(text)
+		rate, err := parseRate(cmp.Or(after, before))
+		if err != nil {
+			r.warnf(at, "%v; it was passed over", err)
+		}
+		end.rate = cmp.Or(rate, end.rate)
+	}
+	before, _, after := splitQuoted(line.options)
+	for _, m := range optionRE.FindAllStringSubmatch(before+" "+after, -1) {
+		if err := r.readOption(&end, m[1], m[2]); err != nil {
+			return end, err
+		}
+	}
+	r.warnOfStray(at, portWords.ReplaceAllLiteralString(line.options, ""))
+	if end.rate == (wire.Rate{}) {
+		end.enabled.setFromComment(line.comment)
+	}
+	return end, nil
+}
+
+// readOption is strict only with a mask that the classic ibsim refuses too. That knows only the options of one letter.
+func (r *netReader) readOption(end *portLine, key, text string) error {
+	mask, rest := spelling.CNumber(text)
+	switch {
+	case len(key) == 1 && rest != text:
+		if rest != "" {
+			r.warnf(end.at, "%s=%s was read as the bit mask %d, as in the classic ibsim", key, text, mask)
+		}
+		return end.enabled.set(key[0], mask)
+	case text == "" || rest != "" || r.asClassic || end.enabled.set(key[0], mask) != nil:
+		r.warnf(end.at, "%s was passed over: the options are w=, s= and e=, each with a bit mask", excerpt(key+"="+text))
+	}
+	return nil
 }
 
 // parseRate finds a rate such as 4xQDR in a comment; it is zero if there is none.
 // A bad rate is an error after a LID, where ibnetdiscover puts it, or with a word like a
-// speed's. Else "2x" or "0x1f" may be part of a remark.
+// speed's, and the part of it that is known is returned too. Else "2x" or "0x1f" may be part of a remark.
 func parseRate(comment string) (wire.Rate, error) {
 	for _, m := range rateRE.FindAllStringSubmatch(comment, -1) {
 		width, widthErr := wire.ParseWidth(m[2] + "x")
@@ -89,16 +163,14 @@ func masksFor(rate wire.Rate) linkMasks {
 	return m
 }
 
-func (l *linkMasks) setOption(option string) error {
-	m := optionRE.FindStringSubmatch(option)
-	if m == nil {
-		return fmt.Errorf("cannot read %s after the peer: expected w=, s=, e= or a # comment", excerpt(option))
+// setFromComment takes the masks in a comment, as the classic ibsim does.
+func (l *linkMasks) setFromComment(comment string) {
+	before, _, after := splitQuoted(comment)
+	for _, m := range optionRE.FindAllStringSubmatch(before+" "+after, -1) {
+		if mask, rest := spelling.CNumber(m[2]); len(m[1]) == 1 && rest != m[2] {
+			_ = l.set(m[1][0], mask) // what is no mask is a remark
+		}
 	}
-	mask, err := strconv.ParseUint(m[2], 0, 8)
-	if err != nil {
-		return fmt.Errorf("%s is not a bit mask", excerpt(option))
-	}
-	return l.set(m[1][0], mask)
 }
 
 func (l *linkMasks) set(which byte, mask uint64) error {

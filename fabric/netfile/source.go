@@ -15,6 +15,7 @@ import (
 type source struct {
 	name      string
 	lines     []string
+	indented  []bool // by line
 	bytes     int
 	midOfLine bool // the text stops without a line end
 }
@@ -30,6 +31,7 @@ func newSource(name, text string) *source {
 		// Any number of CRs before an LF is one line end; a CR elsewhere is another.
 		for part := range strings.SplitSeq(strings.TrimRight(line, "\r\n"), "\r") {
 			s.lines = append(s.lines, strings.TrimSpace(part))
+			s.indented = append(s.indented, strings.TrimLeft(part, " \t") != part)
 		}
 	}
 	return s

@@ -62,6 +62,10 @@ type owner struct {
 // parseListing leaves line at the place of an error.
 func parseListing(text string) (*listing, error) {
 	l := &listing{tables: map[wire.GUID]*listedTable{}, unread: map[wire.GUID]int{}}
+	if archive := formats.Archive(text); archive != nil {
+		l.line = 1
+		return l, errors.New(archive.String())
+	}
 	for number, line := range dumpLines(text) {
 		l.line = number
 		if line.isMessage {

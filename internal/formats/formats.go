@@ -27,12 +27,31 @@ func (f *Format) String() string {
 // Partitions is OpenSM's partitions.conf.
 var Partitions = &Format{"a partitions.conf", "it goes with the parameter partitions", regexp.MustCompile(`^\w+\s*=\s*0x[0-9a-fA-F]{1,4}\s*(,[^:]*)?:`)}
 
+// Topology is the output of ibnetdiscover, a net file of the classic ibsim, or an ibdm file.
+var Topology = &Format{"a topology", "", regexp.MustCompile(`^(Switch|Ca|Hca)\s*\d+\s*"|^(CA|SW)\s+\d+\s+\d+\s+0x[0-9a-f]{16}\s|^P\d+\s+-\S*>\s+\S+\s+\S+\s+\S`)}
+
 const unpack = "unpack it first"
 
+// Archive returns the format of a file that holds others, or nil. Their text may show in it, but is not whole.
+func Archive(text string) *Format {
+	for _, f := range archives {
+		if f.line.MatchString(text[:min(len(text), enough)]) {
+			return f
+		}
+	}
+	return nil
+}
+
+// enough is the bytes within which every format shows.
+const enough = 1 << 16
+
 // Bytes that are not UTF-8 match as U+FFFD, whether or not a decoder has replaced them.
-var byStart = []*Format{
+var archives = []*Format{
 	{"a compressed file", unpack, regexp.MustCompile(`^(\x1f\x{fffd}\x08|PK\x03\x04|BZh\d1AY|\x{fffd}7zXZ|\(\x{fffd}/\x{fffd}|7z\x{fffd}+'\x1c)`)},
 	{"a tar archive", unpack, regexp.MustCompile(`(?s)^.{200,257}ustar[\x00 ]`)},
+}
+
+var byStart = []*Format{
 	{"a PDF document", "", regexp.MustCompile(`^%PDF-`)},
 	{"not a text file: it holds a NUL byte", "if it is UTF-16, save it as UTF-8", regexp.MustCompile(`\x00`)},
 	{"a pointer of Git LFS", "fetch the file with git lfs pull", regexp.MustCompile(`^version https://git-lfs`)},
@@ -72,13 +91,14 @@ var byLine = []*Format{
 	{"a Graphviz DOT file", "", regexp.MustCompile(`(?i)^(strict\s+)?(di)?graph(\s+("[^"]*"|\w+))?\s*\{`)},
 	{"a graph in GML", "", regexp.MustCompile(`^graph\s*\[$`)},
 	{"a run file", "it goes with ibsim run", regexp.MustCompile(`^scenario\s*[:=]`)},
-	{"a topology, from ibnetdiscover or the classic ibsim", "", regexp.MustCompile(`^(Switch|Ca|Hca)\s*\d+\s*"|^(CA|SW)\s+\d+\s+\d+\s+0x[0-9a-f]{16}\s`)},
-	{"a topology of ibdm", "", regexp.MustCompile(`^P\d+\s+-\S*>\s`)},
+	Topology,
 }
 
 // Of returns the format of a text and the line that shows it, or nil.
 func Of(text string) (f *Format, line int) {
-	const enough = 1 << 16 // bytes: every format shows near its start
+	if f := Archive(text); f != nil {
+		return f, 1
+	}
 	text = text[:min(len(text), enough)]
 	for _, f := range byStart {
 		if f.line.MatchString(text) {

@@ -11,7 +11,7 @@ func linkParams() []Param {
 	links := fabriccore.DefaultConfig()
 	qos := links.QoS
 	return []Param{
-		within(Duration("link_delay", links.LinkDelay, "propagation over a cable*"), 0, vtime.Second),
+		within(Duration("link_delay", links.LinkDelay, "propagation over a cable, unless the topology states it*"), 0, vtime.Second),
 		within(Duration("switch_delay", links.SwitchDelay, "first bit in to first bit out*"), 0, vtime.Second),
 		within(Duration("link_training", links.Training, "from when a link could come up until it is in Init*"), 0, vtime.Hour),
 		Bytes("buffer", links.BufferBytes, fabriccore.MinBufferBytes, 1<<30, "input buffer for each port and data VL*"),
@@ -29,6 +29,9 @@ func linkParams() []Param {
 }
 
 func (r *Run) fabricConfig() fabriccore.Config {
+	if r.topology.LinkDelay != 0 && !r.IsSet("link_delay") {
+		r.params.settle("link_delay", r.topology.LinkDelay.String())
+	}
 	// The standard spellings always parse.
 	lanes, _ := parseSLToVL(r.Text("qos_sl2vl"))
 	high, _ := parseWeights(r.Text("qos_vlarb_high"))
