@@ -49,6 +49,9 @@ func (r *netReader) cutPortLine(text string) (p portText, found bool) {
 	if m[5] == "" && strings.HasPrefix(p.options, "[") {
 		return p, false
 	}
+	if strings.TrimSpace(m[2]) == "]" { // most lines, which are spared a second regular expression
+		return p, true
+	}
 	if own := beforePeer.FindStringSubmatch(m[2]); own != nil {
 		p.guid = own[1]
 		return p, true

@@ -88,6 +88,7 @@ func TestRealDumpsReadAsOpenSMWroteThem(t *testing.T) {
 		"opensm.fdbs":              sample(t, fromFDBS),
 		"ibdiagnet's .fdbs":        "# ibdiagnet\n\n" + regexp.MustCompile(`(?m)^dump_.*`).ReplaceAllString(sample(t, fromFDBS), "\nosm_ucast_mgr_${0}\nPLFT_NUM: 0") + "$ exit\n",
 		"CRLF":                     strings.ReplaceAll(want, "\n", "\r\n"),
+		"no-break spaces":          strings.ReplaceAll(tool, " ", "\u00a0"),
 		"CR":                       strings.ReplaceAll(want, "\n", "\r"),
 		"tabs":                     regexp.MustCompile(`(?m)^(0x....) `).ReplaceAllString(want, "\t$1\t"),
 		"a terminal":               "$ ibstat -p\n0x0000000000100001\n$ dump_fts\n\x1b[?2004l\r\x1b[1m" + tool + "\x1b[0m$ exit",

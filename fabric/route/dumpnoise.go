@@ -25,6 +25,7 @@ type dumpLine struct {
 // dumpLines yields the lines with their numbers. Where stdout and stderr went to one file, a
 // message may stand in the middle of a line, as only stdout is buffered. That line is put together again.
 func dumpLines(text string) iter.Seq2[int, dumpLine] {
+	text = strings.ReplaceAll(text, "\u00a0", " ")
 	if !strings.Contains(text, "\n") {
 		text = strings.ReplaceAll(text, "\r", "\n")
 	}
