@@ -10,7 +10,7 @@ const (
 	SMLightFindsOwnPort
 	SMLightFindsSwitch
 	SMLightFindsNode
-	SMLightLosesRival
+	SMLightLosesSwitch
 	SMLightFindsRival
 	SMHeavySweep
 	SMStartedOver
@@ -40,7 +40,7 @@ var smNames = [smEnd]string{
 	SMLightFindsOwnPort: "a light sweep finds its own port changed",
 	SMLightFindsSwitch:  "a light sweep finds a switch changed",
 	SMLightFindsNode:    "a light sweep finds a node that was missed",
-	SMLightLosesRival:   "a light sweep has no answer from another SM",
+	SMLightLosesSwitch:  "a light sweep has no answer from a switch",
 	SMLightFindsRival:   "a light sweep finds another master, or a higher standby",
 	SMHeavySweep:        "a heavy sweep starts",
 	SMStartedOver:       "a heavy sweep starts over, as its view is out of date",

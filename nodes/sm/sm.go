@@ -33,6 +33,8 @@ const (
 	GaveUp       EventKind = "timeout" // the first request of a sweep that got no answer; or how many did
 	Failed       EventKind = "failure" // a heavy sweep ended with a Set not done
 	SubnetUp     EventKind = "up"
+
+	DuplicateGUID EventKind = "duplicate" // two nodes, or two ports, answered with one GUID
 )
 
 // Stats counts what an SM did.

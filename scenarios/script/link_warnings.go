@@ -2,6 +2,7 @@ package script
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/topo"
@@ -27,6 +28,9 @@ func (r *Run) linkWarnings() []string {
 		notes = append(notes, fmt.Sprintf("the run ended with ports stalled for %v or more; a wait for credits points to "+
 			"a credit loop or a blocked receiver: %s", longStall, suggest.List(stalls)))
 		notes = append(notes, r.deadlockNote()...)
+	}
+	if r.failure == "" { // a stuck run lists these itself
+		notes = slices.Concat(notes, r.blackHoles(), r.obstacles())
 	}
 	return notes
 }

@@ -22,6 +22,7 @@ type outages struct {
 	rates  holds[*topo.Port, wire.Rate]
 	onKill []func(Node)
 	flaps  flapTally
+	losses lossRuns
 }
 
 // flapTally counts the times between two flaps of a link, and those that it spent waiting for an SM.

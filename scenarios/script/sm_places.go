@@ -27,6 +27,7 @@ func (p smPlace) String() string {
 
 // startSMs applies the parameters sm, sm_start and sm_log.
 func (r *Run) startSMs() {
+	r.watchForBlackHoles()
 	if strings.EqualFold(r.Text("sm"), "none") {
 		r.params.settle("sm", "none")
 		r.smPort = r.firstEndPort()

@@ -74,7 +74,10 @@ func (r *Run) addSM(place smPlace, start vtime.Time) (*SM, error) {
 			onRouted(engine)
 		}
 	}
-	s.manager = r.subnet.Device(s.port).StartSM(start, config, r.noteSubnetUp)
+	s.manager = r.subnet.Device(s.port).StartSM(start, config, func() {
+		r.noteSubnetUp()
+		r.giveUpIfTooDeep(s)
+	})
 	r.sms = append(r.sms, s)
 	return s, nil
 }
@@ -117,6 +120,9 @@ func (r *Run) OnSMEvent(fn func(*SM, sm.Event)) { r.smListeners = append(r.smLis
 
 func (s *SM) report(e sm.Event) {
 	s.run.noteSMNews(e)
+	if e.Kind == sm.DuplicateGUID {
+		s.run.noteDuplicateGUID()
+	}
 	for _, fn := range s.run.smListeners {
 		fn(s, e)
 	}

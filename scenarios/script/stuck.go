@@ -2,9 +2,11 @@ package script
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/suggest"
+	"github.com/ibsim/ibsim/sim/vtime"
 )
 
 // stuckReport says who waits for what.
@@ -20,17 +22,46 @@ func (r *Run) stuckReport(headline string) string {
 		}
 	}
 	add(r.waitingProcesses())
-	if ports := r.portsNotUp(); len(ports) > 0 {
-		stats := r.smTotals()
-		add([]string{fmt.Sprintf("after %d heavy sweeps and %d SMPs given up, the SM has not activated %s",
-			stats.HeavySweeps, stats.Failures, suggest.List(ports))})
-	}
+	add(r.obstacles())
+	add(r.notActivated())
 	add(r.unhealed())
 	add(r.whatIsDown())
+	add(r.blackHoles())
 	add(r.subnet.Waiting())
 	add(r.deadlockNote())
 	add(r.network.Stalls(0))
 	return report
+}
+
+// notActivated names the ports that wait for an SM, and says whether one is at work.
+func (r *Run) notActivated() []string {
+	ports := r.portsNotUp()
+	if len(ports) == 0 {
+		return nil
+	}
+	var cause string
+	switch stats := r.smTotals(); {
+	case slices.ContainsFunc(r.sms, (*SM).Running):
+		cause = fmt.Sprintf("after %d heavy sweeps and %d SMPs given up, the SM has not activated", stats.HeavySweeps, stats.Failures)
+	case len(r.outsideSMs()) > 0:
+		cause = fmt.Sprintf("the real SM on %s has not activated", endPortName(r.outsideSMs()[0]))
+	default:
+		cause = fmt.Sprintf("no SM runs%s, so nothing activates", r.whyNoSM())
+	}
+	return []string{cause + " " + suggest.List(ports)}
+}
+
+// whyNoSM is empty where whatIsDown tells.
+func (r *Run) whyNoSM() string {
+	switch start := r.Duration("sm_start"); {
+	case len(r.sms) == 0 && r.served != nil:
+		return " (sm=none, and no real one is attached)"
+	case len(r.sms) == 0:
+		return " (sm=none is for a real one, under ibsim serve)"
+	case vtime.Time(start) > r.Now():
+		return fmt.Sprintf(" yet (sm_start=%v)", start)
+	}
+	return ""
 }
 
 // whatIsDown names the dead nodes and SMs, and the links between live nodes that are down.

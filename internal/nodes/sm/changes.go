@@ -79,11 +79,7 @@ func (p *port) leads() bool {
 
 // twin returns this view's port for one of another view, if it has the same peer.
 func (v *view) twin(p *port) *port {
-	n := v.byGUID[p.node.info.NodeGUID]
-	if n == nil || int(p.num) >= len(n.ports) {
-		return nil
-	}
-	if twin := &n.ports[p.num]; twin.peer != nil && twin.peer.num == p.peer.num && twin.peer.node.info.NodeGUID == p.peer.node.info.NodeGUID {
+	if twin := v.portAt(p.socket()); twin != nil && twin.peer != nil && twin.peer.socket() == p.peer.socket() {
 		return twin
 	}
 	return nil
@@ -139,11 +135,11 @@ func (m *Manager) clearStateChanges() {
 }
 
 func (m *Manager) readAgain(p *port) {
-	m.waiting.Push(request{path: p.path, method: mad.Get, attribute: mad.AttrPortInfo, modifier: uint32(p.num), done: func(answer *mad.MAD) {
+	m.ask(p.path, mad.AttrPortInfo, uint32(p.num), func(answer *mad.MAD) {
 		if answer == nil || answer.Status() != mad.OK {
 			m.sweepLater("%v could not be read again", p)
 		} else if p.info.State != 0 && answer.PortInfo() != p.info {
 			m.sweepNow("%v changed during discovery", p)
 		}
-	}})
+	})
 }

@@ -1,11 +1,13 @@
 package sm
 
 import (
+	"fmt"
 	"iter"
 	"slices"
 
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/suggest"
 )
 
 // view is the subnet as one heavy sweep found it.
@@ -14,12 +16,15 @@ type view struct {
 	byGUID map[wire.GUID]*node
 	own    *port // the SM's
 	sms    []*rival
+
+	clashes []clash
 }
 
 type node struct {
 	index       int // in the order found
 	info        mad.NodeInfo
 	path        path
+	entry       *port // beyond which it was found; nil for the SM's own
 	description string
 	described   bool
 	switchInfo  *mad.SwitchInfo
@@ -40,6 +45,12 @@ type port struct {
 func (n *node) isSwitch() bool { return n.info.Type == wire.Switch }
 
 func (p *port) down() bool { return p.info.State == wire.Down }
+
+func (p *port) unlink() {
+	if p.peer != nil {
+		p.peer.peer, p.peer = nil, nil
+	}
+}
 
 // findPort returns the first end port that matches, or nil. The view may be nil.
 func (v *view) findPort(matches func(*port) bool) *port {
@@ -85,12 +96,12 @@ func (m *Manager) discover() {
 func (m *Manager) probe(route path, from *port) {
 	m.get(route, mad.AttrNodeInfo, 0, func(answer *mad.MAD) {
 		info := answer.NodeInfo()
-		n := m.view.byGUID[info.NodeGUID]
-		if !possible(info, n) {
+		if !possible(info) || m.view.clashesWith(info, from) {
 			return
 		}
+		n := m.view.byGUID[info.NodeGUID]
 		if n == nil {
-			n = m.addNode(info, route)
+			n = m.addNode(info, route, from)
 		}
 		p := &n.ports[info.LocalPort]
 		if from == nil {
@@ -105,17 +116,14 @@ func (m *Manager) probe(route path, from *port) {
 	})
 }
 
-// possible reports whether a real node could have given this answer. known is the node with its GUID, or nil.
-func possible(info mad.NodeInfo, known *node) bool {
-	if known != nil && (known.info.Type != info.Type || known.info.NumPorts != info.NumPorts) {
-		return false
-	}
+// possible reports whether a real node could have given this answer.
+func possible(info mad.NodeInfo) bool {
 	return info.Type >= wire.CA && info.Type <= wire.Router &&
 		info.LocalPort <= info.NumPorts && (info.LocalPort > 0 || info.Type == wire.Switch)
 }
 
-func (m *Manager) addNode(info mad.NodeInfo, route path) *node {
-	n := &node{index: len(m.view.nodes), info: info, path: route, ports: make([]port, int(info.NumPorts)+1)}
+func (m *Manager) addNode(info mad.NodeInfo, route path, entry *port) *node {
+	n := &node{index: len(m.view.nodes), info: info, path: route, entry: entry, ports: make([]port, int(info.NumPorts)+1)}
 	m.view.nodes, m.view.byGUID[info.NodeGUID] = append(m.view.nodes, n), n
 	for i := range n.ports {
 		n.ports[i] = port{node: n, num: wire.PortNum(i), path: route}
@@ -141,11 +149,20 @@ func (m *Manager) describe(n *node) {
 
 func (m *Manager) readPort(p *port) {
 	m.get(p.path, mad.AttrPortInfo, uint32(p.num), func(answer *mad.MAD) {
-		if p.info = answer.PortInfo(); p.info.IsSM && p.end && p != m.view.own {
+		p.info = answer.PortInfo()
+		if p.info.IsSM && p.end && p != m.view.own {
 			m.meet(p)
 		}
-		if route, ok := m.view.pathBeyond(p); ok && p.num != 0 && p.info.State > wire.Down && p.peer == nil {
+		// A link that is known from its other end is probed too, as in OpenSM. Only that
+		// tells whether it really ends here, or at a switch with the same GUID.
+		cameIn := p.node.entry != nil && p.num == p.node.info.LocalPort
+		if p.num == 0 || p.info.State <= wire.Down || cameIn {
+			return
+		}
+		if route, ok := m.view.pathBeyond(p); ok {
 			m.probe(route, p)
+		} else if p.node.isSwitch() && p.peer == nil {
+			m.logf(Discovered, "cannot look beyond %v: a directed route has at most %d hops", p, mad.MaxHops)
 		}
 	})
 }
@@ -159,22 +176,63 @@ func (m *Manager) dropUnread() {
 	for _, n := range v.nodes {
 		for i := range n.ports {
 			p := &n.ports[i]
-			if p.peer != nil && (p.info.State <= wire.Down || unread(n)) {
-				p.peer.peer, p.peer = nil, nil
+			if p.peer != nil && p.down() {
+				v.noteClash(n, p.num, p.peer)
+			}
+			if p.info.State <= wire.Down || unread(n) {
+				p.unlink()
 			}
 			if n.isSwitch() && !unread(n) && p.info.State == 0 {
 				m.sweepLater("%v could not be read", p)
 			}
 		}
 	}
-	v.nodes = slices.DeleteFunc(v.nodes, func(n *node) bool {
-		if unread(n) {
-			delete(v.byGUID, n.info.NodeGUID)
-		}
-		return unread(n)
-	})
+	v.dropNodes(unread)
 	if v.own == nil || v.own.info.State == 0 {
 		m.steps = nil
 		m.sweepLater("its own port could not be read")
 	}
+}
+
+func (v *view) dropNodes(gone func(*node) bool) {
+	v.nodes = slices.DeleteFunc(v.nodes, func(n *node) bool {
+		if gone(n) {
+			delete(v.byGUID, n.info.NodeGUID)
+		}
+		return gone(n)
+	})
+}
+
+// keepSilentLinks restores each link of the earlier views over which nothing answered, if both its ports were
+// read by other paths and are up. OpenSM forgets a link only with one of its ports, so routes go on using it.
+func (m *Manager) keepSilentLinks(earlier ...*view) {
+	var kept []string
+	for _, old := range earlier {
+		for _, n := range m.view.nodes {
+			for p := range n.linkedPorts() {
+				if p.peer != nil {
+					continue
+				}
+				was := old.portAt(p.socket())
+				if was == nil || was.peer == nil {
+					continue
+				}
+				if peer := m.view.portAt(was.peer.socket()); peer != nil && peer.peer == nil && peer.info.State > wire.Down {
+					p.peer, peer.peer = peer, p
+					kept = append(kept, fmt.Sprintf("%v to %v", p, peer))
+				}
+			}
+		}
+	}
+	if len(kept) > 0 {
+		m.logf(Discovered, "keeps links over which nothing answers, as both their ends are up: %s", suggest.List(kept))
+	}
+}
+
+// portAt returns a port, or nil if the view lacks it. The view may be nil.
+func (v *view) portAt(s socket) *port {
+	if v == nil || v.byGUID[s.node] == nil || int(s.num) >= len(v.byGUID[s.node].ports) {
+		return nil
+	}
+	return &v.byGUID[s.node].ports[s.num]
 }

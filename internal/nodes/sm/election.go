@@ -27,22 +27,22 @@ func (m *Manager) info() mad.SMInfo {
 	return mad.SMInfo{GUID: m.config.GUID, Key: smKey, ActCount: uint32(m.stats.SMPs), Priority: m.config.Priority, State: m.state}
 }
 
-// askSM takes an answer from another port, or with another key, for none.
-func (m *Manager) askSM(p *port, then func(info mad.SMInfo, answered bool)) {
-	m.waiting.Push(request{path: p.path, method: mad.Get, attribute: mad.AttrSMInfo, done: func(answer *mad.MAD) {
+// askSM gives the zero value for no answer, and for one from another port or with another key.
+func (m *Manager) askSM(p *port, then func(mad.SMInfo)) {
+	m.ask(p.path, mad.AttrSMInfo, 0, func(answer *mad.MAD) {
 		if answer == nil || answer.Status() != mad.OK || answer.SMInfo().GUID != p.guid || answer.SMInfo().Key != smKey {
-			then(mad.SMInfo{}, false)
+			then(mad.SMInfo{})
 		} else {
-			then(answer.SMInfo(), true)
+			then(answer.SMInfo())
 		}
-	}})
+	})
 }
 
 // meet adds the SM on a port to the view.
 func (m *Manager) meet(p *port) {
 	other := &rival{port: p}
 	m.view.sms = append(m.view.sms, other)
-	m.askSM(p, func(info mad.SMInfo, _ bool) { other.SMInfo = info })
+	m.askSM(p, func(info mad.SMInfo) { other.SMInfo = info })
 }
 
 // strongest returns the rival of the highest rank among those that count, or nil.

@@ -78,13 +78,23 @@ func TestFailedSetPutsSubnetUpOffToTheNextSweep(t *testing.T) {
 }
 
 // checkTables compares the switches' tables with what an engine gives for the true fabric.
+// After more than one sweep, the engine may keep any entry that suits it.
 func checkTables(t *testing.T, r *rig.Rig, engine route.Func) {
 	t.Helper()
 	ends := topo.Reachable(r.SMPort)
 	for _, p := range ends {
 		p.LID = r.Device(p).LID()
 	}
-	tables, err := engine(r.Topology, nil)
+	var held route.Tables
+	if r.SM.Stats().HeavySweeps > 1 {
+		held = route.Local(r.Topology)
+		for i, table := range held {
+			for lid := range table {
+				table[lid] = r.Network.Egress(r.Topology.Nodes[i], wire.LID(lid))
+			}
+		}
+	}
+	tables, err := engine(r.Topology, held)
 	testkit.Must(t, err)
 	for _, sw := range ends {
 		if sw.Num != 0 {

@@ -42,7 +42,7 @@ func (m *Manager) poll() {
 	if m.polling.due = m.now.Add(m.config.Poll); target == nil {
 		return
 	}
-	m.askSM(target, func(info mad.SMInfo, _ bool) {
+	m.askSM(target, func(info mad.SMInfo) {
 		if m.polling.target != target || m.polling.due == vtime.Never {
 			return
 		}

@@ -26,4 +26,6 @@ const (
 	GaveUp       = sm.GaveUp
 	Failed       = sm.Failed
 	SubnetUp     = sm.SubnetUp
+
+	DuplicateGUID = sm.DuplicateGUID
 )

@@ -68,6 +68,11 @@ func (m *Manager) get(to path, attribute mad.Attribute, modifier uint32, then fu
 	m.waiting.Push(request{path: to, method: mad.Get, attribute: attribute, modifier: modifier, then: then})
 }
 
+// ask is get for a caller who also acts on silence, which gives it nil.
+func (m *Manager) ask(to path, attribute mad.Attribute, modifier uint32, done func(*mad.MAD)) {
+	m.waiting.Push(request{path: to, method: mad.Get, attribute: attribute, modifier: modifier, done: done})
+}
+
 // set writes an attribute. took says whether the answer shows the change made; if not, the sweep has failed.
 func (m *Manager) set(to path, attribute mad.Attribute, modifier uint32, write func(*mad.MAD), took func(*mad.MAD) bool) {
 	if attribute == mad.AttrLinearTable {

@@ -82,10 +82,9 @@ func TestOnlyTheAnswerClosesARequest(t *testing.T) {
 // A scenario can stand in for a host's agent, and answer anything.
 func TestImpossibleNodeInfoCountsAsNoAnswer(t *testing.T) {
 	for name, info := range map[string]mad.NodeInfo{
-		"all zeros":               {},
-		"a port that it lacks":    {Type: wire.CA, NodeGUID: 9, NumPorts: 1, LocalPort: 2},
-		"a port 0 on a CA":        {Type: wire.CA, NodeGUID: 9, NumPorts: 1},
-		"a known GUID, new ports": {Type: wire.CA, NodeGUID: 0x100000, NumPorts: 4, LocalPort: 4},
+		"all zeros":            {},
+		"a port that it lacks": {Type: wire.CA, NodeGUID: 9, NumPorts: 1, LocalPort: 2},
+		"a port 0 on a CA":     {Type: wire.CA, NodeGUID: 9, NumPorts: 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := start(t, rig.Load(t, "star"))

@@ -67,6 +67,8 @@ type Manager struct {
 	last   *view                    // of the last discovery that it acted on as master
 	lids   map[wire.GUID]lidRange   // by port; an absent port keeps its LID
 	tables map[wire.GUID]*heldTable // by switch
+
+	suspects []socket // at which answers have clashed since the last discovery without a clash
 }
 
 // New returns an SM that has not started.

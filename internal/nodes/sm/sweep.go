@@ -44,7 +44,7 @@ func (m *Manager) timedSweep() {
 	}
 }
 
-// lightSweep looks for change: a switch that says so, an answer from behind a port with no known peer, or a rival.
+// lightSweep looks for change: a switch that says so or is silent, an answer from behind a port with no known peer, or a rival.
 func (m *Manager) lightSweep() {
 	m.taken.Reach(transition.SMLightSweep)
 	m.stats.LightSweeps++
@@ -59,12 +59,7 @@ func (m *Manager) lightSweep() {
 	})
 	for _, n := range m.view.nodes {
 		if n.isSwitch() {
-			m.get(n.path, mad.AttrSwitchInfo, 0, func(answer *mad.MAD) {
-				if info := answer.SwitchInfo(); info.PortStateChange || info.TableTop != n.switchInfo.TableTop {
-					m.taken.Reach(transition.SMLightFindsSwitch)
-					m.sweepNow("a light sweep found a change at %v", n)
-				}
-			})
+			m.checkSwitch(n)
 		}
 		if !n.described {
 			m.describe(n)
@@ -79,17 +74,28 @@ func (m *Manager) lightSweep() {
 		}
 	}
 	for _, other := range m.view.sms {
-		m.askSM(other.port, func(info mad.SMInfo, answered bool) {
-			switch {
-			case !answered:
-				m.taken.Reach(transition.SMLightLosesRival)
-				m.sweepNow("a light sweep had no answer from the SM on %v", other.port)
-			case info.State == mad.Master || info.State == mad.Standby && outranks(info, m.info()):
+		m.askSM(other.port, func(info mad.SMInfo) {
+			if info.State == mad.Master || info.State == mad.Standby && outranks(info, m.info()) {
 				m.taken.Reach(transition.SMLightFindsRival)
 				m.sweepNow("a light sweep found %v", rival{other.port, info})
 			}
 		})
 	}
+}
+
+// checkSwitch is the one request of a light sweep whose loss is news, as in OpenSM.
+func (m *Manager) checkSwitch(n *node) {
+	m.ask(n.path, mad.AttrSwitchInfo, 0, func(answer *mad.MAD) {
+		switch {
+		case answer == nil:
+			m.taken.Reach(transition.SMLightLosesSwitch)
+			m.sweepNow("a light sweep had no answer from %v", n)
+		case answer.Status() != mad.OK:
+		case answer.SwitchInfo().PortStateChange || answer.SwitchInfo().TableTop != n.switchInfo.TableTop:
+			m.taken.Reach(transition.SMLightFindsSwitch)
+			m.sweepNow("a light sweep found a change at %v", n)
+		}
+	})
 }
 
 // heavySweep discovers the subnet afresh and, if this SM is the one to do so, configures it.
@@ -101,8 +107,11 @@ func (m *Manager) heavySweep(reason string) {
 	m.taken.Reach(transition.SMHeavySweep)
 	m.stats.HeavySweeps++
 	m.needHeavy, m.urgent = "", ""
+	previous := m.view
 	m.sweep = sweep{began: m.now, before: m.stats, steps: []func(){
-		m.discover, m.dropUnread, m.elect, m.noteChanges, m.clearStateChanges, m.startOverIfAsked,
+		m.discover, m.dropUnread, func() { m.keepSilentLinks(m.last, previous) },
+		m.elect, m.haltAtDuplicateNodes, m.dropDuplicatePorts, m.noteChanges,
+		m.clearStateChanges, m.startOverIfAsked,
 		m.setPKeys, m.assignLIDs, m.programTables, m.downStrays,
 		func() { m.raisePorts(wire.Init, wire.Armed) },
 		func() { m.raisePorts(wire.Armed, wire.Active) },

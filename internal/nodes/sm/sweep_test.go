@@ -59,7 +59,7 @@ func TestSweepRestoresALinkThatWasReset(t *testing.T) {
 	}
 }
 
-func TestLostLightSweepChangesNothing(t *testing.T) {
+func TestALightSweepWithNoAnswerFromASwitchTurnsHeavy(t *testing.T) {
 	r := start(t, rig.Load(t, "star"))
 	r.Run(second)
 	r.Lose(r.SMPort, 4, rig.Any)
@@ -67,7 +67,7 @@ func TestLostLightSweepChangesNothing(t *testing.T) {
 
 	r.CheckUp()
 	stats := r.SM.Stats()
-	toywire.Equal(t, "stats", stats, sm.Stats{SMPs: stats.SMPs, Timeouts: 4, Failures: 1, LightSweeps: 2, HeavySweeps: 1, SubnetUps: 1})
+	toywire.Equal(t, "stats", stats, sm.Stats{SMPs: stats.SMPs, Timeouts: 4, Failures: 1, LightSweeps: 2, HeavySweeps: 2, SubnetUps: 2})
 }
 
 func TestLightSweepAsksForAMissingDescriptionOnce(t *testing.T) {

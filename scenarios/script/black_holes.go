@@ -1,0 +1,74 @@
+package script
+
+import (
+	"fmt"
+
+	"github.com/ibsim/ibsim/fabric"
+	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/suggest"
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+// lossRuns follows each port's losses in a row, to find the links that stay Active and carry nothing.
+// An SM routes over those as over any other.
+type lossRuns struct {
+	latest map[*topo.Port]*lossRun
+	// longestEnded is the longest run after which a packet got through. It shows what chance does on these links.
+	longestEnded int
+}
+
+type lossRun struct {
+	since   vtime.Time
+	lost    int
+	arrived uint64 // at the peer, before the run
+}
+
+// leastLossRun is the tries of one SMP.
+const leastLossRun = 4
+
+func (r *Run) watchForBlackHoles() {
+	runs := &r.outages.losses
+	runs.latest = map[*topo.Port]*lossRun{}
+	r.Observe(fabric.Dropped, func(e fabric.Event) {
+		if e.Cause != fabric.Injected {
+			return
+		}
+		run, arrived := runs.latest[e.Port], r.arrivedFrom(e.Port)
+		if run == nil {
+			run = new(lossRun)
+			runs.latest[e.Port] = run
+		}
+		if run.lost == 0 || run.arrived != arrived {
+			runs.longestEnded = max(runs.longestEnded, run.lost)
+			*run = lossRun{since: e.Time, arrived: arrived}
+		}
+		run.lost++
+	})
+}
+
+func (r *Run) arrivedFrom(p *topo.Port) uint64 { return Port{r, p.Peer}.Counters().PortRcvPkts }
+
+// blackHoles names the Active ports whose packets are still all lost, in a run far longer than chance explains.
+func (r *Run) blackHoles() []string {
+	runs := &r.outages.losses
+	chance := runs.longestEnded
+	var ongoing []*topo.Port
+	for _, p := range r.topology.Ports(func(p *topo.Port) bool { return p.Peer != nil && runs.latest[p] != nil }) {
+		if run := runs.latest[p]; run.arrived != r.arrivedFrom(p) {
+			chance = max(chance, run.lost)
+		} else if (Port{r, p}).State() == wire.Active {
+			ongoing = append(ongoing, p)
+		}
+	}
+	var holes []string
+	for _, p := range ongoing {
+		if run := runs.latest[p]; run.lost >= leastLossRun*(1+chance) {
+			holes = append(holes, fmt.Sprintf("%v to %v (all %d packets since %v)", p, p.Peer, run.lost, run.since))
+		}
+	}
+	if holes == nil {
+		return nil
+	}
+	return []string{"black hole: these links lose every packet, but they are Active and no SM has routed round them: " + suggest.List(holes)}
+}

@@ -1,0 +1,115 @@
+package script
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ibsim/ibsim/fabric/mad"
+	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/islands"
+	"github.com/ibsim/ibsim/internal/suggest"
+)
+
+// obstacles names what no sweep can mend: duplicate GUIDs, and ports too far from their master.
+func (r *Run) obstacles() []string {
+	notes := r.duplicateGUIDs()
+	masters := slices.Clone(r.outsideSMs())
+	for _, s := range r.sms {
+		if s.IsMaster() {
+			masters = append(masters, s.port)
+		}
+	}
+	for _, at := range masters {
+		far := beyondDirectedRoutes(at, func(p *topo.Port) bool { return Port{r, p}.State() != wire.Down || r.subnet.Training(p) })
+		if len(far) > 0 {
+			notes = append(notes, tooDeep(at, far))
+		}
+	}
+	return notes
+}
+
+// duplicateGUIDs names the nodes, and the ports, that share a GUID within one subnet.
+func (r *Run) duplicateGUIDs() []string {
+	strict := topo.Topology{Nodes: r.topology.Nodes}
+	if strict.Validate() == nil {
+		return nil
+	}
+	var notes []string
+	for _, ends := range islands.Of(r.topology, r.subnet.Reachable) {
+		nodes, ports := map[wire.GUID]*topo.Port{}, map[wire.GUID]*topo.Port{}
+		for _, p := range ends {
+			if other := nodes[p.Node.GUID]; other != nil && other.Node != p.Node {
+				notes = append(notes, fmt.Sprintf("duplicate node GUID %v, of %s and %s", p.Node.GUID, placed(other), placed(p)))
+			} else if other := ports[p.GUID]; other != nil {
+				notes = append(notes, fmt.Sprintf("duplicate port GUID %v, of %s and %s", p.GUID, placed(other), placed(p)))
+			}
+			nodes[p.Node.GUID], ports[p.GUID] = p, p
+		}
+	}
+	return notes
+}
+
+// placed names an end port and, but for a switch's, where it hangs.
+func placed(p *topo.Port) string {
+	if p.Peer == nil {
+		return endPortName(p)
+	}
+	return fmt.Sprintf("%s (at %v)", endPortName(p), p.Peer)
+}
+
+// noteDuplicateGUID fails the run once an SM has met one.
+func (r *Run) noteDuplicateGUID() {
+	if notes := r.duplicateGUIDs(); len(notes) > 0 {
+		r.Check("GUIDs are unique", false, "at %v, an SM found a %s", r.Now(), suggest.List(notes))
+	}
+}
+
+// beyondDirectedRoutes returns the end ports that some cables join to an SM's, but by more hops than an SMP can make.
+func beyondDirectedRoutes(sm *topo.Port, usable func(*topo.Port) bool) (far []*topo.Port) {
+	hops := map[*topo.Port]int{sm: 0}
+	for queue := []*topo.Port{sm}; len(queue) > 0; queue = queue[1:] {
+		at := queue[0]
+		if hops[at] > mad.MaxHops {
+			far = append(far, at)
+		}
+		for p := range at.Node.Cabled() {
+			if at.Node.Type != wire.Switch && p != sm || !usable(p) {
+				continue
+			}
+			next := p.Peer
+			if next.Node.Type == wire.Switch {
+				next = &next.Node.Ports[0]
+			}
+			if _, seen := hops[next]; !seen {
+				hops[next], queue = hops[at]+1, append(queue, next)
+			}
+		}
+	}
+	return far
+}
+
+func tooDeep(sm *topo.Port, far []*topo.Port) string {
+	names := make([]string, len(far))
+	for i, p := range far {
+		names[i] = endPortName(p)
+	}
+	return fmt.Sprintf("the fabric is too deep for the SM on %s: a directed route has at most %d hops, so it cannot discover %s",
+		endPortName(sm), mad.MaxHops, suggest.List(names))
+}
+
+// giveUpIfTooDeep ends a run that waits for a subnet which, even with all its cables, none of its SMs can discover whole.
+func (r *Run) giveUpIfTooDeep(master *SM) {
+	cabled := func(*topo.Port) bool { return true }
+	if len(r.up.waiters) == 0 || len(beyondDirectedRoutes(master.port, func(p *topo.Port) bool { return Port{r, p}.State() != wire.Down })) == 0 {
+		return
+	}
+	subnet := topo.Reachable(master.port)
+	reachesAll := func(s *SM) bool {
+		return slices.Contains(subnet, s.port) && len(beyondDirectedRoutes(s.port, cabled)) == 0
+	}
+	if !slices.ContainsFunc(r.sms, reachesAll) {
+		r.failure = r.stuckReport("stuck: the subnet cannot come up")
+		r.engine.Stop()
+	}
+}
