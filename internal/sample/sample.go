@@ -13,21 +13,26 @@ import (
 
 // Sample is runs in the order of their seeds. The zero value is empty.
 type Sample struct {
-	runs    int
-	seeds   []uint64             // of those that passed; the metrics of the others tell of a part of a run
-	columns map[string][]float64 // beside seeds, but perhaps shorter; NaN where a run has no value
+	seeds   []uint64
+	passed  int
+	columns map[string][]float64 // beside seeds, but perhaps shorter; NaN where a run has no value to use
+	digest  string               // that all runs have; empty if they differ
 }
 
-// Add takes the next run.
-func (s *Sample) Add(seed uint64, outcome script.Outcome, metrics map[string]float64) {
-	if s.runs++; outcome != script.Passed {
-		return
-	}
+// Add takes the next run. The metrics of one that did not pass tell of a part of a run, and are left out.
+// An infinite one counts all the same: without it, a point would look better for having lost messages.
+func (s *Sample) Add(seed uint64, outcome script.Outcome, digest string, metrics map[string]float64) {
 	if s.columns == nil {
-		s.columns = map[string][]float64{}
+		s.columns, s.digest = map[string][]float64{}, digest
+	}
+	if digest != s.digest {
+		s.digest = ""
+	}
+	if outcome == script.Passed {
+		s.passed++
 	}
 	for name, value := range metrics {
-		if StandsForNothing(name, metrics) {
+		if StandsForNothing(name, metrics) || outcome != script.Passed && !math.IsInf(value, 0) {
 			continue
 		}
 		column := s.columns[name]
@@ -48,26 +53,35 @@ func StandsForNothing(name string, metrics map[string]float64) bool {
 }
 
 // Runs returns how many there are, passed or not.
-func (s *Sample) Runs() int { return s.runs }
+func (s *Sample) Runs() int { return len(s.seeds) }
+
+// OneRun reports whether several seeds all gave one and the same run.
+func (s *Sample) OneRun() bool { return len(s.seeds) > 1 && s.digest != "" }
 
 // Estimate returns one of the Rates, or the mean of a metric.
 func (s *Sample) Estimate(metric string) stats.Estimate {
-	posted := s.columns["messages_posted"]
 	switch metric {
 	case rates.RunFailure:
-		return stats.Share(s.runs-len(s.seeds), s.runs)
+		return stats.Share(s.Runs()-s.passed, s.Runs())
 	case rates.MessageFailure:
-		return stats.Rate(s.columns["messages_failed"], posted)
+		return stats.Rate(s.known("messages_failed"), s.known("messages_posted"))
 	case rates.MessageLoss:
-		lost := slices.Clone(posted)
-		for i, delivered := range s.columns["messages_delivered"] {
+		lost := s.known("messages_posted")
+		for i, delivered := range s.known("messages_delivered") {
 			if lost[i] -= delivered; lost[i] < 0 { // a protocol has delivered some twice, which hides the lost ones
 				return stats.Unknown()
 			}
 		}
-		return stats.Rate(lost, posted)
+		return stats.Rate(lost, s.known("messages_posted"))
 	}
-	return stats.Mean(s.known(metric))
+	return mean(s.known(metric), s.OneRun())
+}
+
+// mean allows for a scenario's own metric, which may vary in ways that no digest sees.
+func mean(values []float64, oneRun bool) stats.Estimate {
+	e := stats.Mean(values)
+	e.OneRun = oneRun && e.Infinite == 0 && e.Low == e.High
+	return e
 }
 
 func (s *Sample) known(metric string) []float64 {
@@ -81,7 +95,18 @@ func (s *Sample) Lopsided(metric string) bool {
 }
 
 // Less estimates the mean of a metric less a multiple of the baseline's, from the seeds for which both have it.
+// If either mean is infinite, so is the difference; if both are, it is NaN.
 func (s *Sample) Less(multiple float64, baseline *Sample, metric string) stats.Estimate {
+	a, b := s.Estimate(metric), baseline.Estimate(metric)
+	if a.Runs > 0 && b.Runs > 0 && a.Infinite+b.Infinite > 0 {
+		e := a
+		if a.Infinite == 0 {
+			e = b
+		}
+		e.Value = a.Value - multiple*b.Value
+		e.Low, e.High = e.Value, e.Value
+		return e
+	}
 	var differences []float64
 	theirs := baseline.columns[metric]
 	for i, value := range s.columns[metric] {
@@ -89,5 +114,5 @@ func (s *Sample) Less(multiple float64, baseline *Sample, metric string) stats.E
 			differences = append(differences, value-multiple*theirs[j])
 		}
 	}
-	return stats.Mean(slices.DeleteFunc(differences, math.IsNaN))
+	return mean(slices.DeleteFunc(differences, math.IsNaN), s.OneRun() && baseline.OneRun())
 }

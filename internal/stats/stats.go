@@ -16,10 +16,16 @@ const tail = 0.025 // outside an interval, on each side
 type Estimate struct {
 	Value, Low, High float64
 	Runs             int
+	// Infinite counts the runs whose value is. One is enough to make a mean infinite, and the ends of its interval too.
+	Infinite int
+	// OneRun says that all seeds gave one and the same run, so that an interval of no width tells nothing of chance.
+	OneRun bool
 }
 
 // Unknown is the estimate from no runs.
-func Unknown() Estimate { return Estimate{math.NaN(), math.NaN(), math.NaN(), 0} }
+func Unknown() Estimate {
+	return Estimate{Value: math.NaN(), Low: math.NaN(), High: math.NaN(), Runs: 0}
+}
 
 // HasInterval reports whether Low and High are known.
 func (e Estimate) HasInterval() bool { return !math.IsNaN(e.Low) }
@@ -30,17 +36,21 @@ func studentT(runs int) float64 {
 
 // Mean estimates a mean, with Student's t interval.
 func Mean(values []float64) Estimate {
+	infinite := slices.DeleteFunc(slices.Clone(values), func(v float64) bool { return !math.IsInf(v, 0) })
 	switch {
 	case len(values) == 0:
 		return Unknown()
+	case len(infinite) > 0:
+		mean := floats.Sum(infinite)
+		return Estimate{Value: mean, Low: mean, High: mean, Runs: len(values), Infinite: len(infinite)}
 	case len(values) == 1:
-		return Estimate{values[0], math.NaN(), math.NaN(), 1}
+		return Estimate{Value: values[0], Low: math.NaN(), High: math.NaN(), Runs: 1}
 	case slices.Min(values) == slices.Max(values): // a sum would round
-		return Estimate{values[0], values[0], values[0], len(values)}
+		return Estimate{Value: values[0], Low: values[0], High: values[0], Runs: len(values)}
 	}
 	mean, deviation := stat.MeanStdDev(values, nil)
 	half := studentT(len(values)) * stat.StdErr(deviation, float64(len(values)))
-	return Estimate{mean, mean - half, mean + half, len(values)}
+	return Estimate{Value: mean, Low: mean - half, High: mean + half, Runs: len(values)}
 }
 
 // Share estimates the chance that a run is a hit, with the interval of Clopper and Pearson.
@@ -50,7 +60,7 @@ func Share(hits, runs int) Estimate {
 	}
 	share := float64(hits) / float64(runs)
 	low, high := clopperPearson(share, float64(runs))
-	return Estimate{share, low, high, runs}
+	return Estimate{Value: share, Low: low, High: high, Runs: runs}
 }
 
 func clopperPearson(share, trials float64) (low, high float64) {
@@ -75,7 +85,7 @@ func Rate(hits, trials []float64) Estimate {
 	}
 	rate := floats.Sum(hits) / total
 	if runs == 1 {
-		return Estimate{rate, math.NaN(), math.NaN(), 1}
+		return Estimate{Value: rate, Low: math.NaN(), High: math.NaN(), Runs: 1}
 	}
 	residuals := floats.AddScaledTo(make([]float64, runs), hits, -rate, trials)
 	variance := floats.Dot(residuals, residuals) / (total * total) * float64(runs) / float64(runs-1)
@@ -85,7 +95,7 @@ func Rate(hits, trials []float64) Estimate {
 		worth = min(total, rate*(1-rate)/variance*fewRuns*fewRuns)
 	}
 	low, high := clopperPearson(rate, worth)
-	return Estimate{rate, low, high, runs}
+	return Estimate{Value: rate, Low: low, High: high, Runs: runs}
 }
 
 // Lopsided reports whether a few of the values lie so far to one side that Mean's interval may be

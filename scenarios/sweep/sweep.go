@@ -18,6 +18,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/internal/grid"
 	"github.com/ibsim/ibsim/internal/sample"
+	"github.com/ibsim/ibsim/internal/stats"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
 
@@ -28,6 +29,7 @@ type Point struct {
 }
 
 // Estimate is a value with its 95% confidence interval, from so many runs. What they are too few to tell is NaN.
+// If the value of any run is +Inf, as for a message that never arrived, so is the estimate.
 type Estimate struct {
 	Value, Low, High float64
 	Runs             int
@@ -98,16 +100,18 @@ func loadFabrics(axes []grid.Axis) (fabrics map[string]*topo.Topology, err error
 func (p Point) sample() *sample.Sample {
 	var s sample.Sample
 	for _, r := range p.Results {
-		s.Add(r.Seed, r.Outcome, r.Metrics)
+		s.Add(r.Seed, r.Outcome, r.Digest, r.Metrics)
 	}
 	return &s
 }
 
 // Estimate returns the mean of a metric over the runs that passed, or one of the
 // rates run_failure_rate, message_failure_rate and message_loss_rate.
-func (p Point) Estimate(metric string) Estimate { return Estimate(p.sample().Estimate(metric)) }
+func (p Point) Estimate(metric string) Estimate { return export(p.sample().Estimate(metric)) }
 
 // Less returns by how much a metric lies above the baseline's, paired seed by seed.
 func (p Point) Less(baseline Point, metric string) Estimate {
-	return Estimate(p.sample().Less(1, baseline.sample(), metric))
+	return export(p.sample().Less(1, baseline.sample(), metric))
 }
+
+func export(e stats.Estimate) Estimate { return Estimate{e.Value, e.Low, e.High, e.Runs} }

@@ -43,6 +43,8 @@ func (l *layout) drawAxes(p panel) {
 	write(p.Canvas, vg.Point{X: middle.X, Y: p.y.from - l.below + heightOf(l.xLabel) - labelGap}, textSize, centred, l.xLabel...)
 	writeUpwards(p.Canvas, vg.Point{X: p.x.from - l.left + textSize, Y: middle.Y}, centred, l.yLabel...)
 	switch {
+	case len(p.y.values) == 0 && l.anyEstimate(Point.infinite):
+		write(p.Canvas, middle, textSize, centred, "no finite value")
 	case len(p.y.values) == 0:
 		write(p.Canvas, middle, textSize, centred, "no data")
 	case l.Y.ZeroLine && !p.y.log:

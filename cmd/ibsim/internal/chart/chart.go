@@ -21,8 +21,10 @@ type Chart struct {
 	Crossings []Crossing
 	// Flag and Lost tell the legend what a Flagged point means: with a Y, and without one.
 	Flag, Lost string
-	Notes      []string // in small print below
-	Wide       bool
+	// Infinite tells it what a point with an infinite Y means.
+	Infinite string
+	Notes    []string // in small print below
+	Wide     bool
 }
 
 // Scale is how an axis spaces its values.
@@ -44,7 +46,8 @@ type Axis struct {
 	// ZeroLine keeps 0 in sight on a linear Y axis, and rules a line there.
 	ZeroLine bool
 
-	tail bool // it has shares of a distribution, which fall off the axis at 0
+	shares bool // it runs up to 1, whatever the data
+	tail   bool // it has shares of a distribution, which fall off the axis at 0
 }
 
 // Kind is how a series is drawn.
@@ -68,6 +71,7 @@ type Series struct {
 }
 
 // Point is a value with its interval. A Y of NaN is a gap in the curve; a Low or High of NaN, in the band.
+// An infinite Y is a gap too, with an arrow that points off the panel.
 type Point struct {
 	X, Y, Low, High float64
 	// Flagged points are circled, or if they have no Y, shown by a cross above the panel.

@@ -61,6 +61,9 @@ func (n *content) fitScales() {
 		// A step that covers the last sliver of a run may be tiny, and says little.
 		suitsLog, yEnds = func([]float64) bool { return false }, append(yEnds, 0)
 	}
+	if n.Y.shares {
+		yEnds = append(yEnds, 1)
+	}
 	if n.Y.ZeroLine {
 		yEnds = append(yEnds, 0)
 	}

@@ -1,8 +1,12 @@
 package chart
 
 import (
+	"cmp"
+	"math"
 	"slices"
+	"strings"
 
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/figures"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
 
@@ -19,10 +23,18 @@ func (d Distribution) messages() (total float64) {
 	return total
 }
 
+// NeverArrived counts the messages that are infinitely late.
+func (d Distribution) NeverArrived() int {
+	if last := len(d.Bins) - 1; last >= 0 && d.Bins[last].Longest == script.NeverArrived {
+		return d.Bins[last].Messages
+	}
+	return 0
+}
+
 // LatencyCDF shows the share of messages that took no longer than each time.
 func LatencyCDF(distributions ...Distribution) *Chart {
 	c := latencyChart(distributions, func(within, total float64) float64 { return within / total })
-	c.Title, c.Y = "Latency distribution", Axis{Label: "Cumulative share of messages", Scale: Linear}
+	c.Title, c.Y = "Latency distribution", Axis{Label: "Cumulative share of messages", Scale: Linear, shares: true}
 	return c
 }
 
@@ -37,13 +49,13 @@ func LatencyTail(distributions ...Distribution) *Chart {
 }
 
 func latencyChart(distributions []Distribution, share func(within, total float64) float64) *Chart {
-	c := &Chart{X: Axis{Label: "Latency (µs)", Scale: Linear}}
+	c := &Chart{X: Axis{Label: "Latency (µs)", Scale: Linear}, Notes: neverArrivedNote(distributions)}
 	var times []float64
 	for _, d := range distributions {
 		within, total := 0.0, d.messages()
 		s := Series{Name: d.Name, Panel: d.Panel, Kind: Steps}
 		for _, bin := range d.Bins {
-			if bin.Messages == 0 {
+			if bin.Messages == 0 || bin.Longest == script.NeverArrived {
 				continue
 			}
 			took := bin.Longest.Microseconds()
@@ -55,8 +67,36 @@ func latencyChart(distributions []Distribution, share func(within, total float64
 		}
 		c.Series = append(c.Series, s)
 	}
+	for i, d := range distributions {
+		if s := &c.Series[i]; d.NeverArrived() > 0 && len(s.Points) > 0 { // the curve stays level for ever
+			s.Points = append(s.Points, Point{X: slices.Max(times), Y: math.NaN()})
+		}
+	}
 	if spansDecades(distinct(times)) {
 		c.X.Scale = Log
 	}
 	return c
+}
+
+// neverArrivedNote names the curves that end short, the worst first, as one with no delivery at all is not drawn.
+func neverArrivedNote(distributions []Distribution) []string {
+	const most = 4
+	share := func(d Distribution) float64 { return float64(d.NeverArrived()) / d.messages() }
+	short := slices.DeleteFunc(slices.Clone(distributions), func(d Distribution) bool { return d.NeverArrived() == 0 })
+	if len(short) == 0 {
+		return nil
+	}
+	slices.SortStableFunc(short, func(a, b Distribution) int { return cmp.Compare(share(b), share(a)) })
+	var items []string
+	for _, d := range short[:min(len(short), most)] {
+		item := figures.Number(100*share(d)) + "%"
+		if name := strings.Trim(d.Panel+", "+d.Name, ", "); name != "" {
+			item += " at " + name
+		}
+		items = append(items, item)
+	}
+	if len(short) > most {
+		items = append(items, "some in "+figures.Count(len(short)-most, "more curve"))
+	}
+	return []string{"A curve ends short by the messages that never arrived: " + strings.Join(items, "; ") + "."}
 }

@@ -47,6 +47,9 @@ func (n *content) signEntries() (entries []entry) {
 	if n.anyEstimate(Point.lost) {
 		entries = append(entries, entry{n.Lost, neutral.cross})
 	}
+	if n.anyEstimate(Point.infinite) {
+		entries = append(entries, entry{n.Infinite, func(c draw.Canvas, at vg.Point) { neutral.arrow(c, at, upwards) }})
+	}
 	for _, x := range n.Crossings {
 		if !slices.ContainsFunc(entries, func(e entry) bool { return e.text == x.Label }) && len(entries) < MaxCurves {
 			entries = append(entries, entry{x.Label, crossingKey})

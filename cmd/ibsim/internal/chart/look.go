@@ -93,6 +93,14 @@ func (l look) cross(c draw.Canvas, at vg.Point) {
 	c.StrokeLine2(l.thin(), at.X-r, at.Y+r, at.X+r, at.Y-r)
 }
 
+// arrow has two heads, which tell it from the end of an interval.
+func (l look) arrow(c draw.Canvas, middle, direction vg.Point) {
+	tip := middle.Add(direction.Scale(crossStrip / 2))
+	c.StrokeLines(l.thin(), []vg.Point{middle.Sub(direction.Scale(crossStrip / 2)), tip})
+	l.barEnd(c, tip, direction, true)
+	l.barEnd(c, tip.Sub(direction.Scale(markerRadius)), direction, true)
+}
+
 // barEnd caps a bar that runs in the given direction, or gives it an arrowhead if it goes on.
 func (l look) barEnd(c draw.Canvas, at, direction vg.Point, goesOn bool) {
 	side, back := vg.Point{X: direction.Y, Y: direction.X}.Scale(capReach), at

@@ -2,6 +2,7 @@ package chart
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"gonum.org/v1/plot/vg"
@@ -10,7 +11,9 @@ import (
 const mostMarkers = 25 // along a curve, or they would hide it
 
 // lost tells whether a point is flagged, and has no value to circle.
-func (p Point) lost() bool { return p.Flagged && known(p.X) && !known(p.Y) }
+func (p Point) lost() bool { return p.Flagged && known(p.X) && !known(p.Y) && !p.infinite() }
+
+func (p Point) infinite() bool { return known(p.X) && math.IsInf(p.Y, 0) }
 
 // curve is a series on its panel.
 type curve struct {
@@ -140,8 +143,14 @@ func (c curve) drawPoints() {
 		}
 	}
 	for _, p := range c.Points {
-		if p.lost() {
-			c.look.cross(c.Canvas, vg.Point{X: c.x.at(p.X) + cmp.Or(c.shift, c.rank*markerRadius), Y: c.y.to + crossStrip/2})
+		above := vg.Point{X: c.x.at(p.X) + cmp.Or(c.shift, c.rank*markerRadius), Y: c.y.to + crossStrip/2}
+		switch {
+		case p.lost():
+			c.look.cross(c.Canvas, above)
+		case p.infinite() && p.Y > 0:
+			c.look.arrow(c.Canvas, above, upwards)
+		case p.infinite():
+			c.look.arrow(c.Canvas, vg.Point{X: above.X, Y: c.y.from + crossStrip/2}, downwards)
 		}
 	}
 }

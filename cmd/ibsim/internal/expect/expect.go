@@ -71,6 +71,8 @@ func (e Expectation) judge(r *script.Result) (got string, holds bool) {
 		return r.Digest, r.Digest == e.Digest
 	case !known:
 		return "no such metric (the nearest are " + nearest(e.Key, r) + ")", false
+	case math.IsInf(value, 1): // it is above any min, and no max or value can hold it
+		return "infinite, as what it times never arrived or ended", math.IsInf(e.Max, 1)
 	case neverCame(e.Key, r.Metrics):
 		return "0, as what it times never happened", e.Min == 0 && e.Max == 0
 	}
@@ -80,8 +82,7 @@ func (e Expectation) judge(r *script.Result) (got string, holds bool) {
 // neverCame tells the times that are 0 for want of anything to time.
 func neverCame(name string, metrics map[string]float64) bool {
 	switch name {
-	case "traffic_time_us", "allreduce_time_us", "first_claim_us", "deadlock_after_us",
-		"connect_p50_us", "connect_p90_us", "connect_p99_us", "connect_max_us":
+	case "traffic_time_us", "goodput_time_us", "first_claim_us", "deadlock_after_us":
 		return metrics[name] == 0
 	}
 	return sample.StandsForNothing(name, metrics)

@@ -20,7 +20,7 @@ func TestHeading(t *testing.T) {
 
 func TestNumber(t *testing.T) {
 	for want, v := range map[string]float64{
-		"0": math.Copysign(0, -1), "n/a": math.NaN(), "+Inf": math.Inf(1), "1000": 1000, "67109": 67108.864,
+		"0": math.Copysign(0, -1), "n/a": math.NaN(), "infinite": math.Inf(1), "1000": 1000, "67109": 67108.864,
 		"0.3": 0.3, "-5.123": -5.12345, "1e-5": 1e-5, "1.235e-4": 0.00012346, "0.001": 0.001, "1.2e10": 1.2e10, "10": 9.99996,
 	} {
 		if got := Number(v); got != want {

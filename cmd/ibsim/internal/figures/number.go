@@ -1,6 +1,8 @@
 package figures
 
 import (
+	"fmt"
+	"iter"
 	"math"
 	"strconv"
 	"strings"
@@ -12,6 +14,7 @@ const (
 	usualDigits = 4
 	mostDigits  = 9
 	unknown     = "n/a"
+	infinite    = "infinite"
 )
 
 // Number writes four significant digits, or all that stand before the point. NaN is "n/a".
@@ -38,6 +41,12 @@ func Number(v float64) string {
 func Estimate(e stats.Estimate) string {
 	below, above := e.Value-e.Low, e.High-e.Value
 	switch {
+	case e.Infinite > 0 && math.IsNaN(e.Value):
+		return unknown + " (both infinite)"
+	case e.Infinite > 0:
+		return fmt.Sprintf("%s (in %d of %d)", Number(e.Value), e.Infinite, e.Runs)
+	case e.OneRun:
+		return Number(e.Value) + " (one run)"
 	case math.IsNaN(e.Low) && math.IsNaN(e.High):
 		return Number(e.Value)
 	case below == 0 && above == 0:
@@ -58,6 +67,21 @@ func Estimate(e stats.Estimate) string {
 		return rounded(e.Value, last) + " ± " + rounded(margin, last)
 	}
 	return rounded(e.Value, last) + " [" + rounded(e.Low, last) + ", " + rounded(e.High, last) + "]"
+}
+
+// Legend explains the words that Estimate puts in place of an interval, as far as some estimates have them.
+func Legend(all iter.Seq[stats.Estimate]) (lines []string) {
+	var anyInfinite, anyOneRun bool
+	for e := range all {
+		anyInfinite, anyOneRun = anyInfinite || e.Infinite > 0, anyOneRun || e.OneRun
+	}
+	if anyInfinite {
+		lines = append(lines, "infinite: in so many runs, passed or not, the figure falls on something that never arrived or never ended.")
+	}
+	if anyOneRun {
+		lines = append(lines, "one run: all seeds gave one and the same run, so there is no spread to make an interval from.")
+	}
+	return lines
 }
 
 // Count writes "1 run" or "2 runs".
@@ -86,8 +110,10 @@ func rounded(v float64, last int) string {
 		return unknown
 	case v == 0:
 		return "0"
-	case math.IsInf(v, 0):
-		return strconv.FormatFloat(v, 'f', 0, 64)
+	case math.IsInf(v, 1):
+		return infinite
+	case math.IsInf(v, -1):
+		return "-" + infinite
 	}
 	last = min(last, magnitude(v))
 	if plain(v) {

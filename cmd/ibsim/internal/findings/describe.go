@@ -2,11 +2,13 @@ package findings
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/figures"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/pb"
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/release"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/summary"
 	"github.com/ibsim/ibsim/internal/rates"
 	"github.com/ibsim/ibsim/internal/shell"
@@ -46,12 +48,23 @@ func describe(m *pb.Manifest) *summary.Sweep {
 	return s
 }
 
+// olderModel warns of a folder whose runs this release would not play in the same way.
+func olderModel(m *pb.Manifest) []string {
+	if len(m.Builds) == 0 || slices.ContainsFunc(m.Builds, func(b *pb.Build) bool { return b.Release == release.Version }) {
+		return nil
+	}
+	return []string{fmt.Sprintf("ibsim %s played these runs, by its own model and metrics; replaying them with this one, %s, may give other results", m.Builds[0].Release, release.Version)}
+}
+
 func facts(settings []*pb.Setting) (all []summary.Fact) {
 	for _, s := range settings {
 		all = append(all, summary.Fact{Name: s.Key, Value: s.Value})
 	}
 	return all
 }
+
+// sideFigure matches the metrics that are shown only on request: times of survivors alone, and that of the warm-up.
+var sideFigure = regexp.MustCompile(`^((latency|fct)_delivered|connect_established|(allreduce|recovery)_completed)_|^warmup_us$`)
 
 // candidates returns the metrics that were asked for, or else the usual ones and the scenario's own; and the rates.
 func (r *reader) candidates() []string {
@@ -66,7 +79,7 @@ func (r *reader) candidates() []string {
 		idle, _ := script.Execute(script.Scenario{Play: func(*script.Run) {}}, script.Options{}) // for the standard names
 		for _, withUnit := range []bool{true, false} {                                           // times and rates say more than counts
 			for _, name := range r.metrics {
-				if _, standard := idle.Metrics[name]; !standard && len(shown) < most && (figures.Unit(name) != "") == withUnit {
+				if _, standard := idle.Metrics[name]; !standard && !sideFigure.MatchString(name) && len(shown) < most && (figures.Unit(name) != "") == withUnit {
 					shown = append(shown, name)
 				}
 			}

@@ -47,7 +47,7 @@ func Write(f *store.Folder) (*summary.Sweep, error) {
 	}
 	r.dropIdleRates()
 	r.placeThresholds()
-	r.sweep.Warnings = slices.Concat(f.Manifest.Request.Warnings, r.warnings.lines(r.sweep.Tally.Runs))
+	r.sweep.Warnings = slices.Concat(olderModel(f.Manifest), f.Manifest.Request.Warnings, r.warnings.lines(r.sweep.Tally.Runs))
 	if err := errors.Join(r.countMissing(), r.writeThresholds()); err != nil {
 		return nil, err
 	}
@@ -108,13 +108,18 @@ func (r *reader) readPoint(place summary.Place, keepLatencies bool) error {
 	)
 	err := r.folder.Each(r.values(place), func(run *pb.Run) error {
 		outcome, replay := script.Outcome(run.Outcome), r.folder.Manifest.Replay(run.Values, run.Seed)
-		s.Add(run.Seed, outcome, run.Metrics)
+		s.Add(run.Seed, outcome, run.Digest, run.Metrics)
 		p.Tally.Add(outcome)
 		r.sweep.Tally.Add(outcome)
 		r.warnings.add(run.Warnings)
-		if outcome == script.Passed {
+		if run.Routing != "" && !slices.Contains(p.Routing, run.Routing) {
+			p.Routing = append(p.Routing, run.Routing)
+		}
+		if outcome == script.Passed || slices.Contains(run.LatencyLongestPs, int64(script.NeverArrived)) {
 			latencies.add(run)
-		} else if len(r.sweep.Trouble) < maxTrouble {
+			p.Pooled++
+		}
+		if outcome != script.Passed && len(r.sweep.Trouble) < maxTrouble {
 			r.sweep.Trouble = append(r.sweep.Trouble, summary.Trouble{Place: place, Seed: run.Seed, Outcome: outcome, Reason: run.Reason, Replay: replay})
 		}
 		return r.writeRun(place, run, replay)
@@ -122,6 +127,7 @@ func (r *reader) readPoint(place summary.Place, keepLatencies bool) error {
 	if err != nil {
 		return err
 	}
+	slices.Sort(p.Routing)
 	r.warnings.conflicts += r.folder.Conflicts - conflicts
 	for _, metric := range r.sweep.Metrics {
 		if p.Estimates[metric] = s.Estimate(metric); s.Lopsided(metric) {

@@ -18,8 +18,12 @@ type pool map[vtime.Duration]script.LatencyBin
 func (p pool) add(run *pb.Run) {
 	for i := range min(len(run.LatencyLongestPs), len(run.LatencyMessages)) {
 		longest := vtime.Duration(run.LatencyLongestPs[i])
-		bin := p[quantile.Range(longest)]
-		p[quantile.Range(longest)] = script.LatencyBin{Longest: max(bin.Longest, longest), Messages: bin.Messages + int(run.LatencyMessages[i])}
+		key := longest
+		if longest != script.NeverArrived {
+			key = quantile.Range(longest)
+		}
+		bin := p[key]
+		p[key] = script.LatencyBin{Longest: max(bin.Longest, longest), Messages: bin.Messages + int(run.LatencyMessages[i])}
 	}
 }
 
@@ -36,8 +40,15 @@ func permille(bins []script.LatencyBin, thousandths int) float64 {
 	rank := (total*thousandths + 999) / 1000
 	for _, bin := range bins {
 		if rank -= bin.Messages; rank <= 0 {
-			return bin.Longest.Microseconds()
+			return microseconds(bin)
 		}
 	}
 	return math.NaN()
+}
+
+func microseconds(bin script.LatencyBin) float64 {
+	if bin.Longest == script.NeverArrived {
+		return math.Inf(1)
+	}
+	return bin.Longest.Microseconds()
 }

@@ -46,9 +46,9 @@ func (r *reader) open() error {
 		pointColumns = append(pointColumns, metric+"_mean", metric+"_low", metric+"_high", metric+"_n")
 	}
 	columns := [][]string{
-		slices.Concat([]string{"seed", "passed"}, r.metrics, []string{"outcome", "reason", "warnings", "digest", "replay"}),
-		append(pointColumns, "pooled_latency_p50_us", "pooled_latency_p90_us", "pooled_latency_p99_us", "pooled_latency_p999_us", "pooled_latency_max_us"),
-		{"axis", "baseline", "metric", "difference", "low", "high", "pairs"},
+		slices.Concat([]string{"seed", "passed"}, r.metrics, []string{"routing_engine", "outcome", "reason", "warnings", "digest", "replay"}),
+		append(pointColumns, "pooled_latency_p50_us", "pooled_latency_p90_us", "pooled_latency_p99_us", "pooled_latency_p999_us", "pooled_latency_max_us", "routing_engine", "one_run"),
+		{"axis", "baseline", "metric", "difference", "low", "high", "pairs", "one_run"},
 		{"latency_us", "messages_up_to_it"},
 		{"question", "bound", "crossing", "low", "high", "seeds", "note"},
 	}
@@ -116,9 +116,13 @@ func text(cell string) string {
 func numbers(values ...float64) []string {
 	cells := make([]string, len(values))
 	for i, v := range values {
-		if size := math.Abs(v); size >= 1e-4 && size < 1e21 {
+		switch size := math.Abs(v); {
+		case math.IsNaN(v):
+		case math.IsInf(v, 1):
+			cells[i] = "Inf" // a spreadsheet would take +Inf for a formula
+		case size >= 1e-4 && size < 1e21:
 			cells[i] = strconv.FormatFloat(v, 'f', -1, 64)
-		} else if !math.IsNaN(v) {
+		default:
 			cells[i] = strconv.FormatFloat(v, 'g', -1, 64)
 		}
 	}
@@ -143,7 +147,7 @@ func (r *reader) writeRun(place summary.Place, run *pb.Run, replay string) error
 		}
 		row = append(row, numbers(value)...)
 	}
-	return r.runs.Write(append(row, run.Outcome, text(run.Reason), text(strings.Join(run.Warnings, "; ")), run.Digest, replay))
+	return r.runs.Write(append(row, text(run.Routing), run.Outcome, text(run.Reason), text(strings.Join(run.Warnings, "; ")), run.Digest, replay))
 }
 
 func (r *reader) writePoint(p summary.Point, s *sample.Sample, latencies []script.LatencyBin) error {
@@ -158,17 +162,18 @@ func (r *reader) writePoint(p summary.Point, s *sample.Sample, latencies []scrip
 	for _, thousandths := range []int{500, 900, 990, 999, 1000} {
 		row = append(row, numbers(permille(latencies, thousandths))...)
 	}
+	row = append(row, text(strings.Join(p.Routing, " ")), strconv.FormatBool(s.OneRun()))
 	err, sum := r.points.Write(row), 0
 	for i := 0; i < len(latencies) && err == nil; i++ {
 		sum += latencies[i].Messages
-		err = r.latencies.Write(r.row(p.Place, numbers(latencies[i].Longest.Microseconds(), float64(sum))...))
+		err = r.latencies.Write(r.row(p.Place, numbers(microseconds(latencies[i]), float64(sum))...))
 	}
 	return err
 }
 
 func (r *reader) writeDifference(place summary.Place, axis int, metric string, e stats.Estimate) error {
 	a := r.sweep.Axes[axis]
-	return r.differences.Write(append(r.row(place, a.Key, text(a.Values[0]), metric), estimate(e)...))
+	return r.differences.Write(slices.Concat(r.row(place, a.Key, text(a.Values[0]), metric), estimate(e), []string{strconv.FormatBool(e.OneRun)}))
 }
 
 func (r *reader) writeThresholds() (err error) {

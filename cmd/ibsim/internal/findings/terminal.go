@@ -16,11 +16,17 @@ import (
 func Text(s *summary.Sweep) string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "%s: %s, %s\n", s.Scenario, figures.Count(s.Tally.Runs, "run"), s.Tally.Outcomes())
+	if engines := s.Routing(); len(engines) == 1 {
+		fmt.Fprintf(&out, "routing: %s\n", engines[0])
+	}
 	if s.Missing > 0 {
 		fmt.Fprintf(&out, "INCOMPLETE: %s missing\n", figures.Count(s.Missing, "run"))
 	}
 	if len(s.Points) > 0 {
 		out.WriteString("\n" + pointTable(s) + "\nMeans across the seeds that passed, with 95% confidence intervals.\n")
+	}
+	for _, line := range figures.Legend(s.Estimates) {
+		out.WriteString(line + "\n")
 	}
 	for _, t := range s.Thresholds {
 		out.WriteString("\n" + thresholdLine(s, t))
@@ -43,18 +49,25 @@ func pointTable(s *summary.Sweep) string {
 	for _, a := range s.Axes {
 		header = append(header, a.Key)
 	}
+	manyEngines := len(s.Routing()) > 1
+	if manyEngines {
+		header = append(header, "engine")
+	}
 	line(slices.Concat(header, []string{"runs"}, s.Metrics))
 	for _, p := range s.Points[:min(len(s.Points), mostRows)] {
 		var row []string
 		for axis, n := range p.Place {
 			row = append(row, s.Axes[axis].Values[n])
 		}
+		if manyEngines {
+			row = append(row, strings.Join(p.Routing, ", "))
+		}
 		if row = append(row, fmt.Sprint(p.Tally.Runs)); p.Tally.Passed < p.Tally.Runs {
 			row[len(row)-1] += " (" + p.Tally.Outcomes() + ")"
 		}
 		for _, metric := range s.Metrics {
 			e := p.Estimates[metric]
-			if row = append(row, figures.Estimate(e)); 0 < e.Runs && e.Runs < p.Tally.Passed && !rates.Has(metric) {
+			if row = append(row, figures.Estimate(e)); 0 < e.Runs && e.Runs < p.Tally.Passed && e.Infinite == 0 && !rates.Has(metric) {
 				row[len(row)-1] += fmt.Sprintf(" (n=%d)", e.Runs)
 			}
 		}

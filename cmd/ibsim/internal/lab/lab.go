@@ -44,7 +44,7 @@ func (l *Lab) job(s Slot) gofile.Job {
 
 func record(s Slot, r *script.Result) *pb.Run {
 	const mostWarnings = 10
-	run := &pb.Run{Values: s.Values, Seed: s.Seed, Outcome: string(r.Outcome), Digest: r.Digest, Metrics: r.Metrics}
+	run := &pb.Run{Values: s.Values, Seed: s.Seed, Outcome: string(r.Outcome), Digest: r.Digest, Routing: r.Routing, Metrics: r.Metrics}
 	for _, c := range slices.Backward(r.Checks) { // the last says whether the run got to its end
 		if !c.Passed && (run.Reason == "" || r.Outcome == script.Failed) {
 			if run.Reason = c.Detail; r.Outcome == script.Failed {

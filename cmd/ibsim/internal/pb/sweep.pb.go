@@ -663,10 +663,12 @@ type Run struct {
 	Outcome          string                 `protobuf:"bytes,5,opt,name=outcome,proto3" json:"outcome,omitempty"` // passed, failed, stuck or crashed
 	Reason           string                 `protobuf:"bytes,6,opt,name=reason,proto3" json:"reason,omitempty"`   // why it did not pass
 	Digest           string                 `protobuf:"bytes,7,opt,name=digest,proto3" json:"digest,omitempty"`
-	Metrics          map[string]float64     `protobuf:"bytes,8,rep,name=metrics,proto3" json:"metrics,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
-	LatencyLongestPs []int64                `protobuf:"varint,9,rep,packed,name=latency_longest_ps,json=latencyLongestPs,proto3" json:"latency_longest_ps,omitempty"` // a histogram: the longest latency of each bin, from the least up,
-	LatencyMessages  []int64                `protobuf:"varint,10,rep,packed,name=latency_messages,json=latencyMessages,proto3" json:"latency_messages,omitempty"`     // and its count
+	Metrics          map[string]float64     `protobuf:"bytes,8,rep,name=metrics,proto3" json:"metrics,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"` // +Inf for a time that never came
+	LatencyLongestPs []int64                `protobuf:"varint,9,rep,packed,name=latency_longest_ps,json=latencyLongestPs,proto3" json:"latency_longest_ps,omitempty"`                         // a histogram: the longest latency of each bin, from the least up,
+	LatencyMessages  []int64                `protobuf:"varint,10,rep,packed,name=latency_messages,json=latencyMessages,proto3" json:"latency_messages,omitempty"`                             // and its count. Messages that never arrived are a last bin, at the largest int64
 	Warnings         []string               `protobuf:"bytes,11,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	Routing          string                 `protobuf:"bytes,12,opt,name=routing,proto3" json:"routing,omitempty"` // the engine that ran
+	Build            string                 `protobuf:"bytes,13,opt,name=build,proto3" json:"build,omitempty"`     // the first 16 digits of its Build's library_sha256; empty from release 0.1
 	unknownFields    protoimpl.UnknownFields
 	sizeCache        protoimpl.SizeCache
 }
@@ -778,6 +780,20 @@ func (x *Run) GetWarnings() []string {
 	return nil
 }
 
+func (x *Run) GetRouting() string {
+	if x != nil {
+		return x.Routing
+	}
+	return ""
+}
+
+func (x *Run) GetBuild() string {
+	if x != nil {
+		return x.Build
+	}
+	return ""
+}
+
 var File_sweep_proto protoreflect.FileDescriptor
 
 const file_sweep_proto_rawDesc = "" +
@@ -843,7 +859,7 @@ const file_sweep_proto_rawDesc = "" +
 	"\n" +
 	"CurveEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xab\x03\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xdb\x03\n" +
 	"\x03Run\x12%\n" +
 	"\x0eformat_version\x18\x01 \x01(\rR\rformatVersion\x12#\n" +
 	"\rexperiment_id\x18\x02 \x01(\x06R\fexperimentId\x12\x16\n" +
@@ -856,7 +872,9 @@ const file_sweep_proto_rawDesc = "" +
 	"\x12latency_longest_ps\x18\t \x03(\x03R\x10latencyLongestPs\x12)\n" +
 	"\x10latency_messages\x18\n" +
 	" \x03(\x03R\x0flatencyMessages\x12\x1a\n" +
-	"\bwarnings\x18\v \x03(\tR\bwarnings\x1a:\n" +
+	"\bwarnings\x18\v \x03(\tR\bwarnings\x12\x18\n" +
+	"\arouting\x18\f \x01(\tR\arouting\x12\x14\n" +
+	"\x05build\x18\r \x01(\tR\x05build\x1a:\n" +
 	"\fMetricsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01B6Z4github.com/ibsim/ibsim/cmd/ibsim/internal/pbb\x06proto3"

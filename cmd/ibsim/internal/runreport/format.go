@@ -43,6 +43,13 @@ func duration(d vtime.Duration) string {
 	return rounded(float64(d)/float64(unit)) + " " + name
 }
 
+func microseconds(us float64) string {
+	if math.IsInf(us, 0) {
+		return figures.Number(us)
+	}
+	return duration(vtime.Duration(us * float64(vtime.Microsecond)))
+}
+
 // instant keeps the nanoseconds, since what matters between two instants is their difference.
 func instant(t vtime.Time) string {
 	return message.NewPrinter(language.English).Sprintf("%.3f µs", vtime.Duration(t).Microseconds())
@@ -58,6 +65,9 @@ func shorten(text string, most int) string {
 
 // metric is exact for counts, and has ten digits otherwise.
 func metric(value float64) string {
+	if math.IsInf(value, 0) {
+		return figures.Number(value)
+	}
 	if value == math.Trunc(value) && math.Abs(value) < 1e15 {
 		return strconv.FormatFloat(value, 'f', 0, 64)
 	}

@@ -46,9 +46,9 @@ func plotThroughput(intervals []activity.Interval) *throughputPlot {
 }
 
 type latencyPlot struct {
-	CDF, Tail *chart.Chart
-	Messages  int
-	Longest   vtime.Duration
+	CDF, Tail              *chart.Chart
+	Messages, NeverArrived int
+	Longest                vtime.Duration // of those that arrived
 }
 
 // plotLatency returns nil for a run with no latencies.
@@ -57,9 +57,12 @@ func plotLatency(bins []script.LatencyBin) *latencyPlot {
 		return nil
 	}
 	all := chart.Distribution{Bins: bins}
-	p := &latencyPlot{CDF: chart.LatencyCDF(all), Tail: chart.LatencyTail(all), Longest: bins[len(bins)-1].Longest}
+	p := &latencyPlot{CDF: chart.LatencyCDF(all), Tail: chart.LatencyTail(all), NeverArrived: all.NeverArrived()}
 	for _, bin := range bins {
 		p.Messages += bin.Messages
+		if bin.Longest != script.NeverArrived {
+			p.Longest = bin.Longest
+		}
 	}
 	return p
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/ibsim/ibsim/internal/instruments"
 	"github.com/ibsim/ibsim/internal/spelling"
 	"github.com/ibsim/ibsim/scenarios/script"
-	"github.com/ibsim/ibsim/sim/vtime"
 )
 
 var (
@@ -58,7 +57,7 @@ func Render(result *script.Result, settings []script.Setting) ([]byte, error) {
 		"count": count[uint64], "integer": count[int], "whole": count[float64],
 		"rounded": rounded, "percent": percent, "duration": duration, "instant": instant,
 		"metric": metric, "halves": halves[float64], "paramHalves": halves[script.Value], "px": pixels,
-		"microseconds": func(us float64) string { return duration(vtime.Duration(us * float64(vtime.Microsecond))) },
+		"microseconds": microseconds,
 	}).Execute(&html, r)
 	return html.Bytes(), err
 }

@@ -2,6 +2,7 @@ package search
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -29,6 +30,16 @@ func (c *curve) crossing() Crossing {
 		if surely > 0 {
 			found.At.High = c.probes[surely].x
 		}
+		if math.IsInf(a.past.Value-b.past.Value, 0) {
+			// One run makes a mean infinite, so no number of finite runs shows that it is finite.
+			found.At.Value = (a.x + b.x) / 2
+			if math.IsInf(b.past.Value, 0) {
+				found.At.Low = math.NaN()
+			} else {
+				found.At.High = math.NaN()
+			}
+			note(true, "it crosses where a run of these seeds turns infinite, which with more seeds may happen further into the finite side")
+		}
 		note(maybe <= 0, "even the first point may be past the bound")
 		note(surely <= 0, "no point is surely past the bound: extend the axis, or add seeds")
 		note(slices.ContainsFunc(c.probes[mean:], func(p probe) bool { return p.past.High < 0 }), "the metric crosses back further on")
@@ -39,6 +50,7 @@ func (c *curve) crossing() Crossing {
 		note(maybe >= 0, "but the intervals do not rule out a crossing: add seeds")
 	}
 	note(c.goal.Relative && found.Bound == 0, "the metric starts at 0, so the bound is 0 too")
+	note(c.unbounded, "the metric starts out infinite, so no share of that is a bound")
 	note(len(c.unknown) > 0, "no run gave the metric at %s=%s", c.along.Key, strings.Join(c.unknown, ", "))
 	note(c.partial, "runs that did not pass, or lack the metric, are left out")
 	found.Note = strings.Join(notes, "; ")

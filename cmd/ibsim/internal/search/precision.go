@@ -36,6 +36,9 @@ func isTight(s *sample.Sample, goals []Goal) bool {
 		if g.Relative {
 			allowed *= math.Abs(e.Value)
 		}
+		if e.Infinite > 0 {
+			continue // no more seeds can change that
+		}
 		if !e.HasInterval() || (e.High-e.Low)/2 > allowed {
 			return false
 		}

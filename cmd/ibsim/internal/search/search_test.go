@@ -35,7 +35,7 @@ func (f *formula) Sample(point []string, seeds int) (*sample.Sample, error) {
 	x, _ := grid.Number(point[0])
 	s, random := new(sample.Sample), rand.New(rand.NewPCG(f.try, math.Float64bits(x)))
 	for seed := range seeds {
-		s.Add(uint64(seed), script.Passed, map[string]float64{"y": f.y(x) + f.noise*random.NormFloat64()})
+		s.Add(uint64(seed), script.Passed, "", map[string]float64{"y": f.y(x) + f.noise*random.NormFloat64()})
 	}
 	return s, nil
 }
@@ -73,6 +73,25 @@ func TestCrossingWithoutNoise(t *testing.T) {
 	}
 	if at := (formula{t: t, y: func(x float64) float64 { return 1 + 10*x }}).find(along, "y=200%").At; math.Abs(at.Value-0.1) > 1e-9 {
 		t.Errorf("a rising metric doubles at %v, want 0.1", at)
+	}
+}
+
+func TestInfiniteIsPastAnyBound(t *testing.T) {
+	along := dropAxis(t, "0", "0.5")
+	infiniteIf := func(lost func(float64) bool) formula {
+		return formula{t: t, y: func(x float64) float64 { return map[bool]float64{false: 1, true: math.Inf(1)}[lost(x)] }}
+	}
+	rising, falling := infiniteIf(func(x float64) bool { return x > 0.1 }), infiniteIf(func(x float64) bool { return x < 0.1 })
+	for _, goal := range []string{"y=1000", "y=200%"} {
+		if at := rising.find(along, goal).At; !(math.Abs(at.Value-0.1) < 0.001 && at.High > 0.1) || !math.IsNaN(at.Low) {
+			t.Errorf("%s: got %v, want 0.1 with no lower end", goal, at)
+		}
+	}
+	if at := falling.find(along, "y=1000").At; !(math.Abs(at.Value-0.1) < 0.001) || !math.IsNaN(at.High) {
+		t.Errorf("got %v, want 0.1 with no upper end", at)
+	}
+	if c := falling.find(along, "y=50%"); !math.IsNaN(c.At.Value) || !strings.Contains(c.Note, "starts out infinite") {
+		t.Errorf("half of infinity: got %v", c)
 	}
 }
 

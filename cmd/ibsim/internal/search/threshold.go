@@ -71,12 +71,13 @@ type curve struct {
 	goal  Goal
 	first []string
 
-	baseline *sample.Sample
-	probes   []probe // in the order of x
-	next     []string
-	side     float64 // -1 if the curve starts above the bound, else 1
-	unknown  []string
-	partial  bool
+	baseline  *sample.Sample
+	probes    []probe // in the order of x
+	next      []string
+	side      float64 // -1 if the curve starts above the bound, else 1
+	unknown   []string
+	partial   bool
+	unbounded bool // the goal is a share of an infinite value
 }
 
 // probe is how far past the bound a point is: negative on the side where the curve starts.
@@ -100,6 +101,10 @@ func (c *curve) probe() error {
 		}
 		if c.baseline == nil {
 			c.baseline = s
+			c.unbounded = c.goal.Relative && s.Estimate(c.goal.Metric).Infinite > 0
+		}
+		if c.unbounded {
+			break
 		}
 		e := s.Estimate(c.goal.Metric)
 		if e.Value, e.Low, e.High = e.Value-c.goal.Amount, e.Low-c.goal.Amount, e.High-c.goal.Amount; c.goal.Relative {

@@ -27,7 +27,8 @@ type Index struct {
 	files      map[string]*runsFile
 	open       []*runsFile
 	points     map[string]*point
-	metrics    map[string]bool // whether any run has it above zero
+	metrics    map[string]bool   // whether any run has it above zero
+	builds     map[string]string // by each mark that runs carry, a file with such a run
 	// Conflicts counts the times that Each met a run stored twice, with different results.
 	Conflicts int
 }
@@ -55,7 +56,7 @@ const maxOpenFiles = 256
 
 // NewIndex returns an empty index of a folder's runs.
 func NewIndex(dir string, experiment uint64) *Index {
-	return &Index{dir: dir, experiment: experiment, files: map[string]*runsFile{}, points: map[string]*point{}, metrics: map[string]bool{}}
+	return &Index{dir: dir, experiment: experiment, files: map[string]*runsFile{}, points: map[string]*point{}, metrics: map[string]bool{}, builds: map[string]string{}}
 }
 
 func shardNames(dir string) (names []string, err error) {
@@ -124,6 +125,7 @@ func (x *Index) add(run *pb.Run, at location) {
 		x.points[pointKey(run.Values)] = p
 	}
 	p.runs, p.sorted = append(p.runs, at), false
+	x.builds[run.Build] = at.file.path
 	for name, value := range run.Metrics {
 		x.metrics[name] = x.metrics[name] || value > 0
 	}
@@ -211,7 +213,7 @@ func (x *Index) Sample(values []string, wanted func(seed uint64) bool) (*sample.
 	s := new(sample.Sample)
 	return s, x.Each(values, func(run *pb.Run) error {
 		if wanted(run.Seed) {
-			s.Add(run.Seed, script.Outcome(run.Outcome), run.Metrics)
+			s.Add(run.Seed, script.Outcome(run.Outcome), run.Digest, run.Metrics)
 		}
 		return nil
 	})

@@ -2,6 +2,8 @@
 package summary
 
 import (
+	"slices"
+
 	"github.com/ibsim/ibsim/internal/stats"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
@@ -29,6 +31,27 @@ type Sweep struct {
 	Warnings []string
 }
 
+// Estimates yields those of all points.
+func (s *Sweep) Estimates(yield func(stats.Estimate) bool) {
+	for _, p := range s.Points {
+		for _, metric := range s.Metrics {
+			if !yield(p.Estimates[metric]) {
+				return
+			}
+		}
+	}
+}
+
+// Routing names the engines that any run used, sorted.
+func (s *Sweep) Routing() []string {
+	var engines []string
+	for _, p := range s.Points {
+		engines = append(engines, p.Routing...)
+	}
+	slices.Sort(engines)
+	return slices.Compact(engines)
+}
+
 // Fact is a name with a value.
 type Fact struct{ Name, Value string }
 
@@ -48,10 +71,14 @@ type Place []int
 type Point struct {
 	Place Place
 	Tally Tally
-	// Estimates has each of the sweep's Metrics. But for run_failure_rate, they are of runs that passed.
+	// Routing names the engines that its runs used, sorted. There are none from release 0.1.
+	Routing []string
+	// Estimates has each of the sweep's Metrics. But for run_failure_rate and infinite values, they are of runs that passed.
 	Estimates map[string]stats.Estimate
-	// Latencies are of all messages of the runs that passed, from the least up. A sweep of many points has none.
+	// Latencies are of all messages of the Pooled runs, from the least up. A sweep of many points has none.
 	Latencies []script.LatencyBin
+	// Pooled counts the runs that passed, and those that had a message which never arrived.
+	Pooled int
 }
 
 // Difference is a point less its Baseline, seed by seed. They differ on one axis, where the baseline has the first value.

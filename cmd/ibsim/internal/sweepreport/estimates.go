@@ -3,6 +3,7 @@ package sweepreport
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/chart"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/figures"
@@ -13,7 +14,11 @@ import (
 func estimateChart(sh sheet, samples []sample, statistic string) *chart.Chart {
 	why := whyLeftOut(samples)
 	c := &chart.Chart{X: xAxis(sh.sweep), Flag: "leaves out runs that " + why, Lost: "no value, as runs " + why}
-	c.Notes = slices.Concat(seedsNote(statistic, samples), missingNote(sh.sweep), sh.notes)
+	c.Infinite = "infinite: something never arrived or ended"
+	if slices.ContainsFunc(samples, sample.bothInfinite) {
+		c.Lost = strings.TrimSuffix("no value, as both are infinite or runs "+why, " or runs ")
+	}
+	c.Notes = slices.Concat(seedsNote(statistic, samples), oneRunNote(sh.sweep, samples), routingNote(sh.sweep), missingNote(sh.sweep), sh.notes)
 
 	// A curve may skip values that others have, as a threshold search adds points to one curve only.
 	panels := map[string]map[string][]chart.Point{}
@@ -22,7 +27,7 @@ func estimateChart(sh sheet, samples []sample, statistic string) *chart.Chart {
 		if panels[panel] == nil {
 			panels[panel] = map[string][]chart.Point{}
 		}
-		point := chart.Point{X: xOf(sh.sweep, s.place), Y: s.Value, Low: s.Low, High: s.High, Flagged: s.partial()}
+		point := chart.Point{X: xOf(sh.sweep, s.place), Y: s.Value, Low: s.Low, High: s.High, Flagged: s.partial() || s.bothInfinite()}
 		panels[panel][curve] = append(panels[panel][curve], point)
 	}
 	for _, panel := range sh.panels {

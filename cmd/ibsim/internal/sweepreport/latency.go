@@ -36,7 +36,7 @@ func latenciesOn(sh sheet) (distributions []chart.Distribution, notes []string) 
 		}
 		distributions = append(distributions, chart.Distribution{Name: sh.curveOf(p.Place), Panel: sh.panelOf(p.Place), Bins: p.Latencies})
 		place := describe(s, p.Place, variedAxes(s, -1))
-		if unfit := p.Tally.Runs - p.Tally.Passed; unfit > 0 {
+		if unfit := p.Tally.Runs - p.Pooled; unfit > 0 {
 			partial = append(partial, labelled(place, fmt.Sprintf("%d of %d", unfit, p.Tally.Runs)))
 		}
 		if len(p.Latencies) == 0 {
@@ -46,8 +46,12 @@ func latenciesOn(sh sheet) (distributions []chart.Distribution, notes []string) 
 	slices.SortStableFunc(distributions, func(a, b chart.Distribution) int {
 		return cmp.Or(slices.Index(sh.panels, a.Panel)-slices.Index(sh.panels, b.Panel), slices.Index(sh.curves, a.Name)-slices.Index(sh.curves, b.Name))
 	})
+	pooled := "Delivered messages only, pooled over the runs that passed."
+	if slices.ContainsFunc(distributions, func(d chart.Distribution) bool { return d.NeverArrived() > 0 }) {
+		pooled = "Pooled over the runs that passed, and those in which a message never arrived."
+	}
 	return distributions, slices.Concat(
-		[]string{"Delivered messages only, pooled over the runs that passed."},
-		listNote("Runs left out, as they did not pass: ", partial), listNote("No messages to show: ", empty), missingNote(s), sh.notes,
+		[]string{pooled},
+		listNote("Runs left out, as they did not pass: ", partial), listNote("No messages to show: ", empty), routingNote(s), missingNote(s), sh.notes,
 	)
 }

@@ -45,7 +45,10 @@ func seedsNote(statistic string, samples []sample) []string {
 	if fewest < most {
 		over = fmt.Sprint(fewest, " to ", over)
 	}
-	if !slices.ContainsFunc(samples, sample.HasInterval) {
+	switch {
+	case !slices.ContainsFunc(samples, func(s sample) bool { return s.Runs > 0 && !s.OneRun && s.Infinite == 0 }):
+		return []string{fmt.Sprintf("%s over %s.", statistic, over)}
+	case !slices.ContainsFunc(samples, sample.HasInterval):
 		return []string{fmt.Sprintf("%s over %s: too few for an interval.", statistic, over)}
 	}
 	note := fmt.Sprintf("%s over %s, with 95%% confidence intervals.", statistic, over)
@@ -54,6 +57,21 @@ func seedsNote(statistic string, samples []sample) []string {
 	}
 	return []string{note}
 }
+
+func oneRunNote(s *summary.Sweep, samples []sample) []string {
+	var places []string
+	for _, at := range samples {
+		if at.OneRun {
+			places = append(places, describe(s, at.place, variedAxes(s, -1)))
+		}
+	}
+	if len(places) > 0 && len(places) == len(samples) {
+		return []string{"At each point all seeds gave one and the same run, so there are no intervals."}
+	}
+	return listNote("No interval, as all seeds gave one and the same run: ", places)
+}
+
+func routingNote(s *summary.Sweep) []string { return listNote("Routing: ", s.Routing()) }
 
 func missingNote(s *summary.Sweep) []string {
 	if s.Missing == 0 {

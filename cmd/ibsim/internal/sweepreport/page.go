@@ -26,6 +26,7 @@ type view struct {
 	*summary.Sweep
 	MetricFigures, LatencyFigures, DifferenceFigures []figure
 	PointTable, DifferenceTable, ThresholdTable      table
+	Legend                                           []string // of the tables
 	FirstTrouble                                     []summary.Trouble
 	Unfit, UnfitPoints                               int // runs that did not pass, and points that have some
 }
@@ -53,7 +54,7 @@ func renderPage(s *summary.Sweep, all plots) ([]byte, error) {
 		return figures
 	}
 	v := view{
-		Sweep:         s,
+		Sweep: s, Legend: figures.Legend(s.Estimates),
 		MetricFigures: inline(all.metrics), LatencyFigures: inline(all.latencies), DifferenceFigures: inline(all.differences),
 		PointTable: pointTable(s), DifferenceTable: differenceTable(s), ThresholdTable: thresholdTable(s),
 		FirstTrouble: s.Trouble[:min(len(s.Trouble), mostTrouble)], Unfit: s.Tally.Runs - s.Tally.Passed,

@@ -2,6 +2,7 @@ package sweepreport
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/summary"
@@ -20,7 +21,10 @@ type sample struct {
 	short bool // runs that passed are left out
 }
 
-func (s sample) partial() bool { return s.unfit || s.short }
+// partial reports whether the runs that are left out could change the value.
+func (s sample) partial() bool { return (s.unfit || s.short) && s.Infinite == 0 }
+
+func (s sample) bothInfinite() bool { return s.Infinite > 0 && math.IsNaN(s.Value) }
 
 func estimateOf(estimates map[string]stats.Estimate, metric string) stats.Estimate {
 	if e, ok := estimates[metric]; ok {

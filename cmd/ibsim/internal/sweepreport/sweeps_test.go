@@ -84,6 +84,7 @@ func typical() *summary.Sweep {
 	for i := range s.Points {
 		p := &s.Points[i]
 		runs := p.Tally.Passed
+		p.Pooled = runs
 		p.Estimates = map[string]stats.Estimate{
 			"goodput_gbps": around(goodput[i], runs), "latency_p99_us": around(p99[i], runs), "retransmits": around(resent[i], runs),
 			"message_failure_rate": {High: 2e-5, Runs: runs}, "run_failure_rate": stats.Share(20-runs, 20),

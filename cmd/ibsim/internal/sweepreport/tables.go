@@ -66,9 +66,17 @@ func (s sample) cell() cell {
 }
 
 func pointTable(s *summary.Sweep) table {
-	head := slices.Concat(axisHeads(s), []cell{number("Runs")}, metricHeads(s))
+	head, manyEngines := axisHeads(s), len(s.Routing()) > 1
+	if manyEngines {
+		head = append(head, cell{Text: "Routing engine"})
+	}
+	head = slices.Concat(head, []cell{number("Runs")}, metricHeads(s))
 	return tableOf(head, s.Points, func(p summary.Point) []cell {
-		row := append(placeCells(s, p.Place), cell{strconv.Itoa(p.Tally.Runs), p.Tally.NotPassed(), true})
+		row := placeCells(s, p.Place)
+		if manyEngines {
+			row = append(row, cell{Text: strings.Join(p.Routing, ", ")})
+		}
+		row = append(row, cell{strconv.Itoa(p.Tally.Runs), p.Tally.NotPassed(), true})
 		for _, metric := range s.Metrics {
 			row = append(row, pointSample(p, metric).cell())
 		}
