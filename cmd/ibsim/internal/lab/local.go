@@ -41,6 +41,7 @@ func (l *Lab) Play(ctx context.Context, slots []Slot, jobs int, keep func(*pb.Ru
 				if errors.Is(err, gofile.ErrKilled) {
 					killed, err = fmt.Errorf("%w; did memory run out? The run was: %s", err, l.Manifest.Replay(slots[i].Values, slots[i].Seed)), nil
 				} else if err == nil {
+					run.Build = thisBuild().Mark()
 					err = keep(run)
 				}
 				if mutex.Unlock(); err != nil {

@@ -24,7 +24,7 @@ import (
 func New(j *job.Job, axes []grid.Axis, request *pb.Request) (*Lab, error) {
 	e := &pb.Experiment{Scenario: j.Scenario.Name}
 	l := &Lab{
-		Manifest: &pb.Manifest{Experiment: e, Request: request, Builds: []*pb.Build{{Release: release.Version, LibrarySha256: release.Library()}}},
+		Manifest: &pb.Manifest{Experiment: e, Request: request, Builds: []*pb.Build{thisBuild()}},
 		GoFile:   j.GoFile, Program: j.Program, Options: j.Options, Expect: j.Expect, Fabrics: map[string]*worker.Fabric{},
 	}
 	l.Options.Files, request.FirstSeed, request.IbnlPath = map[string]string{}, j.Options.Seed, j.IBNLPath
@@ -55,6 +55,10 @@ func New(j *job.Job, axes []grid.Axis, request *pb.Request) (*Lab, error) {
 		return nil, errors.New("a path for .ibnl files was given, but no ibdm file")
 	}
 	return l, l.readParams(j)
+}
+
+func thisBuild() *pb.Build {
+	return &pb.Build{Release: release.Version, LibrarySha256: release.Library()}
 }
 
 // hashText ignores how lines end, which a checkout may change.

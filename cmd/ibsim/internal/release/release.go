@@ -13,7 +13,7 @@ import (
 )
 
 // Version is the release's name.
-const Version = "0.1.0"
+const Version = "0.2.0-dev"
 
 // Library returns a hash of the simulator's sources. It tells apart builds whose results may differ.
 var Library = sync.OnceValue(func() string {

@@ -100,8 +100,8 @@ func (r *Recorder) Close(end vtime.Time, digest string) error {
 
 // Replay feeds a run what was recorded.
 type Replay struct {
-	RunFile string
-	Request outside.Request
+	Release, RunFile string
+	Request          outside.Request
 	// Once the run is over, Digest is that of the recorded run, or Cut says why it is not known.
 	Digest string
 	Cut    error
@@ -121,7 +121,8 @@ func NewReplay(from io.Reader) (*Replay, error) {
 	if head.FormatVersion != formatVersion {
 		return nil, fmt.Errorf("it has format version %d, but this ibsim reads version %d", head.FormatVersion, formatVersion)
 	}
-	r.RunFile, r.Request = head.RunFile, outside.Request{Exchange: r.exchange, Unpaced: head.Unpaced, ClearProfiles: head.ClearProfiles}
+	r.Release, r.RunFile = head.Release, head.RunFile
+	r.Request = outside.Request{Exchange: r.exchange, Unpaced: head.Unpaced, ClearProfiles: head.ClearProfiles}
 	return r, nil
 }
 

@@ -74,7 +74,10 @@ func Open(dir string) (*Folder, error) {
 		return nil, err
 	}
 	f := &Folder{dir, m, NewIndex(dir, m.ExperimentId)}
-	return f, f.Refresh()
+	if err := f.Refresh(); err != nil {
+		return nil, err
+	}
+	return f, f.CheckBuilds()
 }
 
 // Exclusively runs fn while no other process changes the folder's manifest or reports.

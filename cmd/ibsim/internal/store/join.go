@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -64,15 +65,22 @@ func (w Writer) enter(f *Folder) error {
 	case empty: // it is what a mistyped command has left
 		return nil
 	}
-	known := stored.HasBuild(w.Manifest.Builds[0])
+	const advice = "choose another folder, or read this one with ibsim merge"
+	own := w.Manifest.Builds[0]
+	if err := sameRelease(f.Dir, stored, own); err != nil {
+		return fmt.Errorf("%w; %s", err, advice)
+	}
 	if err := adopt(w.Manifest, stored); err != nil {
 		return fmt.Errorf("%s holds a different experiment: %w; choose another folder", f.Dir, err)
 	}
-	if err := f.Refresh(); err != nil || known {
+	if err := cmp.Or(f.Refresh(), f.checkBuilds(w.Manifest.Builds)); err != nil || stored.HasBuild(own) {
 		return err
 	}
+	if len(stored.Builds) > 0 && len(f.Points()) == 0 {
+		return fmt.Errorf("%s was made by another build of ibsim, and has no run yet to check this one against; choose another folder", f.Dir)
+	}
 	if err := w.Reproduces(f.Index); err != nil {
-		return fmt.Errorf("%s was made by another build of ibsim, and %w; choose another folder, or read this one with ibsim merge", f.Dir, err)
+		return fmt.Errorf("%s was made by another build of ibsim, and %w; %s", f.Dir, err, advice)
 	}
 	return nil
 }
@@ -97,6 +105,11 @@ func unused(dir string) bool {
 func (f *Folder) Absorb(other *Folder) error {
 	err := Exclusively(f.Dir, func() error {
 		return f.Amend(func(m *pb.Manifest) error {
+			for _, b := range m.Builds {
+				if err := sameRelease(other.Dir, other.Manifest, b); err != nil {
+					return fmt.Errorf("%w; merge each folder by itself", err)
+				}
+			}
 			if !slices.ContainsFunc(other.Manifest.Builds, m.HasBuild) {
 				return fmt.Errorf("%s was made by another build of ibsim than %s", other.Dir, f.Dir)
 			}

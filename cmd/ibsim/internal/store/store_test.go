@@ -19,10 +19,11 @@ func writer(scenario, build string) Writer {
 
 func add(t *testing.T, w Writer, dir string, seeds ...uint64) {
 	t.Helper()
+	mark := w.Manifest.Builds[0].Mark()
 	_, shard, err := w.Join(dir)
 	testkit.Must(t, err)
 	for _, seed := range seeds {
-		testkit.Must(t, shard.Append(&pb.Run{Seed: seed, Digest: strings.Repeat("d", int(seed))}))
+		testkit.Must(t, shard.Append(&pb.Run{Seed: seed, Build: mark, Digest: strings.Repeat("d", int(seed))}))
 	}
 	testkit.Must(t, shard.Close())
 }
@@ -95,6 +96,47 @@ func TestAnotherBuildMustReproduce(t *testing.T) {
 	if f, err := Open(dir); err != nil || len(f.Manifest.Builds) != 2 {
 		t.Errorf("got %v, error %v; want both builds on record", f, err)
 	}
+}
+
+func TestModelsNeverMix(t *testing.T) {
+	of := func(release, build string) Writer {
+		w := writer("a", build)
+		w.Manifest.Builds[0].Release = release
+		w.Reproduces = func(*Index) error { return nil } // as if no stored run showed the difference
+		return w
+	}
+	refused := func(err error, words string) {
+		t.Helper()
+		if err == nil || !strings.Contains(err.Error(), words) {
+			t.Errorf("got %v, want %q", err, words)
+		}
+	}
+	older, newer, busy := t.TempDir(), t.TempDir(), t.TempDir()
+	add(t, of("0.1.0", "1"), older, 1)
+	add(t, of("0.2.0", "2"), newer, 2)
+	add(t, of("0.2.1", "3"), newer, 3)
+	_, _, err := of("0.2.0", "2").Join(older)
+	refused(err, "never mixes")
+
+	a, errA := Open(older)
+	b, errB := Open(newer)
+	testkit.Must(t, errA, errB)
+	refused(a.Absorb(b), "never mixes")
+	refused(b.Absorb(a), "never mixes")
+
+	testkit.Must(t, os.Link(shardPath(older, "all"), shardPath(newer, "copied")))
+	_, err = Open(newer)
+	refused(err, "copied.pb has runs from another build")
+	_, _, err = of("0.2.0", "2").Join(newer)
+	refused(err, "copied.pb has runs from another build")
+
+	_, first, err := of("0.2.0", "2").Join(busy)
+	testkit.Must(t, err)
+	second := of("0.2.0", "4")
+	second.Shard = "other"
+	_, _, err = second.Join(busy)
+	refused(err, "no run yet")
+	testkit.Must(t, first.Close())
 }
 
 func TestLaterFormatIsRefused(t *testing.T) {

@@ -84,6 +84,9 @@ func (s *sweep) finish(cause error) (found *summary.Sweep, err error) {
 // Report writes a folder's tables, plots and page. asked, if not nil, has the request to report on.
 func Report(f *store.Folder, asked *pb.Manifest) (found *summary.Sweep, err error) {
 	err = store.Exclusively(f.Dir, func() (err error) {
+		if err := f.CheckBuilds(); err != nil {
+			return err
+		}
 		if asked != nil {
 			err := f.Amend(func(m *pb.Manifest) error {
 				m.Request, m.Thresholds = asked.Request, asked.Thresholds
