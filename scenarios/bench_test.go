@@ -1,6 +1,11 @@
 package scenarios_test
 
-import "testing"
+import (
+	"fmt"
+	"testing"
+
+	"github.com/ibsim/ibsim/scenarios"
+)
 
 // BenchmarkTraffic times whole runs, bring-up included.
 func BenchmarkTraffic(b *testing.B) {
@@ -19,6 +24,22 @@ func BenchmarkTraffic(b *testing.B) {
 				crossings += send(b, work.fabric, work.settings)["packet_hops"]
 			}
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/crossings, "ns/crossing")
+		})
+	}
+}
+
+// BenchmarkManyFaults shows that a fault costs the same, however many a run has.
+func BenchmarkManyFaults(b *testing.B) {
+	for _, count := range []int{1000, 8000} {
+		b.Run(fmt.Sprint(count), func(b *testing.B) {
+			o := options(b, "", 1, "pattern=shift messages=2000 load=0.1")
+			for i := range count {
+				o = withFaults(b, o, fmt.Sprintf("after_up=%dns for=100ns drop=0.01", i*6_000_000/count))
+			}
+			for b.Loop() {
+				play(b, scenarios.Traffic(), o)
+			}
+			b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*count), "us/fault")
 		})
 	}
 }

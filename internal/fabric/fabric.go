@@ -78,6 +78,7 @@ type Network struct {
 	tails []packetID
 
 	observers []observer
+	landing   map[*wire.Packet]bool // see Landing
 	onVerdict func(*topo.Port, *wire.Packet, int, errprofile.Verdict)
 	observed  Happening
 	dropped   uint64
@@ -109,8 +110,8 @@ type port struct {
 	state  wire.PortState
 	rate   wire.Rate
 	downed uint64
-	faults []fault
-	sole   *fault // the only thing that can stop a packet here, if there is just one
+	faults []fault // by layer
+	sole   *fault  // the only thing that can stop a packet here, if there is just one
 	errors errorCounts
 	waited uint64 // stalled at earlier rates, as PortXmitWait counts
 

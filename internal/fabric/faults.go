@@ -14,6 +14,7 @@ import (
 
 // fault is one layer of a port's error profile.
 type fault struct {
+	layer  int
 	judge  errprofile.Judge
 	random *sim.Stream     // goes on across changes of profile, so that a repeated one draws anew
 	awaits errprofile.Kind // what it aims at, until such a packet has come
@@ -60,10 +61,14 @@ func (n *Network) SetProfile(id PortID, layer int, profile errprofile.Profile) e
 	p := &n.ports[id]
 	n.closeGate(id)
 	defer n.reviewGate(id)
-	for len(p.faults) <= layer {
-		p.faults = append(p.faults, fault{})
+	i, found := p.findLayer(layer)
+	if !found && profile == nil {
+		return nil
 	}
-	f := &p.faults[layer]
+	if !found {
+		p.faults = slices.Insert(p.faults, i, fault{layer: layer})
+	}
+	f := &p.faults[i]
 	var judge errprofile.Judge
 	if profile != nil {
 		if f.random == nil {
@@ -74,7 +79,7 @@ func (n *Network) SetProfile(id PortID, layer int, profile errprofile.Profile) e
 			return fmt.Errorf("error profile of %v: %w", p.topo, err)
 		}
 	}
-	*f = fault{judge: judge, random: f.random, blind: isBlind(profile)}
+	*f = fault{layer: layer, judge: judge, random: f.random, blind: isBlind(profile)}
 	if profile != nil {
 		f.awaits = errprofile.Aim(profile)
 		if aim := (Aim{layer, f.awaits}); !n.aims[aim] {
@@ -82,6 +87,20 @@ func (n *Network) SetProfile(id PortID, layer int, profile errprofile.Profile) e
 		}
 	}
 	return nil
+}
+
+// RemoveLayer clears a layer that will not be set again, and leaves no trace of it for packets to pass.
+func (n *Network) RemoveLayer(id PortID, layer int) {
+	p := &n.ports[id]
+	n.closeGate(id)
+	if i, found := p.findLayer(layer); found {
+		p.faults = slices.Delete(p.faults, i, i+1)
+	}
+	n.reviewGate(id)
+}
+
+func (p *port) findLayer(layer int) (int, bool) {
+	return slices.BinarySearchFunc(p.faults, layer, func(f fault, layer int) int { return f.layer - layer })
 }
 
 // OnVerdict shows fn the verdicts of a port's layers on each packet, in their order. It sees
@@ -125,10 +144,10 @@ func (n *Network) judge(p *port, c *channel, body *wire.Packet) errprofile.Verdi
 		if f := &p.faults[i]; f.judge != nil {
 			own := f.verdict(view)
 			if verdict = verdict.And(own); n.onVerdict != nil {
-				n.onVerdict(p.topo, body, i, own)
+				n.onVerdict(p.topo, body, f.layer, own)
 			}
 			if view.Kind&f.awaits != 0 {
-				n.aims[Aim{i, f.awaits}], f.awaits = true, 0
+				n.aims[Aim{f.layer, f.awaits}], f.awaits = true, 0
 			}
 		}
 	}

@@ -30,12 +30,16 @@ func (r *Run) spoilPackets(f *timedFault) error {
 	ports, err := r.SelectPorts(f.values.text("ports"))
 	f.values.must("ports", err)
 	profile, err := faultProfile(f.values, f.verb.key)
-	apply := func(profile errprofile.Profile) {
+	f.start = func() {
 		for _, p := range ports {
 			must(r.network.SetProfile(p.id(), f.layer, profile))
 		}
 	}
-	f.start, f.end = func() { apply(profile) }, func() { apply(nil) }
+	f.end = func() {
+		for _, p := range ports {
+			r.network.RemoveLayer(p.id(), f.layer)
+		}
+	}
 	return err
 }
 
