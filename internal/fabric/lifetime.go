@@ -49,6 +49,9 @@ func (n *Network) startWaiting(out PortID, vl uint8) {
 	}
 }
 
+// Watchdog returns the network's one timer, which only looks for packets that have waited too long.
+func (n *Network) Watchdog() *sim.Timer { return n.watchdog }
+
 func (n *Network) watchAll() {
 	for id := range n.channels {
 		n.watch(PortID(id))

@@ -153,3 +153,43 @@ func TestSlowRunsAreSeenThrough(t *testing.T) {
 		}
 	}
 }
+
+// The client asks again after 100 us, and the server takes any request but the last for new.
+// Only a request that is held back past the end of the scenario shows that.
+func TestAHuntFindsALateDuplicateFromAnySeed(t *testing.T) {
+	const calls = 2
+	rpc := script.Scenario{Topology: "star:hosts=2", Play: func(r *script.Run) {
+		r.AwaitSubnetUp()
+		server, client := r.Hosts()[0].OpenUD(), r.Hosts()[1].OpenUD()
+		var last, applied uint64
+		server.OnCompletion(func(c verbs.Completion) {
+			if c.Op != verbs.Recv {
+				return
+			}
+			if c.ID != last {
+				last, applied = c.ID, applied+1
+				r.Check("no call is applied twice", applied <= calls, "")
+			}
+			server.Send(c.Peer, verbs.Message{ID: c.ID, Len: 4})
+		})
+		for call := uint64(1); call <= calls; call++ {
+			answered := r.NewTask("an answer", nil)
+			client.OnCompletion(func(c verbs.Completion) {
+				if c.Op == verbs.Recv && c.ID == call {
+					answered.Finish()
+				}
+			})
+			ask := func() { client.Send(server.Address(), verbs.Message{ID: call, Len: 4}) }
+			again := r.Every(100*vtime.Microsecond, ask)
+			ask()
+			r.Await(answered)
+			again.Stop()
+		}
+	}}
+	for first := uint64(1); first < 3000; first += 1000 {
+		got := run(t, rpc, Hunt{Seeds: 1000, Options: script.Options{Seed: first}})
+		if got.Failure == nil || !strings.Contains(got.Failure.String(), "no call is applied twice") {
+			t.Errorf("from seed %d: %v", first, got.Failure)
+		}
+	}
+}

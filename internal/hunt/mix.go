@@ -164,9 +164,24 @@ func (m *mixer) draw(d dice, kind Kind, p phase) fault {
 	return f
 }
 
+const mostShare = 0.5
+
+// leastShare is higher for a port that sends few packets, since a fault that hits none wastes a run.
+func leastShare(port probe.Port, p phase) float64 {
+	packets := 0
+	for class, early := range port.BeforeUp {
+		if p.afterUp {
+			packets += port.Sent[class] - early
+		} else {
+			packets += early
+		}
+	}
+	return min(max(1/float64(packets), 0.01), mostShare)
+}
+
 func spoilPackets(d dice, kind Kind, p phase, scale vtime.Duration, f *fault) {
-	f.verb, f.share, f.on, f.target = drop, d.between(0.01, 0.5), "all", "all"
 	port := pick(d, p.ports...)
+	f.verb, f.share, f.on, f.target = drop, d.between(leastShare(port, p), mostShare), "all", "all"
 	if !d.oneIn(3) {
 		f.target = port.Name
 	}

@@ -63,6 +63,19 @@ func (t *Timer) queue() {
 	t.engine.timers.PushRanked(t.queuedAt, uint64(t.rank), t)
 }
 
+// Pending reports whether the timer is still to fire.
+func (t *Timer) Pending() bool { return t.deadline != vtime.Never }
+
+// PendingTimers returns how many are still to fire. It looks at all of them.
+func (e *Engine) PendingTimers() (count int) {
+	e.timers.VisitRanks(func(queued uint64, t *Timer) {
+		if rank(queued) == t.queuedRank && t.Pending() {
+			count++
+		}
+	})
+	return count
+}
+
 // eventsUntil returns the last instant whose events come before all timers.
 func (e *Engine) eventsUntil() vtime.Time {
 	at := e.timers.Next()

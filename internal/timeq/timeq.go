@@ -89,3 +89,10 @@ func (h *Heap[T]) Visit(fn func(at vtime.Time, value *T)) {
 		fn(h.entries[i].at, &h.entries[i].value)
 	}
 }
+
+// VisitRanks shows fn each value and what PushRanked gave it, in no particular order.
+func (h *Heap[T]) VisitRanks(fn func(rank uint64, value T)) {
+	for _, e := range h.entries {
+		fn(e.order, e.value)
+	}
+}

@@ -16,7 +16,7 @@ func CommonParams() []Param {
 		Text("hosts", "all", "the hosts that take part: a count, or names and patterns such as dgx-*"),
 		Duration("limit", vtime.Hour, "virtual time after which the run counts as stuck"),
 		Choice("invariants", []string{"cheap", "all", "off"}, "which of the built-in invariants are checked"),
-		Bool("heal", false, "after the scenario, wait for the timed faults to end and for the subnet to be in order again"),
+		Bool("heal", false, "after the scenario, wait for the timed faults to end, the subnet to be in order and the fabric to drain"),
 		checked(Bytes("mtu", wire.MaxMTU, 0, 1<<30, "payload bytes in a packet: 256 to 4096"), func(text string) error {
 			bytes, _ := strconv.Atoi(text)
 			return wire.CheckMTU(bytes)

@@ -156,27 +156,6 @@ func (r *Run) arm(f *timedFault) {
 	}
 }
 
-// outageHoldsUp keeps a subnet that is to heal from counting as up without what an outage has taken for a time.
-func (r *Run) outageHoldsUp() (holds bool) {
-	for _, f := range r.faults {
-		if r.Bool("heal") && f.started && f.over != nil && !f.over.Done() && !f.verb.goesWith("ports") {
-			f.heldUp, holds = true, true
-		}
-	}
-	return holds
-}
-
-// awaitHealing waits for the faults that have an end, and then for the subnet to be in order.
-func (r *Run) awaitHealing() {
-	r.AwaitSubnetUp()
-	for _, f := range r.faults {
-		if f.over != nil {
-			r.Await(f.over)
-		}
-	}
-	r.AwaitHealth()
-}
-
 // idleFaults tells of the faults that the run was too short for, and of those that found nothing to act on.
 func (r *Run) idleFaults() []string {
 	var notes []string

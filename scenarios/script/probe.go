@@ -98,7 +98,7 @@ func (p *prober) weigh(r *Run, events int) {
 	switch {
 	case patience == 0 || r.ended():
 		return
-	case slices.ContainsFunc(r.faults, func(f *timedFault) bool { return f.over != nil && !f.over.Done() && (f.started || r.up.Done()) }):
+	case r.faultsLinger():
 		p.faultyWork += work
 		p.report.DuringFaults = !p.Thorough && p.faultyWork/duringFaults > patience
 	case r.Health() != nil:

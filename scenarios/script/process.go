@@ -78,6 +78,7 @@ func (r *Run) play(play func(*Run)) {
 		r.tryInvariants(budget)
 		if events += budget; events >= eventsPerReport {
 			events = 0
+			r.checkLivelock()
 			r.probe.weigh(r, eventsPerReport)
 			r.reportProgress()
 		}

@@ -56,6 +56,8 @@ type Run struct {
 	probe       *prober
 	faults      []*timedFault
 	outages     outages
+	draining    bool
+	livelock    livelockWatch
 
 	scheduler
 	invariants  invariants

@@ -65,6 +65,14 @@ func (q *QP) takeReceive(now vtime.Time) bool {
 	return r.holds
 }
 
+// Starved reports whether it has no buffer for a message, and will have none until the program posts one.
+func (q *QP) Starved() bool {
+	if r := q.receives; r != nil {
+		return !r.holds && r.queue.Len() == 0
+	}
+	return !q.holdsCounted && q.context.Buffers.Exhausted()
+}
+
 // heldReceive returns the posted buffer that the incoming message has taken, or nil.
 func (q *QP) heldReceive() *verbs.Posted {
 	if q.receives == nil || !q.receives.holds {

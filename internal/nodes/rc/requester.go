@@ -169,6 +169,9 @@ func (q *QP) fillFetch(r *request, p *wire.Packet) {
 
 func (q *QP) psn(s serial) wire.PSN { return q.firstPSN.Add(int(s)) }
 
+// RetriesForEver reports whether no number of RNR NAKs makes a request fail.
+func (q *QP) RetriesForEver() bool { return q.rnrRetry == RetryForEver }
+
 // Waiting describes what the oldest request waits for, or is empty.
 func (q *QP) Waiting() string {
 	if q.requests.Len() == 0 {

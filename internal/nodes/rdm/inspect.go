@@ -49,6 +49,20 @@ func (e *Endpoint) Peer(address wire.Address) PeerState {
 	return state
 }
 
+// RetriedForEver returns the peers that packets are under way to, if those are all the work
+// that the endpoint has, and no number of RNR NAKs makes one fail.
+func (e *Endpoint) RetriedForEver() (peers []wire.Address) {
+	if e.events.Len() > 0 || !e.config.ResourceManagement && e.config.RNRRetry != RetryForEver {
+		return nil
+	}
+	for _, p := range e.met {
+		if p.backingOff || p.flight.first != nil || p.queue.first != nil {
+			peers = append(peers, p.address)
+		}
+	}
+	return peers
+}
+
 // Waiting describes, for each peer with unfinished operations, what the oldest waits for.
 func (e *Endpoint) Waiting() []string {
 	var waits []string

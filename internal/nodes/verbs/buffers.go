@@ -19,12 +19,19 @@ func NewBuffers(r Receiver) Buffers { return Buffers{receiver: r, posted: r.Buff
 
 func (b *Buffers) unlimited() bool { return b.receiver.Buffers == 0 && !b.receiver.ByHand }
 
+func (b *Buffers) stalled() bool { return b.Stalls != nil && *b.Stalls > 0 }
+
+// Exhausted reports whether no buffer is posted, and time alone will not repost one.
+func (b *Buffers) Exhausted() bool {
+	return b.stalled() || !b.unlimited() && b.posted+b.used <= 0
+}
+
 // Post adds buffers.
 func (b *Buffers) Post(count int) { b.posted += count }
 
 // Take claims a buffer, if one is posted.
 func (b *Buffers) Take(now vtime.Time) bool {
-	if b.Stalls != nil && *b.Stalls > 0 {
+	if b.stalled() {
 		return false
 	}
 	if b.unlimited() {
