@@ -1,0 +1,37 @@
+package scenarios_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/ibsim/ibsim/scenarios"
+)
+
+// A lossless fabric gives no reason to resend, however long its queues.
+func TestRDMTakesNoQueueingForLoss(t *testing.T) {
+	for _, c := range []struct{ fabric, settings string }{
+		{"leafspine:leaves=2,spines=1,hosts_per_leaf=32,speed=SDR", "messages=1"},
+		{"leafspine:leaves=4,spines=1,hosts_per_leaf=8,speed=SDR", "pattern=incast messages=4 bytes=256KiB"},
+		{"plafrim-qdr-ports-format.txt", "messages=2"},
+		{"psmn-x5-2020-voltaire.topo", "messages=2"},
+		{"ufm-lab-2021-mixed.topo", ""},
+	} {
+		t.Run(c.fabric, func(t *testing.T) {
+			rdm, rc := send(t, c.fabric, c.settings), send(t, c.fabric, c.settings+" transport=rc")
+			if rdm["retransmits"] > 0 || rdm["goodput_gbps"] < 0.9*rc["goodput_gbps"] {
+				t.Errorf("RDM resends %v packets and gets %v Gb/s, and RC gets %v", rdm["retransmits"], rdm["goodput_gbps"], rc["goodput_gbps"])
+			}
+		})
+	}
+}
+
+// After a timeout qib sends one packet and waits for its answer, so a dead peer costs one for each retry.
+func TestRCResendsOnePacketForEachRetryToADeadPeer(t *testing.T) {
+	for _, retries := range []int{7, 2} {
+		o := options(t, "star:hosts=2", 1, fmt.Sprint("transport=rc pattern=pair messages=8 bytes=1MiB retry=", retries))
+		got := play(t, scenarios.Traffic(), withFaults(t, o, "after_up=10us link_down=H1")).Metrics
+		if got["messages_failed"] != 8 || got["retransmits"] != float64(retries) {
+			t.Errorf("with %d retries: %v", retries, got)
+		}
+	}
+}
