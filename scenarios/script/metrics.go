@@ -71,6 +71,8 @@ func (r *Run) standardMetrics(figures measure.Figures) map[string]float64 {
 		"messages_posted": float64(totals.Posted), "messages_delivered": float64(totals.Delivered), "messages_failed": float64(totals.Failed),
 		"messages_never_arrived": float64(latency.Never),
 		"data_packets":           float64(totals.DataPackets), "retransmits": float64(totals.Retransmits),
+		"retransmits_gap": float64(totals.AfterGap), "retransmits_timeout": float64(totals.AfterTimeout),
+		"retransmits_rnr": float64(totals.AfterRNR), "rdm_probes": float64(totals.Probes),
 		"timeouts": float64(totals.Timeouts), "rnr_naks": float64(totals.RNRNaks),
 		"drops": float64(r.network.Drops()), "packet_hops": float64(r.network.Hops()), "packets_disturbed": float64(r.network.Disturbed()),
 		"goodput_gbps": goodput.Gbps(), "goodput_time_us": goodput.Over.Microseconds(), "traffic_time_us": span.Microseconds(),

@@ -86,6 +86,8 @@ func (r *Result) metricRows() []string {
 	row(left["sm_traps"] > 0, "traps\t%s reached an SM", "sm_traps")
 	row(sent, "messages\t%s posted, %s delivered, %s failed", "messages_posted", "messages_delivered", "messages_failed")
 	row(sent, "data packets\t%s, of them %s resent; %s timeouts, %s RNR NAKs", "data_packets", "retransmits", "timeouts", "rnr_naks")
+	row(r.Metrics["retransmits"] > 0, "resent\t%s after a NAK or a gap, %s after a timeout, %s after RNR", "retransmits_gap", "retransmits_timeout", "retransmits_rnr")
+	row(left["rdm_probes"] > 0, "probes\t%s asked whether an overdue packet was lost", "rdm_probes")
 	row(sent, "goodput\t%s Gb/s over %s", "goodput_gbps", "goodput_time_us")
 	row(delivered || lost, "latency\t%s median, %s at the 99th percentile", "latency_p50_us", "latency_p99_us")
 	row(lost, "never arrived\t%s of the messages, which count as infinitely late", "messages_never_arrived")
