@@ -12,6 +12,7 @@ type Meter struct {
 	Ledger   *Ledger
 	Reliable bool
 	claimed  bool // by a Workload
+	open     int  // operations that were posted and have not completed
 }
 
 // operation is what both ends know of a message.
@@ -22,6 +23,7 @@ type operation struct {
 
 // Post enters an operation that the transport has accepted.
 func (m *Meter) Post(now vtime.Time) {
+	m.open++
 	if m.Reliable {
 		m.pend(1, now)
 	}
@@ -75,8 +77,19 @@ func (l *Ledger) takeWait(o operation) vtime.Duration {
 	return waits[0]
 }
 
-// Fail enters an operation that has completed in error.
-func (m *Meter) Fail() { m.Ledger.failed = m.Ledger.failed || m.Reliable }
+// Complete enters the end of an operation that this endpoint posted.
+func (m *Meter) Complete(status verbs.Status) {
+	m.open--
+	if m.Reliable && status != verbs.Success {
+		m.Ledger.failed = true
+	}
+}
+
+// Idle reports whether all that the endpoint posted has completed.
+func (m *Meter) Idle() bool { return m.open == 0 }
+
+// Claimed reports whether a Workload times the endpoint's messages.
+func (m *Meter) Claimed() bool { return m.claimed }
 
 // Slot is how a Workload reaches the Meter of a script's endpoint, which embeds one under an unexported name.
 type Slot struct {

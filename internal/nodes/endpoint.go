@@ -98,11 +98,13 @@ func (e *endpoint) count(c *verbs.Completion) {
 	if c.Status == verbs.Success || !c.Op.IsIncoming() { // receives that are flushed at the end are no traffic
 		totals.LastCompletion = c.At
 	}
+	if !c.Op.IsIncoming() {
+		e.meter.Complete(c.Status)
+	}
 	switch {
 	case c.Status != verbs.Success:
 		if !c.Op.IsIncoming() {
 			totals.Failed++
-			e.meter.Fail()
 		}
 	case e.repeated:
 	case c.Op != verbs.Send && c.Op != verbs.RemoteWrite: // a one-sided operation counts where it was posted

@@ -40,6 +40,9 @@ func configure[C any](h *Host, config C, changes []func(*C)) C {
 }
 
 func (e *Endpoint) complete(c verbs.Completion) {
+	if c.Status != verbs.Success {
+		e.host.run.auditFailure(e.host, &c)
+	}
 	if e.callback != nil {
 		e.posts.count, e.host.run.misses.count = 0, 0 // what answers a completion is work
 		e.host.run.countResumption()
@@ -75,7 +78,11 @@ func (e *Endpoint) Wait() verbs.Completion {
 		e.waiters.Push(r.self())
 		r.block("a completion on "+e.host.String(), nil)
 	}
-	return e.take()
+	c := e.take()
+	if r := e.host.run; r.current != nil {
+		r.current.holdUp.noteWait(r.Now().Sub(c.At))
+	}
+	return c
 }
 
 func (e *Endpoint) take() verbs.Completion {

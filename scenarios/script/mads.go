@@ -19,6 +19,9 @@ func (h *Host) SendMAD(to wire.LID, m *mad.MAD) mad.TID {
 	}
 	h.run.countTurn()
 	h.run.usedSA = h.run.usedSA || m.Class() == mad.SubnetAdmin
+	if m.Method() == mad.Set {
+		h.run.sendAudit.provoked = true
+	}
 	copied := *m
 	if copied.TID() == 0 && !copied.Method().IsResponse() {
 		h.run.lastTID++

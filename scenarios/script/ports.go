@@ -134,7 +134,10 @@ func (p Port) SetErrProfile(profile errprofile.Profile) {
 func (p Port) QoS() fabric.QoS { return p.run.network.QoS(p.id()) }
 
 // SetQoS changes them at once, for the packets that leave this port. Start from what QoS returns.
-func (p Port) SetQoS(q fabric.QoS) { must(p.run.subnet.SetQoS(p.port, q)) }
+func (p Port) SetQoS(q fabric.QoS) {
+	p.run.sendAudit.provoked = true
+	must(p.run.subnet.SetQoS(p.port, q))
+}
 
 // Counters returns what a management tool could read from the port.
 func (p Port) Counters() fabric.Counters { return p.run.network.Counters(p.id()) }

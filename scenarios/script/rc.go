@@ -21,6 +21,7 @@ func (h *Host) OpenRC(changes ...func(*rc.Config)) *RC {
 	var err error
 	e.rc, err = h.device.OpenRC(configure(h, h.run.rcConfig, changes), e.complete)
 	must(err)
+	h.run.sendAudit.noteRC(e.rc.Config())
 	e.rc.Meter().Reliable = true
 	e.opened(e.rc.PostRecv, e.rc.Meter())
 	return e
@@ -42,7 +43,10 @@ func (e *RC) Connect(peer *RC) (near, far QP) {
 }
 
 // NewQP returns a queue pair in Reset, to be connected by hand: ToInit, ToRTR, ToRTS.
-func (e *RC) NewQP() QP { return QP{e.rc.NewQP(), e} }
+func (e *RC) NewQP() QP {
+	e.host.run.sendAudit.provoked = true
+	return QP{e.rc.NewQP(), e}
+}
 
 // Config returns the endpoint's settings, whose Receiving and Sending are defaults for ToRTR and ToRTS.
 func (e *RC) Config() *rc.Config { return e.rc.Config() }
@@ -66,13 +70,19 @@ func (q QP) ToRTS(a rc.Sending) { must(q.qp.ToRTS(a)) }
 func (q QP) ToSQD() { must(q.qp.ToSQD()) }
 
 // ToReset takes this end from any state to Reset. What is still posted vanishes with no completion.
-func (q QP) ToReset() { q.qp.ToReset() }
+func (q QP) ToReset() {
+	q.owner.host.run.sendAudit.provoked = true
+	q.qp.ToReset()
+}
 
 // OnEvent hands all further events to fn, which must not wait.
 func (q QP) OnEvent(fn func(rc.Event)) { q.qp.OnEvent(fn) }
 
 // Close takes this end from any state to Error, which flushes what is posted. The peer is not told.
-func (q QP) Close() { q.qp.Close() }
+func (q QP) Close() {
+	q.owner.host.run.sendAudit.provoked = true
+	q.qp.Close()
+}
 
 // Failed reports whether this end is in Error: it has had one, or been closed.
 func (q QP) Failed() bool { return q.qp.Failed() }

@@ -8,6 +8,7 @@ import (
 	"github.com/ibsim/ibsim/nodes/iov"
 	"github.com/ibsim/ibsim/nodes/rdm"
 	"github.com/ibsim/ibsim/nodes/verbs"
+	"github.com/ibsim/ibsim/sim/vtime"
 )
 
 // RDM is a reliable datagram endpoint, after libfabric's EFA provider.
@@ -19,14 +20,18 @@ type RDM struct {
 	rdm     *nodes.RDM
 	ready   func(peer wire.Address)
 	refused map[wire.Address][]*process
+
+	firstRefused map[attempt]vtime.Time
 }
 
 // OpenRDM returns an endpoint with the run's parameters, as changed by the functions given.
 func (h *Host) OpenRDM(changes ...func(*rdm.Config)) *RDM {
-	e := &RDM{Endpoint: Endpoint{host: h}, refused: map[wire.Address][]*process{}}
+	e := &RDM{Endpoint: Endpoint{host: h}, refused: map[wire.Address][]*process{}, firstRefused: map[attempt]vtime.Time{}}
 	h.run.usedRDM = true
+	config := configure(h, h.run.rdmConfig, changes)
+	h.run.sendAudit.noteRDM(&config)
 	var err error
-	e.rdm, err = h.device.OpenRDM(configure(h, h.run.rdmConfig, changes), e.complete)
+	e.rdm, err = h.device.OpenRDM(config, e.complete)
 	must(err)
 	e.rdm.Meter().Reliable = true
 	e.opened(e.rdm.PostRecv, e.rdm.Meter())
@@ -39,17 +44,17 @@ func (e *RDM) Address() wire.Address { return e.rdm.Address() }
 
 // TrySend posts a message, unless the peer is in RNR back-off or a queue is full (libfabric's EAGAIN).
 func (e *RDM) TrySend(to wire.Address, m verbs.Message, options ...rdm.Options) (accepted bool) {
-	return e.wasAccepted(e.rdm.Send(to, m, atMostOne(options)))
+	return e.try(attempt{to, m.ID}, func() error { return e.rdm.Send(to, m, atMostOne(options)) })
 }
 
 // TryWrite is TrySend for a write to the peer's memory. With an immediate, it completes there too.
 func (e *RDM) TryWrite(to wire.Address, m verbs.Message, at iov.Remotes, options ...rdm.Options) (accepted bool) {
-	return e.wasAccepted(e.rdm.Write(to, m, at, atMostOne(options)))
+	return e.try(attempt{to, m.ID}, func() error { return e.rdm.Write(to, m, at, atMostOne(options)) })
 }
 
 // TryRead is TrySend for a read of the peer's memory.
 func (e *RDM) TryRead(from wire.Address, into verbs.Buffer, at iov.Remotes) (accepted bool) {
-	return e.wasAccepted(e.rdm.Read(from, into, at))
+	return e.try(attempt{from, into.ID}, func() error { return e.rdm.Read(from, into, at) })
 }
 
 // TryRecv posts a receive on an endpoint with PostedReceives, unless RxSize are posted.
@@ -95,23 +100,17 @@ func (e *RDM) awaitReady(peer wire.Address) {
 
 // Send posts a message.
 func (e *RDM) Send(to wire.Address, m verbs.Message, options ...rdm.Options) {
-	for !e.TrySend(to, m, options...) {
-		e.awaitReady(to)
-	}
+	e.insist(attempt{to, m.ID}, func() error { return e.rdm.Send(to, m, atMostOne(options)) })
 }
 
 // Write posts a write to the peer's memory.
 func (e *RDM) Write(to wire.Address, m verbs.Message, at iov.Remotes, options ...rdm.Options) {
-	for !e.TryWrite(to, m, at, options...) {
-		e.awaitReady(to)
-	}
+	e.insist(attempt{to, m.ID}, func() error { return e.rdm.Write(to, m, at, atMostOne(options)) })
 }
 
 // Read posts a read of the peer's memory.
 func (e *RDM) Read(from wire.Address, into verbs.Buffer, at iov.Remotes) {
-	for !e.TryRead(from, into, at) {
-		e.awaitReady(from)
-	}
+	e.insist(attempt{from, into.ID}, func() error { return e.rdm.Read(from, into, at) })
 }
 
 // Recv posts a receive on an endpoint with PostedReceives.

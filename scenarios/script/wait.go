@@ -65,6 +65,7 @@ func (r *Run) Sleep(d vtime.Duration) {
 	from := r.Now()
 	r.self().alarm.Set(r.fromNow(d))
 	r.block("the end of its sleep", func() float64 { return float64(r.Now().Sub(from)) / float64(max(d, 1)) })
+	r.self().holdUp.noteSleep(from, r.Now())
 }
 
 // WaitUntil waits for a condition, which what describes should the run get stuck.

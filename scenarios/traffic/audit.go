@@ -80,7 +80,7 @@ func (f *Flows) auditDelivery(m messageID, c *verbs.Completion) {
 }
 
 // Check waits for the end, and adds to the run's checks what the transport promises at
-// any drop rate. A send that fails with a reason is a result, and fails no check.
+// any drop rate. A send that fails breaks none of those promises.
 func (f *Flows) Check() {
 	defer f.judge() // also when the run is stuck, which is how a silent loss shows
 	f.Wait()
