@@ -17,6 +17,7 @@ import (
 	"github.com/ibsim/ibsim/internal/shell"
 	"github.com/ibsim/ibsim/internal/slurmtest"
 	"github.com/ibsim/ibsim/internal/testkit"
+	"github.com/ibsim/ibsim/scenarios/script"
 )
 
 // study is one sweep, to be run in many ways.
@@ -26,7 +27,7 @@ type study struct {
 }
 
 func (s study) command(dir string, more ...string) *exec.Cmd {
-	words := strings.Fields("sweep traffic --vary transport=rc,rdm --vary drop=0,1e-2 --set messages=4 --seeds 25 --metrics drops --out")
+	words := strings.Fields("sweep traffic --vary transport=rc,rdm --vary drop=0,0.1 --set messages=4 --seeds 25 --metrics drops --out")
 	return exec.Command(s.program, slices.Concat(words, []string{dir}, more)...)
 }
 
@@ -62,6 +63,9 @@ func checkSweeps(t *testing.T, program string) {
 	var err error
 	s.want, err = os.ReadFile(filepath.Join(dir, "runs.csv"))
 	testkit.Must(t, err)
+	if !bytes.Contains(s.want, []byte(",Inf,")) {
+		t.Error("no run lost a message, so no infinite metric is stored")
+	}
 	t.Run("two jobs", func(t *testing.T) {
 		dir := t.TempDir()
 		succeed(t, s.command(dir, "--jobs", "2"))
@@ -127,10 +131,7 @@ func (s study) checkReplay(t *testing.T) {
 		cell := func(column string) string { return rows[i][slices.Index(rows[0], column)] }
 		cmd := exec.Command("sh", "-c", cell("replay")+" --json")
 		cmd.Env = append(os.Environ(), "PATH="+filepath.Dir(s.program))
-		var result struct {
-			Digest  string
-			Metrics map[string]float64
-		}
+		var result script.Result
 		output, err := cmd.Output()
 		testkit.Must(t, errors.Join(err, json.Unmarshal(output, &result)))
 		for name, want := range result.Metrics {

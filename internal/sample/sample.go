@@ -17,10 +17,13 @@ type Sample struct {
 	passed  int
 	columns map[string][]float64 // beside seeds, but perhaps shorter; NaN where a run has no value to use
 	digest  string               // that all runs have; empty if they differ
+
+	// These count the messages of each run that has metrics, passed or not.
+	posted, failed, undelivered []float64
 }
 
 // Add takes the next run. The metrics of one that did not pass tell of a part of a run, and are left out.
-// An infinite one counts all the same: without it, a point would look better for having lost messages.
+// Its infinite ones count all the same, and so do its messages: without them, a point would look better for its losses.
 func (s *Sample) Add(seed uint64, outcome script.Outcome, digest string, metrics map[string]float64) {
 	if s.columns == nil {
 		s.columns, s.digest = map[string][]float64{}, digest
@@ -30,6 +33,11 @@ func (s *Sample) Add(seed uint64, outcome script.Outcome, digest string, metrics
 	}
 	if outcome == script.Passed {
 		s.passed++
+	}
+	if posted, known := metrics["messages_posted"]; known {
+		s.posted = append(s.posted, posted)
+		s.failed = append(s.failed, metrics["messages_failed"])
+		s.undelivered = append(s.undelivered, posted-metrics["messages_delivered"])
 	}
 	for name, value := range metrics {
 		if StandsForNothing(name, metrics) || outcome != script.Passed && !math.IsInf(value, 0) {
@@ -64,17 +72,24 @@ func (s *Sample) Estimate(metric string) stats.Estimate {
 	case rates.RunFailure:
 		return stats.Share(s.Runs()-s.passed, s.Runs())
 	case rates.MessageFailure:
-		return stats.Rate(s.known("messages_failed"), s.known("messages_posted"))
+		return s.messageRate(s.failed)
 	case rates.MessageLoss:
-		lost := s.known("messages_posted")
-		for i, delivered := range s.known("messages_delivered") {
-			if lost[i] -= delivered; lost[i] < 0 { // a protocol has delivered some twice, which hides the lost ones
-				return stats.Unknown()
-			}
+		if slices.ContainsFunc(s.undelivered, func(n float64) bool { return n < 0 }) {
+			return stats.Unknown() // a protocol has delivered some twice, which hides the lost ones
 		}
-		return stats.Rate(lost, s.known("messages_posted"))
+		return s.messageRate(s.undelivered)
 	}
 	return mean(s.known(metric), s.OneRun())
+}
+
+// messageRate estimates a share of the posted messages. Hits that are the same with every seed are not by chance,
+// so they get no interval. A rate of 0 keeps its upper bound, as each seed was one more chance of a hit.
+func (s *Sample) messageRate(hits []float64) stats.Estimate {
+	e := stats.Rate(hits, s.posted)
+	if s.OneRun() && e.Value > 0 {
+		e.Low, e.High, e.OneRun = e.Value, e.Value, true
+	}
+	return e
 }
 
 // mean allows for a scenario's own metric, which may vary in ways that no digest sees.

@@ -17,7 +17,7 @@ func TestWhatAnEstimateUses(t *testing.T) {
 	s.Add(3, script.Passed, "", metrics{"messages_posted": 4, "messages_delivered": 2, "latency_p50_us": 6, "goodput_gbps": 8, "own": 5})
 	s.Add(4, script.Crashed, "", nil)
 	for metric, want := range map[string][2]float64{
-		"goodput_gbps": {4, 2}, "latency_p50_us": {6, 1}, "own": {5, 1}, rates.RunFailure: {0.5, 4}, rates.MessageLoss: {0.75, 2},
+		"goodput_gbps": {4, 2}, "latency_p50_us": {6, 1}, "own": {5, 1}, rates.RunFailure: {0.5, 4}, rates.MessageLoss: {9.0 / 12, 3},
 	} {
 		if e := s.Estimate(metric); e.Value != want[0] || e.Runs != int(want[1]) {
 			t.Errorf("%s: got %v, want the value and runs %v", metric, e, want)
@@ -55,6 +55,22 @@ func TestInfiniteIsNeverLeftOut(t *testing.T) {
 		if !math.IsInf(above.Value, 1) || !math.IsInf(below.Value, -1) || !math.IsNaN(both.Value) || both.Infinite == 0 {
 			t.Errorf("%s: the differences are %v, %v and %v", outcome, above, below, both)
 		}
+	}
+}
+
+func TestRunsThatFailedSendsCountInTheirRate(t *testing.T) {
+	var mixed, same Sample
+	mixed.Add(1, script.Passed, "a", metrics{"messages_posted": 10, "messages_delivered": 10, "messages_failed": 0})
+	for seed := range uint64(2) {
+		broken := metrics{"messages_posted": 10, "messages_delivered": 1, "messages_failed": 9}
+		mixed.Add(2+seed, script.Failed, "b", broken)
+		same.Add(2+seed, script.Failed, "b", broken)
+	}
+	if e := mixed.Estimate(rates.MessageFailure); e.Value != 18.0/30 || e.Runs != 3 || e.OneRun {
+		t.Errorf("got %v, want 18 of 30 from three runs", e)
+	}
+	if e := same.Estimate(rates.MessageFailure); e.Value != 0.9 || !e.OneRun {
+		t.Errorf("got %v, want 9 of 10 from one run", e)
 	}
 }
 

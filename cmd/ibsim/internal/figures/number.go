@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -90,6 +91,11 @@ func Count(n int, noun string) string {
 		noun += "s"
 	}
 	return strconv.Itoa(n) + " " + noun
+}
+
+// Clauses joins with semicolons those that are not empty.
+func Clauses(clauses ...string) string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(clauses), func(c string) bool { return c == "" }), "; ")
 }
 
 func finite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }

@@ -109,8 +109,8 @@ func (r *reader) readPoint(place summary.Place, keepLatencies bool) error {
 	err := r.folder.Each(r.values(place), func(run *pb.Run) error {
 		outcome, replay := script.Outcome(run.Outcome), r.folder.Manifest.Replay(run.Values, run.Seed)
 		s.Add(run.Seed, outcome, run.Digest, run.Metrics)
-		p.Tally.Add(outcome)
-		r.sweep.Tally.Add(outcome)
+		p.Tally.Add(outcome, run.Metrics)
+		r.sweep.Tally.Add(outcome, run.Metrics)
 		r.warnings.add(run.Warnings)
 		if run.Routing != "" && !slices.Contains(p.Routing, run.Routing) {
 			p.Routing = append(p.Routing, run.Routing)

@@ -15,7 +15,7 @@ import (
 // Text is the findings for a terminal.
 func Text(s *summary.Sweep) string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "%s: %s, %s\n", s.Scenario, figures.Count(s.Tally.Runs, "run"), s.Tally.Outcomes())
+	fmt.Fprintf(&out, "%s: %s, %s\n", s.Scenario, figures.Count(s.Tally.Runs, "run"), figures.Clauses(s.Tally.Outcomes(), s.Tally.SendFailures()))
 	if engines := s.Routing(); len(engines) == 1 {
 		fmt.Fprintf(&out, "routing: %s\n", engines[0])
 	}
@@ -62,12 +62,11 @@ func pointTable(s *summary.Sweep) string {
 		if manyEngines {
 			row = append(row, strings.Join(p.Routing, ", "))
 		}
-		if row = append(row, fmt.Sprint(p.Tally.Runs)); p.Tally.Passed < p.Tally.Runs {
-			row[len(row)-1] += " (" + p.Tally.Outcomes() + ")"
-		}
+		row = append(row, runsCell(p.Tally))
 		for _, metric := range s.Metrics {
 			e := p.Estimates[metric]
-			if row = append(row, figures.Estimate(e)); 0 < e.Runs && e.Runs < p.Tally.Passed && e.Infinite == 0 && !rates.Has(metric) {
+			row = append(row, figures.Estimate(e))
+			if 0 < e.Runs && e.Runs < p.Tally.Passed && e.Infinite == 0 && !rates.Has(metric) {
 				row[len(row)-1] += fmt.Sprintf(" (n=%d)", e.Runs)
 			}
 		}
@@ -77,6 +76,17 @@ func pointTable(s *summary.Sweep) string {
 		fmt.Fprintf(&out, "and %d more points, which summary.csv has\n", len(s.Points)-mostRows)
 	}
 	return out.String()
+}
+
+func runsCell(t summary.Tally) string {
+	remark := t.SendFailures()
+	if t.Passed < t.Runs {
+		remark = figures.Clauses(t.Outcomes(), remark)
+	}
+	if remark == "" {
+		return fmt.Sprint(t.Runs)
+	}
+	return fmt.Sprintf("%d (%s)", t.Runs, remark)
 }
 
 func thresholdLine(s *summary.Sweep, t summary.Threshold) string {

@@ -38,7 +38,7 @@ func (c *curve) crossing() Crossing {
 			} else {
 				found.At.High = math.NaN()
 			}
-			note(true, "it crosses where a run of these seeds turns infinite, which with more seeds may happen further into the finite side")
+			note(true, "a run turns infinite there; more seeds may find one on the finite side too")
 		}
 		note(maybe <= 0, "even the first point may be past the bound")
 		note(surely <= 0, "no point is surely past the bound: extend the axis, or add seeds")

@@ -73,7 +73,7 @@ type Point struct {
 	Tally Tally
 	// Routing names the engines that its runs used, sorted. There are none from release 0.1.
 	Routing []string
-	// Estimates has each of the sweep's Metrics. But for run_failure_rate and infinite values, they are of runs that passed.
+	// Estimates has each of the sweep's Metrics. But for the rates and infinite values, they are of runs that passed.
 	Estimates map[string]stats.Estimate
 	// Latencies are of all messages of the Pooled runs, from the least up. A sweep of many points has none.
 	Latencies []script.LatencyBin

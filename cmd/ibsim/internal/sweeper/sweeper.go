@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/figures"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/findings"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/job"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/lab"
@@ -121,7 +122,7 @@ func (s *sweep) Ensure(points [][]string, seeds int) error {
 		}
 	}
 	if s.rounds == 0 || len(slots) > 0 {
-		note(fmt.Sprintf("%d runs at %d points: %d stored, %d to play", asked, len(points), asked-len(slots), len(slots)))
+		note(fmt.Sprintf("%s at %s: %d stored, %d to play", figures.Count(asked, "run"), figures.Count(len(points), "point"), asked-len(slots), len(slots)))
 	}
 	if s.rounds++; len(slots) == 0 || s.Prepare {
 		return nil

@@ -7,12 +7,13 @@ import (
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/figures"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/summary"
+	"github.com/ibsim/ibsim/internal/rates"
 )
 
 // A figure travels without its page, so its legend and notes must say all that qualifies it.
 
 func meanOrShare(metric string) string {
-	if slices.Contains([]string{runFailureRate, "message_failure_rate", "message_loss_rate"}, metric) {
+	if rates.Has(metric) {
 		return "Share"
 	}
 	return "Mean"

@@ -6,11 +6,9 @@ import (
 	"slices"
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/summary"
+	"github.com/ibsim/ibsim/internal/rates"
 	"github.com/ibsim/ibsim/internal/stats"
 )
-
-// runFailureRate is the one metric that counts the runs that did not pass.
-const runFailureRate = "run_failure_rate"
 
 // sample is one metric's estimate at a place, and what it leaves out.
 type sample struct {
@@ -34,12 +32,11 @@ func estimateOf(estimates map[string]stats.Estimate, metric string) stats.Estima
 }
 
 func pointSample(p summary.Point, metric string) sample {
-	usable := p.Tally.Passed
-	if metric == runFailureRate {
-		usable = p.Tally.Runs
-	}
 	e := estimateOf(p.Estimates, metric)
-	return sample{e, p.Place, p.Tally.Runs, usable < p.Tally.Runs, e.Runs < usable}
+	if rates.Has(metric) { // only a run that died has no count of its messages
+		return sample{e, p.Place, p.Tally.Runs, e.Runs > 0 && e.Runs < p.Tally.Runs, e.Runs == 0}
+	}
+	return sample{e, p.Place, p.Tally.Runs, p.Tally.Passed < p.Tally.Runs, e.Runs < p.Tally.Passed}
 }
 
 // pair is a difference, with the two points and the axis that it is between.

@@ -76,7 +76,7 @@ func pointTable(s *summary.Sweep) table {
 		if manyEngines {
 			row = append(row, cell{Text: strings.Join(p.Routing, ", ")})
 		}
-		row = append(row, cell{strconv.Itoa(p.Tally.Runs), p.Tally.NotPassed(), true})
+		row = append(row, cell{strconv.Itoa(p.Tally.Runs), figures.Clauses(p.Tally.NotPassed(), p.Tally.SendFailures()), true})
 		for _, metric := range s.Metrics {
 			row = append(row, pointSample(p, metric).cell())
 		}
