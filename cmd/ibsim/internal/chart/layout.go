@@ -51,8 +51,9 @@ func layOut(c *Chart) *layout {
 	if l.anyEstimate(func(p Point) bool { return p.hasInterval() && !l.y.holds(p.Low) }) {
 		l.Notes = append(l.Notes, "An arrow marks an interval that runs off the axis.")
 	}
+	const widestFont = 1.17 // DejaVu Sans against ours, which a browser without Arial's widths puts in its place
 	for _, note := range l.Notes {
-		l.notes = append(l.notes, wrap(note, noteSize, l.width-2*margin, 4)...)
+		l.notes = append(l.notes, wrap(note, noteSize, (l.width-2*margin)/widestFont, 5)...)
 	}
 	rows := (len(l.panels) + l.columns - 1) / l.columns
 	l.height = 2*margin + l.curves.height + l.signs.height + vg.Length(rows)*l.rowHeight() + heightOf(l.notes)
