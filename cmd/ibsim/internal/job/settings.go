@@ -62,9 +62,9 @@ func (j *Job) CheckSeeds(count int) error {
 	return nil
 }
 
-// ParseSeed reads a seed, in decimal even with leading zeros.
+// ParseSeed reads a seed, in decimal even with leading zeros. A program that writes JSON may have added ".0".
 func ParseSeed(text string) (uint64, error) {
-	seed, err := strconv.ParseUint(strings.TrimSpace(text), 10, 64)
+	seed, err := strconv.ParseUint(strings.TrimSuffix(strings.TrimSpace(text), ".0"), 10, 64)
 	if err != nil {
 		return 0, fmt.Errorf("the seed is %q, but must be a whole number from 0 to %d", text, uint64(math.MaxUint64))
 	}
