@@ -22,12 +22,24 @@ func TestARowThatStartsWithAHashIsNotLost(t *testing.T) {
 		{"flow,src,dst,bytes\n# 1,H0,H1,4096\n2,H1,H2,4096\n", "2", "skipped as comments"},
 		{"flow,src,dst,bytes\n#a \"comment, with, many, commas\n2,H1,H2,4096\n", "2", ""},
 		{"flow,src,dst,bytes\n\"a\n#b\",H0,H1,8\n", "a\n#b", ""},
+		{"flow,src,dst,bytes\n#then,two,more,flows\n2,H1,H2,4096\n", "2", ""},
 		{"#H0,H1,8\nH1,H2,8\n#H2,H3,8\n", "1", ""},
 	} {
 		result, rows := timeFlows(t, c.list, "")
 		warnings := strings.Join(result.Warnings, "")
 		if got := strings.ReplaceAll(column(rows, "flow"), "'", ""); got != c.names || !strings.Contains(warnings, c.warning) || (warnings == "") != (c.warning == "") {
 			t.Errorf("%q gave the flows %q and the warnings %q", c.list, got, warnings)
+		}
+	}
+}
+
+func TestABrokenRowThatStartsWithAHashIsNoComment(t *testing.T) {
+	for _, size := range []string{"", "n/a", "#DIV/0!", "about 8"} {
+		o := options(t, "star:hosts=4", 1, "flows=list")
+		o.Files = map[string]string{"list": "flow,src,dst,bytes\n#1,H0,H1," + size + "\n2,H1,H2,8\n"}
+		_, err := script.Execute(scenarios.Traffic(), o)
+		if err == nil || !strings.Contains(err.Error(), "list:2: ") {
+			t.Errorf("the size %q gave %v", size, err)
 		}
 	}
 }

@@ -48,7 +48,7 @@ func routeCommand() *cobra.Command {
 	setting("sm", "sm", "the `node` that runs the SM (default: the first host)")
 	setting("engine", "routing", "`name` of the routing: minhop, updn or ftree (default: ftree on a fat tree, else minhop if that has no credit loop, else updn)")
 	setting("roots", "updn_roots", "the `switches` at the top of updn, joined by commas")
-	setting("lfts", "lfts", "take LIDs and tables from a `file`: an opensm-lfts.dump, or the output of dump_fts")
+	setting("lfts", "lfts", "take LIDs and tables from a `file`: an opensm-lfts.dump, an .fdbs file, or the output of dump_fts")
 	setting("lmc", "lmc", "give each host 2^`N` LIDs")
 	cmd.Flags().StringVar(&flags.from, "from", "", "trace the path from this `node` or port")
 	cmd.Flags().StringVar(&flags.to, "to", "", "trace the path to this `node` or port")

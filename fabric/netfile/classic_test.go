@@ -56,7 +56,7 @@ func (s scribe) port(num int, peer string, peerNum int) string {
 		far = s.of(far, "", " [3]")
 	}
 	return fmt.Sprintf(s.of("[%d]", "[ %d]", "[%d", "[+%d]", "[%d]:", "[%d] ->"), num) + s.of("", "(abc)", "(abc)", "(00zz)", "(0)", "[ext 2]") +
-		s.of(" ", "", "\t") + `"` + peer + `"` + far + s.of("", "(abd)", "(xxxx)") +
+		s.of(" ", "", "\t", "\r") + `"` + peer + `"` + far + s.of("", "(abd)", "(xxxx)") +
 		s.of("", " 4xDDR", " lid 2 4xQDR", " # 4xEDR", ` # "x" lid 1 4x???`, " # lid 1 lmc 9 3xGDR", " w=3", " w=3,s=7", " w = 2x", " width=1", " speed=QDR", " v=4",
 			" to the rack", " # w=3 s=1", " // cable 7", ` "desc" lid 1 4xFDR10`, ";", "\r") + "\n"
 }

@@ -61,9 +61,9 @@ func (o Options) parseFrom(d disk, name, text string, ibnlPath []string) (*topo.
 	if archive := formats.Archive(text); archive != nil {
 		return nil, nil, place{name, 1}.errorf("%v", archive)
 	}
-	main := newSource(name, text)
 	attempt := func(asClassic bool) (*draft, error) {
 		f := &draft{disk: d, served: o.Served, asClassic: asClassic, topology: &topo.Topology{Files: []string{name}, DuplicateGUIDs: o.DuplicateGUIDs}}
+		main := f.newSource(name, text)
 		if err := f.read(main, ibnlPath); err != nil {
 			return f, err
 		}
@@ -137,9 +137,9 @@ func needsNoIBNL(name string) error {
 
 // otherFormat names a format that is known, but is not a topology that can be read.
 func (s *source) otherFormat() error {
-	other, line := formats.Of(strings.Join(s.lines, "\n"))
+	other, line := formats.Other(strings.Join(s.lines, "\n"), formats.Topology)
 	switch {
-	case other == nil || other == formats.Topology:
+	case other == nil:
 		return nil
 	case other.Advice == "":
 		return place{s.name, line}.errorf("%v, not a topology that can be read; save the output of ibnetdiscover", other)
@@ -163,7 +163,14 @@ func (f *draft) open(path string) (*source, error) {
 	if !slices.Contains(f.topology.Files, path) {
 		f.topology.Files = append(f.topology.Files, path)
 	}
-	return newSource(path, text), nil
+	return f.newSource(path, text), nil
+}
+
+func (f *draft) newSource(name, text string) *source {
+	if f.asClassic { // for which only an LF ends a line
+		text = strings.ReplaceAll(text, "\r", " ")
+	}
+	return newSource(name, text)
 }
 
 func (f *draft) warnf(at place, format string, args ...any) {

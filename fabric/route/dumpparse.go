@@ -85,7 +85,7 @@ func parseListing(text string) (*listing, error) {
 		return l, nil
 	}
 	const expected = "expected an opensm-lfts.dump, an .fdbs file or the output of dump_fts"
-	if other, line := formats.Of(text); other != nil {
+	if other, line := formats.Other(text); other != nil {
 		l.line = line
 		return l, fmt.Errorf("%s, but %v", expected, other)
 	}

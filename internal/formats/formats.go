@@ -3,6 +3,7 @@ package formats
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -24,11 +25,17 @@ func (f *Format) String() string {
 	return "this is " + f.Name + "; " + f.Advice
 }
 
-// Partitions is OpenSM's partitions.conf.
-var Partitions = &Format{"a partitions.conf", "it goes with the parameter partitions", regexp.MustCompile(`^\w+\s*=\s*0x[0-9a-fA-F]{1,4}\s*(,[^:]*)?:`)}
+// The formats that ibsim reads.
+var (
+	Topology   = &Format{"a topology", "a run takes it with --topo", regexp.MustCompile(`^(Switch|Ca|Hca)\s*\d+\s*"|^(CA|SW)\s+\d+\s+\d+\s+0x[0-9a-f]{16}\s|^P\d+\s+-\S*>\s+\S+\s+\S+\s+\S`)}
+	Partitions = &Format{"a partitions.conf", "it goes with the parameter partitions", regexp.MustCompile(`^\w+\s*=\s*0x[0-9a-fA-F]{1,4}\s*(,[^:]*)?:`)}
+	RunFile    = &Format{"a run file", "it goes with ibsim run, under a name that ends in .yaml, .toml or .json", regexp.MustCompile(`^\{?\s*"?scenario"?\s*[:=]`)}
+	FlowTable  = &Format{"a list of flows", "it goes with the parameter flows", regexp.MustCompile(`(?i)(^|[,;\t|])[\s"]*(source|src)[\s"]*[,;\t|][\s"]*(destination|dest|dst)\b`)}
+	FlowMatrix = &Format{"an htsim connection matrix", "it goes with the parameter flows", regexp.MustCompile(`^Connections\s+\d+$`)}
+)
 
-// Topology is the output of ibnetdiscover, a net file of the classic ibsim, or an ibdm file.
-var Topology = &Format{"a topology", "", regexp.MustCompile(`^(Switch|Ca|Hca)\s*\d+\s*"|^(CA|SW)\s+\d+\s+\d+\s+0x[0-9a-f]{16}\s|^P\d+\s+-\S*>\s+\S+\s+\S+\s+\S`)}
+// JSON is any document of that syntax.
+var JSON = &Format{"JSON", "", regexp.MustCompile(`^\s*(\[\s*)?\{\s*"[^"]*"\s*:`)}
 
 const unpack = "unpack it first"
 
@@ -47,6 +54,7 @@ const enough = 1 << 16
 
 // Bytes that are not UTF-8 match as U+FFFD, whether or not a decoder has replaced them.
 var archives = []*Format{
+	{"a spreadsheet's workbook", "save the sheet as CSV", regexp.MustCompile(`(?s)^PK\x03\x04.*(xl/(workbook|worksheets|_rels)|opendocument\.spreadsheet)`)},
 	{"a compressed file", unpack, regexp.MustCompile(`^(\x1f\x{fffd}\x08|PK\x03\x04|BZh\d1AY|\x{fffd}7zXZ|\(\x{fffd}/\x{fffd}|7z\x{fffd}+'\x1c)`)},
 	{"a tar archive", unpack, regexp.MustCompile(`(?s)^.{200,257}ustar[\x00 ]`)},
 }
@@ -59,8 +67,9 @@ var byStart = []*Format{
 	{"GraphML", "", regexp.MustCompile(`(?s)^\s*<.*<graphml|^\s*<graphml`)},
 	{"NCCL's XML topology of one host", "", regexp.MustCompile(`^\s*<system version=`)},
 	{"XML", "", regexp.MustCompile(`^\s*<(\?xml|[a-zA-Z]+[\s>])`)},
-	{"JSON", "", regexp.MustCompile(`^\s*(\[\s*)?\{\s*"[^"]*"\s*:`)},
+	JSON,
 	{"an ns-3 topology, as of HPCC or SimAI", "", regexp.MustCompile(`^\s*\d+([ \t]+\d+){2}(([ \t]+\d+){2}[ \t]+\S+)?[ \t]*\r?\n[\d\s]*\d(\.\d+)?[GM]bps`)},
+	{"a flow file of HPCC", "write its flows as CSV, with the columns source, destination, bytes and start_s", regexp.MustCompile(`^\s*\d+[ \t]*\r?\n(\d+[ \t]+){4,5}\d+(\.\d+)?[ \t]*(\r?\n|$)`)},
 }
 
 var byLine = []*Format{
@@ -86,30 +95,41 @@ var byLine = []*Format{
 	{"Slurm's topology.yaml", "", regexp.MustCompile(`^- topology:`)},
 	{"Slurm's slurm.conf", "", regexp.MustCompile(`(?i)^(ClusterName|NodeName|SlurmctldHost)=`)},
 	{"an htsim topology", "the generators fattree and leafspine make such fabrics", regexp.MustCompile(`(?i)^(Tiers|Podsize)\s+\d+$`)},
-	{"an htsim connection matrix", "it goes with the parameter flows", regexp.MustCompile(`^Connections\s+\d+$`)},
+	FlowMatrix,
+	FlowTable,
+	{"a GOAL schedule", "", regexp.MustCompile(`^num_ranks\s+\d+$`)},
+	{"a workload of SimAI or AICB", "", regexp.MustCompile(`^HYBRID_\w+\s+model_parallel_NPU_group:`)},
 	{"a BookSim topology", "", regexp.MustCompile(`^router \d+ (node|router) \d+|^topology\s*=\s*\w+;`)},
 	{"a Graphviz DOT file", "", regexp.MustCompile(`(?i)^(strict\s+)?(di)?graph(\s+("[^"]*"|\w+))?\s*\{`)},
 	{"a graph in GML", "", regexp.MustCompile(`^graph\s*\[$`)},
-	{"a run file", "it goes with ibsim run", regexp.MustCompile(`^scenario\s*[:=]`)},
+	RunFile,
 	Topology,
 }
 
-// Of returns the format of a text and the line that shows it, or nil.
-func Of(text string) (f *Format, line int) {
+// Other returns the format of a text that a reader has refused, and the line that shows it. It returns nil if
+// the format is unknown, or if the text may be a broken file of one of the reader's own formats.
+func Other(text string, own ...*Format) (other *Format, line int) {
 	if f := Archive(text); f != nil {
 		return f, 1
 	}
 	text = text[:min(len(text), enough)]
 	for _, f := range byStart {
-		if f.line.MatchString(text) {
+		if f.line.MatchString(text) && !slices.Contains(own, f) {
 			return f, 1
 		}
 	}
-	for text := range strings.Lines(text) {
-		line++
-		for _, f := range byLine {
+	lines := strings.Split(text, "\n")
+	if f, _ := firstShown(lines, own); f != nil {
+		return nil, 0
+	}
+	return firstShown(lines, byLine)
+}
+
+func firstShown(lines []string, candidates []*Format) (shown *Format, line int) {
+	for i, text := range lines {
+		for _, f := range candidates {
 			if f.line.MatchString(strings.TrimSpace(text)) {
-				return f, line
+				return f, i + 1
 			}
 		}
 	}

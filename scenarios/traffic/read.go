@@ -23,6 +23,11 @@ func ReadList(r *script.Run, path, text string) ([]Flow, error) {
 	if file.Nodes > len(hosts.all) {
 		return nil, fmt.Errorf("%s: the matrix is for %d nodes, but %d hosts take part", path, file.Nodes, len(hosts.all))
 	}
+	for _, suspect := range file.Suspects {
+		if _, _, err := hosts.findEnds(suspect.Row); err == nil {
+			return nil, fmt.Errorf("%s:%d: %w; a comment has a space after its #", path, suspect.Line, suspect.Err)
+		}
+	}
 	for _, note := range file.Notes {
 		r.Warnf("%s", note)
 	}

@@ -14,7 +14,9 @@ import (
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/gofile"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/runfile"
 	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/internal/formats"
 	"github.com/ibsim/ibsim/internal/grid"
+	"github.com/ibsim/ibsim/internal/textfile"
 	"github.com/ibsim/ibsim/scenarios"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
@@ -137,6 +139,10 @@ func (j *Job) openScenario(name string) (err error) {
 			return nil
 		}
 		names = append(names, s.Name)
+	}
+	text, _ := textfile.Read(name) // what is no file has no format
+	if other, line := formats.Other(text); other != nil {
+		return fmt.Errorf("%s:%d: expected a scenario, but %v", name, line, other)
 	}
 	return fmt.Errorf("there is no scenario %q: name one of %s, a .go file, or a run file (.yaml, .toml, .json)", name, strings.Join(names, ", "))
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +15,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/expect"
+	"github.com/ibsim/ibsim/internal/formats"
 	"github.com/ibsim/ibsim/internal/textfile"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
@@ -57,11 +59,26 @@ func ParseEmbedded(path, text string) (*File, error) {
 func (f *File) parse(text string) (*File, error) {
 	err := f.read(text)
 	if m, placed := errors.AsType[mistake](err); placed {
+		m = explain(m, text)
 		return nil, fmt.Errorf("%s: %w", f.origin(m.line), m)
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.path, err)
 	}
 	return f, nil
+}
+
+// noBreakSpace finds one outside a comment, as in text that was copied from a web page.
+var noBreakSpace = regexp.MustCompile(`(?m)^[^#\n]*\x{a0}`)
+
+// explain adds the causes that a parser's message does not show.
+func explain(m mistake, text string) mistake {
+	if other, line := formats.Other(text, formats.RunFile, formats.JSON); other != nil {
+		return mistake{line, "expected a run file, but " + other.String()}
+	}
+	if found := noBreakSpace.FindStringIndex(text); found != nil {
+		m.cause += fmt.Sprintf("; line %d has a no-break space, which does not count as a space", 1+strings.Count(text[:found[0]], "\n"))
+	}
+	return m
 }
 
 func (f *File) origin(line int) string { return fmt.Sprintf("%s:%d", f.path, line) }

@@ -83,6 +83,22 @@ func TestAFileMeansWhatItSaysOrIsRefused(t *testing.T) {
 	}
 }
 
+func TestACauseThatAParserCannotSeeIsNamed(t *testing.T) {
+	for _, s := range []struct{ format, text, want string }{
+		{"yaml", "- topology: a\n", "f.yaml:1: expected a run file, but this is Slurm's topology.yaml"},
+		{"toml", "\nSwitch 8 \"s\"\n", "f.toml:2: expected a run file, but this is a topology"},
+		{"yaml", "s\x00c\x00", "if it is UTF-16"},
+		{"yaml", yamlHead + "seed:\u00a07\ntopo: star", "line 2 has a no-break space"},
+		{"json", `{"sead": 1}`, `f.json:1: unknown key "sead"`},
+		{"toml", "NodeName=1\n" + tomlHead, `f.toml:1: unknown key "NodeName"`},
+	} {
+		_, err := (&File{path: "f." + s.format}).parse(s.text)
+		if err == nil || !strings.Contains(err.Error(), s.want) {
+			t.Errorf("%q gave %v, want %s", s.text, err, s.want)
+		}
+	}
+}
+
 func FuzzEveryMistakeHasALine(f *testing.F) {
 	for _, s := range samples {
 		f.Add(s.text)

@@ -46,7 +46,7 @@ func Parse(path, text string, t *topo.Topology) (p *smcore.Partitions, warnings 
 		r.byGUID[end.GUID], r.byNode[end.Node.GUID] = end, end
 	}
 	if err := r.read(text); err != nil {
-		if other, line := formats.Of(text); other != nil && other != formats.Partitions {
+		if other, line := formats.Other(text, formats.Partitions); other != nil {
 			return nil, nil, fmt.Errorf("%s:%d: expected a partitions.conf, but %v", path, line, other)
 		}
 		return nil, nil, fmt.Errorf("%s:%d: %w", path, r.line, err)

@@ -68,6 +68,13 @@ type layout struct {
 	width     int
 	separator rune
 	ignored   []string
+	// mayBeStart is the ignored columns of a file with no column start. A number in one may be a time.
+	mayBeStart []unknownColumn
+}
+
+type unknownColumn struct {
+	index   int
+	heading string
 }
 
 func fixedLayout(width int, separator rune) *layout {
@@ -86,6 +93,7 @@ func readHeader(cells []string, separator rune) (*layout, error) {
 		case cell == "":
 		case f == "" || f == label && twice:
 			l.ignored = append(l.ignored, fmt.Sprintf("%q", cell))
+			l.mayBeStart = append(l.mayBeStart, unknownColumn{i, cell})
 		case twice:
 			return nil, fmt.Errorf("both %q and %q could be the column %s", cells[earlier.index], cell, f)
 		default:
@@ -97,8 +105,8 @@ func readHeader(cells []string, separator rune) (*layout, error) {
 			return nil, fmt.Errorf("the header has no column %s", f)
 		}
 	}
-	if _, found := l.columns[start]; !found && len(l.ignored) > 0 {
-		return nil, fmt.Errorf("the header has no column start, which %s may be meant for: rename that, or add one", strings.Join(l.ignored, " or "))
+	if _, found := l.columns[start]; found {
+		l.mayBeStart = nil
 	}
 	return l, nil
 }
@@ -128,22 +136,36 @@ func (l *layout) host(r record, f field) Host {
 }
 
 func (file *File) add(l *layout, r record) error {
+	row, err := l.readRow(r)
+	if err == nil {
+		file.Rows = append(file.Rows, row)
+	}
+	return err
+}
+
+// readRow gives the line and the hosts even with an error.
+func (l *layout) readRow(r record) (row Row, err error) {
+	row = Row{Line: r.line, Name: strings.TrimPrefix(l.cell(r, label), textMark), From: l.host(r, source), To: l.host(r, destination)}
 	if len(r.cells) > l.width {
-		return fmt.Errorf("the row has %d cells, but the first has %d", len(r.cells), l.width)
+		return row, fmt.Errorf("the row has %d cells, but the first has %d", len(r.cells), l.width)
 	}
 	for _, f := range []field{source, destination, size, start} {
 		if _, needed := l.columns[f]; needed && l.cell(r, f) == "" {
-			return fmt.Errorf("the row has no %s", f)
+			return row, fmt.Errorf("the row has no %s: %.60q", f, strings.Join(r.cells, string(l.separator)))
 		}
 	}
-	row := Row{Line: r.line, Name: strings.TrimPrefix(l.cell(r, label), textMark), From: l.host(r, source), To: l.host(r, destination)}
-	var err error
+	for _, c := range l.mayBeStart {
+		if c.index < len(r.cells) && startsWithNumber.MatchString(r.cells[c.index]) {
+			return row, fmt.Errorf("the header has no column start, which %q may be meant for: rename that, or add one", c.heading)
+		}
+	}
 	if row.Bytes, err = l.readSize(l.cell(r, size)); err != nil {
-		return fmt.Errorf("bytes is %q: %w", l.cell(r, size), err)
+		return row, fmt.Errorf("bytes is %q: %w", l.cell(r, size), err)
 	}
 	if row.Start, err = l.readStart(cmp.Or(l.cell(r, start), "0")); err != nil {
-		return fmt.Errorf("start is %q: %w", l.cell(r, start), err)
+		return row, fmt.Errorf("start is %q: %w", l.cell(r, start), err)
 	}
-	file.Rows = append(file.Rows, row)
-	return nil
+	return row, nil
 }
+
+var startsWithNumber = regexp.MustCompile(`^[-+]?[.,]?\d`)

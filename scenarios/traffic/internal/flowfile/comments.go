@@ -44,8 +44,8 @@ func setHashLinesAside(text string) (rest string, aside *hashLines) {
 // isNoComment tells a header that is written as a comment, as numpy does, and a row that starts with a spreadsheet's error.
 func isNoComment(line string) bool {
 	cells := strings.FieldsFunc(strings.TrimSpace(line), func(r rune) bool { return strings.ContainsRune(separators, r) })
-	_, err := readHeader(cells, ',')
-	return err == nil || cellError.MatchString(line)
+	l, err := readHeader(cells, ',')
+	return err == nil && len(l.mayBeStart) == 0 || cellError.MatchString(line)
 }
 
 // readBefore adds the flows among the lines before some line.
@@ -59,22 +59,30 @@ func (h *hashLines) readBefore(number int, file *File, l *layout) error {
 }
 
 func (h *hashLines) read(line hashLine, file *File, l *layout) error {
-	r, err := records(line.text, l.separator)()
-	if isRow := err == nil && strings.IndexAny(l.cell(r, size), "0123456789") == 0; !isRow {
+	r, malformed := records(line.text, l.separator)()
+	first := l.firstField()
+	if malformed != nil || first == start {
 		return nil
 	}
 	r.line = line.number
-	switch first := l.firstField(); {
-	case first == source || first == destination:
-		if file.add(l, r) == nil {
-			file.Rows[len(file.Rows)-1].Doubtful = true
+	row, err := l.readRow(r)
+	startsWithHost := first == source || first == destination
+	hasSize := strings.IndexAny(l.cell(r, size), "0123456789") == 0
+	switch {
+	case !startsWithHost && strings.HasPrefix(r.cells[0], "# "):
+		if hasSize {
+			h.skipped = append(h.skipped, fmt.Sprint(line.number))
 		}
-	case first == start:
-	case strings.HasPrefix(r.cells[0], "# "):
-		h.skipped = append(h.skipped, fmt.Sprint(line.number))
+	case err != nil && hasSize && !startsWithHost:
+		return err
+	case err != nil:
+		file.Suspects = append(file.Suspects, Suspect{row, err})
+	case startsWithHost:
+		row.Doubtful = true
+		file.Rows = append(file.Rows, row)
 	default:
 		h.taken = append(h.taken, fmt.Sprint(line.number))
-		return file.add(l, r)
+		file.Rows = append(file.Rows, row)
 	}
 	return nil
 }

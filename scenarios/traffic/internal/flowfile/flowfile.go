@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ibsim/ibsim/internal/formats"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -17,6 +18,13 @@ type File struct {
 	Nodes    int // that a matrix is for; 0 in a CSV file
 	Triggers map[TriggerID]Trigger
 	Notes    []string // on what was passed over
+	Suspects []Suspect
+}
+
+// Suspect is a line that starts with # and cannot be read as a flow. It is a comment, unless it names two hosts.
+type Suspect struct {
+	Row       // with only its line and hosts
+	Err error // why it is no flow
 }
 
 // Row is one flow.
@@ -75,6 +83,11 @@ func Parse(path, text string) (*File, error) {
 		parse = parseMatrix
 	}
 	file, err := parse(text)
+	if err != nil {
+		if other, line := formats.Other(text, formats.FlowTable, formats.FlowMatrix); other != nil {
+			err = lineError{line, fmt.Errorf("expected a list of flows, but %v", other)}
+		}
+	}
 	if at, ok := errors.AsType[lineError](err); ok {
 		return nil, fmt.Errorf("%s:%d: %w", path, at.line, at.error)
 	}

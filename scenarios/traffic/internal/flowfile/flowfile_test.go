@@ -38,6 +38,9 @@ func TestTheSameFlowsInManyForms(t *testing.T) {
 			t.Errorf("%q gave %s", text, got)
 		}
 	}
+	if got := summary("src,dst,bytes,remarks\n0,1,8,the first\n1,0,8\n"); got != "0>1 8 0s; 1>0 8 0s" {
+		t.Errorf("a column of words gave %s", got)
+	}
 	if got := summary("source,receiver,10\n"); got != "source>receiver 10 0s" {
 		t.Errorf("hosts that are named like headings gave %s", got)
 	}
@@ -60,7 +63,7 @@ func TestWhatIsUnclearIsRefusedWithItsLine(t *testing.T) {
 		head + "0,1,8,1,5us":                           "f:2: the row has 5 cells",
 		head + "0,1,8,0\n\"2,3,8,0\n":                  "f:3: extraneous or missing \"",
 		head + "#N/A,1,,0":                             "f:2: the row has no bytes",
-		"src,dst,bytes,begin\n0,1,8,1us":               `f:1: the header has no column start, which "begin" may be meant for`,
+		"src,dst,bytes,begin\n0,1,8,1us":               `f:2: the header has no column start, which "begin" may be meant for`,
 		"src,dst,bytes,size\n0,1,8,8":                  `f:1: both "bytes" and "size" could be`,
 		"src,dst,start\n0,1,0":                         "f:1: the header has no column bytes",
 		"a,b,c,d\n0,1,8,0\n" + head + "0,1,8,0":        "f:1: expected a header",
@@ -81,6 +84,10 @@ func TestWhatIsUnclearIsRefusedWithItsLine(t *testing.T) {
 		matrixHead + "trigger id 1 barrier":            "f:3: a barrier needs a count",
 		matrixHead + "trigger id 1 oneshot\ntrigger multishot id 1": "f:4: trigger 1 is declared twice",
 		"id,src,dst,bytes\n#1,0,1,4KB":                              `f:2: bytes is "4KB"`,
+		head + "0,1,8,0\nTotal":                                     `f:3: the row has no destination: "Total"`,
+		"Switch 8 \"s\"\n":                                          "f:1: expected a list of flows, but this is a topology",
+		"1\n0 1 3 100 8000 2.5\n":                                   "f:1: expected a list of flows, but this is a flow file of HPCC",
+		"scenario: mine\n" + head + "0,1,-8,0":                      "f:3: bytes is",
 		matrixHead + "failure switch_type AGG 1":                    "f:3: failures are not supported",
 	} {
 		if got := summary(text); !strings.HasPrefix(got, want) {
