@@ -87,7 +87,9 @@ func (r *reader) read(text string) error {
 		if len(line) > maxLine {
 			r.warnf("this line was read whole, but OpenSM would cut it after %d bytes", maxLine)
 		}
-		line, _, _ = strings.Cut(line, "#")
+		if before, _, hasComment := strings.Cut(line, "#"); hasComment {
+			line = before + "\n"
+		}
 		for piece := range strings.SplitAfterSeq(line, ";") {
 			if err := r.readPiece(piece); err != nil {
 				return err
@@ -143,9 +145,10 @@ func (r *reader) notARule() error {
 }
 
 func (r *reader) beginRule() (err error) {
-	title, _, _ := strings.Cut(r.head, ",")
-	if strings.Contains(strings.TrimSpace(title), "\n") {
-		return r.notARule()
+	for entry := range strings.SplitSeq(r.head, ",") {
+		if strings.Contains(strings.TrimSpace(entry), "\n") { // a rule with no colon has run into the next
+			return r.notARule()
+		}
 	}
 	if r.headLine != r.line {
 		r.warnf("OpenSM would discard this file: a rule's colon must be on its first line")
