@@ -88,6 +88,8 @@ func Packet(p *wire.Packet) string {
 	switch h := &p.RDM; {
 	case p.Opcode == wire.RCAck:
 		return "RC " + answerName(p.Syndrome, nakNames)
+	case p.Opcode == wire.RDMAck && h.Kind == wire.RDMProbe:
+		return "RDM probe answer"
 	case p.Opcode == wire.RDMAck:
 		return "RDM " + answerName(p.Syndrome, rdmNakNames)
 	case !p.Opcode.IsRDM():

@@ -341,6 +341,7 @@ const (
 	Trace_KIND_HANDSHAKE Trace_RDMKind = 8
 	Trace_KIND_HELLO     Trace_RDMKind = 9
 	Trace_KIND_PING      Trace_RDMKind = 10
+	Trace_KIND_PROBE     Trace_RDMKind = 11
 )
 
 // Enum value maps for Trace_RDMKind.
@@ -357,6 +358,7 @@ var (
 		8:  "KIND_HANDSHAKE",
 		9:  "KIND_HELLO",
 		10: "KIND_PING",
+		11: "KIND_PROBE",
 	}
 	Trace_RDMKind_value = map[string]int32{
 		"KIND_NONE":      0,
@@ -370,6 +372,7 @@ var (
 		"KIND_HANDSHAKE": 8,
 		"KIND_HELLO":     9,
 		"KIND_PING":      10,
+		"KIND_PROBE":     11,
 	}
 )
 
@@ -1716,7 +1719,7 @@ var File_trace_proto protoreflect.FileDescriptor
 
 const file_trace_proto_rawDesc = "" +
 	"\n" +
-	"\vtrace.proto\x12\x05ibsim\"\x80 \n" +
+	"\vtrace.proto\x12\x05ibsim\"\x90 \n" +
 	"\x05Trace\x1a\x93\x01\n" +
 	"\x06Record\x12-\n" +
 	"\x06header\x18\x01 \x01(\v2\x13.ibsim.Trace.HeaderH\x00R\x06header\x12*\n" +
@@ -1880,7 +1883,7 @@ const file_trace_proto_rawDesc = "" +
 	"\x1dSTATUS_REMOTE_INVALID_REQUEST\x10\x0e\x12\x1e\n" +
 	"\x1aSTATUS_REMOTE_ACCESS_ERROR\x10\x0f\x12!\n" +
 	"\x1dSTATUS_REMOTE_OPERATION_ERROR\x10\x10\x12\x18\n" +
-	"\x14STATUS_OWN_HOST_DIED\x10\x11\"\xbe\x01\n" +
+	"\x14STATUS_OWN_HOST_DIED\x10\x11\"\xce\x01\n" +
 	"\aRDMKind\x12\r\n" +
 	"\tKIND_NONE\x10\x00\x12\x10\n" +
 	"\fKIND_REQUEST\x10\x01\x12\r\n" +
@@ -1896,7 +1899,9 @@ const file_trace_proto_rawDesc = "" +
 	"\n" +
 	"KIND_HELLO\x10\t\x12\r\n" +
 	"\tKIND_PING\x10\n" +
-	"\"F\n" +
+	"\x12\x0e\n" +
+	"\n" +
+	"KIND_PROBE\x10\v\"F\n" +
 	"\aRDMVerb\x12\r\n" +
 	"\tVERB_NONE\x10\x00\x12\r\n" +
 	"\tVERB_SEND\x10\x01\x12\x0e\n" +

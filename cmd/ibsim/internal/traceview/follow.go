@@ -63,6 +63,8 @@ func (f *Follower) Concerns(e *tracing.Event) (concerns, resent bool) {
 		return false, false
 	case p.IsAnswer():
 		return f.isAnswered(e), false
+	case p.RDM.Kind == wire.RDMProbe: // it has the PSN of the packet that is overdue
+		return f.psns[numbered{wayOf(e), p.PSN}], false
 	case wire.RCReadResponseFirst <= p.Opcode && p.Opcode <= wire.RCReadResponseOnly: // its PSN is the requester's, and nothing answers it
 		ours := e.Message() == f.message
 		return ours, ours && f.countSend(e)

@@ -89,7 +89,7 @@ func madWords(m *mad.MAD) words {
 
 func packetWords(p *wire.Packet) words {
 	w := words{names.Packet(p), fmt.Sprintf("qp=%d>%d psn=%d", p.SrcQP, p.DestQP, p.PSN)}
-	w.addIf(p.RDM.Attempt > 0, "attempt=%d", p.RDM.Attempt)
+	w.addIf(p.RDM.Attempt > 0 && p.RDM.Kind != wire.RDMProbe, "attempt=%d", p.RDM.Attempt)
 	w.addIf(p.Opcode == wire.RCAck && p.Syndrome.IsRNRNak(), "pause=%v", p.Syndrome.Pause().Duration())
 	w.addIf(p.Part.Traced != 0, "message=%d", p.Part.Traced)
 	w.addIf(p.Part.Offset != 0, "offset=%d", p.Part.Offset)
