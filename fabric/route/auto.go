@@ -13,7 +13,7 @@ import (
 // anew at each call of Route, since a fault can close a loop: minhop if that has none, and else updn.
 func Auto(cabled *topo.Topology) Engine {
 	if newTree(newGraph(cabled, cmp.Compare[wire.GUID])).isFat() {
-		return Engine{Name: "ftree", Compute: FatTree}
+		return Engine{Name: "ftree", Compute: FatTreeFor(cabled)}
 	}
 	return Engine{Name: "auto", avoidsLoops: true}
 }

@@ -16,7 +16,25 @@ import (
 // Links and hosts may be missing anywhere: a switch that cannot join a trunk takes another
 // shortest way. As with UpDown, all ports reach each other and no credit loop can form.
 // That holds in any fabric, so it refuses none: faults may leave little of a tree.
-func FatTree(t *topo.Topology, _ Tables) (Tables, error) {
+func FatTree(t *topo.Topology, _ Tables) (Tables, error) { return fatTree(t).tables, nil }
+
+// FatTreeFor returns the engine ftree for a fabric as it is cabled. On an even tree that is FatTree.
+// On an uneven one, routes then move off the links that would limit an all-to-all.
+// The choice holds whatever fails later, or a fault could make a fabric faster.
+func FatTreeFor(cabled *topo.Topology) Func {
+	if newTree(newGraph(cabled, cmp.Compare[wire.GUID])).isEven() {
+		return FatTree
+	}
+	return func(t *topo.Topology, _ Tables) (Tables, error) {
+		r := fatTree(t)
+		for offset := range 1 << r.topLMC {
+			r.relieve(r.tables, offset)
+		}
+		return r.tables, nil
+	}
+}
+
+func fatTree(t *topo.Topology) *treeRouter {
 	g := newGraph(t, cmp.Compare[wire.GUID])
 	tree := newTree(g)
 	g.allowUpThenDown(tree.depths())
@@ -27,7 +45,7 @@ func FatTree(t *topo.Topology, _ Tables) (Tables, error) {
 			r.fill(from, trunks, offset)
 		}
 	}
-	return r.tables, nil
+	return r
 }
 
 // CheckFatTree says why a fabric is no fat tree, or returns nil.

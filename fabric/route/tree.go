@@ -192,3 +192,17 @@ func (t *tree) findUplinks() []uplinks {
 	}
 	return all
 }
+
+// isEven reports whether all switches of a level have the same number of parents, and of cables to them.
+func (t *tree) isEven() bool {
+	first := map[uint8]uplinks{}
+	for i, up := range t.findUplinks() {
+		model, seen := first[t.level[i]]
+		if !seen {
+			first[t.level[i]] = up
+		} else if up.parents != model.parents || len(up.links) != len(model.links) {
+			return false
+		}
+	}
+	return true
+}

@@ -145,7 +145,7 @@ func (r *Run) namedEngine(name string) route.Engine {
 		return route.Engine{Name: name, Compute: route.UpDown(r.upDownRoots()...)}
 	case "ftree":
 		r.Refuse("routing", route.CheckFatTree(r.topology))
-		return route.Engine{Name: name, Compute: route.FatTree}
+		return route.Engine{Name: name, Compute: route.FatTreeFor(r.topology)}
 	case "file":
 		return r.readDump()
 	}

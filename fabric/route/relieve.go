@@ -1,0 +1,136 @@
+package route
+
+import (
+	"slices"
+
+	"github.com/ibsim/ibsim/fabric/wire"
+)
+
+// relief moves table entries off the links that would limit an all-to-all. Trunks alone load an uneven
+// tree badly: a leaf with one cable to a spine where the others have two sends twice as much over it.
+// An entry moves only to another allowed shortest path, so no credit loop can come of it.
+type relief struct {
+	*graph
+	tables []Table   // by switch
+	beyond [][]int32 // by switch and port: the switch there
+	routes []portLoad
+	// unavoidable is as many routes as some link must carry under any tables. A link with no more is no bottleneck.
+	unavoidable int32
+
+	// Of the present destination:
+	to      int32
+	lid     wire.LID
+	through []int32 // the routes that cross each switch
+	choices []link
+}
+
+// reliefRounds bounds the work. The first round does nearly all that can be done.
+const reliefRounds = 3
+
+// relieve evens out the routes from all hosts to their LIDs at one offset.
+func (g *graph) relieve(tables Tables, offset int) {
+	r := &relief{graph: g, routes: make([]portLoad, len(g.switches)), through: make([]int32, len(g.switches)), unavoidable: g.unavoidableLoad()}
+	for _, v := range g.switches {
+		beyond := make([]int32, len(v.node.Ports))
+		for _, l := range v.links {
+			beyond[l.port] = l.to
+		}
+		r.tables, r.beyond = append(r.tables, tables[v.node.Index]), append(r.beyond, beyond)
+	}
+	r.eachDestination(offset, func() { r.eachSource(r.carry) })
+	for range reliefRounds {
+		if !slices.ContainsFunc(r.routes, func(load portLoad) bool { return slices.Max(load[:]) > r.unavoidable }) {
+			return
+		}
+		r.eachDestination(offset, r.moveEntries)
+	}
+}
+
+// unavoidableLoad returns the routes on a host's own link or, if those are more, on each link of the switch
+// that has the fewest links for its hosts.
+func (g *graph) unavoidableLoad() int32 {
+	hosts := 0
+	for _, v := range g.switches {
+		hosts += len(v.hosts)
+	}
+	load := hosts - 1
+	for _, v := range g.switches {
+		if own, links := len(v.hosts), len(v.links); links > 0 {
+			destinations := (hosts - own + links - 1) / links
+			load = max(load, own*destinations)
+		}
+	}
+	return int32(load)
+}
+
+func (r *relief) eachDestination(offset int, visit func()) {
+	for to, v := range r.switches {
+		for _, end := range v.hosts {
+			if end.LID != 0 && offset < lids(end) {
+				r.to, r.lid = int32(to), end.LID+wire.LID(offset)
+				visit()
+			}
+		}
+	}
+}
+
+// eachSource visits the switches whose hosts reach the destination, and says how many those are.
+func (r *relief) eachSource(visit func(at, hosts int32)) {
+	for at, hops := range r.switches[r.to].hops {
+		if hosts := len(r.switches[at].hosts); hosts > 0 && hops != unreachable {
+			visit(int32(at), int32(hosts))
+		}
+	}
+}
+
+// next returns the switch to which another sends the destination.
+func (r *relief) next(at int32) int32 { return r.beyond[at][r.tables[at][r.lid]] }
+
+// carry adds routes to the way from a switch to the destination.
+func (r *relief) carry(at, routes int32) {
+	for ; at != r.to; at = r.next(at) {
+		r.through[at] += routes
+		r.routes[at][r.tables[at][r.lid]] += routes
+	}
+}
+
+// busiest returns the most routes on any link of the way from a switch to the destination.
+func (r *relief) busiest(at int32) (most int32) {
+	for ; at != r.to; at = r.next(at) {
+		most = max(most, r.routes[at][r.tables[at][r.lid]])
+	}
+	return most
+}
+
+func (r *relief) moveEntries() {
+	clear(r.through)
+	r.eachSource(func(at, hosts int32) {
+		for ; at != r.to; at = r.next(at) {
+			r.through[at] += hosts
+		}
+	})
+	for at := range int32(len(r.switches)) {
+		if r.through[at] > 0 {
+			r.moveEntry(at)
+		}
+	}
+}
+
+// moveEntry gives a switch the way whose busiest link has the fewest routes.
+func (r *relief) moveEntry(at int32) {
+	least, routes := r.busiest(at), r.through[at]
+	if least <= r.unavoidable {
+		return
+	}
+	entry := &r.tables[at][r.lid]
+	r.carry(at, -routes)
+	r.choices = r.shortest(r.choices[:0], int(at), int(r.to))
+	for _, l := range r.choices {
+		if first := r.routes[at][l.port] + routes; first < least {
+			if most := max(first, r.busiest(l.to)+routes); most < least {
+				least, *entry = most, l.port
+			}
+		}
+	}
+	r.carry(at, routes)
+}

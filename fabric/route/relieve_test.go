@@ -1,0 +1,93 @@
+package route
+
+import (
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/internal/sharedtest"
+)
+
+// mostRoutes returns the routes on the busiest link between switches.
+func mostRoutes(t *testing.T, e Engine, fabric *topo.Topology) (most int) {
+	t.Helper()
+	tables, _ := routeSoundly(t, e, fabric, nil)
+	for _, l := range (Subnet{fabric, tables}).Check(fabric.Ports((*topo.Port).IsHost)).Links {
+		most = max(most, l.Routes)
+	}
+	return most
+}
+
+// The leaf that lacks a cable has 8 hosts, which send to all others over 7 links.
+func TestAnUnevenTreeSharesALeafsRoutesAmongItsCables(t *testing.T) {
+	for _, spec := range []string{"leafspine:leaves=16,spines=8,hosts_per_leaf=8", "leafspine:leaves=16,spines=4,links=2,hosts_per_leaf=8", "fattree:k=16"} {
+		fabric := load(t, spec)
+		unplug(&fabric.ByID("leaf3").Ports[10])
+		others := len(fabric.Ports((*topo.Port).IsHost)) - 8
+		if got, least := mostRoutes(t, Auto(fabric), fabric), 8*((others+6)/7); got < least || got > least+8 {
+			t.Errorf("%s: the busiest link has %d routes, want %d, or one destination more", spec, got, least)
+		}
+	}
+}
+
+func TestAnEvenTreeKeepsItsTrunksWhateverFails(t *testing.T) {
+	fabric := load(t, "leafspine:leaves=8,spines=3,hosts_per_leaf=5")
+	engine := FatTreeFor(fabric)
+	unplug(&fabric.ByID("leaf3").Ports[6])
+	if !reflect.DeepEqual(compute(t, engine, fabric), compute(t, FatTree, fabric)) {
+		t.Error("the tables are not FatTree's")
+	}
+}
+
+func TestReliefClosesNoLoopAndLoadsNoLinkMore(t *testing.T) {
+	relieved := 0
+	for seed := range uint64(60) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		fabric := load(t, []string{"fattree:k=6", "leafspine:leaves=6,spines=4,hosts_per_leaf=4", "leafspine:leaves=5,spines=3,links=2,hosts_per_leaf=7"}[seed%3])
+		for range 1 + random.IntN(10) {
+			cables := fabric.Ports(func(p *topo.Port) bool { return p.Peer != nil && !p.IsHost() && !p.Peer.IsHost() })
+			unplug(cables[random.IntN(len(cables))])
+		}
+		if len(topo.Reachable(&fabric.ByID("leaf0").Ports[0])) < len(fabric.Nodes) {
+			continue
+		}
+		before := mostRoutes(t, Engine{Compute: FatTree}, fabric)
+		after := mostRoutes(t, Engine{Compute: FatTreeFor(fabric)}, fabric)
+		if after > before {
+			t.Errorf("seed %d: the busiest link went from %d routes to %d", seed, before, after)
+		}
+		if after < before {
+			relieved++
+		}
+	}
+	if relieved == 0 {
+		t.Error("no tree was relieved")
+	}
+}
+
+func TestNoDeadSpineLightensTheBusiestLinkOfARealTree(t *testing.T) {
+	path := sharedtest.Path(t, "topologies", "dgx-2025-ndr.topo")
+	whole := load(t, path)
+	auto := Auto(whole)
+	healthy := mostRoutes(t, auto, whole)
+	// One leaf has 18 of the 542 hosts, and 15 uplinks.
+	if least := 18 * (542 - 18) / 15; healthy > least+least/20 {
+		t.Errorf("the busiest link has %d routes, where %d might do", healthy, least)
+	}
+	spines := slices.DeleteFunc(slices.Clone(whole.Nodes), func(n *topo.Node) bool { return !strings.Contains(n.Description, "SPINE") })
+	if len(spines) != 9 {
+		t.Fatalf("found %d spines", len(spines))
+	}
+	for _, spine := range spines {
+		fabric := load(t, path)
+		for p := range fabric.ByID(spine.ID).Cabled() {
+			unplug(p)
+		}
+		if got := mostRoutes(t, auto, fabric); got < healthy {
+			t.Errorf("without %s the busiest link has %d routes, and with it %d", spine.Description, got, healthy)
+		}
+	}
+}
