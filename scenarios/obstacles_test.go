@@ -36,6 +36,16 @@ func TestAStuckRunSaysThatNoSMRuns(t *testing.T) {
 	failsWith(t, killed, options(t, "star", 1, ""), "no SM runs, so", "these SMs are not running: H0")
 }
 
+func TestAStuckRunNamesTheSilentLinkThatKeepsTheSubnetDown(t *testing.T) {
+	for port, want := range map[string]string{"H0:1": "H0:1 to S0:1 (all ", "H1:1": "H1:1 to S0:2 (all ", "S0:2": "S0:2 to H1:1 (all "} {
+		silent := script.Scenario{Play: func(r *script.Run) {
+			setProfile(r, port, errprofile.Drop{Rate: 1})
+			r.AwaitSubnetUp()
+		}}
+		failsWith(t, silent, options(t, "star", 1, "limit=30s"), "no SM can look beyond them: "+want)
+	}
+}
+
 // From a host on a ring of n switches, the farthest host is n/2 + 2 hops away. A directed route has at most 63.
 func TestAFabricTooDeepForDirectedRoutesIsNamedAtOnce(t *testing.T) {
 	play(t, scenarios.Bringup(), options(t, "torus:dims=123", 1, ""))
@@ -71,7 +81,20 @@ func TestADuplicateGUIDFailsTheRunAndBothPlacesAreNamed(t *testing.T) {
 		} else {
 			o.Topology.ByID("H5").Ports[1].GUID = of.Ports[1].GUID
 		}
-		failsWith(t, scenarios.Bringup(), o, "FAIL  GUIDs are unique", c.want)
+		result := failsWith(t, scenarios.Bringup(), o, "FAIL  GUIDs are unique", c.want)
+		if count := strings.Count(result.String(), c.want); count != 1 {
+			t.Errorf("it is named %d times:\n%v", count, result)
+		}
+	}
+}
+
+func setProfile(r *script.Run, ports string, profile errprofile.Profile) {
+	selected, err := r.SelectPorts(ports)
+	if err != nil {
+		r.Stopf("%w", err)
+	}
+	for _, p := range selected {
+		p.SetErrProfile(profile)
 	}
 }
 
@@ -79,13 +102,7 @@ func TestADuplicateGUIDFailsTheRunAndBothPlacesAreNamed(t *testing.T) {
 func lossyAfterUp(profile errprofile.Profile, ports string) script.Scenario {
 	return script.Scenario{Play: func(r *script.Run) {
 		r.AwaitSubnetUp()
-		selected, err := r.SelectPorts(ports)
-		if err != nil {
-			r.Stopf("%w", err)
-		}
-		for _, p := range selected {
-			p.SetErrProfile(profile)
-		}
+		setProfile(r, ports, profile)
 		traffic.Start(r, traffic.Spec{Transport: traffic.UD, Pattern: traffic.Shift, Messages: 300, Bytes: 4096, Load: 0.0000033}).Check()
 	}}
 }

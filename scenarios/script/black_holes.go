@@ -10,8 +10,7 @@ import (
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
-// lossRuns follows each port's losses in a row, to find the links that stay Active and carry nothing.
-// An SM routes over those as over any other.
+// lossRuns follows each port's losses in a row, to find the links that are up and carry nothing.
 type lossRuns struct {
 	latest map[*topo.Port]*lossRun
 	// longestEnded is the longest run after which a packet got through. It shows what chance does on these links.
@@ -49,26 +48,36 @@ func (r *Run) watchForBlackHoles() {
 
 func (r *Run) arrivedFrom(p *topo.Port) uint64 { return Port{r, p.Peer}.Counters().PortRcvPkts }
 
-// blackHoles names the Active ports whose packets are still all lost, in a run far longer than chance explains.
+// blackHoles names the silent links that routes may use.
 func (r *Run) blackHoles() []string {
+	return r.silentLinks(wire.Active, "black hole: these links lose every packet, but they are Active and no SM has routed round them: ")
+}
+
+// neverAnswered names the silent links that wait for an SM.
+func (r *Run) neverAnswered() []string {
+	return r.silentLinks(wire.Init, "these links lose every packet, so no SM can look beyond them: ")
+}
+
+// silentLinks lists, after a lead, the ports in some state whose packets are still all lost, in a run far longer than chance explains.
+func (r *Run) silentLinks(state wire.PortState, lead string) []string {
 	runs := &r.outages.losses
 	chance := runs.longestEnded
 	var ongoing []*topo.Port
 	for _, p := range r.topology.Ports(func(p *topo.Port) bool { return p.Peer != nil && runs.latest[p] != nil }) {
 		if run := runs.latest[p]; run.arrived != r.arrivedFrom(p) {
 			chance = max(chance, run.lost)
-		} else if (Port{r, p}).State() == wire.Active {
+		} else if (Port{r, p}).State() == state {
 			ongoing = append(ongoing, p)
 		}
 	}
-	var holes []string
+	var silent []string
 	for _, p := range ongoing {
 		if run := runs.latest[p]; run.lost >= leastLossRun*(1+chance) {
-			holes = append(holes, fmt.Sprintf("%v to %v (all %d packets since %v)", p, p.Peer, run.lost, run.since))
+			silent = append(silent, fmt.Sprintf("%v to %v (all %d packets since %v)", p, p.Peer, run.lost, run.since))
 		}
 	}
-	if holes == nil {
+	if silent == nil {
 		return nil
 	}
-	return []string{"black hole: these links lose every packet, but they are Active and no SM has routed round them: " + suggest.List(holes)}
+	return []string{lead + suggest.List(silent)}
 }

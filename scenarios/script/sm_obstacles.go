@@ -11,9 +11,14 @@ import (
 	"github.com/ibsim/ibsim/internal/suggest"
 )
 
+const uniqueGUIDs = "GUIDs are unique"
+
 // obstacles names what no sweep can mend: duplicate GUIDs, and ports too far from their master.
 func (r *Run) obstacles() []string {
-	notes := r.duplicateGUIDs()
+	var notes []string
+	if !slices.ContainsFunc(r.checks, func(c Check) bool { return c.Name == uniqueGUIDs }) { // which has named them
+		notes = r.duplicateGUIDs()
+	}
 	masters := slices.Clone(r.outsideSMs())
 	for _, s := range r.sms {
 		if s.IsMaster() {
@@ -61,7 +66,7 @@ func placed(p *topo.Port) string {
 // noteDuplicateGUID fails the run once an SM has met one.
 func (r *Run) noteDuplicateGUID() {
 	if notes := r.duplicateGUIDs(); len(notes) > 0 {
-		r.Check("GUIDs are unique", false, "at %v, an SM found a %s", r.Now(), suggest.List(notes))
+		r.Check(uniqueGUIDs, false, "at %v, an SM found a %s", r.Now(), suggest.List(notes))
 	}
 }
 
@@ -101,7 +106,8 @@ func tooDeep(sm *topo.Port, far []*topo.Port) string {
 // giveUpIfTooDeep ends a run that waits for a subnet which, even with all its cables, none of its SMs can discover whole.
 func (r *Run) giveUpIfTooDeep(master *SM) {
 	cabled := func(*topo.Port) bool { return true }
-	if len(r.up.waiters) == 0 || len(beyondDirectedRoutes(master.port, func(p *topo.Port) bool { return Port{r, p}.State() != wire.Down })) == 0 {
+	linked := func(p *topo.Port) bool { return Port{r, p}.State() != wire.Down }
+	if len(r.up.waiters) == 0 || len(beyondDirectedRoutes(master.port, linked)) == 0 {
 		return
 	}
 	subnet := topo.Reachable(master.port)

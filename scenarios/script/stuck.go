@@ -24,6 +24,7 @@ func (r *Run) stuckReport(headline string) string {
 	add(r.waitingProcesses())
 	add(r.obstacles())
 	add(r.notActivated())
+	add(r.neverAnswered())
 	add(r.unhealed())
 	add(r.whatIsDown())
 	add(r.blackHoles())
