@@ -89,6 +89,10 @@ func (r *Result) metricRows() []string {
 	row(r.Metrics["retransmits"] > 0, "resent\t%s after a NAK or a gap, %s after a timeout, %s after RNR", "retransmits_gap", "retransmits_timeout", "retransmits_rnr")
 	row(left["rdm_probes"] > 0, "probes\t%s asked whether an overdue packet was lost", "rdm_probes")
 	row(sent, "goodput\t%s Gb/s over %s", "goodput_gbps", "goodput_time_us")
+	if saturated, underLoad := left["saturated"]; underLoad && left["offered_gbps"] > 0 {
+		delete(left, "saturated")
+		row(true, "offered\t%s Gb/s"+map[float64]string{1: ", past saturation"}[saturated], "offered_gbps")
+	}
 	row(delivered || lost, "latency\t%s median, %s at the 99th percentile", "latency_p50_us", "latency_p99_us")
 	row(lost, "never arrived\t%s of the messages, which count as infinitely late", "messages_never_arrived")
 	row(delivered && lost, "delivered only\t%s median, %s at the 99th percentile", "latency_delivered_p50_us", "latency_delivered_p99_us")

@@ -26,7 +26,7 @@ const (
 
 func (f *Flows) statusOf(id flowID) flowStatus {
 	w, r := &f.flows[id], &f.records[id]
-	mayGrow := f.spec.Pattern == Uniform && f.senders[w.sender].unposted > 0
+	mayGrow := f.countsAsItGoes() && f.senders[w.sender].unposted > 0
 	switch {
 	case r.failed > 0:
 		return failed
@@ -55,7 +55,9 @@ func (f *Flows) WriteCSV(w io.Writer) error {
 		"status", "reason", "messages", "messages_delivered", "messages_failed",
 	})
 	for id := range flowID(len(f.flows)) {
-		_ = out.Write(f.row(id, names))
+		if f.messagesOf(id) > 0 || !f.countsAsItGoes() {
+			_ = out.Write(f.row(id, names))
+		}
 	}
 	out.Flush()
 	return out.Error()

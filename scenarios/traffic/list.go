@@ -94,15 +94,19 @@ func (f *Flows) startList() {
 	})
 }
 
-// messagesOf returns how many messages a flow has or, under Uniform, has had so far.
+// messagesOf returns how many messages a flow has or, if that is not known beforehand, has had so far.
 func (f *Flows) messagesOf(id flowID) int {
 	switch {
 	case f.spec.List != nil:
 		return max(1, (f.spec.List[id].Bytes+f.spec.Bytes-1)/f.spec.Bytes)
-	case f.spec.Pattern == Uniform:
+	case f.countsAsItGoes():
 		return int(f.flows[id].posted)
 	}
 	return f.spec.Messages
+}
+
+func (f *Flows) countsAsItGoes() bool {
+	return f.spec.Pattern == Uniform || f.spec.openEnded || f.arrivals != nil && f.lastArrival != vtime.Never
 }
 
 func (f *Flows) bytesOf(id flowID) int {

@@ -3,6 +3,7 @@ package traffic
 import (
 	"math"
 
+	"github.com/ibsim/ibsim/scenarios/script"
 	"github.com/ibsim/ibsim/sim"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -14,13 +15,19 @@ type poisson struct {
 	gbps    float64
 	stream  *sim.Stream
 	timer   sim.Timer
+	tally
 }
 
 func (f *Flows) startLoad() {
 	f.lastArrival = vtime.Never
 	f.due, f.arrivals = make([]vtime.Time, len(f.senders)), make([]poisson, len(f.senders))
-	for i, s := range f.senders {
-		index, host := senderID(i), f.spec.Hosts[f.flows[s.next].from]
+	for i := range f.senders {
+		index := senderID(i)
+		host := f.hostOf(index)
+		if each := f.spec.pairsPerSender(); f.spec.openEnded && each > 1 {
+			// Hosts drift apart in the long run. In step they would seldom send to the same peer.
+			f.senders[i].next += flowID(f.run.Random("first peer of " + host.String()).IntN(each))
+		}
 		gbps := f.spec.Load * host.Rate().Gbps()
 		f.due[i], f.arrivals[i] = f.run.Now(), poisson{
 			meanGap: 8000 * float64(f.spec.Bytes) / gbps,
@@ -30,16 +37,18 @@ func (f *Flows) startLoad() {
 		}
 		f.drawArrival(index)
 	}
+	f.startSteadyState()
 }
 
-func (f *Flows) reportLoad() {
-	sum, least, most := 0.0, math.Inf(1), 0.0
-	for _, p := range f.arrivals {
-		sum, least, most = sum+p.gbps, min(least, p.gbps), max(most, p.gbps)
-	}
-	if f.run.Metric("offered_gbps", sum); least < most && f.lastArrival == vtime.Never {
-		f.run.Warnf("the senders' links differ in rate, so the slowest takes %.3g times as long as the fastest to offer its messages: "+
-			"offered_gbps holds only at first, while goodput_gbps and the latencies are of the whole time. Leave it out with hosts to compare them", most/least)
+func (f *Flows) hostOf(index senderID) *script.Host {
+	return f.spec.Hosts[f.flows[f.senders[index].next].from]
+}
+
+// countEnd follows a message that has been delivered or lost, or whose send has failed.
+func (f *Flows) countEnd(m messageID) {
+	if f.arrivals != nil {
+		p := &f.arrivals[f.flows[m.flow()].sender]
+		p.ended, p.lastEnded = p.ended+1, f.run.Now()
 	}
 }
 
@@ -55,21 +64,12 @@ func (f *Flows) drawArrival(index senderID) {
 	f.dropIfLate(index)
 }
 
-// arrivedUnposted returns how many messages wait in a sender's queue, less those of the warm-up.
-// Only the first has been drawn, so the rest are as many as are to be expected.
-func (f *Flows) arrivedUnposted(index senderID) int {
-	waited := min(f.run.Now(), f.lastArrival).Sub(max(f.due[index], f.from))
-	if waited < 0 {
-		return 0
-	}
-	return int(min(1+float64(waited)/f.arrivals[index].meanGap, float64(f.senders[index].unposted)))
-}
-
 // StopArrivals ends traffic with a Load early. The messages that have arrived by now are still sent.
 func (f *Flows) StopArrivals() {
 	if f.arrivals == nil {
 		f.run.Stopf("only traffic with a Load has arrivals to stop")
 	}
+	f.endPeriod()
 	f.lastArrival = min(f.lastArrival, f.run.Now())
 	for i := range f.senders {
 		f.dropIfLate(senderID(i))

@@ -19,6 +19,7 @@ type Spec struct {
 	Bytes     int            // in a message
 	// Load makes messages arrive at each sending host as a Poisson process, whose payload
 	// is this share of the host's line rate. At 0 they are sent as fast as the window allows.
+	// With a Load and no Messages, they arrive until the steady state has been measured.
 	Load float64
 	// List is flows to send in place of Pattern, Messages, Bytes, Load and Window.
 	List []Flow
@@ -29,6 +30,8 @@ type Spec struct {
 	Payload  bool // send real bytes and compare them, which changes no time
 	// KeepTimes remembers each pair's times for WriteCSV. Those of a List are always kept.
 	KeepTimes bool
+
+	openEnded bool // there is a Load, and Messages was left out
 }
 
 // Bounds and defaults of a Spec.
@@ -65,6 +68,9 @@ func (s *Spec) settle(r *script.Run) error {
 
 func (s *Spec) settlePattern(mtu int) error {
 	s.Pattern, s.Window = cmp.Or(s.Pattern, AllToAll), cmp.Or(s.Window, DefaultWindow)
+	if s.Load > 0 && s.Messages == 0 {
+		s.Messages, s.openEnded = MaxMessages, true
+	}
 	pairs, known := s.Pattern.pairs(len(s.Hosts))
 	switch {
 	case !known:

@@ -22,7 +22,8 @@ type clocks struct {
 
 	from    vtime.Time // what was wanted earlier is warm-up
 	posted  int
-	counted int // of those, the ones that are no warm-up
+	lost    int // datagrams
+	counted int // the posted messages that are no warm-up
 	latency quantile.Times
 }
 
@@ -64,6 +65,9 @@ func (f *Flows) timePost(index senderID, m messageID, wanted vtime.Time) {
 		f.waited[m] = f.run.Now().Sub(wanted)
 	}
 	f.posted++
+	if f.arrivals != nil {
+		f.arrivals[index].posted++
+	}
 	if wanted >= f.from {
 		f.counted++
 	}
@@ -75,6 +79,9 @@ func (f *Flows) timePost(index senderID, m messageID, wanted vtime.Time) {
 func (f *Flows) timeSend(m messageID, c *verbs.Completion) {
 	if f.freed != nil {
 		f.freed[f.flows[m.flow()].sender].Push(c.At)
+	}
+	if c.Status != verbs.Success {
+		f.countEnd(m)
 	}
 	if c.Status != verbs.Success && f.spec.Transport != RDM { // over RDM, it may yet arrive
 		delete(f.waited, m)
@@ -91,6 +98,7 @@ func (f *Flows) timeSend(m messageID, c *verbs.Completion) {
 }
 
 func (f *Flows) timeDelivery(m messageID, c *verbs.Completion) {
+	f.countEnd(m)
 	wanted, known := f.wantedAtStart(m)
 	if !known {
 		wanted = c.Posted.Add(-f.waited[m])
@@ -106,6 +114,8 @@ func (f *Flows) timeDelivery(m messageID, c *verbs.Completion) {
 }
 
 func (f *Flows) timeLoss(m messageID) {
+	f.lost++
+	f.countEnd(m)
 	delete(f.waited, m)
 	if f.spec.KeepTimes {
 		f.records[m.flow()].lost++
@@ -131,7 +141,7 @@ func (f *Flows) heldBack(index senderID, ending measure.Ending) int {
 	s := &f.senders[index]
 	switch {
 	case f.arrivals != nil:
-		return f.arrivedUnposted(index)
+		return int(min(f.queued(index, f.from), float64(s.unposted)))
 	case f.spec.List != nil || ending == measure.CutShort:
 		return s.unposted
 	}
@@ -143,7 +153,11 @@ type timedFlows Flows
 
 func (t *timedFlows) Figures(ending measure.Ending) measure.Figures {
 	f := (*Flows)(t)
-	return measure.Figures{Latency: f.latencies(ending), Posted: f.posted}
+	figures := measure.Figures{Latency: f.latencies(ending), Posted: f.posted}
+	if p := f.periodSoFar(); p != nil {
+		figures.Steady = &p.Throughput
+	}
+	return figures
 }
 
 // claim leaves the timing of an endpoint's messages to the traffic.

@@ -25,6 +25,7 @@ type Flows struct {
 	due         []vtime.Time    // by sender: when its next message arrives; nil if all are there from the start
 	arrivals    []poisson       // by sender, under Load
 	lastArrival vtime.Time
+	steady      steadyState
 
 	triggers    triggers
 	untriggered int // messages of the flows that wait for a trigger
@@ -65,7 +66,7 @@ func Start(r *script.Run, spec Spec) *Flows {
 	f.clocks = clocks{began: r.Now(), waited: map[messageID]vtime.Duration{}}
 	f.ending = func() measure.Ending { return measure.InFlight } // until there is an endpoint
 	f.carrier = f.newCarrier()
-	f.done = r.NewTask("the traffic to end", func() float64 { return float64(f.completed) / float64(max(f.total, 1)) })
+	f.done = r.NewTask("the traffic to end", f.progress)
 	r.OnKill(f.noteDeath)
 	if spec.List != nil {
 		f.startList()
@@ -105,6 +106,8 @@ func (f *Flows) post(index senderID) bool {
 	s.open++
 	if s.unposted > 0 {
 		f.advance(index)
+	} else if f.arrivals != nil {
+		f.endPeriod()
 	}
 	return true
 }

@@ -1,0 +1,110 @@
+package traffic
+
+import (
+	"math"
+
+	"github.com/ibsim/ibsim/internal/measure"
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+// tally counts a sender's messages under a Load.
+type tally struct {
+	posted    int
+	ended     int // delivered, lost or failed
+	lastEnded vtime.Time
+}
+
+// snapshot is how traffic with a Load stood at some time.
+type snapshot struct {
+	at        vtime.Time
+	bytes     uint64    // delivered
+	wireBytes uint64    // that have left the senders' ports
+	arrived   []float64 // by sender
+	ended     []int     // likewise
+}
+
+func (f *Flows) takeSnapshot() *snapshot {
+	s := &snapshot{at: f.run.Now(), bytes: uint64(f.delivered) * uint64(f.spec.Bytes)}
+	for i, p := range f.arrivals {
+		s.arrived = append(s.arrived, float64(p.posted)+f.queued(senderID(i), f.began))
+		s.ended = append(s.ended, p.ended)
+		s.wireBytes += sentBytes(f.hostOf(senderID(i)).Port)
+	}
+	return s
+}
+
+// queued returns how many messages have arrived at a sender since some time, and wait to be posted.
+// Only the first has been drawn, so the rest are as many as are to be expected.
+func (f *Flows) queued(index senderID, since vtime.Time) float64 {
+	waited := min(f.run.Now(), f.lastArrival).Sub(max(f.due[index], since))
+	if waited < 0 || f.senders[index].unposted == 0 {
+		return 0
+	}
+	return 1 + float64(waited)/f.arrivals[index].meanGap
+}
+
+// period is what happened between two snapshots.
+type period struct {
+	measure.Throughput
+	wireBytes         uint64
+	expected, arrived float64 // messages
+	growth            float64 // of the backlog: the messages that have arrived and not ended
+	senders           int
+	behind            int // senders whose backlog has grown by more than chance explains
+	stalled           int // senders that wait out a timeout, which says nothing of their rate
+}
+
+func (f *Flows) periodSince(from *snapshot) period {
+	to := f.takeSnapshot()
+	p := period{Throughput: measure.Throughput{Bytes: to.bytes - from.bytes, Over: to.at.Sub(from.at)}, senders: len(f.arrivals)}
+	p.wireBytes = to.wireBytes - from.wireBytes
+	for i, sender := range f.arrivals {
+		arrived := to.arrived[i] - from.arrived[i]
+		growth := arrived - float64(to.ended[i]-from.ended[i])
+		p.expected += float64(p.Over) / sender.meanGap
+		p.arrived += arrived
+		p.growth += growth
+		switch {
+		case !beyondChance(growth, arrived, 1):
+		case to.at.Sub(sender.lastEnded) > p.Over/8:
+			p.stalled++
+		default:
+			p.behind++
+		}
+	}
+	return p
+}
+
+// beyondChance tells a growth of some queues that no stable ones would show. A queue that is only just
+// stable wanders by the root of its arrivals: this allows each of them that, and four standard deviations in all.
+func beyondChance(growth, arrived float64, queues int) bool {
+	return growth > (math.Sqrt(float64(queues))+4)*math.Sqrt(max(arrived, 1))
+}
+
+// A period is steady if its backlog and its arrivals keep within these shares of what
+// is offered. Goodput then differs from the offered load by no more than their sum.
+const (
+	growthTolerance  = 0.01
+	arrivalTolerance = 0.015
+)
+
+func (p period) isSteady() bool {
+	return p.behind+p.stalled == 0 && math.Abs(p.growth) <= growthTolerance*p.expected &&
+		math.Abs(p.arrived-p.expected) <= arrivalTolerance*p.expected
+}
+
+// isConclusive reports whether so many messages have arrived that chance cannot explain a growth of growthTolerance.
+func (p period) isConclusive() bool {
+	const perSender, inAll = 4000, 160_000
+	return p.expected >= max(perSender*float64(p.senders), inAll)
+}
+
+func (p period) isSaturated() bool {
+	switch {
+	case p.growth > p.arrived/2 && beyondChance(p.growth, p.arrived, p.senders):
+		return true
+	case p.stalled > 0:
+		return false
+	}
+	return p.behind > 0 || beyondChance(p.growth, p.arrived, p.senders) || p.isConclusive() && p.growth > growthTolerance*p.arrived
+}
