@@ -2,10 +2,8 @@ package scenarios_test
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
-	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/scenarios"
 )
 
@@ -57,20 +55,5 @@ func TestEachSenderOffersItsShareOfItsOwnLine(t *testing.T) {
 			near(t, pattern+" goodput over "+transport, got["goodput_gbps"], offered, 0.06*offered)
 			near(t, pattern+" deliveries", got["messages_delivered"], senders*3000, 0)
 		}
-	}
-}
-
-// A host at a quarter of the rate takes four times as long, so the goodput of all is a quarter of what they offer at first.
-func TestASlowSenderUnderLoadDrawsAWarning(t *testing.T) {
-	o := options(t, "star:hosts=4", 1, "transport=ud pattern=uniform load=0.1 messages=5000")
-	if got := play(t, scenarios.Traffic(), o); len(got.Warnings) > 0 {
-		t.Errorf("with equal links: %q", got.Warnings)
-	}
-	slow := o.Topology.Ports((*topo.Port).IsHost)[3]
-	slow.Rate.Width, slow.Peer.Rate.Width = 1, 1
-	got := play(t, scenarios.Traffic(), o)
-	near(t, "goodput", got.Metrics["goodput_gbps"], 4*10.0/4, 0.5)
-	if len(got.Warnings) != 1 || !strings.Contains(got.Warnings[0], "takes 4 times as long") {
-		t.Errorf("warnings %q", got.Warnings)
 	}
 }

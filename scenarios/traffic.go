@@ -19,7 +19,7 @@ func Traffic() script.Scenario {
 		Params: slices.Concat([]script.Param{
 			script.Choice("transport", []string{"rdm", "rc", "ud"}, "what carries the messages"),
 			script.Choice("pattern", []string{"alltoall", "shift", "incast", "pair", "uniform"}, "who sends to whom"),
-			script.Int("messages", 10, 0, traffic.MaxMessages, "for each sender-receiver pair; under uniform, for each sender; under load, unless set, as many as a steady state takes"),
+			script.Int("messages", 10, 0, traffic.MaxMessages, "for each sender-receiver pair; under uniform, for each sender; under load the default is 0, for as many as a steady state takes"),
 			script.Bytes("bytes", 4096, 0, verbs.MaxMessageBytes, "in a message"),
 			script.Probability("load", 0, "share of each sender's line rate that arrives as payload, in a Poisson process; 0 to send flat out"),
 			script.Int("window", traffic.DefaultWindow, 1, traffic.MaxMessages, "sends that each pair keeps posted; under uniform or load, each sender*"),
@@ -46,12 +46,10 @@ func playTraffic(r *script.Run) {
 	r.Refuse("recv_gap", spec.Receiver.Validate())
 	if spec.List = readFlows(r); spec.List == nil {
 		spec.Pattern, spec.Load = traffic.Pattern(r.Text("pattern")), r.Float("load")
+		if spec.Load > 0 {
+			r.SetDefault("messages", "0")
+		}
 		spec.Messages, spec.Bytes, spec.Window = r.Int("messages"), r.Int("bytes"), r.Int("window")
-	}
-	if spec.Load > 0 && !r.IsSet("messages") {
-		spec.Messages = 0
-	} else if spec.Messages == 0 {
-		spec.Load = 0 // nothing is to be sent
 	}
 	if err := spec.Validate(r); err != nil {
 		r.Stopf("%w", err)

@@ -70,7 +70,7 @@ func checkDeterminism(t *testing.T, bin, scenario string) {
 		random bool
 	}{
 		"allreduce":     {"--set drop=0.01 --set bytes=64KiB --set payload=true", true},
-		"bringup":       {"--topo fattree:k=6", false},
+		"bringup":       {"--topo fattree:k=6", true},
 		"cm-storm":      {"--set connects=2000", true},
 		"credit-loop":   {"", false},
 		"faulty-links":  {"--set duration=20s", true},
@@ -78,7 +78,7 @@ func checkDeterminism(t *testing.T, bin, scenario string) {
 		"lossy-bringup": {"", true},
 		"sm-failover":   {"--set revive_after=5s", false},
 		"rnr":           {"--set messages=20", true},
-		"traffic":       {"--set drop=0.01 --set drop_ports=50% --set pattern=uniform --set load=0.5 --set recv_buffers=1 --set recv_gap=20us", true},
+		"traffic":       {"--set drop=0.01 --set drop_ports=50% --set pattern=uniform --set load=0.5 --set messages=50 --set recv_buffers=1 --set recv_gap=20us", true},
 	}[scenario]
 	if !listed {
 		t.Fatal("add the scenario to this test")

@@ -95,6 +95,8 @@ const (
 	AfterRNR                            // the receiver was not ready
 )
 
+func (c ResendCause) String() string { return wordFor(uint8(c), "gap", "timeout", "RNR") }
+
 // Bytes returns the packet's size on the wire, from LRH to VCRC.
 func (p *Packet) Bytes() int {
 	return overhead.Base + int(extensionBytes[p.Opcode]) + int(p.RDM.Bytes) + (int(p.Len)+3)&^3

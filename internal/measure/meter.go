@@ -93,22 +93,29 @@ func (m *Meter) Claimed() bool { return m.claimed }
 
 // Slot is how a Workload reaches the Meter of a script's endpoint, which embeds one under an unexported name.
 type Slot struct {
-	meter  *Meter
-	ending func() Ending
+	meter *Meter
+	run   Run
 }
 
-// NewSlot takes an endpoint's Meter, and a function that judges its run as it stands.
-func NewSlot(m *Meter, ending func() Ending) Slot { return Slot{m, ending} }
+// Run is what a Workload may ask of the run that it is part of.
+type Run struct {
+	// Ending judges the run as it stands.
+	Ending func() Ending
+	// NextFault returns when a timed fault next starts or ends, or vtime.Never.
+	NextFault func() vtime.Time
+}
+
+// NewSlot takes an endpoint's Meter, and its run.
+func NewSlot(m *Meter, run Run) Slot { return Slot{m, run} }
 
 func (s *Slot) slot() *Slot { return s }
 
 // Claim leaves the timing of an endpoint's messages to a Workload, which must claim both ends.
-// It returns a function that judges the run as it stands.
-func Claim(endpoint interface{ slot() *Slot }, w Workload) (ending func() Ending) {
+func Claim(endpoint interface{ slot() *Slot }, w Workload) Run {
 	s := endpoint.slot()
 	s.meter.claimed = true
 	if l := s.meter.Ledger; !slices.Contains(l.workloads, w) {
 		l.workloads = append(l.workloads, w)
 	}
-	return s.ending
+	return s.run
 }

@@ -104,7 +104,11 @@ func TestTransportsShareALossyFabric(t *testing.T) {
 		}
 		totals, lost := r.Totals(), r.Lost(fabric.Injected)
 		toywire.Want(t, "totals", []int{int(totals.Posted), int(totals.Delivered), int(totals.Failed)}, posted, delivered, failed)
-		toywire.Equal(t, "drops", int(r.Network.Drops()), lost)
+		cutOff := 0
+		if r.Ups > 1 { // losses made the SM sweep again, and it may have taken out a node that seemed silent
+			cutOff = r.Lost(fabric.PortNotActive) + r.Lost(fabric.NoRoute) + r.Lost(fabric.Outage)
+		}
+		toywire.Equal(t, "drops", int(r.Network.Drops()), lost+cutOff)
 		toywire.Equal(t, "packets in flight", r.Network.InFlight(), 0)
 		toywire.Want(t, "waits", r.Waiting())
 		toywire.Equal(t, "failures without loss", failed > 0 && lost == 0, false)

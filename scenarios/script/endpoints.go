@@ -26,7 +26,8 @@ type meterSlot = measure.Slot
 
 // opened joins the endpoint to its machinery.
 func (e *Endpoint) opened(postRecv func(count int), meter *measure.Meter) {
-	e.postRecv, e.meterSlot = postRecv, measure.NewSlot(meter, e.host.run.ending)
+	e.postRecv = postRecv
+	e.meterSlot = measure.NewSlot(meter, measure.Run{Ending: e.host.run.ending, NextFault: e.host.run.nextFault})
 }
 
 func configure[C any](h *Host, config C, changes []func(*C)) C {

@@ -156,6 +156,24 @@ func (r *Run) arm(f *timedFault) {
 	}
 }
 
+// nextFault returns when a timed fault next starts or ends, in a subnet that is up.
+func (r *Run) nextFault() vtime.Time {
+	next := vtime.Never
+	for _, f := range r.faults {
+		change := vtime.Time(f.values.duration("at"))
+		if f.afterUp() {
+			change = r.upAt.Add(f.values.duration("after_up"))
+		}
+		if f.started {
+			change = change.Add(f.values.duration("for"))
+		}
+		if change >= r.Now() {
+			next = min(next, change)
+		}
+	}
+	return next
+}
+
 // idleFaults tells of the faults that the run was too short for, and of those that found nothing to act on.
 func (r *Run) idleFaults() []string {
 	var notes []string

@@ -90,8 +90,12 @@ func (r *Result) metricRows() []string {
 	row(left["rdm_probes"] > 0, "probes\t%s asked whether an overdue packet was lost", "rdm_probes")
 	row(sent, "goodput\t%s Gb/s over %s", "goodput_gbps", "goodput_time_us")
 	if saturated, underLoad := left["saturated"]; underLoad && left["offered_gbps"] > 0 {
+		format := "offered\t%s Gb/s"
+		if saturated == 1 {
+			format += ", past saturation"
+		}
+		row(true, format, "offered_gbps")
 		delete(left, "saturated")
-		row(true, "offered\t%s Gb/s"+map[float64]string{1: ", past saturation"}[saturated], "offered_gbps")
 	}
 	row(delivered || lost, "latency\t%s median, %s at the 99th percentile", "latency_p50_us", "latency_p99_us")
 	row(lost, "never arrived\t%s of the messages, which count as infinitely late", "messages_never_arrived")

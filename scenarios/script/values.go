@@ -165,6 +165,19 @@ func (r *Run) Text(name string) string { return r.params.text(name) }
 // IsSet reports whether a parameter was given a value, even if that is its default.
 func (r *Run) IsSet(name string) bool { return r.params.lookUp(name).given != nil }
 
+// SetDefault changes a parameter that has not been set, for a default that depends on other parameters or on the fabric.
+// The result shows the new value.
+func (r *Run) SetDefault(name, value string) {
+	p := r.params.lookUp(name)
+	text, err := p.tidy(value)
+	if err != nil {
+		stopf("the default %s=%s: %w", name, value, err)
+	}
+	if p.given == nil {
+		r.params.settle(name, text)
+	}
+}
+
 // Refuse stops the run as bad input if cause is not nil. The message names the
 // parameter, its value and where that was set.
 func (r *Run) Refuse(param string, cause error) { r.params.must(param, cause) }

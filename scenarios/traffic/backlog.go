@@ -17,14 +17,15 @@ type tally struct {
 // snapshot is how traffic with a Load stood at some time.
 type snapshot struct {
 	at        vtime.Time
-	bytes     uint64    // delivered
-	wireBytes uint64    // that have left the senders' ports
+	bytes     uint64 // delivered
+	wireBytes uint64 // that have left the senders' ports
+	posted    int
 	arrived   []float64 // by sender
 	ended     []int     // likewise
 }
 
 func (f *Flows) takeSnapshot() *snapshot {
-	s := &snapshot{at: f.run.Now(), bytes: uint64(f.delivered) * uint64(f.spec.Bytes)}
+	s := &snapshot{at: f.run.Now(), bytes: uint64(f.delivered) * uint64(f.spec.Bytes), posted: f.posted}
 	for i, p := range f.arrivals {
 		s.arrived = append(s.arrived, float64(p.posted)+f.queued(senderID(i), f.began))
 		s.ended = append(s.ended, p.ended)
@@ -47,6 +48,7 @@ func (f *Flows) queued(index senderID, since vtime.Time) float64 {
 type period struct {
 	measure.Throughput
 	wireBytes         uint64
+	posted            int
 	expected, arrived float64 // messages
 	growth            float64 // of the backlog: the messages that have arrived and not ended
 	senders           int
@@ -57,7 +59,7 @@ type period struct {
 func (f *Flows) periodSince(from *snapshot) period {
 	to := f.takeSnapshot()
 	p := period{Throughput: measure.Throughput{Bytes: to.bytes - from.bytes, Over: to.at.Sub(from.at)}, senders: len(f.arrivals)}
-	p.wireBytes = to.wireBytes - from.wireBytes
+	p.wireBytes, p.posted = to.wireBytes-from.wireBytes, to.posted-from.posted
 	for i, sender := range f.arrivals {
 		arrived := to.arrived[i] - from.arrived[i]
 		growth := arrived - float64(to.ended[i]-from.ended[i])
@@ -107,4 +109,27 @@ func (p period) isSaturated() bool {
 		return false
 	}
 	return p.behind > 0 || beyondChance(p.growth, p.arrived, p.senders) || p.isConclusive() && p.growth > growthTolerance*p.arrived
+}
+
+// hasLongBacklog tells one that only senders which have stalled for long can have. It would take far longer to send than all before it.
+func (f *Flows) hasLongBacklog() bool {
+	const most = 100_000
+	return f.backlogSince(f.began) > float64(max(min(f.budget(), most), mostWarmUp*len(f.senders)))
+}
+
+func (f *Flows) backlogSince(since vtime.Time) (messages float64) {
+	for i := range f.senders {
+		messages += f.queued(senderID(i), since)
+	}
+	return messages
+}
+
+// abandonBacklog ends a load whose queues would grow for ever. The messages in them count as infinitely late.
+func (f *Flows) abandonBacklog() {
+	f.steady.abandoned = int(f.backlogSince(f.from))
+	f.StopArrivals()
+	for i := range f.senders {
+		f.dropUnposted(senderID(i))
+	}
+	f.reviewEnd()
 }

@@ -50,10 +50,10 @@ func (f *Flows) findDemand() demand {
 func (f *Flows) busiestShare(p *period) float64 {
 	const fewestMessages = 500 // for each sender: those under way must not matter
 	d := f.steady.demand
-	if p == nil || p.arrived-p.growth < fewestMessages*float64(p.senders) {
+	if p == nil || p.posted < fewestMessages*p.senders {
 		return d.share
 	}
-	measured := float64(p.wireBytes) / (p.arrived - p.growth)
+	measured := float64(p.wireBytes) / float64(p.posted)
 	if measured > d.wireBytes+float64(overhead.Most*packetsOf(f.spec.Bytes, f.run.Int("mtu"))) {
 		return d.share // that is more than headers and ACKs: resends, or other traffic
 	}

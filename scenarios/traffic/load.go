@@ -78,7 +78,13 @@ func (f *Flows) StopArrivals() {
 }
 
 func (f *Flows) dropIfLate(index senderID) {
-	if s := &f.senders[index]; f.due[index] > f.lastArrival {
-		f.total, s.unposted = f.total-s.unposted, 0
+	if f.due[index] > f.lastArrival {
+		f.dropUnposted(index)
 	}
+}
+
+func (f *Flows) dropUnposted(index senderID) {
+	s := &f.senders[index]
+	f.total -= s.unposted
+	s.unposted = 0
 }

@@ -10,7 +10,7 @@ func (f *Flows) Report() {
 	if f.due == nil {
 		return
 	}
-	measure.ReportTimes(f.run.Metric, "latency", "delivered", f.latencies(f.ending()), measure.Mean, measure.Max)
+	measure.ReportTimes(f.run.Metric, "latency", "delivered", f.latencies(f.whole.Ending()), measure.Mean, measure.Max)
 	if f.spec.List == nil {
 		f.reportLoad()
 		return

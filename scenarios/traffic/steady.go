@@ -10,17 +10,20 @@ import (
 )
 
 // steadyState finds the period of a Load that is fit to be measured: after the warm-up, while all senders offer.
-// Without Messages it also ends the arrivals. A period that is neither steady nor saturated then joins
-// the warm-up, and the next one is as long as all before it.
+// Without Messages it also ends the arrivals. It then reviews the period each time the traffic's age has doubled.
 type steadyState struct {
-	demand   demand
-	rate     float64    // of all senders, in messages a picosecond
-	deadline vtime.Time // for the arrivals, so that the run keeps within its limit
-	timer    sim.Timer
-	length   vtime.Duration // of the period that is under way, or to come
-	start    *snapshot      // nil during the first warm-up
-	measured *period        // nil until it is over, or if it was too short
-	over     bool
+	demand     demand
+	rate       float64    // of all senders, in messages a picosecond
+	deadline   vtime.Time // for the arrivals, so that the run keeps within its limit
+	firstFault vtime.Time // what a timed fault does must not pass for warm-up
+	timer      sim.Timer
+	length     vtime.Duration // from one review to the next
+	start      *snapshot      // nil during the first warm-up
+	reviewed   *snapshot      // at the latest review that the period outlasted, or else at its start
+	measured   *period        // nil until it is over, or if it was too short
+	lately     period         // its part since that review, once it is over
+	over       bool
+	abandoned  int // messages of the period that were never posted
 }
 
 // Bounds of the warm-up and of the first period, in messages.
@@ -50,11 +53,15 @@ func (f *Flows) startSteadyState() {
 	warmUp := max(relaxation, warmUpTrips*float64(s.demand.trip))
 	messages := min(max(f.budget(), leastPeriod), mostPeriod)
 	length := max(float64(messages)/s.rate, warmUp)
+	s.firstFault = f.whole.NextFault()
+	if float64(s.firstFault.Sub(f.began)) < 2*warmUp {
+		warmUp = 0
+	}
 
 	room := vtime.Time(f.run.Duration("limit")).Sub(f.began) / 2
 	s.deadline = f.began.Add(room)
 	s.length = vtime.Duration(math.Ceil(min(length, float64(room)/2)))
-	s.timer = f.run.After(vtime.Duration(min(warmUp, float64(room)/4)), f.reviewPeriod)
+	s.timer = f.run.After(vtime.Duration(min(warmUp, float64(room)/4)), f.startPeriod)
 }
 
 // budget returns how many messages make packetBudget.
@@ -70,29 +77,68 @@ func (f *Flows) relaxation(busy float64) float64 {
 	return min(leastWarmUp+2*busy/((1-busy)*(1-busy)), most) * senders / f.steady.rate
 }
 
-// reviewPeriod is called at the end of the first warm-up, and of each period.
-func (f *Flows) reviewPeriod() {
+// startPeriod makes a warm-up of all so far.
+func (f *Flows) startPeriod() {
 	s := &f.steady
-	if s.start != nil {
-		s.length = f.run.Now().Sub(f.began)
-		if f.hasMeasuredEnough(f.periodSince(s.start)) || f.run.Now().Add(s.length) > s.deadline {
-			f.StopArrivals()
-			return
-		}
-	}
 	s.start = f.takeSnapshot()
+	s.reviewed = s.start
 	if f.spec.openEnded {
 		f.from, f.counted, f.latency = f.run.Now()+1, 0, quantile.Times{}
-		s.timer.Set(f.run.Now().Add(s.length))
+		s.timer = f.run.After(s.length, f.reviewPeriod)
 	}
 }
 
-func (f *Flows) hasMeasuredEnough(p period) bool {
-	if p.isSaturated() || f.isOverloaded(&p) {
-		return p.expected >= leastSaturatedPeriod*float64(p.senders)
+func (f *Flows) reviewPeriod() {
+	s := &f.steady
+	s.length = f.run.Now().Sub(f.began)
+	whole, lately := f.periodSince(s.start), f.periodSince(s.reviewed)
+	saturated := lately.isSaturated() || f.isOverloaded(&whole)
+	switch {
+	case f.run.Now().Add(s.length) > s.deadline:
+	case lately.stalled == 0 && !saturated && f.needsMoreWarmUp(&whole):
+		f.startPeriod()
+		return
+	case !f.hasMeasuredEnough(whole, lately, saturated):
+		s.reviewed = f.takeSnapshot()
+		s.timer.Set(f.run.Now().Add(s.length))
+		return
 	}
-	warmedUp := float64(f.steady.start.at.Sub(f.began)) >= f.relaxation(f.busiestShare(&p))/2
-	return warmedUp && (p.isSteady() || p.isConclusive())
+	if saturated && f.hasLongBacklog() {
+		f.abandonBacklog()
+	} else {
+		f.StopArrivals()
+	}
+}
+
+// reviewFailure spares a broken connection the flush of a long backlog, message by message.
+func (f *Flows) reviewFailure() {
+	if f.spec.openEnded && !f.steady.over && f.Failed() == 1 && f.hasLongBacklog() {
+		f.abandonBacklog()
+	}
+}
+
+// needsMoreWarmUp reports whether ACKs have made the links busier than the first warm-up allowed for.
+func (f *Flows) needsMoreWarmUp(p *period) bool {
+	s := &f.steady
+	noFaultYet := float64(s.firstFault.Sub(f.began)) >= 2*float64(s.length)
+	return noFaultYet && float64(s.start.at.Sub(f.began)) < f.relaxation(f.busiestShare(p))/2
+}
+
+func (f *Flows) hasMeasuredEnough(whole, lately period, saturated bool) bool {
+	switch {
+	case lately.stalled > 0 && !f.keepsPaceWithBusiestLink(whole): // a period must span many timeouts to tell their cost, if that is not too much work
+		return f.completed >= max(f.budget(), leastSaturatedPeriod*whole.senders)
+	case saturated:
+		return whole.expected >= leastSaturatedPeriod*float64(whole.senders)
+	}
+	return whole.isSteady() || whole.isConclusive()
+}
+
+// keepsPaceWithBusiestLink tells a load that one link holds back, as in an incast. Senders then wait for their turn, not for a timeout.
+func (f *Flows) keepsPaceWithBusiestLink(p period) bool {
+	const tolerance = 0.1
+	share := f.steady.demand.share
+	return share > 1+tolerance && math.Abs((p.arrived-p.growth)*share/p.expected-1) < tolerance
 }
 
 // endPeriod is called when the first sender stops.
@@ -103,6 +149,9 @@ func (f *Flows) endPeriod() {
 	}
 	s.measured, s.over = f.periodSoFar(), true
 	s.timer.Stop()
+	if s.measured != nil {
+		s.lately = f.periodSince(s.reviewed)
+	}
 	if s.demand.share > 1 {
 		s.demand = f.findDemand() // a fault may have ended since
 	}
@@ -128,15 +177,15 @@ func (f *Flows) isOverloaded(p *period) bool {
 	return f.busiestShare(p)*(1-gone) > 1
 }
 
-// saturation says why the load is past it, or returns "".
-func (f *Flows) saturation(p *period) string {
+// saturation says why the load is past it, or returns "". A backlog that has stopped growing, as after a fault, is no sign of it.
+func (f *Flows) saturation(whole *period, lately period) string {
 	switch {
-	case f.isOverloaded(p):
-		return fmt.Sprintf("with headers it needs %.1f%% of the rate of port %v", 100*f.busiestShare(p), f.steady.demand.busiest)
-	case p == nil || !p.isSaturated():
+	case f.isOverloaded(whole):
+		return fmt.Sprintf("with headers it needs %.1f%% of the rate of port %v", 100*f.busiestShare(whole), f.steady.demand.busiest)
+	case !lately.isSaturated():
 		return ""
-	case p.behind > 0:
-		return fmt.Sprintf("%d of the %d senders fall ever further behind", p.behind+p.stalled, p.senders)
+	case lately.behind > 0:
+		return fmt.Sprintf("%d of the %d senders fall ever further behind", lately.behind+lately.stalled, lately.senders)
 	}
 	return "the senders fall ever further behind"
 }
@@ -146,21 +195,28 @@ func (f *Flows) reportLoad() {
 	for _, p := range f.arrivals {
 		offered += p.gbps
 	}
-	p := f.periodSoFar()
-	switch why := f.saturation(p); {
+	s := &f.steady
+	whole, lately := f.periodSoFar(), s.lately
+	if whole != nil && !s.over {
+		lately = f.periodSince(s.reviewed)
+	}
+	switch why := f.saturation(whole, lately); {
 	case why != "":
 		saturated = 1
 		f.run.Warnf("the load is past saturation: %s. Goodput is what gets through, and latencies grow with the length of the run", why)
-	case p == nil:
+	case whole == nil:
 		f.run.Warnf("the traffic was too short for a steady state, so goodput_gbps includes its start and its tail, and cannot be compared with offered_gbps. " +
 			"Without messages, and within limit, it runs as long as is needed")
-	case p.stalled > 0:
-		f.run.Warnf("the load reached no steady state, as %d of the %d senders were stalled when it ended: a higher messages gives a longer run", p.stalled, p.senders)
+	case lately.stalled > 0:
+		f.run.Warnf("the load reached no steady state, as %d of the %d senders were stalled when it ended: a higher messages gives a longer run", lately.stalled, lately.senders)
+	}
+	if s.abandoned > 0 {
+		f.run.Warnf("%d messages were still queued at their senders when the load ended. They were not sent, and count as infinitely late", s.abandoned)
 	}
 	f.run.Metric("offered_gbps", offered)
 	f.run.Metric("saturated", saturated)
-	if p != nil {
-		f.run.Metric("warmup_us", f.steady.start.at.Sub(f.began).Microseconds())
+	if whole != nil {
+		f.run.Metric("warmup_us", s.start.at.Sub(f.began).Microseconds())
 	}
 }
 
@@ -170,7 +226,7 @@ func (f *Flows) progress() float64 {
 		if s.start == nil {
 			return 0
 		}
-		return float64(f.run.Now().Sub(f.began)) / float64(s.start.at.Sub(f.began)+s.length)
+		return float64(f.run.Now().Sub(f.began)) / float64(s.reviewed.at.Sub(f.began)+s.length)
 	}
 	return float64(f.completed) / float64(max(f.total, 1))
 }

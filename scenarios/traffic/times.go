@@ -18,7 +18,7 @@ type clocks struct {
 	freed   []ring.Queue[vtime.Time]     // by sender: when its window got room for the next messages; nil if all fit at once
 	waited  map[messageID]vtime.Duration // from then to the post, of those under way that did wait, unless wantedAtStart tells
 	records []record                     // by flow, if the Spec keeps times
-	ending  func() measure.Ending
+	whole   measure.Run
 
 	from    vtime.Time // what was wanted earlier is warm-up
 	posted  int
@@ -124,7 +124,7 @@ func (f *Flows) timeLoss(m messageID) {
 
 // latencies returns those of the messages so far, with the ones that never arrive.
 func (f *Flows) latencies(ending measure.Ending) *quantile.Times {
-	f.latency.Never = 0
+	f.latency.Never = f.steady.abandoned
 	if f.spec.Transport == UD || ending == measure.InFlight {
 		return &f.latency
 	}
@@ -132,7 +132,7 @@ func (f *Flows) latencies(ending measure.Ending) *quantile.Times {
 	for i := range f.senders {
 		wanted += f.heldBack(senderID(i), ending)
 	}
-	f.latency.Never = max(wanted-f.latency.Happened(), 0)
+	f.latency.Never += max(wanted-f.latency.Happened(), 0)
 	return &f.latency
 }
 
@@ -161,4 +161,4 @@ func (t *timedFlows) Figures(ending measure.Ending) measure.Figures {
 }
 
 // claim leaves the timing of an endpoint's messages to the traffic.
-func (f *Flows) claim(e *script.Endpoint) { f.ending = measure.Claim(e, (*timedFlows)(f)) }
+func (f *Flows) claim(e *script.Endpoint) { f.whole = measure.Claim(e, (*timedFlows)(f)) }

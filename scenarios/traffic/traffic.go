@@ -64,7 +64,7 @@ func Start(r *script.Run, spec Spec) *Flows {
 	}
 	f := &Flows{run: r, spec: spec, drawn: map[pair]flowID{}, ledger: newLedger()}
 	f.clocks = clocks{began: r.Now(), waited: map[messageID]vtime.Duration{}}
-	f.ending = func() measure.Ending { return measure.InFlight } // until there is an endpoint
+	f.whole.Ending = func() measure.Ending { return measure.InFlight } // until there is an endpoint
 	f.carrier = f.newCarrier()
 	f.done = r.NewTask("the traffic to end", f.progress)
 	r.OnKill(f.noteDeath)
@@ -131,6 +131,7 @@ func (f *Flows) complete(c verbs.Completion) {
 		f.timeSend(m, &c)
 		if c.Status != verbs.Success {
 			f.carrier.failed(m.flow())
+			f.reviewFailure()
 		}
 		index := f.flows[m.flow()].sender
 		f.senders[index].open--

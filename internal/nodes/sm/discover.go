@@ -179,7 +179,7 @@ func (m *Manager) dropUnread() {
 			if p.peer != nil && p.down() {
 				v.noteClash(n, p.num, p.peer)
 			}
-			if p.info.State <= wire.Down || unread(n) {
+			if p.info.State <= wire.Down {
 				p.unlink()
 			}
 			if n.isSwitch() && !unread(n) && p.info.State == 0 {
@@ -194,12 +194,17 @@ func (m *Manager) dropUnread() {
 	}
 }
 
+// dropNodes forgets some nodes, and the links to them.
 func (v *view) dropNodes(gone func(*node) bool) {
 	v.nodes = slices.DeleteFunc(v.nodes, func(n *node) bool {
-		if gone(n) {
-			delete(v.byGUID, n.info.NodeGUID)
+		if !gone(n) {
+			return false
 		}
-		return gone(n)
+		for i := range n.ports {
+			n.ports[i].unlink()
+		}
+		delete(v.byGUID, n.info.NodeGUID)
+		return true
 	})
 }
 

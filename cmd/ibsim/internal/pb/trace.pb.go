@@ -26,6 +26,58 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type Trace_Resend int32
+
+const (
+	Trace_RESEND_NONE    Trace_Resend = 0
+	Trace_RESEND_GAP     Trace_Resend = 1
+	Trace_RESEND_TIMEOUT Trace_Resend = 2
+	Trace_RESEND_RNR     Trace_Resend = 3
+)
+
+// Enum value maps for Trace_Resend.
+var (
+	Trace_Resend_name = map[int32]string{
+		0: "RESEND_NONE",
+		1: "RESEND_GAP",
+		2: "RESEND_TIMEOUT",
+		3: "RESEND_RNR",
+	}
+	Trace_Resend_value = map[string]int32{
+		"RESEND_NONE":    0,
+		"RESEND_GAP":     1,
+		"RESEND_TIMEOUT": 2,
+		"RESEND_RNR":     3,
+	}
+)
+
+func (x Trace_Resend) Enum() *Trace_Resend {
+	p := new(Trace_Resend)
+	*p = x
+	return p
+}
+
+func (x Trace_Resend) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Trace_Resend) Descriptor() protoreflect.EnumDescriptor {
+	return file_trace_proto_enumTypes[0].Descriptor()
+}
+
+func (Trace_Resend) Type() protoreflect.EnumType {
+	return &file_trace_proto_enumTypes[0]
+}
+
+func (x Trace_Resend) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Trace_Resend.Descriptor instead.
+func (Trace_Resend) EnumDescriptor() ([]byte, []int) {
+	return file_trace_proto_rawDescGZIP(), []int{0, 0}
+}
+
 type Trace_Happening int32
 
 const (
@@ -77,11 +129,11 @@ func (x Trace_Happening) String() string {
 }
 
 func (Trace_Happening) Descriptor() protoreflect.EnumDescriptor {
-	return file_trace_proto_enumTypes[0].Descriptor()
+	return file_trace_proto_enumTypes[1].Descriptor()
 }
 
 func (Trace_Happening) Type() protoreflect.EnumType {
-	return &file_trace_proto_enumTypes[0]
+	return &file_trace_proto_enumTypes[1]
 }
 
 func (x Trace_Happening) Number() protoreflect.EnumNumber {
@@ -90,7 +142,7 @@ func (x Trace_Happening) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Trace_Happening.Descriptor instead.
 func (Trace_Happening) EnumDescriptor() ([]byte, []int) {
-	return file_trace_proto_rawDescGZIP(), []int{0, 0}
+	return file_trace_proto_rawDescGZIP(), []int{0, 1}
 }
 
 type Trace_Cause int32
@@ -153,11 +205,11 @@ func (x Trace_Cause) String() string {
 }
 
 func (Trace_Cause) Descriptor() protoreflect.EnumDescriptor {
-	return file_trace_proto_enumTypes[1].Descriptor()
+	return file_trace_proto_enumTypes[2].Descriptor()
 }
 
 func (Trace_Cause) Type() protoreflect.EnumType {
-	return &file_trace_proto_enumTypes[1]
+	return &file_trace_proto_enumTypes[2]
 }
 
 func (x Trace_Cause) Number() protoreflect.EnumNumber {
@@ -166,7 +218,7 @@ func (x Trace_Cause) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Trace_Cause.Descriptor instead.
 func (Trace_Cause) EnumDescriptor() ([]byte, []int) {
-	return file_trace_proto_rawDescGZIP(), []int{0, 1}
+	return file_trace_proto_rawDescGZIP(), []int{0, 2}
 }
 
 type Trace_Op int32
@@ -217,11 +269,11 @@ func (x Trace_Op) String() string {
 }
 
 func (Trace_Op) Descriptor() protoreflect.EnumDescriptor {
-	return file_trace_proto_enumTypes[2].Descriptor()
+	return file_trace_proto_enumTypes[3].Descriptor()
 }
 
 func (Trace_Op) Type() protoreflect.EnumType {
-	return &file_trace_proto_enumTypes[2]
+	return &file_trace_proto_enumTypes[3]
 }
 
 func (x Trace_Op) Number() protoreflect.EnumNumber {
@@ -230,7 +282,7 @@ func (x Trace_Op) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Trace_Op.Descriptor instead.
 func (Trace_Op) EnumDescriptor() ([]byte, []int) {
-	return file_trace_proto_rawDescGZIP(), []int{0, 2}
+	return file_trace_proto_rawDescGZIP(), []int{0, 3}
 }
 
 type Trace_Status int32
@@ -311,11 +363,11 @@ func (x Trace_Status) String() string {
 }
 
 func (Trace_Status) Descriptor() protoreflect.EnumDescriptor {
-	return file_trace_proto_enumTypes[3].Descriptor()
+	return file_trace_proto_enumTypes[4].Descriptor()
 }
 
 func (Trace_Status) Type() protoreflect.EnumType {
-	return &file_trace_proto_enumTypes[3]
+	return &file_trace_proto_enumTypes[4]
 }
 
 func (x Trace_Status) Number() protoreflect.EnumNumber {
@@ -324,7 +376,7 @@ func (x Trace_Status) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Trace_Status.Descriptor instead.
 func (Trace_Status) EnumDescriptor() ([]byte, []int) {
-	return file_trace_proto_rawDescGZIP(), []int{0, 3}
+	return file_trace_proto_rawDescGZIP(), []int{0, 4}
 }
 
 type Trace_RDMKind int32
@@ -387,11 +439,11 @@ func (x Trace_RDMKind) String() string {
 }
 
 func (Trace_RDMKind) Descriptor() protoreflect.EnumDescriptor {
-	return file_trace_proto_enumTypes[4].Descriptor()
+	return file_trace_proto_enumTypes[5].Descriptor()
 }
 
 func (Trace_RDMKind) Type() protoreflect.EnumType {
-	return &file_trace_proto_enumTypes[4]
+	return &file_trace_proto_enumTypes[5]
 }
 
 func (x Trace_RDMKind) Number() protoreflect.EnumNumber {
@@ -400,7 +452,7 @@ func (x Trace_RDMKind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Trace_RDMKind.Descriptor instead.
 func (Trace_RDMKind) EnumDescriptor() ([]byte, []int) {
-	return file_trace_proto_rawDescGZIP(), []int{0, 4}
+	return file_trace_proto_rawDescGZIP(), []int{0, 5}
 }
 
 type Trace_RDMVerb int32
@@ -439,11 +491,11 @@ func (x Trace_RDMVerb) String() string {
 }
 
 func (Trace_RDMVerb) Descriptor() protoreflect.EnumDescriptor {
-	return file_trace_proto_enumTypes[5].Descriptor()
+	return file_trace_proto_enumTypes[6].Descriptor()
 }
 
 func (Trace_RDMVerb) Type() protoreflect.EnumType {
-	return &file_trace_proto_enumTypes[5]
+	return &file_trace_proto_enumTypes[6]
 }
 
 func (x Trace_RDMVerb) Number() protoreflect.EnumNumber {
@@ -452,7 +504,7 @@ func (x Trace_RDMVerb) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Trace_RDMVerb.Descriptor instead.
 func (Trace_RDMVerb) EnumDescriptor() ([]byte, []int) {
-	return file_trace_proto_rawDescGZIP(), []int{0, 5}
+	return file_trace_proto_rawDescGZIP(), []int{0, 6}
 }
 
 type Trace_RDMProtocol int32
@@ -497,11 +549,11 @@ func (x Trace_RDMProtocol) String() string {
 }
 
 func (Trace_RDMProtocol) Descriptor() protoreflect.EnumDescriptor {
-	return file_trace_proto_enumTypes[6].Descriptor()
+	return file_trace_proto_enumTypes[7].Descriptor()
 }
 
 func (Trace_RDMProtocol) Type() protoreflect.EnumType {
-	return &file_trace_proto_enumTypes[6]
+	return &file_trace_proto_enumTypes[7]
 }
 
 func (x Trace_RDMProtocol) Number() protoreflect.EnumNumber {
@@ -510,7 +562,7 @@ func (x Trace_RDMProtocol) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Trace_RDMProtocol.Descriptor instead.
 func (Trace_RDMProtocol) EnumDescriptor() ([]byte, []int) {
-	return file_trace_proto_rawDescGZIP(), []int{0, 6}
+	return file_trace_proto_rawDescGZIP(), []int{0, 7}
 }
 
 // Trace gathers the messages of a trace file.
@@ -1261,6 +1313,7 @@ type Trace_Part struct {
 	PostedPs      int64                  `protobuf:"varint,3,opt,name=posted_ps,json=postedPs,proto3" json:"posted_ps,omitempty"`
 	Offset        uint32                 `protobuf:"varint,4,opt,name=offset,proto3" json:"offset,omitempty"`
 	Total         uint32                 `protobuf:"varint,5,opt,name=total,proto3" json:"total,omitempty"`
+	Resend        Trace_Resend           `protobuf:"varint,6,opt,name=resend,proto3,enum=ibsim.Trace_Resend" json:"resend,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1328,6 +1381,13 @@ func (x *Trace_Part) GetTotal() uint32 {
 		return x.Total
 	}
 	return 0
+}
+
+func (x *Trace_Part) GetResend() Trace_Resend {
+	if x != nil {
+		return x.Resend
+	}
+	return Trace_RESEND_NONE
 }
 
 type Trace_RDM struct {
@@ -1719,7 +1779,7 @@ var File_trace_proto protoreflect.FileDescriptor
 
 const file_trace_proto_rawDesc = "" +
 	"\n" +
-	"\vtrace.proto\x12\x05ibsim\"\x90 \n" +
+	"\vtrace.proto\x12\x05ibsim\"\x8d!\n" +
 	"\x05Trace\x1a\x93\x01\n" +
 	"\x06Record\x12-\n" +
 	"\x06header\x18\x01 \x01(\v2\x13.ibsim.Trace.HeaderH\x00R\x06header\x12*\n" +
@@ -1778,13 +1838,14 @@ const file_trace_proto_rawDesc = "" +
 	"\apayload\x18\f \x01(\fR\apayload\x12%\n" +
 	"\x04part\x18\r \x01(\v2\x11.ibsim.Trace.PartR\x04part\x12\"\n" +
 	"\x03rdm\x18\x0e \x01(\v2\x10.ibsim.Trace.RDMR\x03rdm\x121\n" +
-	"\boperands\x18\x0f \x01(\v2\x15.ibsim.Trace.OperandsR\boperands\x1a{\n" +
+	"\boperands\x18\x0f \x01(\v2\x15.ibsim.Trace.OperandsR\boperands\x1a\xa8\x01\n" +
 	"\x04Part\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\rR\amessage\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\x04R\x02id\x12\x1b\n" +
 	"\tposted_ps\x18\x03 \x01(\x03R\bpostedPs\x12\x16\n" +
 	"\x06offset\x18\x04 \x01(\rR\x06offset\x12\x14\n" +
-	"\x05total\x18\x05 \x01(\rR\x05total\x1a\xb1\x03\n" +
+	"\x05total\x18\x05 \x01(\rR\x05total\x12+\n" +
+	"\x06resend\x18\x06 \x01(\x0e2\x13.ibsim.Trace.ResendR\x06resend\x1a\xb1\x03\n" +
 	"\x03RDM\x12!\n" +
 	"\ffrom_restart\x18\x01 \x01(\rR\vfromRestart\x12\x1d\n" +
 	"\n" +
@@ -1824,7 +1885,14 @@ const file_trace_proto_rawDesc = "" +
 	"\tposted_ps\x18\x06 \x01(\x03R\bpostedPs\x12\x19\n" +
 	"\bpeer_lid\x18\a \x01(\rR\apeerLid\x12\x17\n" +
 	"\apeer_qp\x18\b \x01(\rR\x06peerQp\x12!\n" +
-	"\fpeer_restart\x18\t \x01(\rR\vpeerRestart\"\xa4\x01\n" +
+	"\fpeer_restart\x18\t \x01(\rR\vpeerRestart\"M\n" +
+	"\x06Resend\x12\x0f\n" +
+	"\vRESEND_NONE\x10\x00\x12\x0e\n" +
+	"\n" +
+	"RESEND_GAP\x10\x01\x12\x12\n" +
+	"\x0eRESEND_TIMEOUT\x10\x02\x12\x0e\n" +
+	"\n" +
+	"RESEND_RNR\x10\x03\"\xa4\x01\n" +
 	"\tHappening\x12\x0e\n" +
 	"\n" +
 	"EVENT_NONE\x10\x00\x12\x0e\n" +
@@ -1928,59 +1996,61 @@ func file_trace_proto_rawDescGZIP() []byte {
 	return file_trace_proto_rawDescData
 }
 
-var file_trace_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
+var file_trace_proto_enumTypes = make([]protoimpl.EnumInfo, 8)
 var file_trace_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_trace_proto_goTypes = []any{
-	(Trace_Happening)(0),   // 0: ibsim.Trace.Happening
-	(Trace_Cause)(0),       // 1: ibsim.Trace.Cause
-	(Trace_Op)(0),          // 2: ibsim.Trace.Op
-	(Trace_Status)(0),      // 3: ibsim.Trace.Status
-	(Trace_RDMKind)(0),     // 4: ibsim.Trace.RDMKind
-	(Trace_RDMVerb)(0),     // 5: ibsim.Trace.RDMVerb
-	(Trace_RDMProtocol)(0), // 6: ibsim.Trace.RDMProtocol
-	(*Trace)(nil),          // 7: ibsim.Trace
-	(*Trace_Record)(nil),   // 8: ibsim.Trace.Record
-	(*Trace_Header)(nil),   // 9: ibsim.Trace.Header
-	(*Trace_Node)(nil),     // 10: ibsim.Trace.Node
-	(*Trace_Port)(nil),     // 11: ibsim.Trace.Port
-	(*Trace_Place)(nil),    // 12: ibsim.Trace.Place
-	(*Trace_End)(nil),      // 13: ibsim.Trace.End
-	(*Trace_Event)(nil),    // 14: ibsim.Trace.Event
-	(*Trace_Packet)(nil),   // 15: ibsim.Trace.Packet
-	(*Trace_Part)(nil),     // 16: ibsim.Trace.Part
-	(*Trace_RDM)(nil),      // 17: ibsim.Trace.RDM
-	(*Trace_Operands)(nil), // 18: ibsim.Trace.Operands
-	(*Trace_Span)(nil),     // 19: ibsim.Trace.Span
-	(*Trace_Work)(nil),     // 20: ibsim.Trace.Work
+	(Trace_Resend)(0),      // 0: ibsim.Trace.Resend
+	(Trace_Happening)(0),   // 1: ibsim.Trace.Happening
+	(Trace_Cause)(0),       // 2: ibsim.Trace.Cause
+	(Trace_Op)(0),          // 3: ibsim.Trace.Op
+	(Trace_Status)(0),      // 4: ibsim.Trace.Status
+	(Trace_RDMKind)(0),     // 5: ibsim.Trace.RDMKind
+	(Trace_RDMVerb)(0),     // 6: ibsim.Trace.RDMVerb
+	(Trace_RDMProtocol)(0), // 7: ibsim.Trace.RDMProtocol
+	(*Trace)(nil),          // 8: ibsim.Trace
+	(*Trace_Record)(nil),   // 9: ibsim.Trace.Record
+	(*Trace_Header)(nil),   // 10: ibsim.Trace.Header
+	(*Trace_Node)(nil),     // 11: ibsim.Trace.Node
+	(*Trace_Port)(nil),     // 12: ibsim.Trace.Port
+	(*Trace_Place)(nil),    // 13: ibsim.Trace.Place
+	(*Trace_End)(nil),      // 14: ibsim.Trace.End
+	(*Trace_Event)(nil),    // 15: ibsim.Trace.Event
+	(*Trace_Packet)(nil),   // 16: ibsim.Trace.Packet
+	(*Trace_Part)(nil),     // 17: ibsim.Trace.Part
+	(*Trace_RDM)(nil),      // 18: ibsim.Trace.RDM
+	(*Trace_Operands)(nil), // 19: ibsim.Trace.Operands
+	(*Trace_Span)(nil),     // 20: ibsim.Trace.Span
+	(*Trace_Work)(nil),     // 21: ibsim.Trace.Work
 }
 var file_trace_proto_depIdxs = []int32{
-	9,  // 0: ibsim.Trace.Record.header:type_name -> ibsim.Trace.Header
-	14, // 1: ibsim.Trace.Record.event:type_name -> ibsim.Trace.Event
-	13, // 2: ibsim.Trace.Record.end:type_name -> ibsim.Trace.End
-	10, // 3: ibsim.Trace.Header.nodes:type_name -> ibsim.Trace.Node
-	11, // 4: ibsim.Trace.Node.ports:type_name -> ibsim.Trace.Port
-	12, // 5: ibsim.Trace.Port.peer:type_name -> ibsim.Trace.Place
-	0,  // 6: ibsim.Trace.Event.what:type_name -> ibsim.Trace.Happening
-	12, // 7: ibsim.Trace.Event.at:type_name -> ibsim.Trace.Place
-	12, // 8: ibsim.Trace.Event.from:type_name -> ibsim.Trace.Place
-	12, // 9: ibsim.Trace.Event.to:type_name -> ibsim.Trace.Place
-	15, // 10: ibsim.Trace.Event.packet:type_name -> ibsim.Trace.Packet
-	1,  // 11: ibsim.Trace.Event.cause:type_name -> ibsim.Trace.Cause
-	20, // 12: ibsim.Trace.Event.work:type_name -> ibsim.Trace.Work
-	16, // 13: ibsim.Trace.Packet.part:type_name -> ibsim.Trace.Part
-	17, // 14: ibsim.Trace.Packet.rdm:type_name -> ibsim.Trace.RDM
-	18, // 15: ibsim.Trace.Packet.operands:type_name -> ibsim.Trace.Operands
-	4,  // 16: ibsim.Trace.RDM.kind:type_name -> ibsim.Trace.RDMKind
-	5,  // 17: ibsim.Trace.RDM.verb:type_name -> ibsim.Trace.RDMVerb
-	6,  // 18: ibsim.Trace.RDM.protocol:type_name -> ibsim.Trace.RDMProtocol
-	19, // 19: ibsim.Trace.Operands.remote:type_name -> ibsim.Trace.Span
-	2,  // 20: ibsim.Trace.Work.op:type_name -> ibsim.Trace.Op
-	3,  // 21: ibsim.Trace.Work.status:type_name -> ibsim.Trace.Status
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	10, // 0: ibsim.Trace.Record.header:type_name -> ibsim.Trace.Header
+	15, // 1: ibsim.Trace.Record.event:type_name -> ibsim.Trace.Event
+	14, // 2: ibsim.Trace.Record.end:type_name -> ibsim.Trace.End
+	11, // 3: ibsim.Trace.Header.nodes:type_name -> ibsim.Trace.Node
+	12, // 4: ibsim.Trace.Node.ports:type_name -> ibsim.Trace.Port
+	13, // 5: ibsim.Trace.Port.peer:type_name -> ibsim.Trace.Place
+	1,  // 6: ibsim.Trace.Event.what:type_name -> ibsim.Trace.Happening
+	13, // 7: ibsim.Trace.Event.at:type_name -> ibsim.Trace.Place
+	13, // 8: ibsim.Trace.Event.from:type_name -> ibsim.Trace.Place
+	13, // 9: ibsim.Trace.Event.to:type_name -> ibsim.Trace.Place
+	16, // 10: ibsim.Trace.Event.packet:type_name -> ibsim.Trace.Packet
+	2,  // 11: ibsim.Trace.Event.cause:type_name -> ibsim.Trace.Cause
+	21, // 12: ibsim.Trace.Event.work:type_name -> ibsim.Trace.Work
+	17, // 13: ibsim.Trace.Packet.part:type_name -> ibsim.Trace.Part
+	18, // 14: ibsim.Trace.Packet.rdm:type_name -> ibsim.Trace.RDM
+	19, // 15: ibsim.Trace.Packet.operands:type_name -> ibsim.Trace.Operands
+	0,  // 16: ibsim.Trace.Part.resend:type_name -> ibsim.Trace.Resend
+	5,  // 17: ibsim.Trace.RDM.kind:type_name -> ibsim.Trace.RDMKind
+	6,  // 18: ibsim.Trace.RDM.verb:type_name -> ibsim.Trace.RDMVerb
+	7,  // 19: ibsim.Trace.RDM.protocol:type_name -> ibsim.Trace.RDMProtocol
+	20, // 20: ibsim.Trace.Operands.remote:type_name -> ibsim.Trace.Span
+	3,  // 21: ibsim.Trace.Work.op:type_name -> ibsim.Trace.Op
+	4,  // 22: ibsim.Trace.Work.status:type_name -> ibsim.Trace.Status
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_trace_proto_init() }
@@ -1999,7 +2069,7 @@ func file_trace_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_trace_proto_rawDesc), len(file_trace_proto_rawDesc)),
-			NumEnums:      7,
+			NumEnums:      8,
 			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,

@@ -68,7 +68,10 @@ func decodePacket(p *pb.Trace_Packet) wire.Packet {
 	return wire.Packet{
 		SLID: wire.LID(p.Slid), DLID: wire.LID(p.Dlid), Opcode: wire.Opcode(p.Opcode), SL: wire.SL(p.Sl), AckReq: p.AckReq, Syndrome: wire.Syndrome(p.Syndrome),
 		SrcQP: wire.QPN(p.SrcQp), DestQP: wire.QPN(p.DestQp), PSN: wire.PSN(p.Psn), Len: uint16(p.Length), PKey: wire.PKey(p.Pkey), Payload: p.Payload,
-		Part: wire.Part{Traced: part.GetMessage(), ID: part.GetId(), Posted: vtime.Time(part.GetPostedPs()), Offset: part.GetOffset(), Total: part.GetTotal()},
+		Part: wire.Part{
+			Traced: part.GetMessage(), ID: part.GetId(), Posted: vtime.Time(part.GetPostedPs()),
+			Offset: part.GetOffset(), Total: part.GetTotal(), Resend: wire.ResendCause(part.GetResend()),
+		},
 		RDM: wire.RDMHeader{
 			From: wire.ConnID(h.GetFromRestart()), To: wire.ConnID(h.GetToRestart()), Attempt: uint16(h.GetAttempt()), Lag: uint16(h.GetLag()),
 			Kind: wire.RDMKind(h.GetKind()), Verb: wire.RDMVerb(h.GetVerb()), Protocol: wire.RDMProtocol(h.GetProtocol()),

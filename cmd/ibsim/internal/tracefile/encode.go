@@ -49,7 +49,10 @@ func encodePacket(p *wire.Packet) *pb.Trace_Packet {
 		SrcQp: uint32(p.SrcQP), DestQp: uint32(p.DestQP), Psn: uint32(p.PSN), Length: uint32(p.Len), Pkey: uint32(p.PKey), Payload: p.Payload,
 	}
 	if part := p.Part; part != (wire.Part{}) {
-		stored.Part = &pb.Trace_Part{Message: part.Traced, Id: part.ID, PostedPs: int64(part.Posted), Offset: part.Offset, Total: part.Total}
+		stored.Part = &pb.Trace_Part{
+			Message: part.Traced, Id: part.ID, PostedPs: int64(part.Posted),
+			Offset: part.Offset, Total: part.Total, Resend: pb.Trace_Resend(part.Resend),
+		}
 	}
 	if h := p.RDM; h != (wire.RDMHeader{}) {
 		stored.Rdm = &pb.Trace_RDM{

@@ -135,6 +135,7 @@ func TestStoredNumbersMeanWhatTheSimulatorsDo(t *testing.T) {
 		"OP":       {pb.Trace_Op_name, func(n uint8) any { return verbs.Op(n) }},
 		"STATUS":   {pb.Trace_Status_name, func(n uint8) any { return verbs.Status(n) }},
 		"KIND":     {pb.Trace_RDMKind_name, func(n uint8) any { return wire.RDMKind(n) }},
+		"RESEND":   {pb.Trace_Resend_name, func(n uint8) any { return wire.ResendCause(n) }},
 		"VERB":     {pb.Trace_RDMVerb_name, func(n uint8) any { return wire.RDMVerb(n) }},
 		"PROTOCOL": {pb.Trace_RDMProtocol_name, func(n uint8) any { return wire.RDMProtocol(n) }},
 	} {

@@ -102,7 +102,7 @@ func FuzzParse(f *testing.F) {
 
 func TestARuleWithNoColonDoesNotTakeTheMembersOfTheNext(t *testing.T) {
 	for _, first := range []string{"a=0x1, ipoib", "a=0x1, ipoib # none yet", "a# none yet"} {
-		_, _, err := Parse("f", first+"\nb=0x2 : ALL ;\n", new(topo.Topology))
+		_, _, err := partfile.Parse("f", first+"\nb=0x2 : ALL ;\n", new(topo.Topology))
 		if err == nil || !strings.HasPrefix(err.Error(), "f:1: expected a rule") {
 			t.Errorf("%q gave %v", first, err)
 		}
