@@ -44,7 +44,7 @@ func (n *Network) vacate(t *transit, at vtime.Time) {
 	l := n.lane(from, t.heldLane)
 	due := at + vtime.Time(n.config.LinkDelay)
 	if spare := int(l.credits) - maxBlocks; spare > 0 && !n.creditEvents &&
-		c.byteTime.Of(spare*overhead.Base) > due.Sub(n.engine.Now()) {
+		c.byteTime.Outlasts(spare*overhead.Base, due.Sub(n.engine.Now())) {
 		l.credits += blocks(t.bytes)
 		return
 	}

@@ -39,27 +39,31 @@ func (n *Network) headsArrive(arg sim.Arg) {
 		n.forward(first)
 		return
 	}
-	bar, heads := &n.crossbars[node], append(n.tied[:0], first)
-	var wanted [4]uint64 // a bit for each egress
-	var contested uint64
-	for h := first; ; heads = append(heads, h) {
-		bit := uint64(1) << (h.egress % 64)
-		contested |= wanted[h.egress/64] & bit
-		wanted[h.egress/64] |= bit
-		next, more := n.engine.TakeTied(n.onHead, sim.Place(bar.lastPort))
-		if !more {
-			break
-		}
-		h, _ = n.lookUp(next)
+	bar := &n.crossbars[node]
+	next, more := n.engine.TakeTied(n.onHead, sim.Place(bar.lastPort))
+	if !more {
+		n.forward(first)
+		return
+	}
+	heads := append(n.tied[:0], first)
+	wanted, contested := first.egressBit(), uint64(0)
+	for ; more; next, more = n.engine.TakeTied(n.onHead, sim.Place(bar.lastPort)) {
+		h, _ := n.lookUp(next)
+		heads = append(heads, h)
+		contested |= wanted & h.egressBit()
+		wanted |= h.egressBit()
 	}
 	if contested != 0 {
 		bar.drawLots(n.engine.Now(), heads)
 	}
-	for _, h := range heads {
-		n.forward(h)
+	for i := range heads {
+		n.forward(heads[i])
 	}
 	n.tied = heads
 }
+
+// egressBit is the same for ports that are 64 apart, which costs only a needless draw.
+func (h arrivingHead) egressBit() uint64 { return 1 << (h.egress % 64) }
 
 func (bar *crossbar) drawLots(now vtime.Time, heads []arrivingHead) {
 	lot := func(h arrivingHead) uint64 { return bar.lottery.Lot(now, uint8(h.input)) }

@@ -20,3 +20,8 @@ func At(r wire.Rate) ByteTime { return ByteTime(math.Round(8000 * ninths / r.Gbp
 func (t ByteTime) Of(bytes int) vtime.Duration {
 	return vtime.Duration((uint64(t)*uint64(bytes) + ninths - 1) / ninths)
 }
+
+// Outlasts reports whether Of(bytes) is longer than d, and spares its division.
+func (t ByteTime) Outlasts(bytes int, d vtime.Duration) bool {
+	return int64(t)*int64(bytes) > ninths*int64(d)
+}

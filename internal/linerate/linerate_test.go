@@ -36,6 +36,9 @@ func TestEveryRateIsExactToThePicosecond(t *testing.T) {
 			for _, bytes := range []int{0, 1, 30, 290, 4122, 1 << 30} {
 				ps := new(big.Rat).Quo(big.NewRat(8000*int64(bytes), 1), gbps)
 				num, denom := ps.Num().Int64(), ps.Denom().Int64()
+				if took := At(rate).Of(bytes); At(rate).Outlasts(bytes, took) || !At(rate).Outlasts(bytes, took-1) {
+					t.Errorf("Outlasts disagrees that %d bytes at %v take %v", bytes, rate, took)
+				}
 				if got, want := At(rate).Of(bytes), (num+denom-1)/denom; int64(got) != want {
 					t.Errorf("%d bytes at %v take %d ps, want %d", bytes, rate, got, want)
 				}

@@ -18,16 +18,22 @@ func (e *Engine) Digest() Digest { return e.digest }
 
 // Record adds a happening of this instant to the digest: where it was, and what.
 func (e *Engine) Record(where uint64, what ...uint64) {
-	hash := mix(mix(uint64(e.now)+1) ^ where)
+	hash := stir(stir(uint64(e.now)+1) ^ where)
 	for _, word := range what {
-		hash = mix(hash ^ word)
+		hash = stir(hash ^ word)
 	}
-	e.digest += Digest(hash)
+	e.digest += Digest(mix(hash))
 }
 
 // RecordBytes is Record for a happening that bytes describe.
 func (e *Engine) RecordBytes(where uint64, what []byte) {
 	e.Record(where, uint64(crc32.ChecksumIEEE(what)))
+}
+
+// stir is a bijection at half the cost of mix. It keeps one word's bits from cancelling those of the next.
+func stir(x uint64) uint64 {
+	x *= 0x9e3779b97f4a7c15
+	return x ^ x>>29
 }
 
 // mix is a bijection in which each input bit flips about half the output (SplitMix64's constants).
