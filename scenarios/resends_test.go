@@ -15,6 +15,8 @@ func TestRDMTakesNoQueueingForLoss(t *testing.T) {
 		{"plafrim-qdr-ports-format.txt", "messages=2"},
 		{"psmn-x5-2020-voltaire.topo", "messages=2"},
 		{"ufm-lab-2021-mixed.topo", ""},
+		{"loginoff-2014-qdr-fdr10.topo", "messages=1"},
+		{"dgx-2025-ndr.topo", "hosts=256 messages=1"},
 	} {
 		t.Run(c.fabric, func(t *testing.T) {
 			rdm, rc := send(t, c.fabric, c.settings), send(t, c.fabric, c.settings+" transport=rc")
@@ -22,6 +24,16 @@ func TestRDMTakesNoQueueingForLoss(t *testing.T) {
 				t.Errorf("RDM resends %v packets and gets %v Gb/s, and RC gets %v", rdm["retransmits"], rdm["goodput_gbps"], rc["goodput_gbps"])
 			}
 		})
+	}
+}
+
+// The figures are the means of 20 seeds in release 0.1.0, whose timer resent without asking.
+func TestRDMsProbesCostLittleUnderLoss(t *testing.T) {
+	for drop, before := range map[string]float64{"0.001": 1535, "0.01": 1353} {
+		got := send(t, "fattree:k=4", "pattern=shift messages=16 bytes=1MiB drop="+drop)
+		if got["retransmits"] == 0 || got["goodput_gbps"] < 0.9*before {
+			t.Errorf("at drop=%s: %v Gb/s with %v resends, against %v", drop, got["goodput_gbps"], got["retransmits"], before)
+		}
 	}
 }
 

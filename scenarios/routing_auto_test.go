@@ -62,7 +62,7 @@ func TestAutoTurnsToUpDownWhenAFaultGivesMinHopALoop(t *testing.T) {
 		t.Fatal("the fault gives minhop no loop")
 	}
 	result := play(t, cut, options(t, "torus:dims=3x3", 1, ""))
-	if result.Metrics["loop"] != 0 || result.Routing != "minhop, updn" {
+	if result.Metrics["loop"] != 0 || result.Routing != "minhop, updn" || result.Params["routing"].Text != "auto" {
 		t.Errorf("got\n%v", result)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/scenarios"
 	"github.com/ibsim/ibsim/scenarios/script"
+	"github.com/ibsim/ibsim/scenarios/traffic"
 )
 
 func TestBelowSaturationGoodputIsWhatIsOffered(t *testing.T) {
@@ -92,5 +93,34 @@ func TestAFaultDoesNotPassForWarmUp(t *testing.T) {
 	got := play(t, scenarios.Traffic(), o).Metrics
 	if got["drops"] == 0 || got["latency_max_us"] < outage/2 {
 		t.Errorf("after %v drops, the longest latency is %v us", got["drops"], got["latency_max_us"])
+	}
+}
+
+func TestADeadlockIsNoSteadyState(t *testing.T) {
+	for _, transport := range []string{"ud", "rc"} {
+		result := play(t, scenarios.Traffic(), options(t, "torus:dims=8x8", 1, "routing=minhop load=0.9 transport="+transport))
+		// A deadlock lasts for a head-of-queue lifetime of 1 s, and hosts fill the buffers again within a millisecond.
+		if got := result.Metrics; got["drops"]+got["messages_failed"] == 0 || got["goodput_gbps"] > got["offered_gbps"]/1000 {
+			t.Errorf("got\n%v", result)
+		}
+	}
+}
+
+func TestALoadThatIsCutShortSaysSo(t *testing.T) {
+	for _, settings := range []string{"load=0.5 limit=200us", "pattern=shift load=0.9 messages=5"} {
+		result := play(t, scenarios.Traffic(), options(t, "star:hosts=4", 1, settings))
+		if got := result.Metrics; got["goodput_gbps"] > 0.97*got["offered_gbps"] || !strings.Contains(result.String(), "warning: the traffic was too short") {
+			t.Errorf("%s:\n%v", settings, result)
+		}
+	}
+}
+
+// RC gives up after 8 timeouts of 67 ms. Meanwhile 50 Gb/s arrive, of which a window of 128 messages has been posted.
+func TestABrokenConnectionsBacklogNeverArrives(t *testing.T) {
+	result := play(t, scenarios.Traffic(), options(t, "star:hosts=2", 1, "pattern=pair transport=rc load=0.5 drop=1"))
+	backlog := 8 * 0.0671 * 50e9 / (8 * 4096)
+	near(t, "messages that never arrived", result.Metrics["messages_never_arrived"], backlog, backlog/100)
+	if result.Metrics["messages_failed"] != traffic.DefaultWindow || !strings.Contains(result.String(), "were still queued") {
+		t.Errorf("got\n%v", result)
 	}
 }

@@ -33,9 +33,6 @@ func Format(t *topo.Topology) (text string, warnings []string) {
 	if redescribed != nil {
 		warnings = append(warnings, "descriptions were cut to 64 bytes, or lost control characters: those of "+suggest.List(redescribed))
 	}
-	if t.Routing != "" {
-		warnings = append(warnings, fmt.Sprintf("a file names no routing engine: for the same routes as on this fabric, set routing=%s", t.Routing))
-	}
 	if t.LinkDelay != 0 {
 		warnings = append(warnings, fmt.Sprintf("a net file holds no delays: for the same as on this fabric, set link_delay=%v", t.LinkDelay))
 	}

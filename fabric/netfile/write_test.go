@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/sim/vtime"
 )
 
 func checkRoundTrip(t *testing.T, fabric *topo.Topology) {
@@ -43,14 +44,14 @@ func TestNamesThatANetFileCannotHold(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	fabric.Routing = "ftree"
+	fabric.LinkDelay = vtime.Microsecond
 	fabric.ByID("top").Description = "x" + strings.Repeat("é", 40)
 	fabric.ByID("a#sw").Description = "pos=9\nSwitch 1 \"ghost\""
 	text, warnings := Format(fabric)
 	checkLines(t, warnings,
 		`ids that a net file cannot hold were replaced by the nodes' GUIDs: "a#sw", "a#host", "b#sw", "b#host"`,
 		`descriptions were cut to 64 bytes, or lost control characters: those of "a#sw", "top"`,
-		"a file names no routing engine: for the same routes as on this fabric, set routing=ftree")
+		"a net file holds no delays: for the same as on this fabric, set link_delay=1us")
 	reread, _ := parse(t, text)
 	var names []string
 	for _, n := range reread.Nodes {

@@ -15,8 +15,6 @@ import (
 // Topology is a set of nodes and the cables between them. The zero value is empty.
 type Topology struct {
 	Nodes []*Node
-	// Routing is the engine that routing=auto is to take. Empty leaves the choice to route.Auto.
-	Routing string
 	// LMC is the LID mask control that the fabric's hosts had when it was dumped.
 	// The SM gives them the same, unless a run sets another.
 	LMC uint8

@@ -20,7 +20,7 @@ func (s *suite) targets() []target {
 		s.tenfold("rc-messages", "traffic", "fattree:k=8", "transport=rc pattern=shift drop=1e-4 timeout=8 messages=%d", 2000),
 		s.tenfold("rdm-messages", "traffic", "fattree:k=8", "transport=rdm pattern=shift drop=1e-4 messages=%d", 2000),
 		s.tenfold("virtual-time", "faulty-links", "ibdm-demo", "duration=%ds", 600),
-		s.againstOpenSM("bring-up", 10, s.ours("built-in SM", "bringup", s.selene, "")),
+		s.againstOpenSM("bring-up", 10, s.ours("built-in SM", "bringup", s.selene, "routing=minhop")),
 		s.againstOpenSM("served", 1, s.openSM("OpenSM on ours", s.ibsim)),
 	}
 }

@@ -45,7 +45,8 @@ func (n *Network) headsArrive(arg sim.Arg) {
 		n.forward(first)
 		return
 	}
-	heads := append(n.tied[:0], first)
+	heads := n.tied[:0]
+	heads = append(heads, first)
 	wanted, contested := first.egressBit(), uint64(0)
 	for ; more; next, more = n.engine.TakeTied(n.onHead, sim.Place(bar.lastPort)) {
 		h, _ := n.lookUp(next)

@@ -158,3 +158,16 @@ func TestPacketsAndCreditsAreConservedUnderAllFaults(t *testing.T) {
 		}
 	}
 }
+
+// Each packet asks all of a port's layers, so those of faults that have ended must not pile up.
+func TestARemovedLayerCostsNothing(t *testing.T) {
+	r := newRig(t, 2, DefaultConfig(), edr)
+	id := r.hosts[0].id
+	for layer := 1; layer <= 100; layer++ {
+		r.must(r.SetProfile(id, layer, errprofile.Lose))
+		r.RemoveLayer(id, layer)
+	}
+	if layers := len(r.ports[id].faults); layers > 0 || r.channels[id].gated {
+		t.Errorf("%d layers are left, and the port is gated: %t", layers, r.channels[id].gated)
+	}
+}

@@ -98,11 +98,13 @@ type Slot struct {
 }
 
 // Run is what a Workload may ask of the run that it is part of.
-type Run struct {
+type Run interface {
 	// Ending judges the run as it stands.
-	Ending func() Ending
+	Ending() Ending
 	// NextFault returns when a timed fault next starts or ends, or vtime.Never.
-	NextFault func() vtime.Time
+	NextFault() vtime.Time
+	// Expired counts the packets that have outlived the head-of-queue lifetime, as in a deadlock.
+	Expired() uint64
 }
 
 // NewSlot takes an endpoint's Meter, and its run.

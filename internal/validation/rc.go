@@ -61,7 +61,8 @@ func goBackN(b *bench) table {
 	} {
 		for _, p := range c.losses {
 			n := nakPackets(c.link)
-			formula := goBackNFormula(p, n)
+			wait := float64(2*flight(c.link)+rcAckTime) / float64(rcPacketTime) // for the ACK of the one packet that follows a timeout
+			formula := 1 / (1/goBackNFormula(p, n) + p*p*wait)
 			all := b.repeat(experiment{
 				settings: fmt.Sprintf("timeout=%d link_delay=%v buffer=1MiB", c.timeout, c.link), size: 60_000,
 				play: func(r *script.Run, size int) {
@@ -96,7 +97,8 @@ func realRC(b *bench) table {
 		})
 		n, timer := nakPackets(linkDelay), float64(ackTimeout(c.timeout))/float64(rcPacketTime)
 		again := c.p / (1 - c.p) // further losses in a row
-		formula := 1 / (1 + c.p*(float64(n)+again+(c.a+again)*timer))
+		timeouts := 1/((1-c.p)*(1-c.a)) - 1
+		formula := 1 / (1 + c.p*(float64(n)+again+timeouts*timer))
 		firstOrder := 1 / (1 + c.p*(float64(n)+(c.a+c.p)*timer))
 		t.add(all.mean("packet_times").inverse(), formula, c.timeout, c.p, c.a, figure(goBackNFormula(c.p, n)), figure(firstOrder))
 	}

@@ -44,7 +44,8 @@ func resolve(path string) (string, error) {
 		if _, named := descriptor(path); named || err != nil {
 			return path, nil
 		}
-		if path = next; !filepath.IsAbs(next) {
+		path = next
+		if !filepath.IsAbs(next) {
 			path = dir + "/" + next
 		}
 	}

@@ -21,7 +21,7 @@ func createUnnamed(dir string, perm fs.FileMode) (*os.File, error) {
 	if _, err := os.Stat("/proc/self/fd"); err != nil {
 		return nil, err // it could not be linked
 	}
-	return os.OpenFile(dir, os.O_WRONLY|oTmpfile, perm)
+	return os.OpenFile(dir, os.O_RDWR|oTmpfile, perm)
 }
 
 func linkUnnamed(file *os.File, name string) error {

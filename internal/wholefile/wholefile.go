@@ -9,6 +9,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -112,7 +113,7 @@ func (d *Draft) open() (err error) {
 // openNamed is for file systems that have no files without names, such as NFS.
 func (d *Draft) openNamed() (err error) {
 	name := d.spareName()
-	if d.file, err = os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, d.perm); err == nil {
+	if d.file, err = os.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_EXCL, d.perm); err == nil {
 		d.name = name
 	}
 	return d.note(err)
@@ -174,10 +175,26 @@ func (d *Draft) Commit() error {
 		return d.note(err)
 	}
 	if d.revealed {
-		d.revealed = false // so that it stays
-		return nil
+		return d.note(d.keepName())
 	}
 	return d.note(d.takeName())
+}
+
+// keepName puts a revealed draft back, if another writer has replaced it meanwhile or it has been removed.
+func (d *Draft) keepName() error {
+	ours, err := d.file.Stat()
+	if err != nil {
+		return err
+	}
+	if there, err := os.Lstat(d.target); err == nil && os.SameFile(ours, there) {
+		return nil
+	}
+	again := Replace(d.target, d.perm)
+	defer again.Discard()
+	if _, err := io.Copy(again, io.NewSectionReader(d.file, 0, ours.Size())); err != nil {
+		return err
+	}
+	return again.Commit()
 }
 
 func (d *Draft) takeName() error {
@@ -205,16 +222,10 @@ func (d *Draft) inherit() {
 	copyOwners(d.file, old)
 }
 
-// Discard clears away a draft that has not been committed. It may be called after Commit, and again.
+// Discard clears away a draft that has been neither committed nor revealed. It may be called after Commit, and again.
 func (d *Draft) Discard() {
 	if d.file == nil {
 		return
-	}
-	if d.revealed {
-		ours, _ := d.file.Stat()
-		if there, err := os.Lstat(d.target); err == nil && os.SameFile(ours, there) {
-			_ = os.Remove(d.target)
-		}
 	}
 	_ = d.file.Close() // it may be closed already
 	if d.name != "" {

@@ -77,8 +77,9 @@ func TestRevealReplacesNothing(t *testing.T) {
 			_, _ = io.WriteString(d, text)
 			return d
 		}
-		begin("discarded").Discard()
-		wantFolder(t, path, "", 0)
+		begin("cut short").Discard()
+		wantFolder(t, path, "cut short", 1)
+		testkit.Must(t, os.Remove(path))
 		first := begin("first")
 		begin("second").Discard()
 		if text, _ := os.ReadFile(path); string(text) != "first" {
@@ -86,6 +87,11 @@ func TestRevealReplacesNothing(t *testing.T) {
 		}
 		testkit.Must(t, first.Commit())
 		wantFolder(t, path, "first", 1)
+
+		testkit.Must(t, os.Remove(path))
+		slow := begin("the last to end")
+		testkit.Must(t, begin("quick").Commit(), slow.Commit())
+		wantFolder(t, path, "the last to end", 1)
 	})
 }
 

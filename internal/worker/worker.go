@@ -13,6 +13,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/instruments"
 	"github.com/ibsim/ibsim/internal/outside"
+	"github.com/ibsim/ibsim/sim/vtime"
 )
 
 // Env is set in the environment of a worker. Its pipes are then descriptors 3 and 4,
@@ -60,8 +61,9 @@ type Reply[Progress, Result any] struct {
 
 // Fabric is a topology without pointers.
 type Fabric struct {
-	Routing        string
+	LinkDelay      vtime.Duration
 	LMC            uint8
+	Files          []string
 	Commands       []string
 	DuplicateGUIDs bool
 	Nodes          []topo.Node // without their ports
@@ -82,7 +84,7 @@ func Flatten(t *topo.Topology) *Fabric {
 	if t == nil {
 		return nil
 	}
-	f := &Fabric{Routing: t.Routing, LMC: t.LMC, Commands: t.Commands, DuplicateGUIDs: t.DuplicateGUIDs}
+	f := &Fabric{LinkDelay: t.LinkDelay, LMC: t.LMC, Files: t.Files, Commands: t.Commands, DuplicateGUIDs: t.DuplicateGUIDs}
 	for _, n := range t.Nodes {
 		ports := make([]Port, len(n.Ports))
 		for i, p := range n.Ports {
@@ -102,7 +104,7 @@ func (f *Fabric) Topology() (*topo.Topology, error) {
 	if f == nil {
 		return nil, nil
 	}
-	t := &topo.Topology{Routing: f.Routing, LMC: f.LMC, Commands: f.Commands, DuplicateGUIDs: f.DuplicateGUIDs}
+	t := &topo.Topology{LinkDelay: f.LinkDelay, LMC: f.LMC, Files: f.Files, Commands: f.Commands, DuplicateGUIDs: f.DuplicateGUIDs}
 	for i, bare := range f.Nodes {
 		n, err := t.Add(bare.Type, bare.ID, len(f.Ports[i])-1)
 		if err != nil {

@@ -27,7 +27,7 @@ type meterSlot = measure.Slot
 // opened joins the endpoint to its machinery.
 func (e *Endpoint) opened(postRecv func(count int), meter *measure.Meter) {
 	e.postRecv = postRecv
-	e.meterSlot = measure.NewSlot(meter, measure.Run{Ending: e.host.run.ending, NextFault: e.host.run.nextFault})
+	e.meterSlot = measure.NewSlot(meter, measuredRun{e.host.run})
 }
 
 func configure[C any](h *Host, config C, changes []func(*C)) C {

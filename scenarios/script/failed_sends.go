@@ -55,7 +55,7 @@ func (r *Run) auditFailure(at *Host, c *verbs.Completion) {
 		return // the scenario gave an address that no host has
 	}
 	routes := r.CheckRoutes(r.activeHosts())
-	if chosen := r.routing().Name != "auto"; chosen && (routes.Broken > 0 || routes.CreditLoop != nil) {
+	if !r.router.isAuto && (routes.Broken > 0 || routes.CreditLoop != nil) {
 		return
 	}
 	r.Check(unexplainedFailures, false, "at %v, the first failed between %v and %v (%v): %s", r.Now(), at, peer, c.Status, r.causeOfSilence(at, peer, routes))
@@ -84,8 +84,7 @@ func (r *Run) linksAreSetToStall(at *Host) bool {
 	waitsForCredits := 2*links.LinkDelay+links.SwitchDelay > draining
 	canStarve := !slices.Equal(links.QoS.High, usual.QoS.High) || !slices.Equal(links.QoS.Low, usual.QoS.Low) ||
 		links.QoS.HighLimit != usual.QoS.HighLimit || links.QoS.SLToVL != usual.QoS.SLToVL
-	expired, _ := r.lostFor(fabric.Expired)
-	expiresEarly := expired > 0 && (links.QoS.Lifetime < usual.QoS.Lifetime || links.LeafLifetime < usual.LeafLifetime)
+	expiresEarly := r.expired() > 0 && (links.QoS.Lifetime < usual.QoS.Lifetime || links.LeafLifetime < usual.LeafLifetime)
 	return waitsForCredits || canStarve || expiresEarly || links.BufferBytes > usual.BufferBytes
 }
 

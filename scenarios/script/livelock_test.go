@@ -32,7 +32,8 @@ func refuse(r *script.Run) refusing {
 func awaitCompletions(r *script.Run, e *script.Endpoint, count int) {
 	done := r.NewTask("the sends", nil)
 	e.OnCompletion(func(verbs.Completion) {
-		if count--; count == 0 {
+		count--
+		if count == 0 {
 			done.Finish()
 		}
 	})

@@ -5,6 +5,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/internal/measure"
 	"github.com/ibsim/ibsim/internal/quantile"
 	"github.com/ibsim/ibsim/internal/rates"
@@ -37,6 +38,20 @@ func (r *Run) Latency(d vtime.Duration) {
 }
 
 func (r *Run) ledger() *measure.Ledger { return &r.subnet.Totals().Latency }
+
+// measuredRun is a Run as a workload's measurements see it.
+type measuredRun struct{ run *Run }
+
+func (m measuredRun) Ending() measure.Ending { return m.run.ending() }
+
+func (m measuredRun) NextFault() vtime.Time { return m.run.nextFault() }
+
+func (m measuredRun) Expired() uint64 { return m.run.expired() }
+
+func (r *Run) expired() uint64 {
+	count, _ := r.lostFor(fabric.Expired)
+	return count
+}
 
 // ending says what to make of the messages that have not been delivered by now.
 func (r *Run) ending() measure.Ending {

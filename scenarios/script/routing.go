@@ -45,6 +45,7 @@ func (s Scenario) commonParams() ([]Param, error) {
 type router struct {
 	own       []route.Engine // the scenario's
 	engine    *route.Engine
+	isAuto    bool // nobody has chosen the engine
 	fallbacks int
 	used      []string // the engines whose tables the subnet has had since it came up, in order
 }
@@ -63,6 +64,7 @@ func (r *Run) routing() route.Engine {
 		return *r.router.engine
 	}
 	r.settleRouting()
+	r.router.isAuto = r.Text("routing") == "auto"
 	engine := r.namedEngine(r.Text("routing"))
 	r.params.settle("routing", engine.Name)
 	if !r.routesAnyFabric() {
@@ -86,9 +88,6 @@ func (s *SM) noteRouted(engine string) {
 		s.report(sm.Event{At: r.Now(), Kind: sm.Routed, State: s.Role(), Text: fmt.Sprintf("now routes by %s, in place of %s", engine, s.engine)})
 	}
 	s.engine = engine
-	if r.router.engine.Name == "auto" && (!r.up.Done() || r.Text("routing") == "auto") {
-		r.params.settle("routing", engine)
-	}
 	routers := []*SM{s}
 	if !r.up.Done() { // tables for a subnet that was seen only in part do not count
 		r.router.used = nil
@@ -99,6 +98,17 @@ func (s *SM) noteRouted(engine string) {
 			r.router.used = append(r.router.used, master.engine)
 		}
 	}
+	if r.router.isAuto {
+		r.params.settle("routing", soleEngine(r.router.used))
+	}
+}
+
+// soleEngine returns the setting that gives a run these engines again.
+func soleEngine(used []string) string {
+	if len(used) == 1 {
+		return used[0]
+	}
+	return "auto"
 }
 
 // routingUsed names the engines for the result. It is empty if no SM has routed.
@@ -122,8 +132,6 @@ func (r *Run) settleRouting() {
 		r.params.settle("routing", "updn")
 	case isAuto && len(r.router.own) > 0:
 		r.params.settle("routing", r.router.own[0].Name)
-	case isAuto && r.topology.Routing != "":
-		r.params.settle("routing", r.topology.Routing)
 	}
 	// These are no errors, so that one set of settings can serve to compare engines.
 	name := r.Text("routing")

@@ -77,6 +77,8 @@ func (f *Flows) periodSince(from *snapshot) period {
 	return p
 }
 
+func (p period) ended() float64 { return p.arrived - p.growth }
+
 // beyondChance tells a growth of some queues that no stable ones would show. A queue that is only just
 // stable wanders by the root of its arrivals: this allows each of them that, and four standard deviations in all.
 func beyondChance(growth, arrived float64, queues int) bool {
@@ -89,6 +91,9 @@ const (
 	growthTolerance  = 0.01
 	arrivalTolerance = 0.015
 )
+
+// goodputTolerance is how far a goodput may be off and still count as settled.
+const goodputTolerance = 0.03
 
 func (p period) isSteady() bool {
 	return p.behind+p.stalled == 0 && math.Abs(p.growth) <= growthTolerance*p.expected &&

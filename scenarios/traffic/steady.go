@@ -1,9 +1,9 @@
 package traffic
 
 import (
-	"fmt"
 	"math"
 
+	"github.com/ibsim/ibsim/internal/measure"
 	"github.com/ibsim/ibsim/internal/quantile"
 	"github.com/ibsim/ibsim/sim"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -23,7 +23,9 @@ type steadyState struct {
 	measured   *period        // nil until it is over, or if it was too short
 	lately     period         // its part since that review, once it is over
 	over       bool
-	abandoned  int // messages of the period that were never posted
+	hadExpired bool // some packets, when it was over
+	hasStalled bool // some sender, at some review
+	abandoned  int  // messages of the period that were never posted
 }
 
 // Bounds of the warm-up and of the first period, in messages.
@@ -92,6 +94,7 @@ func (f *Flows) reviewPeriod() {
 	s := &f.steady
 	s.length = f.run.Now().Sub(f.began)
 	whole, lately := f.periodSince(s.start), f.periodSince(s.reviewed)
+	s.hasStalled = s.hasStalled || lately.stalled > 0
 	saturated := lately.isSaturated() || f.isOverloaded(&whole)
 	switch {
 	case f.run.Now().Add(s.length) > s.deadline:
@@ -103,7 +106,7 @@ func (f *Flows) reviewPeriod() {
 		s.timer.Set(f.run.Now().Add(s.length))
 		return
 	}
-	if saturated && f.hasLongBacklog() {
+	if saturated && s.hasStalled && f.hasLongBacklog() {
 		f.abandonBacklog()
 	} else {
 		f.StopArrivals()
@@ -125,11 +128,16 @@ func (f *Flows) needsMoreWarmUp(p *period) bool {
 }
 
 func (f *Flows) hasMeasuredEnough(whole, lately period, saturated bool) bool {
+	least := leastSaturatedPeriod * whole.senders
+	budgetSpent := f.completed >= max(f.budget(), least)
 	switch {
-	case lately.stalled > 0 && !f.keepsPaceWithBusiestLink(whole): // a period must span many timeouts to tell their cost, if that is not too much work
-		return f.completed >= max(f.budget(), leastSaturatedPeriod*whole.senders)
-	case saturated:
-		return whole.expected >= leastSaturatedPeriod*float64(whole.senders)
+	case f.keepsPaceWithBusiestLink(whole):
+		return whole.expected >= float64(least)
+	case lately.stalled > 0: // a period must span many timeouts to tell their cost
+		return budgetSpent
+	case saturated: // goodput may fall as the buffers fill
+		settled := lately.Over < whole.Over && math.Abs(lately.Gbps()-whole.Gbps()) <= goodputTolerance*whole.Gbps()
+		return budgetSpent || settled && whole.expected >= float64(least)
 	}
 	return whole.isSteady() || whole.isConclusive()
 }
@@ -138,7 +146,7 @@ func (f *Flows) hasMeasuredEnough(whole, lately period, saturated bool) bool {
 func (f *Flows) keepsPaceWithBusiestLink(p period) bool {
 	const tolerance = 0.1
 	share := f.steady.demand.share
-	return share > 1+tolerance && math.Abs((p.arrived-p.growth)*share/p.expected-1) < tolerance
+	return share > 1+tolerance && math.Abs(p.ended()*share/p.expected-1) < tolerance
 }
 
 // endPeriod is called when the first sender stops.
@@ -148,6 +156,7 @@ func (f *Flows) endPeriod() {
 		return
 	}
 	s.measured, s.over = f.periodSoFar(), true
+	s.hadExpired = f.whole.Expired() > 0
 	s.timer.Stop()
 	if s.measured != nil {
 		s.lately = f.periodSince(s.reviewed)
@@ -171,53 +180,10 @@ func (f *Flows) periodSoFar() *period {
 	return &p
 }
 
-// isOverloaded allows for the datagrams that were lost, perhaps before they came to the busiest port.
-func (f *Flows) isOverloaded(p *period) bool {
-	gone := float64(f.lost+f.Failed()) / float64(max(f.posted, 1))
-	return f.busiestShare(p)*(1-gone) > 1
-}
-
-// saturation says why the load is past it, or returns "". A backlog that has stopped growing, as after a fault, is no sign of it.
-func (f *Flows) saturation(whole *period, lately period) string {
-	switch {
-	case f.isOverloaded(whole):
-		return fmt.Sprintf("with headers it needs %.1f%% of the rate of port %v", 100*f.busiestShare(whole), f.steady.demand.busiest)
-	case !lately.isSaturated():
-		return ""
-	case lately.behind > 0:
-		return fmt.Sprintf("%d of the %d senders fall ever further behind", lately.behind+lately.stalled, lately.senders)
-	}
-	return "the senders fall ever further behind"
-}
-
-func (f *Flows) reportLoad() {
-	var offered, saturated float64
-	for _, p := range f.arrivals {
-		offered += p.gbps
-	}
+// hasSeizedUp tells a deadlock, or a stuck run, that the period ended too soon to show. Its goodput could not have been kept up.
+func (f *Flows) hasSeizedUp() bool {
 	s := &f.steady
-	whole, lately := f.periodSoFar(), s.lately
-	if whole != nil && !s.over {
-		lately = f.periodSince(s.reviewed)
-	}
-	switch why := f.saturation(whole, lately); {
-	case why != "":
-		saturated = 1
-		f.run.Warnf("the load is past saturation: %s. Goodput is what gets through, and latencies grow with the length of the run", why)
-	case whole == nil:
-		f.run.Warnf("the traffic was too short for a steady state, so goodput_gbps includes its start and its tail, and cannot be compared with offered_gbps. " +
-			"Without messages, and within limit, it runs as long as is needed")
-	case lately.stalled > 0:
-		f.run.Warnf("the load reached no steady state, as %d of the %d senders were stalled when it ended: a higher messages gives a longer run", lately.stalled, lately.senders)
-	}
-	if s.abandoned > 0 {
-		f.run.Warnf("%d messages were still queued at their senders when the load ended. They were not sent, and count as infinitely late", s.abandoned)
-	}
-	f.run.Metric("offered_gbps", offered)
-	f.run.Metric("saturated", saturated)
-	if whole != nil {
-		f.run.Metric("warmup_us", s.start.at.Sub(f.began).Microseconds())
-	}
+	return s.over && (f.whole.Ending() == measure.CutShort || !s.hadExpired && f.whole.Expired() > 0)
 }
 
 // progress is the share that is done, as far as is known.

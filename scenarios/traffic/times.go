@@ -18,7 +18,7 @@ type clocks struct {
 	freed   []ring.Queue[vtime.Time]     // by sender: when its window got room for the next messages; nil if all fit at once
 	waited  map[messageID]vtime.Duration // from then to the post, of those under way that did wait, unless wantedAtStart tells
 	records []record                     // by flow, if the Spec keeps times
-	whole   measure.Run
+	whole   measure.Run                  // nil until there is an endpoint
 
 	from    vtime.Time // what was wanted earlier is warm-up
 	posted  int
@@ -154,7 +154,7 @@ type timedFlows Flows
 func (t *timedFlows) Figures(ending measure.Ending) measure.Figures {
 	f := (*Flows)(t)
 	figures := measure.Figures{Latency: f.latencies(ending), Posted: f.posted}
-	if p := f.periodSoFar(); p != nil {
+	if p := f.periodSoFar(); p != nil && !f.hasSeizedUp() {
 		figures.Steady = &p.Throughput
 	}
 	return figures

@@ -4,7 +4,6 @@ package traffic
 import (
 	"cmp"
 
-	"github.com/ibsim/ibsim/internal/measure"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/scenarios/script"
 	"github.com/ibsim/ibsim/sim"
@@ -64,7 +63,6 @@ func Start(r *script.Run, spec Spec) *Flows {
 	}
 	f := &Flows{run: r, spec: spec, drawn: map[pair]flowID{}, ledger: newLedger()}
 	f.clocks = clocks{began: r.Now(), waited: map[messageID]vtime.Duration{}}
-	f.whole.Ending = func() measure.Ending { return measure.InFlight } // until there is an endpoint
 	f.carrier = f.newCarrier()
 	f.done = r.NewTask("the traffic to end", f.progress)
 	r.OnKill(f.noteDeath)

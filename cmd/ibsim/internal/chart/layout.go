@@ -44,7 +44,8 @@ func layOut(c *Chart) *layout {
 		heading := wrap(panel, textSize, l.frame.X, 3)
 		l.headings, l.above = append(l.headings, heading), max(l.above, heightOf(heading))
 	}
-	if l.above += labelGap; l.anyEstimate(Point.lost) || l.anyEstimate(Point.infinite) {
+	l.above += labelGap
+	if l.anyEstimate(Point.lost) || l.anyEstimate(Point.infinite) {
 		l.above += crossStrip
 	}
 	l.curves, l.signs = newLegend(l.curveEntries(), l.width-l.left-2*margin), newLegend(l.signEntries(), l.width-l.left-2*margin)

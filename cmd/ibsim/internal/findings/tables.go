@@ -79,7 +79,8 @@ func (r *reader) header(columns []string) (names []string) {
 
 func (r *reader) commit() error {
 	for _, t := range r.all {
-		if t.Flush(); t.Error() != nil {
+		t.Flush()
+		if t.Error() != nil {
 			return t.Error()
 		}
 	}

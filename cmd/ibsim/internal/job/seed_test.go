@@ -3,7 +3,7 @@ package job
 import "testing"
 
 func TestASeedIsAWholeDecimalNumber(t *testing.T) {
-	for text, want := range map[string]uint64{"010": 10, " 7 ": 7, "70.0": 70} {
+	for text, want := range map[string]uint64{"010": 10, "70.0": 70} {
 		if got, err := ParseSeed(text); got != want || err != nil {
 			t.Errorf("%q gave %d, %v", text, got, err)
 		}

@@ -115,10 +115,10 @@ func (l *Lab) readFabric(name string, ibnlPath []string) (hash string, err error
 	return hashFabric(t), nil
 }
 
-// hashFabric names each field, so that a later release, whose types may have more, gets the same hash.
+// hashFabric names each field, so that a later build, whose types may have more, gets the same hash.
 func hashFabric(t *topo.Topology) string {
 	sum := sha256.New()
-	_, _ = fmt.Fprintf(sum, "%q %d\n", t.Routing, t.LMC) // a hash takes everything
+	_, _ = fmt.Fprintf(sum, "%d %d\n", t.LinkDelay, t.LMC) // a hash takes everything
 	for _, n := range t.Nodes {
 		_, _ = fmt.Fprintf(sum, "%d %q %q %d %d %d %d %t\n", n.Type, n.ID, n.Description, n.GUID, n.SystemGUID, n.VendorID, n.DeviceID, n.EnhancedPort0)
 		for _, p := range n.Ports {

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -48,13 +49,15 @@ func (j jobSet) squeue(ctx context.Context, options ...string) (lines []string, 
 	return lines, err
 }
 
-// ids returns those of the set's jobs, also of the ones that have ended lately.
-func (j jobSet) ids(ctx context.Context) ([]int, error) {
-	lines, err := j.squeue(ctx, "--states=all", "--format=%F")
-	ids := make([]int, len(lines))
-	for i, line := range lines {
-		if _, err := fmt.Sscan(line, &ids[i]); err != nil {
-			return nil, fmt.Errorf("cannot read squeue's line %q", line)
+// ids returns those of the set's jobs that run a script of some name, also of the ones that have ended lately.
+func (j jobSet) ids(ctx context.Context, script string) (ids []int, err error) {
+	lines, err := j.squeue(ctx, "--states=all", "--format=%o %F")
+	// Some versions of Slurm add the script's argument.
+	ofScript := regexp.MustCompile("/" + regexp.QuoteMeta(script) + `(?: \d+)? (\d+)$`)
+	for _, line := range lines {
+		if match := ofScript.FindStringSubmatch(line); match != nil {
+			id, _ := strconv.Atoi(match[1]) // it is digits
+			ids = append(ids, id)
 		}
 	}
 	return ids, err

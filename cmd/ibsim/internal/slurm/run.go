@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/figures"
-	"github.com/ibsim/ibsim/internal/wholefile"
 )
 
 // A run tracks the tasks that are not done. Each is waiting, queued, departed or lost.
@@ -28,8 +27,9 @@ type run struct {
 	lost     map[int]taskLog   // out of resubmissions
 	attempts []int
 
-	known map[int]bool // the ids of the jobs that are accounted for
-	doubt *doubt       // while there is one, nothing is submitted
+	known   map[int]bool // the ids of the jobs that are accounted for
+	doubt   *doubt       // while there is one, nothing is submitted
+	givenUp int          // doubts whose job did not show in time
 
 	lastQueued time.Time // when the run was last seen to be under way
 	noted      map[string]bool
@@ -91,7 +91,7 @@ func (r *run) askArraySize(ctx context.Context) (err error) {
 
 // supervise returns nil when every task is done or lost, and so none is in the queue.
 func (r *run) supervise(ctx context.Context) error {
-	if err := wholefile.Replace(r.scriptPath(), 0o666).Fill([]byte(r.script)); err != nil {
+	if err := r.writeScript(); err != nil {
 		return err
 	}
 	for began := time.Now(); len(r.waiting)+len(r.queued)+len(r.departed) > 0; {

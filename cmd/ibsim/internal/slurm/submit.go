@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/ibsim/ibsim/internal/wholefile"
 )
 
 var jobID = regexp.MustCompile(`(?m)^(\d+)(;.*)?$`)
@@ -79,7 +81,7 @@ func (r *run) settleDoubt(ctx context.Context) error {
 		return nil
 	}
 	overdue := time.Now().After(r.doubt.until)
-	jobs, err := r.jobs.ids(ctx)
+	jobs, err := r.jobs.ids(ctx, r.scriptName())
 	if err != nil {
 		return err
 	}
@@ -89,6 +91,9 @@ func (r *run) settleDoubt(ctx context.Context) error {
 		r.accept(r.doubt.submission, slices.Max(jobs))
 	case overdue:
 		r.waiting = slices.DeleteFunc(r.waiting, r.Done) // Slurm forgets a job some minutes after its end
+		r.givenUp++
+		r.doubt = nil
+		return r.writeScript()
 	default:
 		return nil
 	}
@@ -134,7 +139,7 @@ func (r *run) submit(ctx context.Context, s submission) (job int, err error) {
 	// An option that lacks its value takes the next word. If that is --parsable,
 	// no id comes, and the job, which still has its name, is cancelled.
 	args := slices.Concat(r.Options, []string{"--parsable", "--job-name=" + r.jobs.name, "--array=" + indices},
-		logOptions(r.jobs.Dir), []string{r.scriptPath(), strconv.Itoa(s.offset)})
+		logOptions(r.jobs.Dir), []string{filepath.Join(r.jobs.Dir, r.scriptName()), strconv.Itoa(s.offset)})
 	graceful, stop := outlast(ctx, pace.sbatchGrace)
 	defer stop()
 	out, warnings, err := r.jobs.run(graceful, "sbatch", args...)
@@ -151,7 +156,12 @@ func (r *run) submit(ctx context.Context, s submission) (job int, err error) {
 	return strconv.Atoi(match[1])
 }
 
-func (r *run) scriptPath() string { return filepath.Join(r.jobs.Dir, "task.sh") }
+// scriptName changes with each doubt that is given up. Its job may yet show, and must not pass for that of a later doubt.
+func (r *run) scriptName() string { return fmt.Sprintf("task%d.sh", r.givenUp) }
+
+func (r *run) writeScript() error {
+	return wholefile.Replace(filepath.Join(r.jobs.Dir, r.scriptName()), 0o666).Fill([]byte(r.script))
+}
 
 // accept moves the tasks of a submission from those that wait to those in the queue.
 func (r *run) accept(s submission, job int) {

@@ -148,6 +148,21 @@ func TestSubmission(t *testing.T) {
 		wantQueue(t, cluster, "")
 	})
 
+	t.Run("a late job does not pass for that of a later sbatch", func(t *testing.T) {
+		shorten(t, &pace.lateJob, 0)
+		// The first array times out and is submitted again. Its job lands just as the second array times out.
+		fired := wrap(t, "sbatch", `echo >>$fired; case $(wc -l <$fired) in
+			1) printf '%s\n' "$@" >$fired.words; `+timedOut+`;;
+			3) xargs -d '\n' $real --hold <$fired.words >$fired.job; `+timedOut+`;;
+			esac; exec $real "$@"`)
+		f := newFixture(t, 4, "")
+		f.Resubmits = 0
+		testkit.Must(t, f.run(t.Context()))
+		f.wantStarts(1, 1, 1, 1)
+		wantWords(t, f.notes, "cancelled Slurm job "+strings.TrimSpace(read(fired+".job"))+",")
+		wantQueue(t, cluster, "")
+	})
+
 	t.Run("a controller that stays silent is an error", func(t *testing.T) {
 		shorten(t, &pace.outage, 5*pace.firstPoll)
 		shorten(t, &pace.lateJob, 0)

@@ -1,0 +1,62 @@
+package traffic
+
+import (
+	"fmt"
+	"math"
+)
+
+// isOverloaded allows for the datagrams that were lost, perhaps before they came to the busiest port.
+func (f *Flows) isOverloaded(p *period) bool {
+	gone := float64(f.lost+f.Failed()) / float64(max(f.posted, 1))
+	return f.busiestShare(p)*(1-gone) > 1
+}
+
+// saturation says why the load is past it, or returns "". A backlog that has stopped growing, as after a fault, is no sign of it.
+func (f *Flows) saturation(whole *period, lately period) string {
+	switch {
+	case f.isOverloaded(whole):
+		return fmt.Sprintf("with headers it needs %.1f%% of the rate of port %v", 100*f.busiestShare(whole), f.steady.demand.busiest)
+	case !lately.isSaturated():
+		return ""
+	case lately.behind > 0:
+		return fmt.Sprintf("%d of the %d senders fall ever further behind", lately.behind+lately.stalled, lately.senders)
+	}
+	return "the senders fall ever further behind"
+}
+
+func (f *Flows) reportLoad() {
+	var offered, saturated float64
+	for _, p := range f.arrivals {
+		offered += p.gbps
+	}
+	s := &f.steady
+	whole, lately := f.periodSoFar(), s.lately
+	if whole != nil && !s.over {
+		lately = f.periodSince(s.reviewed)
+	}
+	why := f.saturation(whole, lately)
+	if why != "" {
+		saturated = 1
+	}
+	switch {
+	case f.hasSeizedUp():
+		f.run.Warnf("the traffic seized up, so it had no steady state, and goodput_gbps is of the whole run")
+	case why != "":
+		f.run.Warnf("the load is past saturation: %s. Goodput is what gets through, and latencies grow with the length of the run", why)
+	case whole == nil:
+		f.run.Warnf("the traffic was too short for a steady state, so goodput_gbps includes its start and its tail, and cannot be compared with offered_gbps. " +
+			"Without messages, and within limit, it runs as long as is needed")
+	case lately.stalled > 0:
+		f.run.Warnf("the load reached no steady state, as %d of the %d senders were stalled when it ended: a higher messages gives a longer run", lately.stalled, lately.senders)
+	case math.Abs(whole.ended()-whole.expected) > goodputTolerance*whole.expected:
+		f.run.Warnf("the traffic was too short for goodput_gbps to settle at offered_gbps. Without messages, and within limit, it runs as long as is needed")
+	}
+	if s.abandoned > 0 {
+		f.run.Warnf("%d messages were still queued at their senders when the load ended. They were not sent, and count as infinitely late", s.abandoned)
+	}
+	f.run.Metric("offered_gbps", offered)
+	f.run.Metric("saturated", saturated)
+	if whole != nil {
+		f.run.Metric("warmup_us", s.start.at.Sub(f.began).Microseconds())
+	}
+}
