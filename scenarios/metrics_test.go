@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ibsim/ibsim/internal/testkit"
 	"github.com/ibsim/ibsim/scenarios"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
@@ -118,4 +119,11 @@ func TestAFlowThatNeverEndsIsInfinitelyLong(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAFlowThatLostOnlyItsACKsKeepsItsTime(t *testing.T) {
+	flows := testkit.TempFile(t, "flows.csv", "H0,H1,4096\n")
+	got := send(t, "star:hosts=2", "transport=rc drop=1 drop_on=ack flows="+flows)
+	near(t, "failed sends", got["messages_failed"], 1, 0)
+	near(t, "flow time", got["fct_max_us"], onWire(4096+26)+starDelay, 1e-6)
 }

@@ -15,6 +15,8 @@ func TestRDMTakesNoQueueingForLoss(t *testing.T) {
 		{"plafrim-qdr-ports-format.txt", "messages=2"},
 		{"psmn-x5-2020-voltaire.topo", "messages=2"},
 		{"ufm-lab-2021-mixed.topo", ""},
+		{"manpage-2007-sdr-lmc1.topo", "pattern=uniform bytes=64KiB"}, // two paths, one of them four times as slow
+		{"psmn-x5-2020-voltaire.topo", "lmc=2 pattern=shift messages=1 bytes=1MiB"},
 		{"loginoff-2014-qdr-fdr10.topo", "messages=1"},
 		{"dgx-2025-ndr.topo", "hosts=256 messages=1"},
 	} {

@@ -124,3 +124,19 @@ func TestABrokenConnectionsBacklogNeverArrives(t *testing.T) {
 		t.Errorf("got\n%v", result)
 	}
 }
+
+// One packet in 500 is lost, and for one of those in 250 the NAK or the resend too: 125,000 packets, or 0.41 s, for each
+// timeout of 67 ms. So a seventh of the messages wait one out, and the link has time to catch up.
+func TestAPeriodIsLongEnoughToMeetRareTimeouts(t *testing.T) {
+	got := send(t, "star:hosts=2", "pattern=pair transport=rc load=0.1 drop=0.001")
+	if got["timeouts"] == 0 || got["latency_p99_us"] < 50_000 || got["saturated"] != 0 {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestALosslessOverloadDeliversEverything(t *testing.T) {
+	got := send(t, "torus:dims=8x8", "load=0.5")
+	if got["saturated"] != 1 || got["messages_never_arrived"] > 0 || got["drops"] > 0 {
+		t.Errorf("got %v", got)
+	}
+}

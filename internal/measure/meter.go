@@ -103,8 +103,15 @@ type Run interface {
 	Ending() Ending
 	// NextFault returns when a timed fault next starts or ends, or vtime.Never.
 	NextFault() vtime.Time
-	// Expired counts the packets that have outlived the head-of-queue lifetime, as in a deadlock.
-	Expired() uint64
+	// Setbacks counts those of the whole run so far.
+	Setbacks() Setbacks
+}
+
+// Setbacks is what can make a sender wait for a timer.
+type Setbacks struct {
+	Drops   uint64
+	Expired uint64 // of those, the packets that outlived the head-of-queue lifetime, as in a deadlock
+	RNRNaks uint64
 }
 
 // NewSlot takes an endpoint's Meter, and its run.

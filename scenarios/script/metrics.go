@@ -46,7 +46,9 @@ func (m measuredRun) Ending() measure.Ending { return m.run.ending() }
 
 func (m measuredRun) NextFault() vtime.Time { return m.run.nextFault() }
 
-func (m measuredRun) Expired() uint64 { return m.run.expired() }
+func (m measuredRun) Setbacks() measure.Setbacks {
+	return measure.Setbacks{Drops: m.run.network.Drops(), Expired: m.run.expired(), RNRNaks: m.run.subnet.Totals().RNRNaks}
+}
 
 func (r *Run) expired() uint64 {
 	count, _ := r.lostFor(fabric.Expired)

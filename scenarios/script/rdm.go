@@ -8,7 +8,6 @@ import (
 	"github.com/ibsim/ibsim/nodes/iov"
 	"github.com/ibsim/ibsim/nodes/rdm"
 	"github.com/ibsim/ibsim/nodes/verbs"
-	"github.com/ibsim/ibsim/sim/vtime"
 )
 
 // RDM is a reliable datagram endpoint, after libfabric's EFA provider.
@@ -20,13 +19,13 @@ type RDM struct {
 	rdm     *nodes.RDM
 	ready   func(peer wire.Address)
 	refused map[wire.Address][]*process
-
-	firstRefused map[attempt]vtime.Time
+	tried   refusals
 }
 
 // OpenRDM returns an endpoint with the run's parameters, as changed by the functions given.
 func (h *Host) OpenRDM(changes ...func(*rdm.Config)) *RDM {
-	e := &RDM{Endpoint: Endpoint{host: h}, refused: map[wire.Address][]*process{}, firstRefused: map[attempt]vtime.Time{}}
+	e := &RDM{Endpoint: Endpoint{host: h}, refused: map[wire.Address][]*process{}}
+	e.tried = refusals{first: map[attempt]refusal{}, byPeer: map[wire.Address]holdUp{}}
 	h.run.usedRDM = true
 	config := configure(h, h.run.rdmConfig, changes)
 	h.run.sendAudit.noteRDM(&config)

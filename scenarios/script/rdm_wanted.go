@@ -28,34 +28,71 @@ type attempt struct {
 	id   uint64
 }
 
-// try posts an operation once. If that succeeds, its latency counts from its first refusal.
+// refusals is what an endpoint remembers of the operations that a program tries by itself.
+type refusals struct {
+	first    map[attempt]refusal
+	byPeer   map[wire.Address]holdUp // a program that serves other peers meanwhile is late only for this one
+	accepted int
+}
+
+type refusal struct {
+	wanted   vtime.Time
+	accepted int // operations of the endpoint, by then
+}
+
+// heldUp returns the present program's holdUp. A callback cannot wait, so it has none that lasts.
+func (e *RDM) heldUp() *holdUp {
+	p := e.host.run.current
+	if p == nil {
+		return new(holdUp)
+	}
+	if e.rdm.Meter().Idle() { // with no send left over, it has caught up
+		p.holdUp = holdUp{}
+	}
+	return &p.holdUp
+}
+
+// wantedAt returns when a program would have come to its present operation, had none been refused.
+func (e *RDM) wantedAt(h holdUp) vtime.Time {
+	now := e.host.run.Now()
+	if h.asOf != now {
+		return now
+	}
+	return now.Add(-h.behind)
+}
+
+// try posts an operation once. If that succeeds, its latency counts from when it was first wanted.
 func (e *RDM) try(a attempt, post func() error) (accepted bool) {
-	accepted = e.wasAccepted(post())
 	if e.rdm.Meter().Claimed() {
-		return accepted
+		return e.wasAccepted(post())
+	}
+	held, tried := e.heldUp(), &e.tried
+	first, retried := tried.first[a]
+	if !retried {
+		first = refusal{min(e.wantedAt(*held), e.wantedAt(tried.byPeer[a.peer])), tried.accepted}
+	}
+	if !e.wasAccepted(post()) {
+		tried.first[a] = first
+		return false
 	}
 	now := e.host.run.Now()
-	wanted, retried := e.firstRefused[a]
-	if accepted && retried {
-		e.rdm.Meter().Backdate(a.id, now, wanted)
-		delete(e.firstRefused, a)
-	} else if !accepted && !retried {
-		e.firstRefused[a] = now
+	e.rdm.Meter().Backdate(a.id, now, first.wanted)
+	late := holdUp{behind: now.Sub(first.wanted), asOf: now}
+	if retried {
+		delete(tried.first, a)
+		tried.byPeer[a.peer] = late
 	}
-	return accepted
+	if retried && first.accepted == tried.accepted { // it did nothing but try again
+		*held = late
+	}
+	tried.accepted++
+	return true
 }
 
 // insist posts an operation, and waits for as long as it is refused.
 func (e *RDM) insist(a attempt, post func() error) {
-	r := e.host.run
-	held := new(holdUp) // a callback cannot wait, so it is never behind
-	if r.current != nil {
-		held = &r.current.holdUp
-	}
-	if held.asOf != r.Now() || e.rdm.Meter().Idle() { // with no send left over, it has caught up
-		held.behind = 0
-	}
-	wanted := r.Now().Add(-held.behind)
+	r, held := e.host.run, e.heldUp()
+	wanted := e.wantedAt(*held)
 	for !e.wasAccepted(post()) {
 		r.ledger().Blocked++
 		e.awaitReady(a.peer)

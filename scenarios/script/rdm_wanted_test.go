@@ -71,6 +71,31 @@ func TestARetriedTrySendCountsFromItsFirstRefusal(t *testing.T) {
 	wantWithin5Percent(t, got, "latency_p50_us", backlog/2*packetUS)
 }
 
+func TestAProgramThatSpinsOnTrySendFallsBehindAsOneThatWaits(t *testing.T) {
+	got := playBacklog(t, "", func(r *script.Run, e *script.RDM, to wire.Address) {
+		for id := range backlog {
+			for !e.TrySend(to, fullPacket(id)) {
+				r.Sleep(vtime.Microsecond)
+			}
+		}
+	})
+	wantWithin5Percent(t, got, "latency_p50_us", backlog/2*packetUS)
+}
+
+func TestACallbackThatSendsUntilItIsRefusedFallsBehindToo(t *testing.T) {
+	got := playBacklog(t, "", func(_ *script.Run, e *script.RDM, to wire.Address) {
+		next := 0
+		pump := func(wire.Address) {
+			for next < backlog && e.TrySend(to, fullPacket(next)) {
+				next++
+			}
+		}
+		e.OnReady(pump)
+		pump(to)
+	})
+	wantWithin5Percent(t, got, "latency_p50_us", backlog/2*packetUS)
+}
+
 func TestAProgramCatchesUpOnceItsSendsAreDone(t *testing.T) {
 	got := playBacklog(t, "", func(r *script.Run, e *script.RDM, to wire.Address) {
 		for id := range 3 * backlog {

@@ -12,6 +12,8 @@ type tally struct {
 	posted    int
 	ended     int // delivered, lost or failed
 	lastEnded vtime.Time
+	// longestGap is the longest time in which none ended. A backlog that this one stall explains is being caught up.
+	longestGap vtime.Duration
 }
 
 // snapshot is how traffic with a Load stood at some time.
@@ -20,12 +22,13 @@ type snapshot struct {
 	bytes     uint64 // delivered
 	wireBytes uint64 // that have left the senders' ports
 	posted    int
+	drops     uint64
 	arrived   []float64 // by sender
 	ended     []int     // likewise
 }
 
 func (f *Flows) takeSnapshot() *snapshot {
-	s := &snapshot{at: f.run.Now(), bytes: uint64(f.delivered) * uint64(f.spec.Bytes), posted: f.posted}
+	s := &snapshot{at: f.run.Now(), bytes: uint64(f.delivered) * uint64(f.spec.Bytes), posted: f.posted, drops: f.whole.Setbacks().Drops}
 	for i, p := range f.arrivals {
 		s.arrived = append(s.arrived, float64(p.posted)+f.queued(senderID(i), f.began))
 		s.ended = append(s.ended, p.ended)
@@ -51,6 +54,8 @@ type period struct {
 	posted            int
 	expected, arrived float64 // messages
 	growth            float64 // of the backlog: the messages that have arrived and not ended
+	excess            float64 // of that growth, what no single stall of each sender explains
+	drops             uint64
 	senders           int
 	behind            int // senders whose backlog has grown by more than chance explains
 	stalled           int // senders that wait out a timeout, which says nothing of their rate
@@ -60,17 +65,25 @@ func (f *Flows) periodSince(from *snapshot) period {
 	to := f.takeSnapshot()
 	p := period{Throughput: measure.Throughput{Bytes: to.bytes - from.bytes, Over: to.at.Sub(from.at)}, senders: len(f.arrivals)}
 	p.wireBytes, p.posted = to.wireBytes-from.wireBytes, to.posted-from.posted
+	p.drops = to.drops - from.drops
+	// Without a setback, a sender that gets nothing through is only waiting for its turn.
+	mayStall := f.whole.Setbacks() != f.steady.setbacksBefore
 	for i, sender := range f.arrivals {
+		silence := to.at.Sub(sender.lastEnded)
 		arrived := to.arrived[i] - from.arrived[i]
 		growth := arrived - float64(to.ended[i]-from.ended[i])
 		p.expected += float64(p.Over) / sender.meanGap
 		p.arrived += arrived
 		p.growth += growth
+		excess := growth
+		if mayStall && growth > 0 {
+			excess = max(growth-float64(max(sender.longestGap, silence))/sender.meanGap, 0)
+		}
+		p.excess += excess
 		switch {
-		case !beyondChance(growth, arrived, 1):
-		case to.at.Sub(sender.lastEnded) > p.Over/8:
+		case mayStall && silence > p.Over/8 && beyondChance(growth, arrived, 1):
 			p.stalled++
-		default:
+		case beyondChance(excess, arrived, 1):
 			p.behind++
 		}
 	}
@@ -113,7 +126,7 @@ func (p period) isSaturated() bool {
 	case p.stalled > 0:
 		return false
 	}
-	return p.behind > 0 || beyondChance(p.growth, p.arrived, p.senders) || p.isConclusive() && p.growth > growthTolerance*p.arrived
+	return p.behind > 0 || beyondChance(p.excess, p.arrived, p.senders) || p.isConclusive() && p.excess > growthTolerance*p.arrived
 }
 
 // hasLongBacklog tells one that only senders which have stalled for long can have. It would take far longer to send than all before it.

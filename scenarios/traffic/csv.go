@@ -26,7 +26,6 @@ const (
 
 func (f *Flows) statusOf(id flowID) flowStatus {
 	w, r := &f.flows[id], &f.records[id]
-	mayGrow := f.countsAsItGoes() && f.senders[w.sender].unposted > 0
 	switch {
 	case r.failed > 0:
 		return failed
@@ -34,10 +33,20 @@ func (f *Flows) statusOf(id flowID) flowStatus {
 		return lost
 	case w.posted == 0 && (f.spec.List == nil || f.due[id] > f.run.Now()):
 		return notStarted
-	case int(r.delivered) < f.messagesOf(id) || mayGrow:
+	case int(r.delivered) < f.messagesOf(id) || f.mayGrow(id):
 		return unfinished
 	}
 	return delivered
+}
+
+// hasArrived may hold of a flow whose sends failed, if only their ACKs were lost.
+func (f *Flows) hasArrived(id flowID) bool {
+	status := f.statusOf(id)
+	return status == delivered || status == failed && !f.mayGrow(id) && int(f.records[id].delivered) == f.messagesOf(id)
+}
+
+func (f *Flows) mayGrow(id flowID) bool {
+	return f.countsAsItGoes() && f.senders[f.flows[id].sender].unposted > 0
 }
 
 // WriteCSV writes a row for each flow of the List, or each pair of the pattern, as it stands now.
@@ -77,7 +86,7 @@ func (f *Flows) row(id flowID, names []string) []string {
 	if _, err := strconv.ParseUint(name, 10, 32); err != nil { // a flow's number may stay one
 		name = flowfile.AsText(name)
 	}
-	if status == delivered {
+	if f.hasArrived(id) {
 		end, took = microseconds(r.lastDelivery.Sub(f.began)), microseconds(r.lastDelivery.Sub(r.start))
 	}
 	if status == failed {

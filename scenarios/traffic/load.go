@@ -34,6 +34,7 @@ func (f *Flows) startLoad() {
 			gbps:    gbps,
 			stream:  f.run.Random("arrivals at " + host.String()),
 			timer:   f.run.After(0, func() { f.fill(index) }),
+			tally:   tally{lastEnded: f.run.Now()},
 		}
 		f.drawArrival(index)
 	}
@@ -48,7 +49,9 @@ func (f *Flows) hostOf(index senderID) *script.Host {
 func (f *Flows) countEnd(m messageID) {
 	if f.arrivals != nil {
 		p := &f.arrivals[f.flows[m.flow()].sender]
-		p.ended, p.lastEnded = p.ended+1, f.run.Now()
+		p.ended++
+		p.longestGap = max(p.longestGap, f.run.Now().Sub(p.lastEnded))
+		p.lastEnded = f.run.Now()
 	}
 }
 

@@ -16,8 +16,12 @@ func (f *Flows) Report() {
 		return
 	}
 	var times quantile.Times
+	succeeded := 0
 	for id, r := range f.records {
 		if f.statusOf(flowID(id)) == delivered {
+			succeeded++
+		}
+		if f.hasArrived(flowID(id)) {
 			times.Add(r.lastDelivery.Sub(r.start))
 		} else if f.spec.Transport != UD {
 			times.Never++
@@ -25,5 +29,5 @@ func (f *Flows) Report() {
 	}
 	measure.ReportTimes(f.run.Metric, "fct", "delivered", &times, measure.P50, measure.P99, measure.Mean, measure.Max)
 	f.run.Metric("flows_listed", float64(len(f.records)))
-	f.run.Metric("flows_delivered", float64(times.Happened()))
+	f.run.Metric("flows_delivered", float64(succeeded))
 }

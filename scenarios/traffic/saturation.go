@@ -48,6 +48,8 @@ func (f *Flows) reportLoad() {
 			"Without messages, and within limit, it runs as long as is needed")
 	case lately.stalled > 0:
 		f.run.Warnf("the load reached no steady state, as %d of the %d senders were stalled when it ended: a higher messages gives a longer run", lately.stalled, lately.senders)
+	case f.hasTooFewTimeouts(*whole, lately):
+		f.run.Warnf("these losses bring an RC timeout so seldom that the traffic was too short to meet enough of them, so its latencies may be far off: a higher messages gives a longer run")
 	case math.Abs(whole.ended()-whole.expected) > goodputTolerance*whole.expected:
 		f.run.Warnf("the traffic was too short for goodput_gbps to settle at offered_gbps. Without messages, and within limit, it runs as long as is needed")
 	}

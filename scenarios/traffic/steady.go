@@ -3,6 +3,7 @@ package traffic
 import (
 	"math"
 
+	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/measure"
 	"github.com/ibsim/ibsim/internal/quantile"
 	"github.com/ibsim/ibsim/sim"
@@ -12,20 +13,21 @@ import (
 // steadyState finds the period of a Load that is fit to be measured: after the warm-up, while all senders offer.
 // Without Messages it also ends the arrivals. It then reviews the period each time the traffic's age has doubled.
 type steadyState struct {
-	demand     demand
-	rate       float64    // of all senders, in messages a picosecond
-	deadline   vtime.Time // for the arrivals, so that the run keeps within its limit
-	firstFault vtime.Time // what a timed fault does must not pass for warm-up
-	timer      sim.Timer
-	length     vtime.Duration // from one review to the next
-	start      *snapshot      // nil during the first warm-up
-	reviewed   *snapshot      // at the latest review that the period outlasted, or else at its start
-	measured   *period        // nil until it is over, or if it was too short
-	lately     period         // its part since that review, once it is over
-	over       bool
-	hadExpired bool // some packets, when it was over
-	hasStalled bool // some sender, at some review
-	abandoned  int  // messages of the period that were never posted
+	demand         demand
+	rate           float64          // of all senders, in messages a picosecond
+	deadline       vtime.Time       // for the arrivals, so that the run keeps within its limit
+	firstFault     vtime.Time       // what a timed fault does must not pass for warm-up
+	setbacksBefore measure.Setbacks // those of the run, when the traffic began
+	timer          sim.Timer
+	length         vtime.Duration // from one review to the next
+	start          *snapshot      // nil during the first warm-up
+	reviewed       *snapshot      // at the latest review that the period outlasted, or else at its start
+	measured       *period        // nil until it is over, or if it was too short
+	lately         period         // its part since that review, once it is over
+	over           bool
+	hadExpired     bool // some packets, when it was over
+	hasStalled     bool // some sender, at some review
+	abandoned      int  // messages of the period that were never posted
 }
 
 // Bounds of the warm-up and of the first period, in messages.
@@ -36,6 +38,13 @@ const (
 	packetBudget            = 1 << 20
 	// leastSaturatedPeriod lets the buffers fill, which can lower the goodput.
 	leastSaturatedPeriod = 256 // for each sender
+)
+
+const (
+	// rareTimeoutBudgets is how many times packetBudget a run may spend on waiting for timeouts that are rare.
+	rareTimeoutBudgets = 4
+	// settledTolerance is how far the latter half of a saturated period may differ from the whole.
+	settledTolerance = 0.01
 )
 
 // warmUpTrips fills the fabric, and lets handshakes end.
@@ -55,7 +64,7 @@ func (f *Flows) startSteadyState() {
 	warmUp := max(relaxation, warmUpTrips*float64(s.demand.trip))
 	messages := min(max(f.budget(), leastPeriod), mostPeriod)
 	length := max(float64(messages)/s.rate, warmUp)
-	s.firstFault = f.whole.NextFault()
+	s.firstFault, s.setbacksBefore = f.whole.NextFault(), f.whole.Setbacks()
 	if float64(s.firstFault.Sub(f.began)) < 2*warmUp {
 		warmUp = 0
 	}
@@ -129,17 +138,35 @@ func (f *Flows) needsMoreWarmUp(p *period) bool {
 
 func (f *Flows) hasMeasuredEnough(whole, lately period, saturated bool) bool {
 	least := leastSaturatedPeriod * whole.senders
-	budgetSpent := f.completed >= max(f.budget(), least)
+	budget := max(f.budget(), least)
 	switch {
 	case f.keepsPaceWithBusiestLink(whole):
 		return whole.expected >= float64(least)
+	case f.hasTooFewTimeouts(whole, lately) && f.completed < rareTimeoutBudgets*budget:
+		return false
 	case lately.stalled > 0: // a period must span many timeouts to tell their cost
-		return budgetSpent
+		return f.completed >= budget
 	case saturated: // goodput may fall as the buffers fill
-		settled := lately.Over < whole.Over && math.Abs(lately.Gbps()-whole.Gbps()) <= goodputTolerance*whole.Gbps()
-		return budgetSpent || settled && whole.expected >= float64(least)
+		settled := lately.Over < whole.Over && math.Abs(lately.Gbps()-whole.Gbps()) <= settledTolerance*whole.Gbps()
+		return settled && whole.expected >= float64(least) || whole.expected >= float64(max(budget, 2*least))
 	}
 	return whole.isSteady() || whole.isConclusive()
+}
+
+// hasTooFewTimeouts tells a period that is too short to meet the RC timeouts which its losses will bring, if those matter.
+// About half the drops are of data, and each of those costs a timeout if the NAK or the resend is lost too.
+func (f *Flows) hasTooFewTimeouts(whole, lately period) bool {
+	const (
+		negligibleShare = 0.001 // of the senders' time, which moves neither goodput nor the 99th percentile
+		enough          = 4     // timeouts
+	)
+	if f.spec.Transport != RC || lately.drops == 0 {
+		return false
+	}
+	packets := max(whole.ended(), 1) * float64(packetsOf(f.spec.Bytes, f.run.Int("mtu")))
+	timeouts := float64(whole.drops) / 2 * float64(whole.drops) / packets
+	stalledFor := timeouts * float64(wire.Timeout(f.run.Int("timeout")).Duration())
+	return timeouts < enough && stalledFor > negligibleShare*float64(whole.Over)*float64(whole.senders)
 }
 
 // keepsPaceWithBusiestLink tells a load that one link holds back, as in an incast. Senders then wait for their turn, not for a timeout.
@@ -156,7 +183,7 @@ func (f *Flows) endPeriod() {
 		return
 	}
 	s.measured, s.over = f.periodSoFar(), true
-	s.hadExpired = f.whole.Expired() > 0
+	s.hadExpired = f.whole.Setbacks().Expired > 0
 	s.timer.Stop()
 	if s.measured != nil {
 		s.lately = f.periodSince(s.reviewed)
@@ -183,7 +210,7 @@ func (f *Flows) periodSoFar() *period {
 // hasSeizedUp tells a deadlock, or a stuck run, that the period ended too soon to show. Its goodput could not have been kept up.
 func (f *Flows) hasSeizedUp() bool {
 	s := &f.steady
-	return s.over && (f.whole.Ending() == measure.CutShort || !s.hadExpired && f.whole.Expired() > 0)
+	return s.over && (f.whole.Ending() == measure.CutShort || !s.hadExpired && f.whole.Setbacks().Expired > 0)
 }
 
 // progress is the share that is done, as far as is known.

@@ -12,6 +12,9 @@ import (
 // reorderTolerance is how many later transmissions may be answered first.
 const reorderTolerance = 3
 
+// probesOnPath is how many probes must go unanswered before a path counts as dead, and not as slow.
+const probesOnPath = 3
+
 func (e *Endpoint) timeout(p *peer) vtime.Duration { return p.roundTrip.timeout(e.config) }
 
 func (d *deviceSender) markLost(k *packet, cause wire.ResendCause) {
@@ -20,12 +23,12 @@ func (d *deviceSender) markLost(k *packet, cause wire.ResendCause) {
 }
 
 // markOvertaken takes for lost what left well before a packet that has been answered.
-// Another path may be slower, so a packet there is given a whole timeout.
+// Another path may be slower by any time. A packet there is given a whole timeout, and only once others have been lost.
 func (e *Endpoint) markOvertaken(p *peer, answered *packet) {
 	timeout := e.timeout(p)
 	for k := p.flight.first; k != nil && (k != answered || answered.resend != 0); k = k.next {
 		lead, earlier := int32(answered.order-k.order), answered.at.Sub(k.at)
-		overtaken := earlier >= timeout || k.path == answered.path && (lead >= reorderTolerance || earlier > p.roundTrip.mean/4)
+		overtaken := p.lossy && earlier >= timeout || k.path == answered.path && (lead >= reorderTolerance || earlier > p.roundTrip.mean/4)
 		if k.state == unanswered && overtaken {
 			e.reach(transition.RDMOvertaken)
 			p.markLost(k, wire.AfterGap)
@@ -57,17 +60,22 @@ func (e *Endpoint) expireResendTimer(p *peer) {
 	}
 }
 
-// sendProbe follows the oldest packet down its path. Each further probe tries the next path, as that one may be dead.
+// sendProbe follows the oldest packet down its path. If that stays silent, each further probe tries the next path.
 // The answer repeats the probe's place among the transmissions, and its path.
 func (e *Endpoint) sendProbe(p *peer, out *wire.Packet) {
 	e.reach(transition.RDMProbed)
 	e.context.Stats.Probes++
 	k := p.oldestUnanswered()
-	path := (k.path + p.roundTrip.doublings - 1) & (1<<e.lmc - 1)
+	path := (k.path + p.detours()) & (1<<e.lmc - 1)
 	p.probeDue = false
 	e.address(p, path, out)
 	out.Opcode, out.PSN = wire.RDMDirect, k.psn
 	out.RDM.Kind, out.RDM.Operation, out.RDM.Attempt = wire.RDMProbe, p.sent, uint16(path)
+}
+
+// detours counts the probes that have left the oldest packet's path.
+func (d *deviceSender) detours() uint8 {
+	return max(d.roundTrip.doublings, probesOnPath) - probesOnPath
 }
 
 func answerProbe(in, reply *wire.Packet) bool {
@@ -81,7 +89,7 @@ func (e *Endpoint) handleProbeAnswer(p *peer, answer *wire.Packet) {
 	p.answered = true
 	found := false
 	for k := p.flight.first; k != nil; k = k.next {
-		if k.state == unanswered && int32(lastBefore-k.order) >= 0 && (k.path == path || e.now.Sub(k.at) >= e.timeout(p)) {
+		if k.state == unanswered && int32(lastBefore-k.order) >= 0 && (k.path == path || p.detours() > 0) {
 			p.markLost(k, wire.AfterTimeout)
 			found = true
 		}

@@ -112,6 +112,9 @@ func (r *reader) read(text string) error {
 // readPiece reads up to the end of a line or of a rule.
 func (r *reader) readPiece(piece string) error {
 	piece, endsRule := strings.CutSuffix(piece, ";")
+	if endsRule && strings.TrimSpace(piece) == "" {
+		r.warnf("OpenSM may discard this file, and then isolates nothing: put each semicolon after a member or a colon on the same line")
+	}
 	if r.rule == nil && strings.TrimSpace(r.head+piece) == "" {
 		return nil
 	}

@@ -36,10 +36,10 @@ func TestRules(t *testing.T) {
 		"Default=0x7fff,ipoib:ALL=full;":                                             "[ffff][ffff][ffff][ffff]",
 		"Default : ALL, ALL_SWITCHES=full, SELF=full ;":                              "[ffff][7fff][7fff][ffff]",
 		"a=0x8080, defmember=full : GUID1, H2=limi ;":                                "[ffff][7fff 8080][7fff 0080][7fff]",
-		"a = 0x300 : SELF=full ;\r\na = 0x300 : H1 # no; more\r\n;\r\n":              "[ffff 8300][7fff 0300][7fff][7fff]",
+		"a = 0x300 : SELF=full ;\r\na = 0x300 : H1 ; # no; more\r\n":                 "[ffff 8300][7fff 0300][7fff][7fff]",
 		"a=2 : ALL_CAS=both ; a=2 : H1=limited ;":                                    "[ffff 8002][7fff 0002][7fff 8002][7fff]",
 		"a=1 : H1 ; b : H1, H2:1 ; b : H0 ;":                                         "[ffff 0002][7fff 0001 0002][7fff 0002][7fff]",
-		"Default=0x7fff,ipoib,mtu=5:\n mgid=ff12::1,sl=1 # a group\n ALL=full;;":     "[ffff][ffff][ffff][ffff]",
+		"Default=0x7fff,ipoib,mtu=5:\n mgid=ff12::1,sl=1 # a group\n ALL=full;":      "[ffff][ffff][ffff][ffff]",
 	} {
 		if got, warnings, err := tables(t, text); got != want || err != nil || warnings != nil {
 			t.Errorf("%q: got %s, %q, %v; want %s", text, got, warnings, err, want)
@@ -105,6 +105,16 @@ func TestARuleWithNoColonDoesNotTakeTheMembersOfTheNext(t *testing.T) {
 		_, _, err := partfile.Parse("f", first+"\nb=0x2 : ALL ;\n", new(topo.Topology))
 		if err == nil || !strings.HasPrefix(err.Error(), "f:1: expected a rule") {
 			t.Errorf("%q gave %v", first, err)
+		}
+	}
+}
+
+// OpenSM 3.3.23 logs a PARSE ERROR for each of these.
+func TestAFileThatOpenSMDiscardsDrawsAWarning(t *testing.T) {
+	for _, text := range []string{"a=0x10 :\n ALL=full\n;\n", "a=0x10 : ALL=full;;\n", "a=0x10\n: ALL=full;\n"} {
+		_, warnings, err := tables(t, text)
+		if err != nil || !strings.Contains(strings.Join(warnings, "\n"), " discard this file") {
+			t.Errorf("%q gave %q and %v", text, warnings, err)
 		}
 	}
 }
