@@ -129,7 +129,7 @@ func (p period) isSaturated() bool {
 	return p.behind > 0 || beyondChance(p.excess, p.arrived, p.senders) || p.isConclusive() && p.excess > growthTolerance*p.arrived
 }
 
-// hasLongBacklog tells one that only senders which have stalled for long can have. It would take far longer to send than all before it.
+// hasLongBacklog reports whether so much is queued that sending it would take far longer than the run has so far.
 func (f *Flows) hasLongBacklog() bool {
 	const most = 100_000
 	return f.backlogSince(f.began) > float64(max(min(f.budget(), most), mostWarmUp*len(f.senders)))

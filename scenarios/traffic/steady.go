@@ -3,7 +3,6 @@ package traffic
 import (
 	"math"
 
-	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/measure"
 	"github.com/ibsim/ibsim/internal/quantile"
 	"github.com/ibsim/ibsim/sim"
@@ -17,16 +16,16 @@ type steadyState struct {
 	rate           float64          // of all senders, in messages a picosecond
 	deadline       vtime.Time       // for the arrivals, so that the run keeps within its limit
 	firstFault     vtime.Time       // what a timed fault does must not pass for warm-up
-	setbacksBefore measure.Setbacks // those of the run, when the traffic began
+	setbacksBefore measure.Setbacks // the run's counts when the traffic began
 	timer          sim.Timer
 	length         vtime.Duration // from one review to the next
 	start          *snapshot      // nil during the first warm-up
 	reviewed       *snapshot      // at the latest review that the period outlasted, or else at its start
 	measured       *period        // nil until it is over, or if it was too short
-	lately         period         // its part since that review, once it is over
+	lately         period         // the period's last part, from reviewed on; set when it is over
 	over           bool
-	hadExpired     bool // some packets, when it was over
-	hasStalled     bool // some sender, at some review
+	hadExpired     bool // packets had outlived their lifetime before the period was over
+	hasStalled     bool // a review has found a sender stalled
 	abandoned      int  // messages of the period that were never posted
 }
 
@@ -38,13 +37,6 @@ const (
 	packetBudget            = 1 << 20
 	// leastSaturatedPeriod lets the buffers fill, which can lower the goodput.
 	leastSaturatedPeriod = 256 // for each sender
-)
-
-const (
-	// rareTimeoutBudgets is how many times packetBudget a run may spend on waiting for timeouts that are rare.
-	rareTimeoutBudgets = 4
-	// settledTolerance is how far the latter half of a saturated period may differ from the whole.
-	settledTolerance = 0.01
 )
 
 // warmUpTrips fills the fabric, and lets handshakes end.
@@ -99,83 +91,6 @@ func (f *Flows) startPeriod() {
 	}
 }
 
-func (f *Flows) reviewPeriod() {
-	s := &f.steady
-	s.length = f.run.Now().Sub(f.began)
-	whole, lately := f.periodSince(s.start), f.periodSince(s.reviewed)
-	s.hasStalled = s.hasStalled || lately.stalled > 0
-	saturated := lately.isSaturated() || f.isOverloaded(&whole)
-	switch {
-	case f.run.Now().Add(s.length) > s.deadline:
-	case lately.stalled == 0 && !saturated && f.needsMoreWarmUp(&whole):
-		f.startPeriod()
-		return
-	case !f.hasMeasuredEnough(whole, lately, saturated):
-		s.reviewed = f.takeSnapshot()
-		s.timer.Set(f.run.Now().Add(s.length))
-		return
-	}
-	if saturated && s.hasStalled && f.hasLongBacklog() {
-		f.abandonBacklog()
-	} else {
-		f.StopArrivals()
-	}
-}
-
-// reviewFailure spares a broken connection the flush of a long backlog, message by message.
-func (f *Flows) reviewFailure() {
-	if f.spec.openEnded && !f.steady.over && f.Failed() == 1 && f.hasLongBacklog() {
-		f.abandonBacklog()
-	}
-}
-
-// needsMoreWarmUp reports whether ACKs have made the links busier than the first warm-up allowed for.
-func (f *Flows) needsMoreWarmUp(p *period) bool {
-	s := &f.steady
-	noFaultYet := float64(s.firstFault.Sub(f.began)) >= 2*float64(s.length)
-	return noFaultYet && float64(s.start.at.Sub(f.began)) < f.relaxation(f.busiestShare(p))/2
-}
-
-func (f *Flows) hasMeasuredEnough(whole, lately period, saturated bool) bool {
-	least := leastSaturatedPeriod * whole.senders
-	budget := max(f.budget(), least)
-	switch {
-	case f.keepsPaceWithBusiestLink(whole):
-		return whole.expected >= float64(least)
-	case f.hasTooFewTimeouts(whole, lately) && f.completed < rareTimeoutBudgets*budget:
-		return false
-	case lately.stalled > 0: // a period must span many timeouts to tell their cost
-		return f.completed >= budget
-	case saturated: // goodput may fall as the buffers fill
-		settled := lately.Over < whole.Over && math.Abs(lately.Gbps()-whole.Gbps()) <= settledTolerance*whole.Gbps()
-		return settled && whole.expected >= float64(least) || whole.expected >= float64(max(budget, 2*least))
-	}
-	return whole.isSteady() || whole.isConclusive()
-}
-
-// hasTooFewTimeouts tells a period that is too short to meet the RC timeouts which its losses will bring, if those matter.
-// About half the drops are of data, and each of those costs a timeout if the NAK or the resend is lost too.
-func (f *Flows) hasTooFewTimeouts(whole, lately period) bool {
-	const (
-		negligibleShare = 0.001 // of the senders' time, which moves neither goodput nor the 99th percentile
-		enough          = 4     // timeouts
-	)
-	if f.spec.Transport != RC || lately.drops == 0 {
-		return false
-	}
-	packets := max(whole.ended(), 1) * float64(packetsOf(f.spec.Bytes, f.run.Int("mtu")))
-	timeouts := float64(whole.drops) / 2 * float64(whole.drops) / packets
-	stalledFor := timeouts * float64(wire.Timeout(f.run.Int("timeout")).Duration())
-	return timeouts < enough && stalledFor > negligibleShare*float64(whole.Over)*float64(whole.senders)
-}
-
-// keepsPaceWithBusiestLink tells a load that one link holds back, as in an incast. Senders then wait for their turn, not for a timeout.
-func (f *Flows) keepsPaceWithBusiestLink(p period) bool {
-	const tolerance = 0.1
-	share := f.steady.demand.share
-	return share > 1+tolerance && math.Abs(p.ended()*share/p.expected-1) < tolerance
-}
-
 // endPeriod is called when the first sender stops.
 func (f *Flows) endPeriod() {
 	s := &f.steady
@@ -207,7 +122,7 @@ func (f *Flows) periodSoFar() *period {
 	return &p
 }
 
-// hasSeizedUp tells a deadlock, or a stuck run, that the period ended too soon to show. Its goodput could not have been kept up.
+// hasSeizedUp reports whether the fabric deadlocked, or the run got stuck, after the period. Its goodput could then not be kept up.
 func (f *Flows) hasSeizedUp() bool {
 	s := &f.steady
 	return s.over && (f.whole.Ending() == measure.CutShort || !s.hadExpired && f.whole.Setbacks().Expired > 0)
