@@ -88,8 +88,7 @@ func (r *netReader) readLine(at place, text string) error {
 		ports, _ := strconv.Atoi(m[2]) // digits; too many of them give the largest int, which Add refuses
 		return r.readNode(at, header{m[1], ports, m[3], m[4], m[5]})
 	}
-	if r.classic.reads && isLooseHeader(text) {
-		h, _ := looseHeader(text)
+	if h, found := looseHeader(text); found && r.classic.reads {
 		r.warnf(at, "as in the classic ibsim, this line was read as %s %d %q", h.word, h.ports, h.id)
 		return r.readNode(at, h)
 	}

@@ -12,8 +12,8 @@ import (
 // A fat tree gets ftree, and keeps it whatever fails later. For any other fabric the choice is made
 // anew at each call of Route, since a fault can close a loop: minhop if that has none, and else updn.
 func Auto(cabled *topo.Topology) Engine {
-	if newTree(newGraph(cabled, cmp.Compare[wire.GUID])).isFat() {
-		return Engine{Name: "ftree", Compute: FatTreeFor(cabled)}
+	if shape := newTree(newGraph(cabled, cmp.Compare[wire.GUID])); shape.isFat() {
+		return Engine{Name: "ftree", Compute: fatTreeFor(shape)}
 	}
 	return Engine{Name: "auto", avoidsLoops: true}
 }

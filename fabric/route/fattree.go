@@ -22,7 +22,11 @@ func FatTree(t *topo.Topology, _ Tables) (Tables, error) { return fatTree(t).tab
 // On an uneven one, routes then move off the links that would limit an all-to-all.
 // The choice holds whatever fails later, or a fault could make a fabric faster.
 func FatTreeFor(cabled *topo.Topology) Func {
-	if newTree(newGraph(cabled, cmp.Compare[wire.GUID])).isEven() {
+	return fatTreeFor(newTree(newGraph(cabled, cmp.Compare[wire.GUID])))
+}
+
+func fatTreeFor(cabled *tree) Func {
+	if cabled.isEven() {
 		return FatTree
 	}
 	return func(t *topo.Topology, _ Tables) (Tables, error) {

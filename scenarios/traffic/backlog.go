@@ -22,13 +22,13 @@ type snapshot struct {
 	bytes     uint64 // delivered
 	wireBytes uint64 // that have left the senders' ports
 	posted    int
-	drops     uint64
+	setbacks  measure.Setbacks
 	arrived   []float64 // by sender
 	ended     []int     // likewise
 }
 
 func (f *Flows) takeSnapshot() *snapshot {
-	s := &snapshot{at: f.run.Now(), bytes: uint64(f.delivered) * uint64(f.spec.Bytes), posted: f.posted, drops: f.whole.Setbacks().Drops}
+	s := &snapshot{at: f.run.Now(), bytes: uint64(f.delivered) * uint64(f.spec.Bytes), posted: f.posted, setbacks: f.whole.Setbacks()}
 	for i, p := range f.arrivals {
 		s.arrived = append(s.arrived, float64(p.posted)+f.queued(senderID(i), f.began))
 		s.ended = append(s.ended, p.ended)
@@ -61,13 +61,13 @@ type period struct {
 	stalled           int // senders that wait out a timeout, which says nothing of their rate
 }
 
-func (f *Flows) periodSince(from *snapshot) period {
-	to := f.takeSnapshot()
+// periodBetween must be given a snapshot of the present as its end.
+func (f *Flows) periodBetween(from, to *snapshot) period {
 	p := period{Throughput: measure.Throughput{Bytes: to.bytes - from.bytes, Over: to.at.Sub(from.at)}, senders: len(f.arrivals)}
 	p.wireBytes, p.posted = to.wireBytes-from.wireBytes, to.posted-from.posted
-	p.drops = to.drops - from.drops
+	p.drops = to.setbacks.Drops - from.setbacks.Drops
 	// Without a setback, a sender that gets nothing through is only waiting for its turn.
-	mayStall := f.whole.Setbacks() != f.steady.setbacksBefore
+	mayStall := to.setbacks != f.steady.setbacksBefore
 	for i, sender := range f.arrivals {
 		silence := to.at.Sub(sender.lastEnded)
 		arrived := to.arrived[i] - from.arrived[i]
@@ -89,6 +89,8 @@ func (f *Flows) periodSince(from *snapshot) period {
 	}
 	return p
 }
+
+func (f *Flows) periodSince(from *snapshot) period { return f.periodBetween(from, f.takeSnapshot()) }
 
 func (p period) ended() float64 { return p.arrived - p.growth }
 

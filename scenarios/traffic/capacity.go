@@ -24,7 +24,7 @@ type demandTally struct {
 }
 
 func (f *Flows) findDemand() demand {
-	packets := packetsOf(f.spec.Bytes, f.run.Int("mtu"))
+	packets := f.packetsPerMessage()
 	header := overhead.Base + map[Transport]int{UD: overhead.DETH, RDM: overhead.RDMDevice}[f.spec.Transport]
 	t := demandTally{
 		demand: demand{wireBytes: float64(f.spec.Bytes + packets*header)}, gbps: map[script.Port]float64{},
@@ -54,7 +54,7 @@ func (f *Flows) busiestShare(p *period) float64 {
 		return d.share
 	}
 	measured := float64(p.wireBytes) / float64(p.posted)
-	if measured > d.wireBytes+float64(overhead.Most*packetsOf(f.spec.Bytes, f.run.Int("mtu"))) {
+	if measured > d.wireBytes+float64(overhead.Most*f.packetsPerMessage()) {
 		return d.share // that is more than headers and ACKs: resends, or other traffic
 	}
 	return d.share * max(measured/d.wireBytes, 1)
@@ -67,7 +67,10 @@ func sentBytes(p script.Port) uint64 {
 	return wordBytes*c.PortXmitData + vcrcBytes*c.PortXmitPkts
 }
 
-func packetsOf(bytes, mtu int) int { return (bytes + mtu - 1) / mtu }
+func (f *Flows) packetsPerMessage() int {
+	mtu := f.run.Int("mtu")
+	return (f.spec.Bytes + mtu - 1) / mtu
+}
 
 // spread shares each host's offer among all others. The hosts of one switch have
 // the same routes from there on, so one trace serves them all.

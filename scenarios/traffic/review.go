@@ -17,7 +17,8 @@ const (
 func (f *Flows) reviewPeriod() {
 	s := &f.steady
 	s.length = f.run.Now().Sub(f.began)
-	whole, lately := f.periodSince(s.start), f.periodSince(s.reviewed)
+	now := f.takeSnapshot()
+	whole, lately := f.periodBetween(s.start, now), f.periodBetween(s.reviewed, now)
 	s.hasStalled = s.hasStalled || lately.stalled > 0
 	saturated := lately.isSaturated() || f.isOverloaded(&whole)
 	switch {
@@ -26,7 +27,7 @@ func (f *Flows) reviewPeriod() {
 		f.startPeriod()
 		return
 	case !f.hasMeasuredEnough(whole, lately, saturated):
-		s.reviewed = f.takeSnapshot()
+		s.reviewed = now
 		s.timer.Set(f.run.Now().Add(s.length))
 		return
 	}
@@ -78,7 +79,7 @@ func (f *Flows) hasTooFewTimeouts(whole, lately period) bool {
 	if f.spec.Transport != RC || lately.drops == 0 {
 		return false
 	}
-	packets := max(whole.ended(), 1) * float64(packetsOf(f.spec.Bytes, f.run.Int("mtu")))
+	packets := max(whole.ended(), 1) * float64(f.packetsPerMessage())
 	timeouts := float64(whole.drops) / 2 * float64(whole.drops) / packets
 	stalledFor := timeouts * float64(wire.Timeout(f.run.Int("timeout")).Duration())
 	return timeouts < enough && stalledFor > negligibleShare*float64(whole.Over)*float64(whole.senders)

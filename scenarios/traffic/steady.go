@@ -68,7 +68,7 @@ func (f *Flows) startSteadyState() {
 }
 
 // budget returns how many messages make packetBudget.
-func (f *Flows) budget() int { return packetBudget / packetsOf(f.spec.Bytes, f.run.Int("mtu")) }
+func (f *Flows) budget() int { return packetBudget / f.packetsPerMessage() }
 
 // relaxation returns the picoseconds in which the queues forget that they began empty.
 // One that is busy for a share ρ of the time does so over some ρ/(1-ρ)² messages.

@@ -89,15 +89,13 @@ func (r *run) settleDoubt(ctx context.Context) error {
 	switch {
 	case len(jobs) > 0:
 		r.accept(r.doubt.submission, slices.Max(jobs))
+		r.doubt = nil
 	case overdue:
 		r.waiting = slices.DeleteFunc(r.waiting, r.Done) // Slurm forgets a job some minutes after its end
 		r.givenUp++
 		r.doubt = nil
 		return r.writeScript()
-	default:
-		return nil
 	}
-	r.doubt = nil
 	return nil
 }
 
@@ -139,7 +137,7 @@ func (r *run) submit(ctx context.Context, s submission) (job int, err error) {
 	// An option that lacks its value takes the next word. If that is --parsable,
 	// no id comes, and the job, which still has its name, is cancelled.
 	args := slices.Concat(r.Options, []string{"--parsable", "--job-name=" + r.jobs.name, "--array=" + indices},
-		logOptions(r.jobs.Dir), []string{filepath.Join(r.jobs.Dir, r.scriptName()), strconv.Itoa(s.offset)})
+		logOptions(r.jobs.Dir), []string{r.scriptPath(), strconv.Itoa(s.offset)})
 	graceful, stop := outlast(ctx, pace.sbatchGrace)
 	defer stop()
 	out, warnings, err := r.jobs.run(graceful, "sbatch", args...)
@@ -159,8 +157,10 @@ func (r *run) submit(ctx context.Context, s submission) (job int, err error) {
 // scriptName changes with each doubt that is given up. Its job may yet show, and must not pass for that of a later doubt.
 func (r *run) scriptName() string { return fmt.Sprintf("task%d.sh", r.givenUp) }
 
+func (r *run) scriptPath() string { return filepath.Join(r.jobs.Dir, r.scriptName()) }
+
 func (r *run) writeScript() error {
-	return wholefile.Replace(filepath.Join(r.jobs.Dir, r.scriptName()), 0o666).Fill([]byte(r.script))
+	return wholefile.Replace(r.scriptPath(), 0o666).Fill([]byte(r.script))
 }
 
 // accept moves the tasks of a submission from those that wait to those in the queue.
