@@ -74,7 +74,7 @@ func Window(from, until vtime.Time, profile Profile) Profile {
 
 // Where shows a profile the packets that match, and passes the others.
 func Where(match func(Packet) bool, profile Profile) Profile {
-	return filter{match: match, profile: profile, kinds: All}
+	return filter{match: match, profile: profile, kinds: All, isOwn: true}
 }
 
 // filter shows a profile only the packets that match.
@@ -82,6 +82,7 @@ type filter struct {
 	match   func(Packet) bool
 	profile Profile
 	kinds   Kind  // packets of other kinds never match
+	isOwn   bool  // match is the scenario's
 	err     error // what is wrong with the arguments, for Start to report
 }
 
@@ -92,6 +93,9 @@ var (
 
 // Wrapped lets internal/network tell which kinds of packet the filter can touch.
 func (f filter) Wrapped() (Profile, Kind) { return f.profile, f.kinds }
+
+// HasOwnCode lets internal/network tell whether several threads may ask the filter.
+func (f filter) HasOwnCode() bool { return f.isOwn }
 
 func (f filter) Start(random *sim.Stream) (Judge, error) {
 	if f.err != nil {

@@ -101,6 +101,9 @@ type instead struct {
 // Wrapped lets internal/network tell which kinds of packet the profile can touch.
 func (i instead) Wrapped() (Profile, Kind) { return i.profile, All }
 
+// HasOwnCode lets internal/network tell whether several threads may ask the profile.
+func (instead) HasOwnCode() bool { return false }
+
 func (i instead) Start(random *sim.Stream) (Judge, error) {
 	if i.profile == nil {
 		return nil, errNoProfile

@@ -29,6 +29,14 @@ func declareOverrides(cmd *cobra.Command, o *job.Overrides) {
 		o.Seed = &seed
 		return err
 	})
+	cmd.Flags().Func("threads", "the most `cores` for one run; it changes no result (default: as many as help)", func(text string) error {
+		threads, err := strconv.Atoi(text)
+		o.Threads = threads
+		if err != nil || threads < 1 {
+			return errors.New("expected a whole number from 1 up")
+		}
+		return nil
+	})
 	cmd.Flags().Func("set", "set a parameter, as `key=value`; ibsim list shows the keys", func(text string) error {
 		key, value, found := strings.Cut(text, "=")
 		if !found {

@@ -1,10 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"strconv"
 	"time"
@@ -101,6 +103,7 @@ func (f *runFlags) play(ctx context.Context, name string, j *job.Job) (_ *script
 		}
 	}
 
+	j.Options.Threads = cmp.Or(j.Options.Threads, runtime.GOMAXPROCS(0))
 	start := time.Now()
 	meter := results.NewProgressMeter()
 	j.Options.Progress = meter.Show
@@ -115,11 +118,19 @@ func (f *runFlags) play(ctx context.Context, name string, j *job.Job) (_ *script
 	took := time.Since(start)
 
 	err = printResult(os.Stdout, result, f.json)
-	fmt.Fprintf(os.Stderr, "%s took %.2f s of wall time\n", name, took.Seconds())
+	fmt.Fprintf(os.Stderr, "%s took %.2f s of wall time, at %s crossings a second\n", name, took.Seconds(), roundRate(result.Metrics["packet_hops"]/took.Seconds()))
 	if f.report != "" {
 		err = errors.Join(err, writeReport(f.report, result, j))
 	}
 	return result, err
+}
+
+// roundRate keeps the digits that a second run might repeat.
+func roundRate(rate float64) string {
+	if rate < 1e6 {
+		return fmt.Sprintf("%.0f thousand", rate/1e3)
+	}
+	return fmt.Sprintf("%.1f million", rate/1e6)
 }
 
 func writeReport(path string, result *script.Result, j *job.Job) error {

@@ -23,6 +23,10 @@ func (e *Engine) NewAlarms() *Alarms {
 
 // Set wakes a sleeper of some place at a time that is not past.
 func (a *Alarms) Set(at vtime.Time, place Place, s Sleeper) {
+	a.engine.Schedule(at, a.handler, a.add(place, s))
+}
+
+func (a *Alarms) add(place Place, s Sleeper) Arg {
 	if len(a.free) == 0 {
 		a.free = append(a.free, uint32(len(a.sleepers)))
 		a.sleepers = append(a.sleepers, nil)
@@ -30,13 +34,22 @@ func (a *Alarms) Set(at vtime.Time, place Place, s Sleeper) {
 	last := len(a.free) - 1
 	i := a.free[last]
 	a.free, a.sleepers[i] = a.free[:last], s
-	a.engine.Schedule(at, a.handler, NewArg(place, i))
+	return NewArg(place, i)
 }
 
-func (a *Alarms) ring(arg Arg) {
-	i := arg.Detail()
-	a.free = append(a.free, i)
-	a.sleepers[i].Wake()
+func (a *Alarms) remove(arg Arg) Sleeper {
+	a.free = append(a.free, arg.Detail())
+	return a.sleepers[arg.Detail()]
+}
+
+func (a *Alarms) ring(arg Arg) { a.remove(arg).Wake() }
+
+// Adopt returns the argument of an event that comes from another engine. If that is an alarm, it takes over its sleeper.
+func (a *Alarms) Adopt(from *Alarms, h Handler, arg Arg) Arg {
+	if h != a.handler {
+		return arg
+	}
+	return a.add(arg.Place(), from.remove(arg))
 }
 
 // Pending returns how many alarms have yet to ring.

@@ -10,22 +10,23 @@ import (
 // The drains run in rounds, each round in order of place. One that is marked during a round, or between
 // two calls of Run, goes in the next round. That comes before any event, and counts as one against Run's budget.
 type Drain struct {
-	dirty  bool
-	place  Place
-	engine *Engine
-	fn     func()
+	dirty bool
+	place Place
+	part  *Part
+	fn    func()
 }
 
-// NewDrain returns a drain of some place, which calls fn. It must not be copied once it has been marked.
-func (e *Engine) NewDrain(place Place, fn func()) Drain {
-	return Drain{place: place, engine: e, fn: fn}
+// NewDrain returns a drain of one of the part's places, which calls fn. It must not be copied once it has been marked.
+func (p *Part) NewDrain(place Place, fn func()) Drain {
+	return Drain{place: place, part: p, fn: fn}
 }
 
 // MarkDirty has the function called once, however often it is marked until then.
 func (d *Drain) MarkDirty() {
 	if !d.dirty {
 		d.dirty = true
-		d.engine.dirty = append(d.engine.dirty, d)
+		d.part.dirty = append(d.part.dirty, d)
+		d.part.horizon = interrupted
 	}
 }
 

@@ -11,7 +11,7 @@ func TestDrainsRunByPlaceWhenTheEventEnds(t *testing.T) {
 	e := New(1)
 	var order []string
 	note := func(what string) func() { return func() { order = append(order, what) } }
-	low, high := e.NewDrain(1, note("low")), e.NewDrain(2, note("high"))
+	low, high := e.Whole().NewDrain(1, note("low")), e.Whole().NewDrain(2, note("high"))
 	e.NewTimerAt(Faults, func() {
 		high.MarkDirty()
 		low.MarkDirty()
@@ -28,7 +28,7 @@ func TestDrainsRunByPlaceWhenTheEventEnds(t *testing.T) {
 func TestADrainThatMarksItselfLetsRunReturn(t *testing.T) {
 	e, rounds := New(1), 0
 	var d Drain
-	d = e.NewDrain(1, func() {
+	d = e.Whole().NewDrain(1, func() {
 		rounds++
 		d.MarkDirty()
 	})

@@ -1,7 +1,8 @@
 // Package engine is the discrete-event engine: a virtual clock, events, timers, drains,
 // named random streams and the digest of a run.
 //
-// An Engine belongs to one run and one thread of control. Runs share nothing.
+// An Engine belongs to one run and one thread of control. Runs share nothing. A run that uses
+// several threads splits its engine into parts: see parts.go and notes.go.
 package engine
 
 import (
@@ -14,23 +15,45 @@ import (
 
 // Engine runs events and timers in order of time, and those of one instant by their key.
 type Engine struct {
-	now       vtime.Time
-	stopped   bool
-	seed      uint64
-	digest    Digest
-	handlers  []func(Arg)
-	nothing   Handler // what a cancelled event calls
-	timers    queues.Heap[*Timer]
-	deadlines uint64   // counts the deadlines that timers were given, to rank those of one instant
-	dirty     []*Drain // for the next round
-	lastRound []*Drain // its space is reused
-	queue     queue
+	now vtime.Time
+	// horizon is the time up to which events may follow each other with no look at anything else.
+	// Whatever needs such a look sets it to interrupted.
+	horizon vtime.Time
+	until   vtime.Time // where Run ends
+	stopped bool
+
+	seed       uint64
+	digest     Digest
+	handlers   [1 << handlerBits]func(Arg)
+	registered Handler
+	timers     queues.Heap[*Timer]
+	deadlines  uint64   // counts the deadlines that timers were given, to rank those of one instant
+	dirty      []*Drain // for the next round
+	lastRound  []*Drain // its space is reused
+	steps      int      // events, timers and rounds of drains so far
+
+	whole     Part
+	parts     []*Part
+	noteKinds int
+
+	isPart     bool
+	timerPlace Place // of the latest timer
+	notes      queues.Ring[stampedNote]
+	noteQueues []anyNoteQueue // by kind
+
+	queue queue
 }
+
+const interrupted vtime.Time = -1
+
+// cancelled is the handler that does nothing.
+const cancelled Handler = 0
 
 // New returns an engine at time zero whose random streams derive from seed.
 func New(seed uint64) *Engine {
 	e := &Engine{seed: seed}
-	e.nothing = e.Register(func(Arg) {})
+	e.whole.Engine = e
+	e.Register(func(Arg) {})
 	return e
 }
 
@@ -38,67 +61,95 @@ func New(seed uint64) *Engine {
 func (e *Engine) Now() vtime.Time { return e.now }
 
 // Register makes fn available to Schedule. Within an instant, its events come after those of
-// the handlers that were registered before it. An engine takes 256 handlers.
+// the handlers that were registered before it. An engine takes 15 handlers.
 func (e *Engine) Register(fn func(Arg)) Handler {
-	if len(e.handlers) == 1<<(64-argBits) {
+	if int(e.registered) == len(e.handlers) {
 		panic("engine: too many handlers")
 	}
-	e.handlers = append(e.handlers, fn)
-	return Handler(len(e.handlers) - 1)
+	e.handlers[e.registered] = fn
+	e.registered++
+	return e.registered - 1
 }
 
 // Schedule calls h with arg at a time that is not past.
 // It allocates nothing. Undoing it is slow; a Timer is for that.
 func (e *Engine) Schedule(at vtime.Time, h Handler, arg Arg) {
-	if at < e.now {
-		e.refusePast(at)
+	event := newEvent(at, h, arg)
+	if !e.queue.tryPush(at, event) {
+		e.scheduleSlowly(at, event)
 	}
-	e.queue.push(Event{at, newCall(h, arg)})
 }
 
-//go:noinline
-func (e *Engine) refusePast(at vtime.Time) {
-	panic(fmt.Sprintf("engine: an event for %v was scheduled at %v", at, e.now))
+func (e *Engine) scheduleSlowly(at vtime.Time, event Event) {
+	if at < e.now {
+		panic(fmt.Sprintf("engine: an event for %v was scheduled at %v", at, e.now))
+	}
+	e.queue.push(at, event)
 }
 
 // Run handles events up to and including the instant until, and reports whether
 // it got there. It returns sooner after budget events or when one calls Stop.
 // The caller may schedule events from outside between calls.
 func (e *Engine) Run(until vtime.Time, budget int) (reached bool) {
-	e.stopped = false
+	reached, left := e.run(until, budget)
+	e.steps += budget - left
+	return reached
+}
+
+// Steps returns how many events, timers and rounds of drains the engine has handled. That depends on its shortcuts, so no result may.
+func (e *Engine) Steps() int { return e.steps }
+
+func (e *Engine) run(until vtime.Time, budget int) (reached bool, left int) {
+	e.until, e.stopped = until, false
 	budget = e.drainAll(budget)
-	for ; budget > 0 && !e.stopped; budget-- {
-		if next, ok := e.queue.pop(min(until, e.eventsUntil())); ok {
-			e.now = next.at
-			e.handlers[next.Handler()](next.Arg())
-		} else if e.timers.Len() > 0 && e.timers.Next() <= until {
+	for budget > 0 && !e.stopped {
+		e.horizon = min(e.until, e.eventsUntil())
+		switch {
+		case e.queue.hasDue(e.horizon):
+			budget = e.serveEvents(budget)
+		case e.timers.Len() > 0 && e.timers.Next() <= e.until:
 			e.serveTimer()
-		} else {
-			e.now = max(e.now, until)
-			return true
+			budget--
+		default:
+			e.now = max(e.now, e.until)
+			return true, budget
 		}
 		if len(e.dirty) > 0 {
 			e.drainRound()
-			budget = e.drainAll(budget-1) + 1 // the loop has yet to count this event
+			budget = e.drainAll(budget)
 		}
 	}
-	return false
+	return false, budget
 }
 
-// NextIsTied reports whether the next event is of this instant too.
-func (e *Engine) NextIsTied() bool { return e.queue.nextIsAt(e.now) }
-
-// TakeTied removes the next event if it is of this instant, for h, and at a place up to last.
-// It lets a handler deal with a node's simultaneous events together.
-func (e *Engine) TakeTied(h Handler, last Place) (Arg, bool) {
+// serveEvents handles those up to the horizon, and returns what is left of a budget.
+func (e *Engine) serveEvents(budget int) int {
 	q := &e.queue
-	if !q.nextIsAt(e.now) {
-		return 0, false
+	for ; budget > 0 && (q.served < q.ready || q.prepare(e.horizon)); budget-- {
+		event := q.sorted[q.served]
+		at := q.open.timeOf(event)
+		if at > e.horizon {
+			break
+		}
+		q.served++
+		q.highest = max(q.highest, event)
+		e.now = at
+		e.handlers[event.Handler()](event.Arg())
 	}
-	if next := q.sorted[q.served]; next.Handler() != h || next.Arg().Place() > last {
-		return 0, false
-	}
-	return q.take().Arg(), true
+	return budget
+}
+
+// NextIsTied reports whether the next event is of this instant, for h, and at a place up to last.
+// With TakeTied, it lets the handler of h deal with a node's simultaneous events together.
+func (e *Engine) NextIsTied(h Handler, last Place) bool {
+	q := &e.queue
+	return q.served < len(q.sorted) && q.sorted[q.served]-newEvent(e.now, h, 0) <= Event(NewArg(last, detailMask))
+}
+
+// TakeTied removes the event that NextIsTied has found.
+func (e *Engine) TakeTied() Arg {
+	e.steps++
+	return e.queue.take().Arg()
 }
 
 // OnPrefetch shows fn most events shortly before they are handled, so that it can prefetch their state. It must only look.
@@ -113,7 +164,7 @@ func (e *Engine) Due() vtime.Time {
 }
 
 // Stop makes Run return after the event at hand.
-func (e *Engine) Stop() { e.stopped = true }
+func (e *Engine) Stop() { e.stopped, e.horizon = true, interrupted }
 
 // Stream returns the start of the run's sequence of that name.
 func (e *Engine) Stream(name string) *sim.Stream { return sim.NewStream(e.seed, name) }

@@ -18,8 +18,6 @@ import (
 // Place is where something happens: a port, whose numbers go node by node, or one of the constants.
 type Place uint32
 
-const placeBits = 24
-
 // The places that belong to no node.
 const (
 	// Faults comes first, so that a fault lasts from its start up to, and not including, its end.
@@ -34,31 +32,43 @@ type Handler uint8
 // Arg is what an event gives its handler: a place, and a detail that has no part in the key.
 type Arg uint64
 
-const (
-	detailBits = 32
-	argBits    = placeBits + detailBits
-)
-
-// NewArg joins a place and a detail.
+// NewArg joins a place and a detail, which must be below 2^28.
 func NewArg(place Place, detail uint32) Arg { return Arg(place)<<detailBits | Arg(detail) }
 
 // Place returns where the event happens.
 func (a Arg) Place() Place { return Place(a >> detailBits) }
 
 // Detail returns the rest.
-func (a Arg) Detail() uint32 { return uint32(a) }
+func (a Arg) Detail() uint32 { return uint32(a & detailMask) }
 
-// call is a handler, in the top byte, and its argument.
-type call uint64
+// Event is a call to come, in one word: from the top, the low bits of its time, its handler, and its Arg.
+// The queue knows the other bits of the time. So events sort as numbers do, and the collector never scans them.
+type Event uint64
 
-func newCall(h Handler, arg Arg) call { return call(h)<<argBits | call(arg) }
+const (
+	offsetBits  = 10 // about a nanosecond
+	handlerBits = 4
+	placeBits   = 22
+	detailBits  = 28
 
-func (c call) handler() Handler { return Handler(c >> argBits) }
+	argBits    = placeBits + detailBits
+	detailMask = 1<<detailBits - 1
+)
 
-func (c call) arg() Arg { return Arg(c & (1<<argBits - 1)) }
+func newEvent(at vtime.Time, h Handler, arg Arg) Event {
+	return Event(at)<<(64-offsetBits) | Event(h)<<argBits | Event(arg)
+}
 
-// key orders the calls of one instant.
-func (c call) key() uint32 { return uint32(c >> detailBits) }
+// Handler returns what it will call.
+func (e Event) Handler() Handler { return Handler(e>>argBits) % (1 << handlerBits) }
+
+// Arg returns the argument for that.
+func (e Event) Arg() Arg { return Arg(e & (1<<argBits - 1)) }
+
+func (e Event) offset() vtime.Time { return vtime.Time(e >> (64 - offsetBits)) }
+
+// before compares two events of one bucket by time and key.
+func (e Event) before(other Event) bool { return e|detailMask < other }
 
 // TieBreaker picks among the inputs of one node that compete at one instant. It keeps
 // no state, so a draw that an optimisation finds needless leaves the others alone.

@@ -10,10 +10,15 @@ import (
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
-// referenceQueue is the order that the wheel must keep, written the plainest way.
-type referenceQueue []Event
+type timedEvent struct {
+	at vtime.Time
+	Event
+}
 
-func (q *referenceQueue) push(e Event) {
+// referenceQueue is the order that the wheel must keep, written the plainest way.
+type referenceQueue []timedEvent
+
+func (q *referenceQueue) push(e timedEvent) {
 	after := sort.Search(len(*q), func(i int) bool {
 		held := (*q)[i]
 		return cmp.Or(cmp.Compare(held.at, e.at), cmp.Compare(held.Handler(), e.Handler()), cmp.Compare(held.Arg().Place(), e.Arg().Place())) > 0
@@ -21,9 +26,9 @@ func (q *referenceQueue) push(e Event) {
 	*q = slices.Insert(*q, after, e)
 }
 
-func (q *referenceQueue) pop(until vtime.Time) (Event, bool) {
+func (q *referenceQueue) pop(until vtime.Time) (timedEvent, bool) {
 	if len(*q) == 0 || (*q)[0].at > until {
-		return Event{}, false
+		return timedEvent{}, false
 	}
 	first := (*q)[0]
 	*q = (*q)[1:]
@@ -32,7 +37,7 @@ func (q *referenceQueue) pop(until vtime.Time) (Event, bool) {
 
 // drawDelay favours the wheel's edges: the same instant, the open bucket and the horizon.
 func drawDelay(random *rand.Rand) vtime.Time {
-	const bucket, horizon = 1 << bucketShift, wheelSize << bucketShift
+	const bucket, horizon = 1 << offsetBits, wheelSize << offsetBits
 	switch random.IntN(7) {
 	case 0:
 		return 0
@@ -56,7 +61,8 @@ func TestQueueKeepsTheReferenceOrder(t *testing.T) {
 		var now vtime.Time
 		var pushed, popped uint64
 		popBoth := func(until vtime.Time) bool {
-			got, ok := wheel.pop(until)
+			at, event, ok := wheel.pop(until)
+			got := timedEvent{at, event}
 			if want, wantOK := reference.pop(until); got != want || ok != wantOK {
 				t.Fatalf("seed %d, pop %d: got %v %t, want %v %t", seed, popped, got, ok, want, wantOK)
 			}
@@ -68,14 +74,15 @@ func TestQueueKeepsTheReferenceOrder(t *testing.T) {
 		}
 		for range 1500 {
 			// A crowd in one bucket takes the other sort, and more than one chunk.
-			at, crowd := now+drawDelay(random), []int{0, 1, 1, 2, 3, 15, 70}[random.IntN(7)]
+			at, crowd := now+drawDelay(random), []int{0, 1, 1, 2, 3, 15, 16, 70}[random.IntN(8)]
 			places := 1 << random.IntN(placeBits+1) // few give equal keys, and many a pass for each digit
 			for range crowd {
 				pushed++
 				arg := NewArg(Place(random.IntN(places)), uint32(pushed))
-				e := Event{at + vtime.Time(random.IntN(2)*random.IntN(600)), newCall(Handler(random.IntN(3)), arg)}
-				wheel.push(e)
-				reference.push(e)
+				due := at + vtime.Time(random.IntN(2)*random.IntN(600))
+				e := newEvent(due, Handler(random.IntN(3)), arg)
+				wheel.push(due, e)
+				reference.push(timedEvent{due, e})
 			}
 			for until, left := now+drawDelay(random), random.IntN(60); left > 0 && popBoth(until); {
 				left--
@@ -92,11 +99,12 @@ func TestQueueKeepsTheReferenceOrder(t *testing.T) {
 
 func BenchmarkQueue(b *testing.B) {
 	q := new(queue)
+	push := func(at vtime.Time) { q.push(at, newEvent(at, 0, 0)) }
 	for i := range 10_000 {
-		q.push(Event{at: vtime.Time(i * 137)})
+		push(vtime.Time(i * 137))
 	}
 	for b.Loop() {
-		e, _ := q.pop(vtime.Never)
-		q.push(Event{at: e.at + 1_370_000})
+		at, _, _ := q.pop(vtime.Never)
+		push(at + 1_370_000)
 	}
 }

@@ -1,35 +1,59 @@
 package engine
 
-import "math/bits"
+import (
+	"math/bits"
+	"slices"
+)
 
 // insertionLimit is the number of events up to which insertion beats counting passes.
-const insertionLimit = 24
-
-func (e Event) before(other Event) bool {
-	return e.at < other.at || e.at == other.at && e.call.key() < other.call.key()
-}
+const insertionLimit = 20
 
 // sorter orders the events of one bucket by time and key. It keeps equal ones as they are.
 type sorter struct{ spare []Event }
 
-func (s *sorter) sort(events []Event) {
+// sort returns the events in order, perhaps in another array. It keeps the one that it was given then.
+func (s *sorter) sort(events []Event) []Event {
 	if len(events) <= insertionLimit {
 		sortByInsertion(events)
-		return
+		return events
 	}
-	s.sortByTime(events)
-	start := 0
-	for i := 1; i <= len(events); i++ {
-		if i < len(events) && events[i].at == events[start].at {
-			continue
+	s.spare = slices.Grow(s.spare[:0], len(events))[:len(events)]
+	var ends [timeBins]uint32
+	for _, e := range events {
+		ends[e.timeBin()]++
+	}
+	if int(ends[events[0].timeBin()]) == len(events) {
+		sortByDigits(events, s.spare)
+		return events
+	}
+	fullest := countsToPlaces(ends[:])
+	binned := s.spare
+	for _, e := range events {
+		binned[ends[e.timeBin()]] = e
+		ends[e.timeBin()]++
+	}
+	s.spare = events
+	if fullest > insertionLimit {
+		sortFullBins(binned, s.spare, &ends)
+	}
+	sortByInsertion(binned)
+	return binned
+}
+
+const (
+	timeBinBits = 5
+	timeBins    = 1 << timeBinBits
+)
+
+func (e Event) timeBin() uint { return uint(e >> (64 - timeBinBits)) }
+
+func sortFullBins(events, spare []Event, ends *[timeBins]uint32) {
+	var start uint32
+	for _, end := range ends {
+		if end-start > insertionLimit {
+			sortByDigits(events[start:end], spare[start:end])
 		}
-		switch instant := events[start:i]; {
-		case len(instant) > insertionLimit:
-			s.sortByKey(instant)
-		case len(instant) > 1:
-			sortByInsertion(instant)
-		}
-		start = i
+		start = end
 	}
 }
 
@@ -43,58 +67,20 @@ func sortByInsertion(events []Event) {
 	}
 }
 
-const timeDigitBits = bucketShift / 2
-
-func (s *sorter) sortByTime(events []Event) {
-	for i := 1; i < len(events); i++ {
-		if events[i].at < events[i-1].at {
-			s.spare = append(s.spare[:0], events...)
-			countByTime(s.spare, events, 0)
-			countByTime(events, s.spare, timeDigitBits)
-			return
-		}
-	}
-}
-
-func countByTime(to, from []Event, shift uint) {
-	const mask = 1<<timeDigitBits - 1
-	var place [mask + 1]uint32
-	for _, e := range from {
-		place[e.at>>shift&mask]++
-	}
-	countsToPlaces(place[:])
-	for _, e := range from {
-		digit := e.at >> shift & mask
-		to[place[digit]] = e
-		place[digit]++
-	}
-}
-
-const keyDigitBits = 8
-
-// sortByKey makes a counting pass only over the bits in which the keys differ.
-func (s *sorter) sortByKey(events []Event) {
-	var differing uint32
-	ordered, previous := true, events[0].call.key()
+// sortByDigits is a radix sort. It makes a counting pass only over the bits in which the events differ.
+func sortByDigits(events, spare []Event) {
+	var differing Event
 	for _, e := range events {
-		key := e.call.key()
-		differing |= key ^ previous
-		if key < previous {
-			ordered = false
-		}
-		previous = key
+		differing |= e ^ events[0]
 	}
-	if ordered {
-		return
-	}
-	if cap(s.spare) < len(events) {
-		s.spare = make([]Event, 2*len(events))
-	}
-	from, to := events, s.spare[:len(events)]
+	differing &^= detailMask
+	widest := uint(min(bits.Len(uint(len(events)))+1, 8)) // a few events are not worth many counters
+	from, to := events, spare
 	for differing != 0 {
-		shift := uint(bits.TrailingZeros32(differing))
-		countByKey(to, from, shift)
-		differing &^= (1<<keyDigitBits - 1) << shift
+		shift := uint(bits.TrailingZeros64(uint64(differing)))
+		digit := uint8(differing>>shift) & (1<<widest - 1)
+		countByDigit(to, from, shift, digit)
+		differing &^= Event(digit) << shift
 		from, to = to, from
 	}
 	if &from[0] != &events[0] {
@@ -102,25 +88,27 @@ func (s *sorter) sortByKey(events []Event) {
 	}
 }
 
-func countByKey(to, from []Event, shift uint) {
-	var place [1 << keyDigitBits]uint32
-	shift &= 31 // spares the loops a check of its range
+func countByDigit(to, from []Event, shift uint, mask uint8) {
+	var place [1 << 8]uint32
+	shift &= 63 // spares the loops a check of its range
 	for _, e := range from {
-		place[uint8(e.call.key()>>shift)]++
+		place[uint8(e>>shift)&mask]++
 	}
-	countsToPlaces(place[:])
+	countsToPlaces(place[:int(mask)+1])
 	for _, e := range from {
-		digit := uint8(e.call.key() >> shift)
-		to[place[digit]] = e
-		place[digit]++
+		next := &place[uint8(e>>shift)&mask]
+		to[*next] = e
+		*next++
 	}
 }
 
-// countsToPlaces turns the count of each digit into the index of its first event.
-func countsToPlaces(counts []uint32) {
+// countsToPlaces turns the count of each digit into the index of its first event, and returns the highest count.
+func countsToPlaces(counts []uint32) (most uint32) {
 	var sum uint32
 	for digit, count := range counts {
 		counts[digit] = sum
 		sum += count
+		most = max(most, count)
 	}
+	return most
 }

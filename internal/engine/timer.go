@@ -14,8 +14,8 @@ type Timer struct {
 	queuedAt   vtime.Time
 	queuedRank rank
 
-	engine *Engine
-	fn     func()
+	part *Part
+	fn   func()
 }
 
 // rank orders the timers of one instant: by place, and then in the order in which that place chose their deadlines.
@@ -32,9 +32,12 @@ func rankOf(place Place, serial uint64) rank {
 // NewTimer returns a stopped timer of the scenario, which calls fn.
 func (e *Engine) NewTimer(fn func()) *Timer { return e.NewTimerAt(Scenario, fn) }
 
-// NewTimerAt returns a stopped timer of some place, which calls fn.
-func (e *Engine) NewTimerAt(place Place, fn func()) *Timer {
-	return &Timer{deadline: vtime.Never, rank: rankOf(place, 0), queuedAt: vtime.Never, engine: e, fn: fn}
+// NewTimerAt returns a stopped timer of some place, which calls fn. The run is whole when it does.
+func (e *Engine) NewTimerAt(place Place, fn func()) *Timer { return e.whole.NewTimerAt(place, fn) }
+
+// NewTimerAt returns a stopped timer of one of the part's places. fn must keep to that part.
+func (p *Part) NewTimerAt(place Place, fn func()) *Timer {
+	return &Timer{deadline: vtime.Never, rank: rankOf(place, 0), queuedAt: vtime.Never, part: p, fn: fn}
 }
 
 // Set moves the deadline. vtime.Never stops the timer; a time past means now.
@@ -45,8 +48,8 @@ func (t *Timer) Set(at vtime.Time) {
 }
 
 func (t *Timer) move(at vtime.Time) {
-	t.engine.deadlines++
-	t.deadline, t.rank = at, rankOf(t.rank.place(), t.engine.deadlines)
+	t.part.deadlines++
+	t.deadline, t.rank = at, rankOf(t.rank.place(), t.part.deadlines)
 	if at < t.queuedAt {
 		t.queue()
 	}
@@ -59,8 +62,9 @@ func (t *Timer) Stop() { t.deadline = vtime.Never }
 func (t *Timer) Deadline() vtime.Time { return t.deadline }
 
 func (t *Timer) queue() {
-	t.queuedAt, t.queuedRank = max(t.deadline, t.engine.now), t.rank
-	t.engine.timers.PushRanked(t.queuedAt, uint64(t.rank), t)
+	t.queuedAt, t.queuedRank = max(t.deadline, t.part.now), t.rank
+	t.part.timers.PushRanked(t.queuedAt, uint64(t.rank), t)
+	t.part.horizon = interrupted
 }
 
 // Pending reports whether the timer is still to fire.
@@ -89,7 +93,7 @@ func (e *Engine) eventsUntil() vtime.Time {
 func (e *Engine) serveTimer() {
 	queuedRank := rank(e.timers.NextRank())
 	at, t := e.timers.Pop()
-	e.now = at
+	e.now, e.timerPlace = at, queuedRank.place()
 	if queuedRank != t.queuedRank {
 		return // an earlier entry took over
 	}

@@ -152,10 +152,12 @@ func (a *Adapter) LMC() uint8 { return a.subnet.network.LMC(a.id) }
 // Memory returns the regions that the adapter's endpoints share.
 func (a *Adapter) Memory() *workq.Memory { return &a.memory }
 
-// newTimer returns a timer that is ordered, within an instant, as one of this port's.
+// newTimer returns a timer that is ordered, within an instant, as one of this port's. The run is whole when it fires.
 func (a *Adapter) newTimer(fn func()) *engine.Timer {
 	return a.subnet.engine.NewTimerAt(engine.Place(a.id), fn)
 }
+
+func (a *Adapter) part() *engine.Part { return a.subnet.network.PartOf(a.id) }
 
 // newPacket returns a zeroed packet to fill in and push.
 func (a *Adapter) newPacket() *wire.Packet {

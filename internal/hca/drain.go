@@ -14,5 +14,5 @@ import "github.com/ibsim/ibsim/internal/engine"
 // Two things do not wait. RDM's progress pass is the program asking for its drain, and OnMAD's function
 // is part of the handler: it decides who gets the MAD. Observers are told at once, since they only look.
 func (a *Adapter) newDrain(handOver func()) engine.Drain {
-	return a.subnet.engine.NewDrain(engine.Place(a.id), handOver)
+	return a.part().NewDrain(engine.Place(a.id), handOver)
 }

@@ -14,7 +14,7 @@ import (
 // endpoint is what all transports share: receive buffers, and a way out for completions.
 type endpoint struct {
 	adapter    *Adapter
-	engine     *engine.Engine
+	engine     *engine.Part
 	context    workq.Context
 	complete   func(verbs.Completion)
 	news       engine.Drain
@@ -27,14 +27,26 @@ type endpoint struct {
 }
 
 func (e *endpoint) open(a *Adapter, receiver verbs.Receiver, mtu int, complete func(verbs.Completion), drain func()) {
-	e.adapter, e.engine, e.complete = a, a.subnet.engine, complete
-	e.context = workq.Context{Buffers: workq.NewBuffers(receiver), Memory: &a.memory, Stats: &a.subnet.totals.Stats, Transitions: &a.subnet.transitions}
+	e.adapter, e.engine, e.complete = a, a.part(), complete
+	e.context = workq.Context{Buffers: workq.NewBuffers(receiver), Memory: &a.memory}
 	e.context.Core = workq.Core{Host: a.hardware.Host, MTU: mtu}
 	e.meter.Ledger, e.meter.Counter = &a.subnet.totals.Latency, e
-	e.context.Seam = seam.Endpoint{Observers: &a.subnet.observers, Port: a.port, Number: int32(len(a.subnet.resources))}
+	e.context.Seam = seam.Endpoint{Port: a.port, Number: int32(len(a.subnet.resources))}
 	e.context.Reorders = a.subnet.reorders
 	e.context.Buffers.Stalls = &a.stalls
 	e.news = a.newDrain(drain)
+	e.reportToSubnet()
+}
+
+// reportToSubnet points the transport at the counts and the observers of the Subnet that its adapter has now.
+func (e *endpoint) reportToSubnet() {
+	s, c := e.adapter.subnet, &e.context
+	c.Stats, c.Transitions, c.Seam.Observers = &s.totals.Stats, &s.transitions, &s.observers
+}
+
+// newTimer returns a timer for the work of a queue pair, which touches nothing but its own host.
+func (e *endpoint) newTimer(fn func()) *engine.Timer {
+	return e.engine.NewTimerAt(engine.Place(e.adapter.id), fn)
 }
 
 // StallReceivers leaves the host's endpoints without receive buffers, until the returned function is called.
@@ -55,18 +67,6 @@ func (e *endpoint) PostRecv(count int) { e.context.Buffers.Post(count) }
 func (e *endpoint) countPost() {
 	if !e.meter.Layered() {
 		e.CountPost()
-	}
-}
-
-// CountPost enters a posted message in the run's totals. It implements measure.Counter.
-func (e *endpoint) CountPost() {
-	now := e.engine.Now()
-	e.meter.Post(now)
-	totals := &e.adapter.subnet.totals
-	totals.Posted++
-	if totals.Posted == 1 {
-		totals.FirstPost, totals.LastCompletion = now, now
-		e.adapter.subnet.network.RestartQueueTotals()
 	}
 }
 
@@ -134,45 +134,6 @@ func (e *endpoint) count(c *verbs.Completion) {
 		e.repeats.TryPop()
 	}
 	e.engine.Record(uint64(e.adapter.id)<<32|uint64(c.Peer.LID)<<16|uint64(c.Op)<<8|uint64(c.Status), uint64(c.Len)<<32^c.ID)
-}
-
-// CountCompletion enters a completion in the run's totals. It implements measure.Counter.
-func (e *endpoint) CountCompletion(c *verbs.Completion) {
-	totals := &e.adapter.subnet.totals
-	var repeated bool
-	if c.Op == verbs.Recv && e.repeats.Len() > 0 {
-		repeated = e.repeats.Pop()
-	}
-	if c.Status == verbs.Success || !c.Op.IsIncoming() { // receives that are flushed at the end are no traffic
-		totals.LastCompletion = c.At
-	}
-	if !c.Op.IsIncoming() {
-		e.meter.Complete(c.Status)
-	}
-	switch {
-	case c.Status != verbs.Success:
-		if !c.Op.IsIncoming() {
-			totals.Failed++
-		}
-	case repeated:
-	case c.Op != verbs.Send && c.Op != verbs.RemoteWrite: // a one-sided operation counts where it was posted
-		totals.Delivered++
-		totals.DeliveredBytes += uint64(c.Len)
-		e.meter.Deliver(c)
-	}
-}
-
-// CountCompletionsLeft enters in the totals, at the end of a run, the completions that were on their way from an adapter
-// to a program. A sender can learn of its success before its receiver does, and that message must not count as lost.
-// Those of a workload are left alone, since it times them itself.
-func (s *Subnet) CountCompletionsLeft() {
-	for inspected := range s.Endpoints() {
-		e := inspected.base()
-		for !e.dead && !e.meter.Claimed() && !e.meter.Layered() && e.context.Completions.Len() > 0 {
-			c := e.context.TakeCompletion(e.context.CompletionDue())
-			e.CountCompletion(&c)
-		}
-	}
 }
 
 // withPortName puts the adapter's name before each of some waits.

@@ -55,6 +55,9 @@ func (s *Subnet) Waiting() []string {
 
 // Idle reports whether no packet is in the fabric, or waits at a host to be sent.
 func (s *Subnet) Idle() bool {
+	if s.engine.IsSplit() { // its parts have moved on from the time that the caller means
+		return false
+	}
 	for _, a := range s.adapters {
 		for vl := range a.senders {
 			if a.senders[vl].Len() > 0 {

@@ -78,7 +78,7 @@ func (e *RC) Config() *rc.Config { return new(e.config) }
 // NewQP returns a queue pair in Reset.
 func (e *RC) NewQP() *QP {
 	q := &QP{owner: e, machine: rcqp.New(&e.config, &e.context)}
-	q.slot, q.timer = e.adapter.addQP(q, e.config.SL, e.config.PKey), e.adapter.newTimer(q.expire)
+	q.slot, q.timer = e.adapter.addQP(q, e.config.SL, e.config.PKey), e.newTimer(q.expire)
 	e.qps = append(e.qps, q)
 	if e.dead {
 		q.slot.cutOff(e.lid())

@@ -42,7 +42,7 @@ func (a *Adapter) OpenRDM(config rdm.Config, complete func(verbs.Completion)) (*
 	e := &RDM{ready: func(wire.Address) {}}
 	e.open(a, config.Receiver, config.MTU, complete, e.drain)
 	e.govern(congestion.RDM, config.SL)
-	e.slot, e.timer = a.addQP(e, config.SL, config.PKey), a.newTimer(e.expire)
+	e.slot, e.timer = a.addQP(e, config.SL, config.PKey), e.newTimer(e.expire)
 	// An SM gives all hosts the same LMC, so ours tells how many LIDs a peer has.
 	e.machine = *rdmep.New(a.subnet.lastRDM, &e.context, a.LMC(), e.engine.Stream(fmt.Sprintf("rdm %d at %v", e.slot.qpn, a.port.ID())))
 	e.context.Seam.Address = e.Address

@@ -17,7 +17,6 @@ import (
 	"github.com/ibsim/ibsim/internal/mgmt/sa"
 	"github.com/ibsim/ibsim/internal/network"
 	"github.com/ibsim/ibsim/internal/observe/seam"
-	"github.com/ibsim/ibsim/internal/transport/workq"
 	"github.com/ibsim/ibsim/nodes/rdm"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -47,9 +46,13 @@ type Subnet struct {
 	prefetcher    prefetcher
 	order         subnetOrder
 	totals        Totals
+	ledger        ledger
 	observers     seam.Observers
 	transitions   transition.Counts
 	lastRDM       *rdm.Config // the settings of the RDM endpoint that was opened last
+
+	views []*Subnet     // by part; nil if the run has one thread
+	relay seam.Observer // of a part's Subnet, for the observers of the whole
 }
 
 // New attaches adapters to a network of that topology.
@@ -59,6 +62,7 @@ func New(engine *engine.Engine, network *network.Network, t *topo.Topology) *Sub
 		adapters: map[*topo.Port]*Adapter{}, alarms: engine.NewAlarms(),
 		dead: make([]bool, len(t.Nodes)), links: map[*topo.Port]*link{},
 	}
+	s.ledger = s.newLedger()
 	s.agents = agent.New(network, len(t.Nodes), agentOwner{s})
 	for _, p := range t.Ports((*topo.Port).IsEndPort) {
 		s.attach(p)
@@ -88,18 +92,6 @@ func (s *Subnet) Agents() *agent.Agents { return s.agents }
 
 // Transitions returns how often the protocols have taken each of their steps.
 func (s *Subnet) Transitions() *transition.Counts { return &s.transitions }
-
-// Totals is what all transport endpoints have done.
-type Totals struct {
-	workq.Stats
-	Posted, Delivered, Failed uint64
-	DeliveredBytes            uint64
-	FirstPost, LastCompletion vtime.Time
-	Latency                   measure.Ledger
-}
-
-// Totals returns the running totals.
-func (s *Subnet) Totals() *Totals { return &s.totals }
 
 // agentOwner is a Subnet as its agents see it. It implements agent.Owner.
 type agentOwner struct{ *Subnet }

@@ -18,7 +18,10 @@ func (t Copies[ID]) Deliver(id ID) (first bool) { return !t.end(id, true).delive
 func (t Copies[ID]) Drop(id ID) (lost bool) { return t.end(id, false) == copyState{} }
 
 func (t Copies[ID]) end(id ID, delivered bool) (before copyState) {
-	before = t[id]
+	before, copied := t[id]
+	if !copied { // a read alone is safe for the threads of a split run, which has no copies
+		return before
+	}
 	delete(t, id)
 	if before.spare > 0 {
 		t[id] = copyState{before.spare - 1, before.delivered || delivered}

@@ -45,9 +45,14 @@ type operation struct {
 	posted vtime.Time
 }
 
+// Open notes that the endpoint has posted an operation. Open, Close and Idle are the endpoint's own, and leave the Ledger alone.
+func (m *Meter) Open() { m.open++ }
+
+// Close notes that such an operation has ended.
+func (m *Meter) Close() { m.open-- }
+
 // Post enters an operation that the transport has accepted.
 func (m *Meter) Post(now vtime.Time) {
-	m.open++
 	if m.Reliable {
 		m.pend(1, now)
 	}
@@ -75,8 +80,18 @@ func (m *Meter) Backdate(id uint64, now, wanted vtime.Time) {
 	l.waits[o] = append(l.waits[o], now.Sub(wanted))
 }
 
+// Delivery is what the metrics need of a completion.
+type Delivery struct {
+	ID         uint64
+	Len        int
+	Posted, At vtime.Time
+}
+
+// DeliveryOf returns that of a completion.
+func DeliveryOf(c *verbs.Completion) Delivery { return Delivery{c.ID, c.Len, c.Posted, c.At} }
+
 // Deliver enters a message that has arrived, or a one-sided operation that has succeeded.
-func (m *Meter) Deliver(c *verbs.Completion) {
+func (m *Meter) Deliver(c Delivery) {
 	l, took := m.Ledger, c.At.Sub(c.Posted)
 	if m.Reliable {
 		m.pend(-1, c.Posted)
@@ -101,13 +116,8 @@ func (l *Ledger) takeWait(o operation) vtime.Duration {
 	return waits[0]
 }
 
-// Complete enters the end of an operation that this endpoint posted.
-func (m *Meter) Complete(status verbs.Status) {
-	m.open--
-	if m.Reliable && status != verbs.Success {
-		m.Ledger.failed = true
-	}
-}
+// Fail enters an operation of this endpoint that has ended in error.
+func (m *Meter) Fail() { m.Ledger.failed = m.Ledger.failed || m.Reliable }
 
 // Idle reports whether all that the endpoint posted has completed.
 func (m *Meter) Idle() bool { return m.open == 0 }

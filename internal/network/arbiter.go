@@ -31,7 +31,7 @@ func (n *Network) arbitrate(out PortID, lanes uint8) packetID {
 		c.onlyLane = math.MaxUint8
 	}
 	for idle := lanes &^ policy.served; idle != 0; idle &= idle - 1 {
-		n.nextOnLane(out, uint8(bits.TrailingZeros8(idle))) // it yields nothing, but its head starts to age
+		n.nextOnLane(out, c, uint8(bits.TrailingZeros8(idle))) // it yields nothing, but its head starts to age
 	}
 	var id packetID
 	if a.highBytes > int32(policy.HighLimit)*highLimitUnit {
@@ -62,7 +62,7 @@ func (n *Network) nextInTable(out PortID, table []fabric.Weight, at *cursor, lan
 		var id packetID
 		w := table[at.entry]
 		if *lanes&(1<<w.VL) != 0 {
-			id = n.nextOnLane(out, uint8(w.VL))
+			id = n.nextOnLane(out, &n.channels[out], uint8(w.VL))
 		}
 		if id == 0 {
 			*lanes &^= 1 << w.VL

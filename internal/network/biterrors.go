@@ -3,7 +3,6 @@ package network
 import (
 	"github.com/ibsim/ibsim/errprofile"
 	"github.com/ibsim/ibsim/fabric"
-	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -21,7 +20,7 @@ func (n *Network) retry(out PortID, verdict errprofile.Verdict) vtime.Duration {
 		return 0
 	}
 	p, c := &n.ports[out], &n.channels[out]
-	each := c.byteTime.Of(p.link.BlockBits())/8 + 2*n.delays[out].flight
+	each := c.byteTime.Of(p.link.BlockBits())/8 + 2*c.flight
 	wasted := vtime.Duration(times) * each
 	p.bitErrors.retries += uint64(times)
 	c.freeAt = c.freeAt.Add(wasted)
@@ -34,15 +33,6 @@ func (n *Network) countGarbled(out PortID) {
 	n.ports[n.channels[out].peer].bitErrors.received++
 }
 
-// OnSpoil tells fn of each packet that a port's error profile loses or garbles, before any counter has it.
-func (n *Network) OnSpoil(fn func(from *topo.Port)) { n.onSpoil = fn }
-
-func (n *Network) noteSpoiled(out PortID) {
-	if n.onSpoil != nil {
-		n.onSpoil(n.ports[out].topo)
-	}
-}
-
 // Spoiled returns how many packets a port's error profile has lost or garbled.
 func (n *Network) Spoiled(id PortID) uint64 {
 	return n.Lost(id, fabric.Injected) + n.ports[id].bitErrors.sent
@@ -50,7 +40,7 @@ func (n *Network) Spoiled(id PortID) uint64 {
 
 // Unspoiled returns how many other packets the port has sent.
 func (n *Network) Unspoiled(id PortID) uint64 {
-	return n.channels[id].sent.packets - n.ports[id].bitErrors.sent
+	return n.sent(id).packets - n.ports[id].bitErrors.sent
 }
 
 // Retries returns how many times a link has gone back and resent, anywhere.

@@ -57,7 +57,7 @@ func (b *bus) timeFor(p *wire.Packet, each ByteTime) vtime.Duration {
 func (n *Network) transmitFromMemory(out PortID, id packetID) {
 	b, c, now := &n.buses[out], &n.channels[out], n.engine.Now()
 	needs := b.timeFor(n.packets.body(id), b.read)
-	n.transmit(out, id)
+	n.transmit(out, c, id, &n.packets.transits[id])
 	if needs == 0 {
 		return
 	}

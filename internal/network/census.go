@@ -5,7 +5,6 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/engine"
-	"github.com/ibsim/ibsim/sim/vtime"
 )
 
 // census is where the packets and the credits are, as found in the queues and the events.
@@ -21,9 +20,9 @@ type census struct {
 // It is for checks, and changes nothing. It counts the credits only if the packets are right.
 func (n *Network) Census() (packets, credits error) {
 	c := census{Network: n, seen: make([]bool, len(n.packets.transits)), away: map[*lane]int32{}}
-	n.engine.Cancel(c.searchEvent)
-	for i := range n.lanes {
-		c.searchQueues(&n.lanes[i])
+	n.engine.Visit(c.searchEvent)
+	for _, l := range n.queuedLanes() {
+		c.searchQueues(l)
 	}
 	if c.twice != 0 {
 		p := n.packets.body(c.twice)
@@ -36,8 +35,7 @@ func (n *Network) Census() (packets, credits error) {
 	return nil, c.balanceCredits()
 }
 
-// searchEvent cancels nothing.
-func (c *census) searchEvent(_ vtime.Time, h engine.Handler, arg engine.Arg) (cancel bool) {
+func (c *census) searchEvent(h engine.Handler, arg engine.Arg) {
 	switch h {
 	case c.onHead, c.onArrival, c.onIntake:
 		c.count(packetID(arg.Detail()))
@@ -45,14 +43,14 @@ func (c *census) searchEvent(_ vtime.Time, h engine.Handler, arg engine.Arg) (ca
 		back := creditOf(arg)
 		c.away[c.lane(back.to, back.lane)] += back.blocks
 	}
-	return false
 }
 
 func (c *census) searchQueues(l *lane) {
-	for first := l.first; first != 0 && c.twice == 0; first = c.packets.transits[first].nextQueue {
-		for id := first; id != 0 && c.twice == 0; id = c.packets.transits[id].next {
-			c.count(id)
+	for id := range c.packetsOn(l) {
+		if c.twice != 0 {
+			return
 		}
+		c.count(id)
 	}
 }
 
@@ -75,7 +73,7 @@ func (c *census) balanceCredits() error {
 			if p.policy.served&(1<<vl) == 0 {
 				free += withheld
 			}
-			if (vl == 0 || p.heads != nil) && p.headOf(vl).vlStalled {
+			if (vl == 0 || p.heads != nil) && c.headOf(PortID(id), vl).vlStalled {
 				free += withheld
 			}
 			if away := c.away[l]; free < 0 || free+away != buffer {

@@ -12,64 +12,70 @@ import (
 // managementLane is where VL15 stands among a channel's lanes.
 const managementLane = wire.DataVLs
 
-// channel is one direction of a link: a port's transmitter and its peer's receiver.
-// It fills one cache line, so that the channels of thousands of ports stay close to the processor.
+// channel is a port's transmitter. It fills two cache lines: a packet that goes straight through
+// touches the first, and one that has to wait both.
 type channel struct {
-	freeAt        vtime.Time // the end of the last transmission
+	freeAt        vtime.Time     // the end of the last transmission
+	flight        vtime.Duration // in the cable and the FEC. A credit takes as long to come back
+	delay         vtime.Duration // flight, and the time in the switch or the adapter at the far end
+	sent          tally
 	byteTime      ByteTime
 	peer          PortID
-	peerNode      uint16
 	lid           wire.LID
 	queued        uint16 // a bit for each lane that holds packets
 	offered       uint8  // a bit for each lane on which the endpoint has more
 	waiting       uint8  // a bit for each lane whose first packet could not go when the port was free
 	onlyLane      uint8  // the bit of the only data lane used so far; all bits once the port arbitrates
 	lmc           uint8
-	peerNum       wire.PortNum
 	toSwitch      bool
-	gated         bool  // packets must pass the gate: see passGate
-	knownPasses   uint8 // packets still to come that are known to pass, and skip the gate
-	wakeScheduled bool  // an event at freeAt will send the next packet
-	stalled       bool  // the port is free, and all that waits lacks credit
+	gated         bool         // packets must pass the gate: see passGate
+	knownPasses   uint8        // packets still to come that are known to pass, and skip the gate
+	wakeScheduled bool         // an event at freeAt will send the next packet
+	stalled       bool         // the port is free, and all that waits lacks credit
+	lifetime      wire.Timeout // a copy from its policy
 
-	sent, received traffic
+	firstLane lane // VL0, which most runs use alone
+	firstHead headWait
+	// stalledFor is the time spent waiting for credits since the link has had this rate, less the start of a stall that goes on.
+	stalledFor vtime.Duration
+	_          [8]byte
+}
+
+// inlet is a port's receiver. It is apart from the peer's channel, since another thread may play that.
+type inlet struct {
+	received   tally
+	byteTime   ByteTime
+	node       uint16
+	num        wire.PortNum
+	portsAbove uint8 // those of its node with higher numbers
 }
 
 // answersTo ignores the low bits of a LID, which only choose among the paths to a port.
 func (c *channel) answersTo(lid wire.LID) bool { return (lid^c.lid)>>(c.lmc&wire.MaxLMC) == 0 }
 
-type traffic struct{ packets, words uint64 }
-
-func (t *traffic) count(bytes uint16) {
-	t.packets++
-	t.words += uint64(bytes / 4) // as PktLen does, this leaves out the VCRC
-}
-
 // submit transmits a packet now if nothing is in its way, and queues it otherwise.
 func (n *Network) submit(out PortID, id packetID) {
 	c, t := &n.channels[out], &n.packets.transits[id]
-	if c.queued == 0 && c.onlyLane == 1<<t.lane && !c.wakeScheduled && c.freeAt <= n.engine.Now() && n.hasRoom(out, t) {
-		n.transmit(out, id)
+	if c.queued == 0 && c.onlyLane == 1<<(t.lane%16) && !c.wakeScheduled && c.freeAt <= n.engine.Now() && n.laneOf(c, out, t.lane).hasRoom(t) {
+		n.transmit(out, c, id, t)
 		return
 	}
 	if c.gated && n.discardsAtOnce(out) {
 		n.discardBuffered(out, id, fabric.PortNotActive)
 		return
 	}
+	l := n.laneOf(c, out, t.lane)
 	if t.lane == managementLane {
-		l := n.lane(out, t.lane)
 		if l.credits <= 0 {
 			n.discard(out, id, fabric.VL15Full)
 			return
 		}
 		l.credits--
 	}
-	n.enqueue(out, id)
-	n.wake(out)
-}
-
-func (n *Network) hasRoom(out PortID, t *transit) bool {
-	return t.lane == managementLane || n.lane(out, t.lane).credits >= blocks(t.bytes)
+	n.enqueue(out, c, l, id)
+	if !c.wakeScheduled {
+		n.wake(out)
+	}
 }
 
 // wake has a port send its next packet: now if it is free, and else as soon as it is.
@@ -102,10 +108,10 @@ func (n *Network) sendNext(out PortID) {
 		id = n.arbitrate(out, lanes)
 	} else if lanes != 0 {
 		c.onlyLane = lanes
-		id = n.nextOnLane(out, uint8(bits.TrailingZeros8(lanes)))
+		id = n.nextOnLane(out, c, uint8(bits.TrailingZeros8(lanes)))
 	}
 	if stalled := id == 0 && c.queued != 0; stalled != c.stalled {
-		n.noteStall(out, stalled)
+		c.noteStall(stalled, n.engine.Now())
 	}
 	if id == 0 {
 		return
@@ -113,33 +119,38 @@ func (n *Network) sendNext(out PortID) {
 	if m := n.marker(out); m != nil {
 		n.mark(m, out, id)
 	}
-	if c.lid != 0 && n.buses != nil {
+	if n.buses != nil && c.lid != 0 {
 		n.transmitFromMemory(out, id)
 	} else {
-		n.transmit(out, id)
+		n.transmit(out, c, id, &n.packets.transits[id])
 	}
-	if (c.queued != 0 || c.offered != 0) && !c.wakeScheduled {
+	if c.queued|uint16(c.offered) != 0 && !c.wakeScheduled {
 		c.wakeScheduled = true
 		n.engine.Schedule(c.freeAt, n.onFree, pack(out, 0))
 	}
 }
 
 // nextOnLane returns a packet that has the credits to go, or none.
-func (n *Network) nextOnLane(out PortID, vl uint8) packetID {
-	c := &n.channels[out]
-	l := n.lane(out, vl)
-	if l.first != 0 {
-		if n.hasRoom(out, &n.packets.transits[l.first]) {
-			return n.dequeue(c, l)
-		}
-		n.noteStarved(out, vl)
-		if c.waiting&(1<<vl) == 0 {
-			n.startWaiting(out, vl)
-		}
-		return 0
+func (n *Network) nextOnLane(out PortID, c *channel, vl uint8) packetID {
+	l := n.laneOf(c, out, vl)
+	switch {
+	case l.first == 0:
+		return n.pull(out, c, vl)
+	case l.hasRoom(&n.packets.transits[l.first]):
+		return n.dequeue(c, l)
 	}
+	n.noteStarved(out, vl)
+	if c.waiting&(1<<vl) == 0 {
+		n.startWaiting(out, vl)
+	}
+	return 0
+}
+
+// pull is nextOnLane for an empty lane. It asks the port's endpoint.
+func (n *Network) pull(out PortID, c *channel, vl uint8) packetID {
 	id := n.packets.take()
-	filled, more := n.endpoints[out].Pull(wire.VL(vl), n.packets.body(id))
+	p := n.packets.body(id)
+	filled, more := n.endpoints[out].Pull(wire.VL(vl), p)
 	if !more || !filled {
 		c.offered &^= 1 << vl
 	}
@@ -147,9 +158,9 @@ func (n *Network) nextOnLane(out PortID, vl uint8) packetID {
 		n.packets.release(id)
 		return 0
 	}
-	n.launch(out, id, vl)
-	if !n.hasRoom(out, &n.packets.transits[id]) {
-		n.enqueue(out, id)
+	t, l := n.launch(out, id, p, vl), n.laneOf(c, out, vl)
+	if !l.hasRoom(t) {
+		n.enqueue(out, c, l, id)
 		n.startWaiting(out, vl)
 		return 0
 	}
@@ -157,13 +168,12 @@ func (n *Network) nextOnLane(out PortID, vl uint8) packetID {
 }
 
 // transmit puts a packet on the wire of a free port that has the credits for it.
-func (n *Network) transmit(out PortID, id packetID) {
-	c, t := &n.channels[out], &n.packets.transits[id]
+func (n *Network) transmit(out PortID, c *channel, id packetID, t *transit) {
 	if t.marks&corrupt != 0 && n.failsCRC(out, id) {
 		return
 	}
-	now, bytes := n.engine.Now(), t.bytes
-	c.freeAt = now + vtime.Time(c.byteTime.Of(int(bytes)))
+	bytes := t.bytes
+	c.freeAt = n.engine.Now() + vtime.Time(c.byteTime.Of(int(bytes)))
 	if t.holding != noPort {
 		n.returnCredits(t, c.freeAt)
 	} else if c.answersTo(t.dlid) && c.lid != 0 {
@@ -172,15 +182,15 @@ func (n *Network) transmit(out PortID, id packetID) {
 		return
 	}
 	if t.lane != managementLane {
-		n.lane(out, t.lane).credits -= blocks(bytes)
+		n.laneOf(c, out, t.lane).credits -= blocks(bytes)
 	} else {
 		n.discountSMP(out, bytes)
 	}
 	t.holding, t.heldLane = out, t.lane
-	delay := n.delays[out].flight + n.delays[out].receiver
+	delay := c.delay
 	switch {
-	case !c.gated && t.marks == 0:
-	case c.knownPasses > 0 && t.marks == 0:
+	case !c.gated && t.marks&gateMarks == 0:
+	case c.knownPasses > 0 && t.marks&gateMarks == 0:
 		c.knownPasses--
 	default:
 		late, crosses := n.passGate(out, id)
@@ -189,11 +199,16 @@ func (n *Network) transmit(out PortID, id packetID) {
 		}
 		delay += late
 	}
-	c.sent.count(bytes)
-	if c.toSwitch {
-		n.engine.Schedule(now+vtime.Time(delay), n.onHead, pack(c.peer, id))
-	} else {
+	if c.sent.count(bytes) {
+		c.sent.carry(&n.ports[out].sent)
+	}
+	switch {
+	case !c.toSwitch:
 		n.engine.Schedule(c.freeAt+vtime.Time(delay), n.onArrival, pack(c.peer, id))
+	case n.isAbroad(c.peer):
+		n.mailHead(n.engine.Now()+vtime.Time(delay), c.peer, id)
+	default:
+		n.engine.Schedule(n.engine.Now()+vtime.Time(delay), n.onHead, pack(c.peer, id))
 	}
 }
 
@@ -209,9 +224,8 @@ func (n *Network) takeIn(arg engine.Arg) {
 	at, id := unpack(arg)
 	t := &n.packets.transits[id]
 	if t.holding != noPort {
-		if c := &n.channels[t.holding]; !c.toSwitch {
-			c.received.count(t.bytes)
-			t.input = c.peerNum
+		if in := &n.inlets[at]; in.num != 0 { // a switch has counted it at the port that it came in by
+			n.receive(at, in, t)
 		}
 		n.returnCredits(t, n.engine.Now())
 	}
@@ -224,8 +238,16 @@ func (n *Network) takeIn(arg engine.Arg) {
 		return
 	}
 	p, in := n.packets.body(id), t.input
-	n.report(fabric.Delivered, at, p, 0)
+	n.report(fabric.Delivered, at, p)
 	n.endpoints[at].Receive(in, p)
 	n.packets.release(id)
 	n.ended++
+}
+
+// receive notes that a packet has come in by a port.
+func (n *Network) receive(at PortID, in *inlet, t *transit) {
+	t.input = in.num
+	if in.received.count(t.bytes) {
+		in.received.carry(&n.ports[at].received)
+	}
 }

@@ -11,7 +11,7 @@ import (
 type choice struct {
 	network  *Network
 	channels []channel // the switch's, by port number
-	lanes    []lane    // likewise, on the packet's lane
+	lane     uint8     // the packet's, unless ports differ in their maps
 	port0    PortID
 	id       packetID
 	static   wire.PortNum
@@ -22,7 +22,7 @@ func (c *choice) offer(s *selector, id packetID, ports []wire.PortNum, static wi
 	n := c.network
 	c.port0, c.id, c.ports, c.static = s.port0, id, ports, static
 	c.channels = n.channels[s.port0:]
-	c.lanes = n.lanes[int(n.packets.transits[id].lane)*len(n.channels)+int(s.port0):]
+	c.lane = n.packets.transits[id].lane
 }
 
 func (c *choice) Now() vtime.Time       { return c.network.engine.Now() }
@@ -37,11 +37,11 @@ func (c *choice) Flow() uint64 {
 }
 
 func (c *choice) Queued(port wire.PortNum) int {
-	if n := c.network; n.remaps {
-		out := c.port0 + PortID(port)
-		return int(n.lane(out, uint8(n.Lane(out, c.Packet().SL))).depth)
+	n, out, vl := c.network, c.port0+PortID(port), c.lane
+	if n.remaps {
+		vl = uint8(n.Lane(out, c.Packet().SL))
 	}
-	return int(c.lanes[port].depth)
+	return int(n.laneOf(&c.channels[port], out, vl).depth)
 }
 
 func (c *choice) Wait(port wire.PortNum) vtime.Duration {

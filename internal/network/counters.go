@@ -9,16 +9,38 @@ import (
 // errorCounts is the packets that were lost at a port, by cause.
 type errorCounts [fabric.Outage + 1]uint64
 
+// traffic is what has passed a port in one direction.
+type traffic struct{ packets, words uint64 }
+
+// tally is the latest part of some traffic, in half the space.
+type tally struct{ packets, words uint32 }
+
+// count reports whether the tally must now be carried.
+func (t *tally) count(bytes uint16) (full bool) {
+	t.packets++
+	t.words += uint32(bytes / 4) // as PktLen does, this leaves out the VCRC
+	return t.words >= 1<<31
+}
+
+func (t *tally) carry(to *traffic) { *to, *t = to.plus(*t), tally{} }
+
+func (t traffic) plus(latest tally) traffic {
+	return traffic{t.packets + uint64(latest.packets), t.words + uint64(latest.words)}
+}
+
+func (n *Network) sent(id PortID) traffic { return n.ports[id].sent.plus(n.channels[id].sent) }
+
 // Counters reads a port's counters.
 func (n *Network) Counters(id PortID) fabric.Counters {
-	p, out, in := &n.ports[id], &n.channels[id], n.inflow(id)
+	p, lost := &n.ports[id], n.lostTowards(id)
+	out, in := n.sent(id), p.received.plus(n.inlets[id].received)
 	c := fabric.Counters{
 		SymbolErrorCounter: p.bitErrors.received, LinkRetries: p.bitErrors.retries,
 		LinkDowned: p.downed, PKeyViolations: p.errors[fabric.BadPKey], PortXmitWait: n.xmitWait(id),
 		PortXmitDiscards: p.errors[fabric.Injected] + p.errors[fabric.PortNotActive] + p.errors[fabric.Expired] + p.errors[fabric.Outage],
-		PortRcvErrors:    in.lost + p.badCRCs, PortRcvRemotePhysicalErrors: in.lost + p.markedBad,
+		PortRcvErrors:    lost + p.badCRCs, PortRcvRemotePhysicalErrors: lost + p.markedBad,
 		PortRcvSwitchRelayErrors: p.errors[fabric.NoRoute], VL15Dropped: p.errors[fabric.VL15Full],
-		PortXmitPkts: out.sent.packets, PortXmitData: out.sent.words,
+		PortXmitPkts: out.packets, PortXmitData: out.words,
 		PortRcvPkts: in.packets, PortRcvData: in.words,
 	}
 	if p.topo != nil && p.topo.Node.Type == wire.Switch {
@@ -30,11 +52,11 @@ func (n *Network) Counters(id PortID) fabric.Counters {
 }
 
 func (n *Network) stalledAtThisRate(id PortID) vtime.Duration {
-	p := &n.ports[id]
-	if n.channels[id].stalled {
-		return p.stalled + n.engine.Now().Sub(p.stalledAt)
+	c := &n.channels[id]
+	if c.stalled {
+		return c.stalledFor + vtime.Duration(n.engine.Now())
 	}
-	return p.stalled
+	return c.stalledFor
 }
 
 func (n *Network) xmitWait(id PortID) uint64 {
@@ -46,32 +68,23 @@ func (n *Network) xmitWait(id PortID) uint64 {
 	return p.waited + uint64(stalled/out.byteTime.Of(int(p.rate.Width)))
 }
 
-// Lost returns how many packets were lost at a port for one cause.
-func (n *Network) Lost(id PortID, cause fabric.Cause) uint64 { return n.ports[id].errors[cause] }
-
-// Disturbed returns how many packets error profiles have corrupted, duplicated or held back, once for each link.
-func (n *Network) Disturbed() uint64 { return n.disturbed }
-
-// Drops returns how many packets were lost, anywhere and for any cause.
-func (n *Network) Drops() uint64 { return n.dropped }
-
 // Hops returns how many times a packet was put on a link, even to be lost there.
 func (n *Network) Hops() uint64 {
 	hops := n.lostHops
 	for id := range n.channels {
-		hops += n.channels[id].sent.packets
+		hops += n.sent(PortID(id)).packets
 	}
 	return hops
 }
 
 // InFlight returns how many packets are on links or in queues.
-func (n *Network) InFlight() int { return n.packets.used }
+func (n *Network) InFlight() int { return int(n.launched - n.ended) }
 
 // Landing returns a test of whether all packets that are in flight now have been delivered or lost.
 // A later call adds the packets of its time to what this test waits for.
 func (n *Network) Landing() (landed func() bool) {
 	if n.landing == nil {
-		n.Observe(fabric.Delivered|fabric.Dropped, func(e fabric.Event) { delete(n.landing, e.Packet) })
+		n.Observe(fabric.Delivered, func(e fabric.Event) { delete(n.landing, e.Packet) })
 	}
 	pool := &n.packets
 	free := make([]bool, len(pool.transits))

@@ -17,7 +17,7 @@ const (
 // so that a sending port has only one thing to check. It exceeds any buffer.
 const withheld = 1 << 28
 
-func blocks(bytes uint16) int32 { return (int32(bytes) + blockBytes - 1) / blockBytes }
+func blocks(bytes uint16) int32 { return int32((uint32(bytes) + blockBytes - 1) / blockBytes) }
 
 // bufferBlocks returns the credits that a port has on each data lane while its peer's buffer is empty.
 func (n *Network) bufferBlocks(id PortID) int32 {
@@ -48,9 +48,13 @@ func (n *Network) returnCredits(t *transit, at vtime.Time) {
 	if t.heldLane == managementLane {
 		return
 	}
+	if n.isAbroad(from) {
+		n.mailCredit(at, credit{from, t.heldLane, blocks(t.bytes)})
+		return
+	}
 	c := &n.channels[from]
-	l := n.lane(from, t.heldLane)
-	due := at + vtime.Time(n.delays[from].flight)
+	l := n.laneOf(c, from, t.heldLane)
+	due := at + vtime.Time(c.flight)
 	spare := int(l.credits) - maxBlocks
 	leastBytes := spare * wirefmt.BaseHeaders // the smallest packet is only its headers, and takes one credit
 	if spare > 0 && !n.creditEvents && c.byteTime.outlasts(leastBytes, due.Sub(n.engine.Now())) {
@@ -77,21 +81,23 @@ func creditOf(arg engine.Arg) credit {
 
 // creditArrives takes all of a port's credits of this instant, so that its arbiter chooses among their lanes.
 func (n *Network) creditArrives(arg engine.Arg) {
-	to := PortID(arg.Place())
-	for more := true; more; arg, more = n.engine.TakeTied(n.onCredit, engine.Place(to)) {
-		c := creditOf(arg)
-		n.lane(to, c.lane).credits += c.blocks
+	back := creditOf(arg)
+	c := &n.channels[back.to]
+	n.laneOf(c, back.to, back.lane).credits += back.blocks
+	for n.engine.NextIsTied(n.onCredit, arg.Place()) {
+		more := creditOf(n.engine.TakeTied())
+		n.lane(more.to, more.lane).credits += more.blocks
 	}
-	if n.channels[to].stalled {
-		n.wake(to)
+	if c.stalled {
+		n.wake(back.to)
 	}
 }
 
-func (n *Network) noteStall(id PortID, stalled bool) {
-	n.channels[id].stalled = stalled
-	if p := &n.ports[id]; stalled {
-		p.stalledAt = n.engine.Now()
+func (c *channel) noteStall(stalled bool, now vtime.Time) {
+	c.stalled = stalled
+	if stalled {
+		c.stalledFor -= vtime.Duration(now)
 	} else {
-		p.stalled += n.engine.Now().Sub(p.stalledAt)
+		c.stalledFor += vtime.Duration(now)
 	}
 }

@@ -75,13 +75,11 @@ func (n *Network) waiters() (all []waiter) {
 		}
 	}
 	for i, w := range all {
-		for queue := n.lane(w.port, w.vl).first; queue != 0; queue = n.packets.transits[queue].nextQueue {
-			for id := queue; id != 0; id = n.packets.transits[id].next {
-				t := &n.packets.transits[id]
-				if sender, waits := number[laneID{t.holding, t.heldLane}]; waits {
-					all[i].holds = append(all[i].holds, hold{sender, blocks(t.bytes)})
-					all[sender].spare -= blocks(t.bytes)
-				}
+		for id := range n.packetsOn(n.lane(w.port, w.vl)) {
+			t := &n.packets.transits[id]
+			if sender, waits := number[laneID{t.holding, t.heldLane}]; waits {
+				all[i].holds = append(all[i].holds, hold{sender, blocks(t.bytes)})
+				all[sender].spare -= blocks(t.bytes)
 			}
 		}
 	}

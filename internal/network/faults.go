@@ -84,8 +84,9 @@ func (n *Network) SetProfile(id PortID, layer int, profile errprofile.Profile) e
 	*f = fault{layer: layer, judge: judge, random: f.random, drawsAhead: ignoresPackets(profile)}
 	if profile != nil {
 		f.awaits = aimOf(profile)
-		if aim := (Aim{layer, f.awaits}); !n.aims[aim] {
-			n.aims[aim] = false
+		n.mayDuplicate = n.mayDuplicate || !f.drawsAhead
+		if aim := (Aim{layer, f.awaits}); !n.mishaps.aims[aim] {
+			n.mishaps.aims[aim] = false
 		}
 	}
 	return nil
@@ -130,10 +131,26 @@ func aimOf(profile errprofile.Profile) (kinds errprofile.Kind) {
 	return errprofile.All
 }
 
+// RunsOwnCode reports whether a profile calls code of the scenario's, which might share state among ports.
+func RunsOwnCode(profile errprofile.Profile) bool {
+	switch p := profile.(type) {
+	case nil, errprofile.Verdict, errprofile.Drop, errprofile.GilbertElliott, errprofile.Nth, errprofile.EveryNth, errprofile.BitErrors, errprofile.RawBitErrors:
+		return false
+	case wrapper:
+		inner, _ := p.Wrapped()
+		return p.HasOwnCode() || RunsOwnCode(inner)
+	case errprofile.Any:
+		return slices.ContainsFunc(p, RunsOwnCode)
+	}
+	return true
+}
+
 // wrapper is a profile from Only, Window, Where or Instead.
 type wrapper interface {
 	// Wrapped returns the profile inside, and the kinds of packet that may reach it.
 	Wrapped() (errprofile.Profile, errprofile.Kind)
+	// HasOwnCode reports whether it calls a function of the scenario's.
+	HasOwnCode() bool
 }
 
 // Aim stands for the profiles of one layer, on any ports, that aim at the same kinds of packet.
@@ -145,7 +162,7 @@ type Aim struct {
 // IdleAims returns those whose profiles have never been shown a packet of their kinds.
 func (n *Network) IdleAims() []Aim {
 	var idle []Aim
-	for aim, met := range n.aims {
+	for aim, met := range n.mishaps.aims {
 		if !met {
 			idle = append(idle, aim)
 		}
@@ -172,7 +189,8 @@ func (n *Network) askProfiles(p *port, c *channel, body *wire.Packet) errprofile
 				n.onVerdict(p.topo, body, f.layer, own)
 			}
 			if view.Kind&f.awaits != 0 {
-				n.aims[Aim{f.layer, f.awaits}], f.awaits = true, 0
+				n.mishaps.metAims.Add(n.engine, Aim{f.layer, f.awaits})
+				f.awaits = 0
 			}
 		}
 	}

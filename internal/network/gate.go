@@ -55,7 +55,7 @@ func (n *Network) passGate(out PortID, id packetID) (late vtime.Duration, crosse
 	if t.marks&copied == 0 && len(p.faults) > 0 {
 		verdict = n.askProfiles(p, c, body)
 	}
-	if verdict == errprofile.Pass && t.marks == 0 && p.delayedUntil == 0 {
+	if verdict == errprofile.Pass && t.marks&gateMarks == 0 && p.delayedUntil == 0 {
 		return 0, true
 	}
 	t.marks &^= copied
@@ -65,7 +65,7 @@ func (n *Network) passGate(out PortID, id packetID) (late vtime.Duration, crosse
 		return 0, n.loseOnWire(out, id, fabric.Injected)
 	}
 	if _, harm := verdict.Retries(); harm != errprofile.Pass {
-		n.disturbed++
+		n.mishaps.disturbances.Add(n.engine, struct{}{})
 	}
 	retrying := n.retry(out, verdict) // first, so that a copy waits for it
 	if verdict&errprofile.Duplicate != 0 {
@@ -83,7 +83,7 @@ func (n *Network) passGate(out PortID, id packetID) (late vtime.Duration, crosse
 
 func (n *Network) loseOnWire(out PortID, id packetID, cause fabric.Cause) (crosses bool) {
 	n.countUnsent(out, id)
-	n.returnCredits(&n.packets.transits[id], n.channels[out].freeAt+vtime.Time(n.delays[out].flight))
+	n.returnCredits(&n.packets.transits[id], n.channels[out].freeAt.Add(n.channels[out].flight))
 	n.discard(out, id, cause)
 	return false
 }
@@ -102,7 +102,7 @@ func (n *Network) duplicate(out PortID, original packetID) {
 	n.launched++
 	n.enqueueFirst(out, id)
 	n.wake(out)
-	n.report(fabric.Duplicated, out, body, 0)
+	n.report(fabric.Duplicated, out, body)
 }
 
 // arrivalDelay returns how late the packet that is leaving will arrive. Packets that
@@ -136,7 +136,7 @@ func (n *Network) markCorrupt(out PortID, id packetID, verdict errprofile.Verdic
 		receiver.markedBad++
 	}
 	t.marks |= corrupt
-	n.checkedAt[id] = c.freeAt.Add(n.delays[out].flight + late)
+	n.checkedAt[id] = c.freeAt.Add(c.flight + late)
 }
 
 // failsCRC discards a corrupt packet if its tail has come in before a switch's port could start on it.

@@ -37,7 +37,10 @@ func (m *portMask) add(port wire.PortNum)      { m[port/64] |= 1 << (port % 64) 
 // With sendNotices, one that has no port left for a LID tells its neighbours.
 func (n *Network) UseGroups(t *topo.Topology, policy forward.Policy, sendNotices bool) error {
 	n.selectors, n.sendsNotices = make([]selector, len(t.Nodes)), sendNotices
-	_, n.picksForAll = policy.(forward.FlowPolicy)
+	n.choosesFor = sprayable
+	if _, keepsOrder := policy.(forward.FlowPolicy); keepsOrder {
+		n.choosesFor |= data
+	}
 	n.choice.network = n
 	for _, sw := range t.Nodes {
 		if sw.Type != wire.Switch {
@@ -165,8 +168,7 @@ func (n *Network) pick(node int, id packetID, input, static wire.PortNum) wire.P
 	case len(ports) == 1:
 		return ports[0]
 	}
-	p := n.packets.body(id)
-	if p.MayReorder() || n.picksForAll && !p.IsMAD() {
+	if t.marks&n.choosesFor != 0 {
 		n.choice.offer(s, id, ports, static)
 		return s.choose(&n.choice)
 	}

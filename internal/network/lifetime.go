@@ -23,10 +23,11 @@ type headWait struct {
 
 const stalledLifetimes = 8
 
-func (p *port) headOf(vl uint8) *headWait {
+func (n *Network) headOf(id PortID, vl uint8) *headWait {
 	if vl == 0 {
-		return &p.firstHead
+		return &n.channels[id].firstHead
 	}
+	p := &n.ports[id]
 	if p.heads == nil {
 		p.heads = new([wire.DataVLs]headWait)
 	}
@@ -35,18 +36,26 @@ func (p *port) headOf(vl uint8) *headWait {
 
 // startWaiting notes that a lane's first packet could not leave a free port.
 func (n *Network) startWaiting(out PortID, vl uint8) {
-	p, now := &n.ports[out], n.engine.Now()
-	h := p.headOf(vl)
+	c, h, now := &n.channels[out], n.headOf(out, vl), n.engine.Now()
 	if h.vlStalled {
 		for n.lane(out, vl).first != 0 {
 			n.discardHead(out, vl)
 		}
 		return
 	}
-	n.channels[out].waiting |= 1 << vl
+	c.waiting |= 1 << vl
 	h.since, h.expiryScheduled = now, false
-	if lifetime := p.policy.Lifetime; lifetime < fabric.NoLifetime {
-		n.watchdog.Set(min(n.watchdog.Deadline(), now.Add(lifetime.Duration())))
+	if c.lifetime < fabric.NoLifetime {
+		n.watch(now.Add(c.lifetime.Duration()))
+	}
+}
+
+// watch has the watchdog look by some time. A part leaves that to Gather: no lifetime is as short as a window.
+func (n *Network) watch(by vtime.Time) {
+	if n.part != nil {
+		n.watchBy = min(n.watchBy, by)
+	} else if by < n.watchdog.Deadline() {
+		n.watchdog.Set(by)
 	}
 }
 
@@ -62,7 +71,7 @@ func (n *Network) scheduleAllExpiries() {
 func (n *Network) scheduleExpiries(out PortID) {
 	for lanes := n.channels[out].waiting; lanes != 0; lanes &= lanes - 1 {
 		p, vl := &n.ports[out], uint8(bits.TrailingZeros8(lanes))
-		if h := p.headOf(vl); !h.expiryScheduled && p.policy.Lifetime < fabric.NoLifetime {
+		if h := n.headOf(out, vl); !h.expiryScheduled && p.policy.Lifetime < fabric.NoLifetime {
 			h.expiryScheduled = true
 			n.engine.Schedule(max(h.since.Add(p.policy.Lifetime.Duration()), n.engine.Now()), n.onExpiry, pack(out, packetID(vl)))
 		}
@@ -72,7 +81,7 @@ func (n *Network) scheduleExpiries(out PortID) {
 // rescheduleExpiries applies a new lifetime to the packets that wait already.
 func (n *Network) rescheduleExpiries(out PortID) {
 	for vl := range uint8(wire.DataVLs) {
-		n.ports[out].headOf(vl).expiryScheduled = false
+		n.headOf(out, vl).expiryScheduled = false
 	}
 	n.scheduleExpiries(out)
 }
@@ -81,7 +90,7 @@ func (n *Network) rescheduleExpiries(out PortID) {
 func (n *Network) lifetimeEnds(arg engine.Arg) {
 	out, lane := unpack(arg)
 	p, vl, now := &n.ports[out], uint8(lane), n.engine.Now()
-	h, lifetime := p.headOf(vl), p.policy.Lifetime
+	h, lifetime := n.headOf(out, vl), p.policy.Lifetime
 	if n.channels[out].waiting&(1<<vl) == 0 || lifetime >= fabric.NoLifetime || now < h.since.Add(lifetime.Duration()) {
 		return
 	}
@@ -106,7 +115,7 @@ func (n *Network) discardHead(out PortID, vl uint8) {
 
 func (n *Network) laneReopens(arg engine.Arg) {
 	out, vl := unpack(arg)
-	n.ports[out].headOf(uint8(vl)).vlStalled = false
+	n.headOf(out, uint8(vl)).vlStalled = false
 	n.lane(out, uint8(vl)).credits += withheld
 	n.wake(out)
 }
@@ -115,7 +124,7 @@ func (n *Network) laneReopens(arg engine.Arg) {
 func (n *Network) endExpiring(out PortID, vl uint8) {
 	if p := &n.ports[out]; p.expiring&(1<<vl) != 0 {
 		p.expiring &^= 1 << vl
-		p.headOf(vl).expired = 0
+		n.headOf(out, vl).expired = 0
 		n.updateGate(out)
 	}
 }
@@ -126,14 +135,14 @@ func (n *Network) Stalls(atLeast vtime.Duration) []string {
 	for id := range n.channels {
 		for lanes := n.channels[id].waiting; lanes != 0; lanes &= lanes - 1 {
 			p, vl := &n.ports[id], uint8(bits.TrailingZeros8(lanes))
-			since := p.headOf(vl).since
+			since := n.headOf(PortID(id), vl).since
 			if n.engine.Now().Sub(since) < atLeast {
 				continue
 			}
 			what := fmt.Sprintf("credits from %v", p.topo.Peer)
 			if p.policy.served&(1<<vl) == 0 {
 				what = "a weight in its arbitration tables"
-			} else if n.hasRoom(PortID(id), &n.packets.transits[n.lane(PortID(id), vl).first]) {
+			} else if l := n.lane(PortID(id), vl); l.hasRoom(&n.packets.transits[l.first]) {
 				what = "its turn in arbitration"
 			}
 			stalls = append(stalls, fmt.Sprintf("%v waits for %s on VL%d since %v", p.topo, what, vl, since))

@@ -16,7 +16,7 @@ type Marking struct {
 	LeastBytes         int     // a shorter packet is not marked
 	// RootsOnly spares the packets that were waiting when the lane last lacked credits. They are victims of congestion further on.
 	RootsOnly bool
-	OnMark    func(*wire.Packet) // may be nil
+	OnMark    func(vtime.Time, *wire.Packet) // may be nil
 }
 
 func (m *Marking) chance(depth int) float64 {
@@ -103,7 +103,7 @@ func (n *Network) mark(m *marker, out PortID, id packetID) {
 	m.marked++
 	n.engine.Record(uint64(out)<<32, uint64(p.SLID)<<48|uint64(p.SrcQP)<<24|uint64(p.PSN))
 	if m.OnMark != nil {
-		m.OnMark(p)
+		m.OnMark(n.engine.Now(), p)
 	}
 }
 
@@ -119,7 +119,7 @@ type lap struct {
 func (n *Network) creditsComeAtOnce(l *lap, out PortID, t *transit) bool {
 	// The next switch frees a packet's room once it has passed that on, perhaps behind another or by a narrower link.
 	const packetsAtPeer = 4
-	roundTrip := 2*n.delays[out].flight + n.delays[out].receiver
+	roundTrip := n.CreditRoundTrip(out)
 	allowed := roundTrip + roundTrip/8 + n.channels[out].byteTime.Of(packetsAtPeer*int(t.bytes))
 	now := n.engine.Now()
 	inTime := now.Sub(l.began) <= allowed

@@ -9,6 +9,7 @@
 // biterrors.go counts what bit errors do.
 // groups.go picks among a LID's ports, and notices.go tells neighbours of dead ends.
 // equipment.go takes each port's delays from its hardware, and bus.go is a host's PCIe bus.
+// parts.go and mail.go share the fabric among threads.
 package network
 
 import (
@@ -16,6 +17,7 @@ import (
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/base/queues"
 	"github.com/ibsim/ibsim/internal/engine"
 	"github.com/ibsim/ibsim/internal/hardware"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -61,64 +63,75 @@ const noPort PortID = 0
 
 // Network is a fabric in motion.
 type Network struct {
-	engine *engine.Engine
-	config Config
+	local
 
-	firstPort  []PortID  // of each node: its port 0
-	channels   []channel // by PortID: what every packet touches
-	lanes      []lane
-	delays     []delays   // by PortID
-	buses      []bus      // by PortID; nil if no host's bus has a limit
-	ports      []port     // by PortID: the rest
-	endpoints  []Endpoint // by PortID
-	prefetcher *prefetcher
-	tables     []table        // by node
-	crossbars  []crossbar     // by node
-	tied       []arrivingHead // scratch space for headsArrive
+	channels    []channel           // by PortID
+	inlets      []inlet             // by PortID
+	lanes       []lane              // those above VL0
+	buses       []bus               // by PortID; nil if no host's bus has a limit
+	ports       []port              // by PortID: the rest
+	endpoints   []Endpoint          // by PortID
+	firstPort   []PortID            // of each node: its port 0
+	tables      []table             // by node
+	tieBreakers []engine.TieBreaker // by node
+	selectors   []selector          // by node; nil under static forwarding
 
-	selectors    []selector // by node; nil under static forwarding
-	choice       choice
-	candidates   []wire.PortNum // scratch space for worthTaking
-	picksForAll  bool           // the choosers keep flows in order, so they are asked of all data packets
+	onCredit, onReopen, onNotice, onHead, onIntake, onArrival, onFree, onExpiry engine.Handler
+
+	choosesFor   marks // the packets that choosers are asked about
+	remaps       bool  // ports differ in their SL-to-VL maps, or drop an SL
 	sendsNotices bool
+	mayDuplicate bool // some error profile has been set that could copy a packet
+	creditEvents bool // for tests: return every credit by an event
+	observed     fabric.Happening
 
+	config   Config
 	marking  marking
 	queueing queueing
+	mishaps  *mishaps
+	watchdog *engine.Timer
+	division *division // nil if the run has one thread
+
+	prefetchHosts func([]Visit) queues.Prefetched
+	observers     []observer
+	landing       map[*wire.Packet]bool // the packets that Landing waits for
+	onVerdict     func(*topo.Port, *wire.Packet, int, errprofile.Verdict)
+}
+
+// local is what the data path changes besides its ports. Each part of a split run has its own.
+type local struct {
+	engine *engine.Engine
 
 	packets packetPool
 	// tails has the last packet of each virtual output queue, so that a lane finds
 	// the queue of an input at lane.tails + the input's number.
-	tails []packetID
-
-	observers []observer
-	landing   map[*wire.Packet]bool // the packets that Landing waits for
-	onVerdict func(*topo.Port, *wire.Packet, int, errprofile.Verdict)
-	onSpoil   func(*topo.Port)
-	observed  fabric.Happening
-	dropped   uint64
-	launched  uint64 // packets sent or copied
-	ended     uint64 // packets delivered or lost
-	disturbed uint64
-	lostHops  uint64 // crossings of packets that were lost on the wire
-
-	remaps    bool // ports differ in their SL-to-VL maps, or drop an SL
-	watchdog  *engine.Timer
+	tails     []packetID
 	checkedAt map[packetID]vtime.Time // when a corrupt packet's tail reaches the next port
-	aims      map[Aim]bool            // whether a packet of its kinds has come
 
-	creditEvents bool // for tests: return every credit by an event
+	launched  uint64     // packets sent or copied
+	ended     uint64     // packets delivered or lost
+	lostHops  uint64     // crossings of packets that were lost on the wire
+	lastEnd   vtime.Time // of a packet that is no SMP
+	usedLanes uint8      // a bit for each data VL on which any packet has had to wait
 
-	onCredit, onReopen, onNotice, onHead, onIntake, onArrival, onFree, onExpiry engine.Handler
+	owner   uint8   // the index of part
+	owners  []uint8 // those of the division; nil unless this is a part's Network
+	part    *engine.Part
+	mail    mail
+	watchBy vtime.Time // when this part needs the watchdog
+
+	tied       []arrivingHead // scratch space for headsArrive
+	candidates []wire.PortNum // scratch space for worthTaking
+	choice     choice
+	prefetcher prefetcher
 }
 
 // port is the part of a port's state that few packets touch.
 type port struct {
-	// What congestion touches comes first, within a cache line or two.
-	policy    *policy
-	stalledAt vtime.Time
-	stalled   vtime.Duration // the time spent waiting for credits, since the link has had this rate
-	firstHead headWait
-	heads     *[wire.DataVLs]headWait // the waits of lanes above VL0; nil until one is needed
+	policy *policy
+	heads  *[wire.DataVLs]headWait // the waits of lanes above VL0; nil until one is needed
+
+	sent, received traffic // but for the tallies of its channel and its inlet
 
 	topo      *topo.Port
 	hardware  *hardware.Profile
@@ -138,16 +151,17 @@ type port struct {
 	arbiter  arbiter
 	expiring uint8 // a bit for each lane that has discarded a packet for its age, and sent none since
 
-	inflowOffset inflow // what to add to the peer's counts, which may wrap, since either end had another cable
+	lostOffset uint64 // what to add to the peer's count of losses, which may wrap, since either end had another cable
 }
 
 // New returns the fabric just after power-on: cabled ports are in Init, and no switch has a route.
 // The topology and the QoS must be valid, and the delays at most a second.
 func New(clock *engine.Engine, t *topo.Topology, config Config) *Network {
-	n := &Network{engine: clock, config: config, tables: make([]table, len(t.Nodes)), tails: make([]packetID, 1)}
+	n := &Network{local: local{engine: clock}, config: config, tables: make([]table, len(t.Nodes))}
+	n.resetPackets()
+	n.watchMishaps()
 	n.registerEvents()
 	n.watchdog = clock.NewTimerAt(engine.Faults, n.scheduleAllExpiries) // first, so that the events which it schedules for now keep their order
-	n.checkedAt, n.aims = map[packetID]vtime.Time{}, map[Aim]bool{}
 
 	next := noPort + 1
 	for _, node := range t.Nodes {
@@ -156,10 +170,10 @@ func New(clock *engine.Engine, t *topo.Topology, config Config) *Network {
 		}
 		n.firstPort = append(n.firstPort, next)
 		next += PortID(len(node.Ports))
-		n.crossbars = append(n.crossbars, newCrossbar(clock, node, next-1))
+		n.tieBreakers = append(n.tieBreakers, tieBreakerOf(clock, node))
 	}
 	n.channels, n.ports, n.endpoints = make([]channel, next), make([]port, next), make([]Endpoint, next)
-	n.lanes, n.delays = make([]lane, next*(managementLane+1)), make([]delays, next)
+	n.lanes, n.inlets = make([]lane, next*managementLane), make([]inlet, next)
 	ports := t.Ports(func(p *topo.Port) bool { return p.Num > 0 || p.IsEndPort() })
 	for _, p := range ports {
 		n.equip(p)
@@ -197,6 +211,7 @@ func (n *Network) powerOn(p *topo.Port) {
 	id := n.ID(p)
 	c := &n.channels[id]
 	n.ports[id].topo, n.ports[id].rate, c.lid = p, p.Rate, p.LID
+	n.inlets[id] = inlet{node: uint16(p.Node.Index), num: p.Num, portsAbove: uint8(p.Node.NumPorts() - int(p.Num))}
 	switch {
 	case p.Num == 0:
 		n.SetState(id, wire.Active)
@@ -204,7 +219,7 @@ func (n *Network) powerOn(p *topo.Port) {
 		n.SetState(id, wire.Down)
 	default:
 		n.SetState(id, wire.Init)
-		c.byteTime = ByteTimeAt(p.Rate)
+		n.setByteTime(id, p.Rate)
 		n.connectToPeer(id)
 		n.fillCredits(id)
 	}
@@ -212,7 +227,7 @@ func (n *Network) powerOn(p *topo.Port) {
 
 func (n *Network) connectToPeer(id PortID) {
 	c, peer := &n.channels[id], n.ports[id].topo.Peer
-	c.peer, c.peerNum, c.peerNode = n.ID(peer), peer.Num, uint16(peer.Node.Index)
+	c.peer = n.ID(peer)
 	c.toSwitch = peer.Node.Type == wire.Switch
 	n.setDelays(id)
 }
@@ -253,7 +268,7 @@ func (n *Network) SetLMC(id PortID, lmc uint8) { n.channels[id].lmc = lmc }
 func (n *Network) Send(from PortID, p *wire.Packet) {
 	id := n.packets.take()
 	*n.packets.body(id) = *p
-	n.launch(from, id, uint8(n.Lane(from, p.SL)))
+	n.launch(from, id, p, uint8(n.Lane(from, p.SL)))
 	c := &n.channels[from]
 	switch {
 	case c.peer == noPort && n.ports[from].topo.Num == 0:

@@ -119,7 +119,7 @@ func (n *Network) sendNotice(from PortID, lids []wire.LID, deadEnd bool) {
 	if len(lids) == 0 || c.peer == noPort || !c.toSwitch || n.ports[from].state == wire.Down {
 		return
 	}
-	n.noticesAt(c.peer).coming[c.peerNum].Push(notice{lids, deadEnd, n.ports[c.peer].downed})
+	n.noticesAt(c.peer).coming[n.inlets[c.peer].num].Push(notice{lids, deadEnd, n.ports[c.peer].downed})
 	n.engine.Schedule(n.engine.Now().Add(n.Delay(from)), n.onNotice, pack(c.peer, 0))
 }
 

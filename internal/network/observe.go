@@ -21,13 +21,10 @@ func (n *Network) Observe(what fabric.Happening, fn func(fabric.Event)) {
 }
 
 // report tells the digest and the observers of a happening. The digest leaves out Sent, for which notify will do.
-func (n *Network) report(what fabric.Happening, at PortID, p *wire.Packet, cause fabric.Cause) {
-	n.record(what, at, p, cause)
-	if !p.IsSMP() {
-		n.queueing.until = n.engine.Now()
-	}
+func (n *Network) report(what fabric.Happening, at PortID, p *wire.Packet) {
+	n.record(what, at, p, 0)
 	if n.observed&what != 0 {
-		n.notify(what, at, p, cause)
+		n.notify(what, at, p, 0)
 	}
 }
 
@@ -42,6 +39,9 @@ func (n *Network) notify(what fabric.Happening, at PortID, p *wire.Packet, cause
 // record shows the digest a packet's headers. It leaves out a message's bytes, so that real
 // ones and a mere length give one digest. A MAD's bytes count where its way ends: here if it is lost, else at its target.
 func (n *Network) record(what fabric.Happening, at PortID, p *wire.Packet, cause fabric.Cause) {
+	if !p.IsSMP() {
+		n.lastEnd = n.engine.Now()
+	}
 	where := uint64(at)<<32 | uint64(p.Len)<<16 | uint64(what)<<8 | uint64(cause)
 	n.engine.Record(where,
 		uint64(p.SLID)<<48|uint64(p.DLID)<<32|uint64(p.PKey)<<16|uint64(p.Opcode)<<8|uint64(p.Syndrome),
@@ -68,20 +68,4 @@ func bit(set bool) uint64 {
 		return 1
 	}
 	return 0
-}
-
-// Drop counts a packet that an endpoint received and could not use.
-func (n *Network) Drop(at PortID, p *wire.Packet, cause fabric.Cause) {
-	n.dropped++
-	n.ports[at].errors[cause]++
-	n.report(fabric.Dropped, at, p, cause)
-}
-
-func (n *Network) discard(at PortID, id packetID, cause fabric.Cause) {
-	if (cause == fabric.Expired || cause == fabric.Outage) && n.packets.transits[id].lane != managementLane {
-		n.countUnsent(at, id)
-	}
-	n.Drop(at, n.packets.body(id), cause)
-	n.packets.release(id)
-	n.ended++
 }

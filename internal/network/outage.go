@@ -38,7 +38,7 @@ func (n *Network) TakeDown(ports ...PortID) {
 		switch h {
 		case n.onHead:
 			from := n.crossing(id)
-			return from, goingDown[from] && at > n.engine.Now().Add(n.delays[from].receiver)
+			return from, goingDown[from] && at > n.engine.Now().Add(n.channels[from].delay-n.channels[from].flight)
 		case n.onArrival:
 			from := n.packets.transits[id].holding
 			return from, goingDown[from] && !n.channels[from].toSwitch
@@ -101,10 +101,10 @@ func (n *Network) cancelEvents(picks func(at vtime.Time, h engine.Handler, port 
 func (n *Network) resetPort(id PortID) {
 	p, c := &n.ports[id], &n.channels[id]
 	if c.stalled {
-		n.noteStall(id, false)
+		c.noteStall(false, n.engine.Now())
 	}
 	c.onlyLane = 0 // which also keeps packets off the short way through submit
-	p.delayedUntil, p.firstHead, p.heads, p.expiring, p.arbiter = 0, headWait{}, nil, 0, arbiter{}
+	p.delayedUntil, c.firstHead, p.heads, p.expiring, p.arbiter = 0, headWait{}, nil, 0, arbiter{}
 	n.fillCredits(id)
 	for vl := range uint8(wire.DataVLs) {
 		if p.policy.served&(1<<vl) == 0 {
@@ -134,7 +134,7 @@ func (n *Network) discardsAtOnce(out PortID) bool {
 // PowerOff loses the packets inside a node whose links are down, and a switch's table.
 func (n *Network) PowerOff(node *topo.Node) {
 	n.cancelEvents(func(_ vtime.Time, h engine.Handler, port PortID, _ packetID) (PortID, bool) {
-		return port, (h == n.onHead || h == n.onArrival || h == n.onIntake) && n.ports[port].topo.Node == node
+		return port, n.bringsPacket(h) && n.ports[port].topo.Node == node
 	})
 	n.tables[node.Index] = table{}
 	if n.UsesGroups() {
@@ -168,7 +168,13 @@ func (n *Network) SetRate(id PortID, rate wire.Rate) {
 func (n *Network) setEndRate(id PortID, rate wire.Rate) {
 	p := &n.ports[id]
 	n.closeStallCount(id)
-	p.rate, n.channels[id].byteTime = rate, ByteTimeAt(rate)
+	p.rate = rate
+	n.setByteTime(id, rate)
+}
+
+func (n *Network) setByteTime(id PortID, rate wire.Rate) {
+	n.channels[id].byteTime = ByteTimeAt(rate)
+	n.inlets[id].byteTime = n.channels[id].byteTime
 }
 
 // TrainingTime returns how long a link takes to come up.

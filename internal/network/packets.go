@@ -23,14 +23,19 @@ type transit struct {
 	marks     marks
 }
 
-// marks are the rare things about a packet. With any, it must pass the gate.
+// marks are what a switch must know of a packet besides its header.
 type marks uint8
 
 const (
-	corrupt  marks = 1 << iota
-	copied         // a fault of this port has made it, so the port does not judge it again
-	unmapped       // its first port has no lane for it
-	routed         // it has waited for its bytes, and its event names the port that it leaves by
+	corrupt   marks = 1 << iota
+	copied          // a fault of this port has made it, so the port does not judge it again
+	unmapped        // its first port has no lane for it
+	routed          // it has waited for its bytes, and its event names the port that it leaves by
+	sprayable       // it may overtake others
+	data            // it is no MAD
+
+	// With any of these, it must pass the gate.
+	gateMarks = corrupt | copied | unmapped
 )
 
 // packetPool reuses packets. A pointer to a transit holds until the next take.
@@ -62,16 +67,22 @@ func (pool *packetPool) take() packetID {
 }
 
 // launch readies a packet whose body has been filled in, to leave a port on a lane.
-func (n *Network) launch(from PortID, id packetID, lane uint8) {
-	p := n.packets.body(id)
-	t := transit{dlid: p.DLID, bytes: uint16(p.Bytes()), lane: lane}
+func (n *Network) launch(from PortID, id packetID, p *wire.Packet, lane uint8) *transit {
+	t := &n.packets.transits[id]
+	*t = transit{dlid: p.DLID, bytes: uint16(p.Bytes()), lane: lane}
 	if p.IsSMP() {
 		t.lane = managementLane
 	} else if n.remaps && n.ports[from].policy.SLToVL[p.SL%16] == wire.VL15 {
 		t.marks = unmapped
 	}
-	n.packets.transits[id] = t
+	if !p.IsMAD() {
+		t.marks |= data
+	}
+	if p.MayReorder() {
+		t.marks |= sprayable
+	}
 	n.launched++
+	return t
 }
 
 func (pool *packetPool) release(id packetID) {

@@ -82,7 +82,7 @@ func (n *Network) setPolicy(id PortID, next *policy) {
 	for vl := range uint8(wire.DataVLs) {
 		n.lane(id, vl).credits += withheld * (int32(next.served>>vl&1) - int32(served>>vl&1))
 	}
-	p.policy, p.arbiter = next, arbiter{}
+	p.policy, p.arbiter, n.channels[id].lifetime = next, arbiter{}, next.Lifetime
 	n.remaps = n.remaps || next.lanes != wire.DataVLs || next.SLToVL != n.config.QoS.SLToVL || slices.Contains(next.SLToVL[:], wire.VL15)
 }
 

@@ -13,9 +13,8 @@ import (
 
 // queueing is what it takes, besides the lanes, to say what has waited at each port. It leaves out VL15.
 type queueing struct {
-	from, until vtime.Time // of the first post, and of the last packet that has ended
-	usedLanes   uint8      // a bit for each data VL on which any packet has had to wait
-	offsets     []queueOffset
+	from    vtime.Time // of the first post
+	offsets []queueOffset
 }
 
 // queueOffset turns a port's counters into its totals since the first post.
@@ -71,19 +70,20 @@ func (n *Network) countUnsent(out PortID, id packetID) {
 func (n *Network) closeStallCount(id PortID) {
 	p := &n.ports[id]
 	n.queueOffset(id).stalled += n.stalledAtThisRate(id)
-	p.waited, p.stalled, p.stalledAt = n.xmitWait(id), 0, n.engine.Now()
+	p.waited = n.xmitWait(id)
+	n.channels[id].stalledFor -= n.stalledAtThisRate(id)
 }
 
 // RestartQueueTotals forgets what has waited so far. It is called at the first post.
 func (n *Network) RestartQueueTotals() {
 	now := n.engine.Now()
-	n.queueing.from, n.queueing.until = now, now
+	n.queueing.from, n.lastEnd = now, now
 	for id := range PortID(len(n.channels)) {
 		totals, offset := n.QueueTotals(id), n.queueOffset(id)
 		offset.bytes -= totals.Bytes
 		offset.stalled -= totals.Stalled
 		offset.marked += totals.Marked
-		for lanes := n.queueing.usedLanes; lanes != 0; lanes &= lanes - 1 {
+		for lanes := n.usedLanes; lanes != 0; lanes &= lanes - 1 {
 			l := n.lane(id, uint8(bits.TrailingZeros8(lanes)))
 			l.maxDepth, l.waiting = l.depth, -byteTimes(l.depth, now)
 		}
@@ -93,13 +93,13 @@ func (n *Network) RestartQueueTotals() {
 // QueueTotals reads a port's totals.
 func (n *Network) QueueTotals(id PortID) QueueTotals {
 	const vcrcBytes = 2 // which the count of words leaves out
-	sent, offset := n.channels[id].sent, n.queueOffset(id)
+	sent, offset := n.sent(id), n.queueOffset(id)
 	totals := QueueTotals{
 		Bytes:   offset.bytes + int64(4*sent.words+vcrcBytes*sent.packets),
 		Stalled: offset.stalled + n.stalledAtThisRate(id),
 		Marked:  n.Marked(id) - offset.marked,
 	}
-	for lanes := n.queueing.usedLanes; lanes != 0; lanes &= lanes - 1 {
+	for lanes := n.usedLanes; lanes != 0; lanes &= lanes - 1 {
 		l := n.lane(id, uint8(bits.TrailingZeros8(lanes)))
 		totals.Waiting += max(0, l.waiting+byteTimes(l.depth, n.engine.Now()))
 	}
@@ -109,7 +109,7 @@ func (n *Network) QueueTotals(id PortID) QueueTotals {
 // QueueSpan returns the time that mean depths are taken over: from the first post, or from power-on if
 // there has been none, to the last packet that is no SMP. While such a packet waits, that is now.
 func (n *Network) QueueSpan() (from, until vtime.Time) {
-	from, until = n.queueing.from, n.queueing.until
+	from, until = n.queueing.from, n.lastEnd
 	holdsData := func(c channel) bool { return uint8(c.queued) != 0 }
 	if n.InFlight() > 0 && (until == from || slices.ContainsFunc(n.channels, holdsData)) {
 		until = n.engine.Now()
@@ -138,7 +138,7 @@ func (n *Network) Queues() iter.Seq2[*topo.Port, fabric.Queue] {
 func (n *Network) queue(id PortID, span vtime.Duration) fabric.Queue {
 	totals := n.QueueTotals(id)
 	q := fabric.Queue{Span: span, Stalled: totals.Stalled, Marked: totals.Marked, Role: fabric.Uncongested}
-	for lanes := n.queueing.usedLanes; lanes != 0; lanes &= lanes - 1 {
+	for lanes := n.usedLanes; lanes != 0; lanes &= lanes - 1 {
 		l := n.lane(id, uint8(bits.TrailingZeros8(lanes)))
 		q.Depth += int(l.depth)
 		q.MaxDepth = max(q.MaxDepth, int(l.maxDepth))

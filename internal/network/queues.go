@@ -1,6 +1,9 @@
 package network
 
 import (
+	"iter"
+	"math/bits"
+
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/base/queues"
 )
@@ -9,27 +12,67 @@ import (
 // here, and the queues are served round-robin: first and last are their first packets.
 type lane struct {
 	credits     int32 // free blocks at the peer; on VL15, free places here
-	depth       int32 // bytes that wait here
 	first, last packetID
 	tails       uint32 // into Network.tails; 0 until a packet has had to wait
 	turnSent    int32  // bytes that the first queue has sent in its turn
 
-	maxDepth int32
-	waiting  float64 // with depth × now, the integral of depth over time: see admit
+	depth, maxDepth int32   // bytes that wait here
+	waiting         float64 // with depth × now, the integral of depth over time: see admit
+}
+
+func (l *lane) hasRoom(t *transit) bool {
+	return l.credits >= blocks(t.bytes) || t.lane == managementLane
 }
 
 // turnBytes is how much a queue sends before the next has its turn. A turn of one packet would starve
 // an input that carries short packets, such as ACKs, beside others that carry full ones.
 const turnBytes = wire.MaxMTU
 
-// lane finds a port's lane. They are stored VL by VL, so that unused VLs take up no cache.
-func (n *Network) lane(port PortID, vl uint8) *lane {
-	return &n.lanes[int(vl)*len(n.channels)+int(port)]
+func (n *Network) lane(port PortID, vl uint8) *lane { return n.laneOf(&n.channels[port], port, vl) }
+
+// laneOf is lane for a caller that has the port's channel. The lanes above VL0 are stored VL by VL, so that unused VLs take up no cache.
+func (n *Network) laneOf(c *channel, port PortID, vl uint8) *lane {
+	if vl == 0 {
+		return &c.firstLane
+	}
+	return &n.lanes[int(vl-1)*len(n.channels)+int(port)]
 }
 
-func (n *Network) enqueue(out PortID, id packetID) {
-	c, t := &n.channels[out], &n.packets.transits[id]
-	l := n.lane(out, t.lane)
+// queuedLanes yields the lanes that hold packets, with their ports.
+func (n *Network) queuedLanes() iter.Seq2[PortID, *lane] {
+	return func(yield func(PortID, *lane) bool) {
+		for id := range PortID(len(n.channels)) {
+			for lanes := n.channels[id].queued; lanes != 0; lanes &= lanes - 1 {
+				if !yield(id, n.lane(id, uint8(bits.TrailingZeros16(lanes)))) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// packetsOn yields a lane's packets, queue by queue.
+func (n *Network) packetsOn(l *lane) iter.Seq[packetID] {
+	return func(yield func(packetID) bool) {
+		for first := l.first; first != 0; first = n.packets.transits[first].nextQueue {
+			for id := first; id != 0; id = n.packets.transits[id].next {
+				if !yield(id) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (n *Network) enqueue(out PortID, c *channel, l *lane, id packetID) {
+	t := n.link(out, l, id)
+	l.admit(t.bytes, n.engine.Now())
+	c.queued |= 1 << (t.lane % 16)
+}
+
+// link puts a packet at the end of its input's queue.
+func (n *Network) link(out PortID, l *lane, id packetID) *transit {
+	t := &n.packets.transits[id]
 	if l.tails == 0 {
 		n.addTails(out, t.lane)
 	}
@@ -41,13 +84,12 @@ func (n *Network) enqueue(out PortID, id packetID) {
 		n.packets.transits[*tail].next = id
 	}
 	*tail = id
-	l.admit(t.bytes, n.engine.Now())
-	c.queued |= 1 << t.lane
+	return t
 }
 
 // addTails gives a lane a queue for each input, and a last one for enqueueFirst.
 func (n *Network) addTails(out PortID, vl uint8) {
-	n.queueing.usedLanes |= 1 << vl
+	n.usedLanes |= 1 << vl
 	n.lane(out, vl).tails = uint32(len(n.tails))
 	n.tails = queues.Extend(n.tails, len(n.tails)+len(n.ports[out].topo.Node.Ports)+1)
 }

@@ -10,30 +10,24 @@ import (
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
-// inflow is what has come towards a port. The data path counts it at the peer.
-type inflow struct{ packets, words, lost uint64 }
-
-func (n *Network) inflow(id PortID) inflow {
-	peer, own := n.channels[id].peer, n.ports[id].inflowOffset
-	received := n.channels[peer].received
-	return inflow{own.packets + received.packets, own.words + received.words, own.lost + n.ports[peer].errors[fabric.Injected]}
+// lostTowards returns how many packets faults have lost on their way to a port. The data path counts them at the peer.
+func (n *Network) lostTowards(id PortID) uint64 {
+	return n.ports[id].lostOffset + n.ports[n.channels[id].peer].errors[fabric.Injected]
 }
 
 // Recable follows the topology, in which these ports have got other peers or none. All must be
 // Down, and their old and new peers among them. Each keeps its counters.
 func (n *Network) Recable(ports ...*topo.Port) {
-	ids, before := make([]PortID, len(ports)), make([]inflow, len(ports))
+	ids, before := make([]PortID, len(ports)), make([]uint64, len(ports))
 	for i, p := range ports {
 		ids[i] = n.ID(p)
-		before[i] = n.inflow(ids[i])
+		before[i] = n.lostTowards(ids[i])
 		n.equip(p)
 	}
 	n.forgetCrossings(ids)
 	for i, id := range ids {
 		n.replug(id)
-		n.ports[id].inflowOffset = inflow{}
-		after := n.inflow(id)
-		n.ports[id].inflowOffset = inflow{before[i].packets - after.packets, before[i].words - after.words, before[i].lost - after.lost}
+		n.ports[id].lostOffset += before[i] - n.lostTowards(id)
 	}
 }
 

@@ -92,7 +92,7 @@ func (n *Network) originate(port0 PortID, id packetID) {
 	case !n.remap(port0+PortID(egress), id):
 		n.discard(port0, id, fabric.NoLane)
 	default:
-		n.packets.transits[id].marks = 0 // only the map of the port that it leaves by counts
+		n.packets.transits[id].marks &^= unmapped // only the map of the port that it leaves by counts
 		n.submit(port0+PortID(egress), id)
 	}
 }

@@ -32,8 +32,8 @@ func watchLossRuns(w *World) *lossRuns {
 	return runs
 }
 
-func (runs *lossRuns) count(from *topo.Port) {
-	run, passed := runs.latest[from], runs.passedBy(from)
+func (runs *lossRuns) count(from *topo.Port, passed uint64) {
+	run := runs.latest[from]
 	if run == nil {
 		run = new(lossRun)
 		runs.latest[from] = run

@@ -31,7 +31,7 @@ func (l lag) wanted(now vtime.Time) vtime.Time {
 // NoteWaitFor follows a wait for something that came about at that time. The program could not have got past it any sooner.
 func (s *Scheduler) NoteWaitFor(at vtime.Time) {
 	if p := s.current; p != nil {
-		p.lag.behind = min(p.lag.behind, s.world.Now().Sub(at))
+		p.lag.behind = min(p.lag.behind, s.Now().Sub(at))
 	}
 }
 
@@ -43,7 +43,7 @@ type Attempt struct {
 
 // Poster posts the operations of one RDM endpoint, and has the latency of each count from when it was first wanted.
 type Poster struct {
-	world    *World
+	host     *Host
 	meter    *measure.Meter
 	refused  map[Attempt]refusal
 	byPeer   map[wire.Address]lag // a program that serves other peers meanwhile is late only for this one
@@ -57,13 +57,13 @@ type refusal struct {
 }
 
 // NewPoster takes the endpoint's meter.
-func NewPoster(w *World, meter *measure.Meter) *Poster {
-	return &Poster{world: w, meter: meter, refused: map[Attempt]refusal{}, byPeer: map[wire.Address]lag{}}
+func NewPoster(h *Host, meter *measure.Meter) *Poster {
+	return &Poster{host: h, meter: meter, refused: map[Attempt]refusal{}, byPeer: map[wire.Address]lag{}}
 }
 
 // programLag returns the running program's lag. A callback cannot wait, so it has none that lasts.
 func (p *Poster) programLag() *lag {
-	program := p.world.Programs.current
+	program := p.host.Caller().current
 	if program == nil {
 		return new(lag)
 	}
@@ -78,7 +78,7 @@ func (p *Poster) Try(a Attempt, post func() (accepted bool)) (accepted bool) {
 	if p.meter.Claimed() {
 		return post()
 	}
-	now, program := p.world.Now(), p.programLag()
+	now, program := p.host.Now(), p.programLag()
 	first, retried := p.refused[a]
 	if !retried {
 		first = refusal{min(program.wanted(now), p.byPeer[a.Peer].wanted(now)), p.accepted}
@@ -88,7 +88,7 @@ func (p *Poster) Try(a Attempt, post func() (accepted bool)) (accepted bool) {
 		p.refused[a] = first
 		return false
 	}
-	p.meter.Backdate(a.ID, now, first.wanted)
+	p.backdate(a, now, first.wanted)
 	late := lag{behind: now.Sub(first.wanted), asOf: now}
 	if retried {
 		delete(p.refused, a)
@@ -104,13 +104,19 @@ func (p *Poster) Try(a Attempt, post func() (accepted bool)) (accepted bool) {
 // Insist posts an operation, and calls await whenever it is refused.
 func (p *Poster) Insist(a Attempt, post func() (accepted bool), await func(peer wire.Address)) {
 	program := p.programLag()
-	wanted := program.wanted(p.world.Now())
+	wanted := program.wanted(p.host.Now())
 	for !post() {
-		p.meter.Ledger.Blocked++
+		p.host.Note(func() { p.meter.Ledger.Blocked++ })
 		await(a.Peer)
-		p.meter.Ledger.Blocked--
+		p.host.Note(func() { p.meter.Ledger.Blocked-- })
 	}
-	now := p.world.Now()
-	p.meter.Backdate(a.ID, now, wanted)
+	now := p.host.Now()
+	p.backdate(a, now, wanted)
 	*program = lag{behind: now.Sub(wanted), asOf: now}
+}
+
+func (p *Poster) backdate(a Attempt, now, wanted vtime.Time) {
+	if wanted != now {
+		p.host.Note(func() { p.meter.Backdate(a.ID, now, wanted) })
+	}
 }

@@ -68,6 +68,12 @@ func (v *Invariants) eventsUnchecked(most int) int {
 	return most
 }
 
+// isAuditDue counts the events of a stretch, which must end for an audit.
+func (v *Invariants) isAuditDue(events int) bool {
+	v.unaudited += events
+	return v.auditEvery > 0 && v.unaudited >= v.auditEvery
+}
+
 // try is called after so many events, or with 0 after a program's turn.
 func (v *Invariants) try(events int) {
 	ending := &v.world.Ending

@@ -30,6 +30,7 @@ type loopGuard struct {
 	turns    InstantCount // of programs and callbacks, and calls that need not wait
 	misses   InstantCount // calls in a row that found nothing
 	allTurns int
+	trusted  bool // its code is known to end
 
 	measured     []*Task // the tasks that tell their progress
 	lastProgress float64 // the sum of that progress, when the turns last ran out
@@ -37,7 +38,7 @@ type loopGuard struct {
 
 // CountCall is for a call that the scenario makes.
 func (s *Scheduler) CountCall() {
-	s.turns.add(s.world.Now())
+	s.turns.add(s.Now())
 	if s.turns.count > maxTurns {
 		s.demandProgress()
 	}
@@ -46,7 +47,7 @@ func (s *Scheduler) CountCall() {
 // CountTurn is for a turn that a program or a callback is given. It lets a few more
 // pass than CountCall does, so that a call, whose line can be named, is stopped first.
 func (s *Scheduler) CountTurn() {
-	s.turns.add(s.world.Now())
+	s.turns.add(s.Now())
 	if s.turns.count > maxTurns+100 {
 		s.demandProgress()
 	}
@@ -58,9 +59,9 @@ func (s *Scheduler) CountTurn() {
 
 // CountMiss is for a call that found nothing, or was refused. It will be again, as nothing arrives while a program spins.
 func (s *Scheduler) CountMiss() {
-	s.misses.add(s.world.Now())
+	s.misses.add(s.Now())
 	if s.misses.count > maxTurns {
-		Stopf("the scenario loops at %v without letting virtual time pass: %d polls or posts in a row came to nothing", s.world.Now(), maxTurns)
+		Stopf("the scenario loops at %v without letting virtual time pass: %d polls or posts in a row came to nothing", s.Now(), maxTurns)
 	}
 }
 
@@ -78,11 +79,11 @@ func (s *Scheduler) CountCallback(posts *InstantCount) {
 // CountPost bounds what one endpoint queues. A fabric's endpoints together may well take more than maxTurns.
 func (s *Scheduler) CountPost(posts *InstantCount, host *topo.Port) {
 	s.CountHit()
-	posts.add(s.world.Now())
+	posts.add(s.Now())
 	switch {
 	case posts.count > maxTurns:
 		Stopf("an endpoint on %v has taken %d posts at %v, which is the limit: lower the window, or does the scenario loop without letting virtual time pass?",
-			host, maxTurns, s.world.Now())
+			host, maxTurns, s.Now())
 	case s.turns.count > maxTurns: // callbacks have used them up, and here is a line to name
 		s.CountCall()
 	}
@@ -97,8 +98,8 @@ func (s *Scheduler) demandProgress() {
 		}
 	}
 	advanced := progress > s.lastProgress || progress < s.lastProgress // a NaN does not advance
-	if !advanced {
-		Stopf("the scenario loops at %v without letting virtual time pass", s.world.Now())
+	if !advanced && !s.trusted {
+		Stopf("the scenario loops at %v without letting virtual time pass", s.Now())
 	}
 	s.lastProgress, s.turns.count = progress, 0
 }

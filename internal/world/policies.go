@@ -22,6 +22,8 @@ type Policies struct {
 	Resends  map[string]rdm.ResendPolicy
 
 	Transports map[string]transport.Policy
+
+	AreConfined bool // they and the scenario's error profiles share nothing among nodes
 }
 
 func (p Policies) check() error {
@@ -67,4 +69,9 @@ func checkOwn[P comparable](field string, own map[string]P, builtIn []string) er
 // policyWords returns what a parameter takes: the built-in names, and then the scenario's own.
 func policyWords[P any](builtIn []string, own map[string]P) []param.Word[string] {
 	return param.Words(slices.Concat(builtIn, slices.Sorted(maps.Keys(own)))...)
+}
+
+// usesOwnPolicy reports whether the data path calls one of the scenario's Choosers, Controls or Resends.
+func (c *Config) usesOwnPolicy() bool {
+	return c.own.Choosers[c.forwarding.name] != nil || c.own.Controls[c.congestion.name] != nil || c.own.Resends[c.rdmResend] != nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/base/graph"
+	"github.com/ibsim/ibsim/internal/network"
 )
 
 // Ports returns all cabled ports.
@@ -42,6 +43,9 @@ func (w *World) onlyActive(ports []*topo.Port) []*topo.Port {
 
 // SetProfile sets one layer of the error profiles on the packets that leave a port. nil clears it.
 func (w *World) SetProfile(p *topo.Port, layer Layer, profile errprofile.Profile) {
+	if !w.Config.own.AreConfined && network.RunsOwnCode(profile) {
+		w.Threads.Tie()
+	}
 	Must(w.Network.SetProfile(w.Network.ID(p), int(layer), profile))
 }
 

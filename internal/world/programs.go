@@ -6,12 +6,15 @@ import (
 	"slices"
 
 	"github.com/ibsim/ibsim/internal/base/queues"
+	"github.com/ibsim/ibsim/internal/engine"
 	"github.com/ibsim/ibsim/sim"
+	"github.com/ibsim/ibsim/sim/vtime"
 )
 
-// Program is straight-line code of a scenario. It is a coroutine: only one runs at a time,
-// and never beside the engine, so the order of all is fixed.
+// Program is straight-line code of a scenario. It is a coroutine: only one of a Scheduler's runs at a time,
+// and never beside its engine, so their order is fixed.
 type Program struct {
+	owner  *Scheduler
 	name   string
 	resume func() (struct{}, bool)
 	stop   func()
@@ -26,15 +29,23 @@ type Program struct {
 	lag      lag
 }
 
-// Scheduler gives the programs of a run their turns.
+// Scheduler gives programs their turns: the scenario's, or those that are confined to one host.
 type Scheduler struct {
-	world    *World
-	all      []*Program // in the order started; ended ones are swept out now and then
-	live     int
-	main     *Program
-	current  *Program // nil in a callback
-	runnable queues.Ring[*Program]
-	watches  []watch
+	world *World
+	clock *engine.Part
+	place engine.Place // of its timers
+
+	host     *Host        // nil for the scenario's
+	turnsDue engine.Drain // of a host's
+	hosts    []*Host      // of the scenario's: those that have had programs
+
+	all       []*Program // in the order started; ended ones are swept out now and then
+	live      int
+	main      *Program
+	current   *Program // nil in a callback
+	runnable  queues.Ring[*Program]
+	watches   []watch
+	listening int // programs that wait for something other than a time or a task
 	loopGuard
 }
 
@@ -51,17 +62,17 @@ const maxPrograms = 200_000
 func (s *Scheduler) Go(name string, code func()) *Task {
 	s.CountCall()
 	if s.live > maxPrograms {
-		Stopf("%d programs are running at %v, which is the limit: use fewer, or callbacks", maxPrograms, s.world.Now())
+		Stopf("%d programs are running at %v, which is the limit: use fewer, or callbacks", maxPrograms, s.Now())
 	}
 	return s.start(name, code).task
 }
 
 func (s *Scheduler) start(name string, code func()) *Program {
-	p := &Program{name: name, task: s.NewTask(name+" to end", nil)}
-	p.alarm = s.world.Engine.NewTimer(func() { s.Wake(p) })
+	p := &Program{owner: s, name: name, task: s.NewTask(name+" to end", nil)}
+	p.alarm = s.clock.NewTimerAt(s.place, p.Wake)
 	p.resume, p.stop = iter.Pull(func(yield func(struct{}) bool) {
 		p.yield, p.started = yield, true
-		s.world.Ending.guard(code)
+		s.guard(code)
 		s.live--
 		p.task.Finish()
 	})
@@ -70,9 +81,52 @@ func (s *Scheduler) start(name string, code func()) *Program {
 		s.all = slices.DeleteFunc(s.all, func(p *Program) bool { return p.task.Done() })
 	}
 	s.all = append(s.all, p)
-	s.Wake(p)
+	p.Wake()
 	return p
 }
+
+// Now returns the virtual time.
+func (s *Scheduler) Now() vtime.Time { return s.clock.Now() }
+
+// guard runs a program's code, and ends the run if that panics.
+func (s *Scheduler) guard(code func()) {
+	if s.host == nil {
+		s.world.Ending.guard(code)
+		return
+	}
+	var ending Ending
+	ending.guard(code)
+	if ending.isOver() {
+		s.world.endFrom(s.clock, ending)
+	}
+}
+
+// adoptHost has a host's programs reported and ended with the scenario's.
+func (s *Scheduler) adoptHost(h *Host) {
+	if h.programs.all == nil {
+		s.hosts = append(s.hosts, h)
+	}
+}
+
+// runOnHost is runAll for a host, whose programs get their turns as its completions do: when the event ends.
+func (s *Scheduler) runOnHost() {
+	before := s.host.Enter()
+	for s.runnable.Len() > 0 {
+		s.giveTurn()
+	}
+	s.host.Leave(before)
+}
+
+func (s *Scheduler) giveTurn() {
+	s.CountTurn()
+	s.current = s.runnable.Pop()
+	s.current.woken = false
+	s.current.resume()
+	s.current = nil
+}
+
+// areAllAsleep reports whether only a timer or a task can wake a program.
+func (s *Scheduler) areAllAsleep() bool { return s.runnable.Len() == 0 && s.listening == 0 }
 
 // runAll gives turns until every program waits for something that is not so yet.
 func (s *Scheduler) runAll() {
@@ -83,11 +137,7 @@ func (s *Scheduler) runAll() {
 		if s.runnable.Len() == 0 {
 			return
 		}
-		s.CountTurn()
-		s.current = s.runnable.Pop()
-		s.current.woken = false
-		s.current.resume()
-		s.current = nil
+		s.giveTurn()
 		s.world.Invariants.try(0)
 	}
 }
@@ -95,17 +145,23 @@ func (s *Scheduler) runAll() {
 // wakeWatcher wakes one only, so that its condition still holds when it runs.
 func (s *Scheduler) wakeWatcher() {
 	if i := slices.IndexFunc(s.watches, func(w watch) bool { return w.holds() }); i >= 0 {
-		s.Wake(s.watches[i].program)
+		s.watches[i].program.Wake()
 		s.watches = slices.Delete(s.watches, i, i+1)
 	}
 }
 
-// Wake gives a program a turn when the present event ends.
-func (s *Scheduler) Wake(p *Program) {
-	if !p.woken {
-		p.woken = true
-		s.runnable.Push(p)
-		s.world.Engine.Stop()
+// Wake gives the program a turn when the present event ends.
+func (p *Program) Wake() {
+	if p.woken {
+		return
+	}
+	p.woken = true
+	s := p.owner
+	s.runnable.Push(p)
+	if s.host != nil {
+		s.turnsDue.MarkDirty()
+	} else {
+		s.clock.Stop()
 	}
 }
 
@@ -118,7 +174,11 @@ func (s *Scheduler) Self() *Program {
 }
 
 // Block suspends the running program until it is woken. awaits completes "waits for ...".
-func (s *Scheduler) Block(awaits string) { s.block(awaits, nil) }
+func (s *Scheduler) Block(awaits string) {
+	s.listening++
+	s.block(awaits, nil)
+	s.listening--
+}
 
 func (s *Scheduler) block(awaits string, progress func() float64) {
 	p := s.Self()
@@ -131,6 +191,7 @@ func (s *Scheduler) block(awaits string, progress func() float64) {
 
 // stopAll ends the programs that are still waiting, with their deferred calls.
 func (s *Scheduler) stopAll() {
+	s.stopHosts()
 	for _, p := range slices.Clone(s.all) {
 		s.current = p // its deferred calls may still try to wait
 		p.stop()
@@ -139,6 +200,7 @@ func (s *Scheduler) stopAll() {
 
 // stopOthers is stopAll for all but the running program.
 func (s *Scheduler) stopOthers() {
+	s.stopHosts()
 	self := s.current
 	for _, p := range slices.Clone(s.all) {
 		if p != self {
@@ -147,6 +209,15 @@ func (s *Scheduler) stopOthers() {
 		}
 	}
 	s.current, s.watches = self, nil
+}
+
+func (s *Scheduler) stopHosts() {
+	if s.host == nil {
+		s.world.scope = anywhere // a panic may have left it otherwise
+	}
+	for _, h := range s.hosts {
+		h.Confine(h.programs.stopAll)
+	}
 }
 
 func (s *Scheduler) reportProgress() {
@@ -167,6 +238,9 @@ func (s *Scheduler) waiting() (waits []string) {
 			waits = append(waits, fmt.Sprintf("%s waits for %s", p.name, p.awaits))
 		}
 	}
+	for _, h := range s.hosts {
+		waits = append(waits, h.programs.waiting()...)
+	}
 	return waits
 }
 
@@ -176,6 +250,9 @@ func (s *Scheduler) unstarted() (names []string) {
 		if !p.started {
 			names = append(names, p.name)
 		}
+	}
+	for _, h := range s.hosts {
+		names = append(names, h.programs.unstarted()...)
 	}
 	return names
 }

@@ -38,7 +38,7 @@ func (m *Tracked) Deliver() {
 	}
 	m.delivered = true
 	now, totals := m.world.Now(), m.world.Subnet.Totals()
-	m.meter.Deliver(&verbs.Completion{Posted: m.wanted, At: now})
+	m.meter.Deliver(measure.Delivery{Posted: m.wanted, At: now})
 	totals.Delivered++
 	totals.DeliveredBytes += uint64(m.bytes)
 	totals.LastCompletion = now
@@ -50,10 +50,10 @@ func (m *Tracked) End(status verbs.Status) {
 		return
 	}
 	m.ended = true
-	m.meter.Complete(status)
 	totals := m.world.Subnet.Totals()
 	totals.LastCompletion = m.world.Now()
 	if status != verbs.Success {
+		m.meter.Fail()
 		totals.Failed++
 	}
 }

@@ -20,6 +20,7 @@ func (w *World) OwnTransports() []string { return slices.Sorted(maps.Keys(w.Conf
 
 // OpenTransport opens an endpoint of one of the scenario's own transports.
 func (w *World) OpenTransport(name string, at *topo.Port, params transport.Params, config ud.Config, complete func(verbs.Completion)) *hca.Own {
+	w.Threads.Tie()
 	policy := w.Config.own.Transports[name]
 	if policy == nil {
 		Stopf("the scenario's Transports have no %q, but %q", name, w.OwnTransports())

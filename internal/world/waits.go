@@ -14,12 +14,12 @@ func (s *Scheduler) fromNow(d vtime.Duration) vtime.Time {
 	} else if d == 0 {
 		s.CountCall()
 	}
-	return min(s.world.Now().Add(d), vtime.Never-1)
+	return min(s.Now().Add(d), vtime.Never-1)
 }
 
 // After calls a scenario's fn once, d from now. In a run that goes on serving after the scenario, it no longer does.
 func (s *Scheduler) After(d vtime.Duration, fn func()) sim.Timer {
-	return s.timerAt(engine.Scenario, d, func() {
+	return s.timerAt(s.place, d, func() {
 		if !s.world.served.isScenarioOver() {
 			fn()
 		}
@@ -32,7 +32,7 @@ func (s *Scheduler) faultAfter(d vtime.Duration, fn func()) sim.Timer {
 }
 
 func (s *Scheduler) timerAt(place engine.Place, d vtime.Duration, fn func()) sim.Timer {
-	t := s.world.Engine.NewTimerAt(place, func() {
+	t := s.clock.NewTimerAt(place, func() {
 		s.CountTurn()
 		fn()
 	})
@@ -59,10 +59,10 @@ func (s *Scheduler) every(after func(vtime.Duration, func()) sim.Timer, period v
 
 // Sleep lets d of virtual time pass.
 func (s *Scheduler) Sleep(d vtime.Duration) {
-	p, from := s.Self(), s.world.Now()
+	p, from := s.Self(), s.Now()
 	p.alarm.Set(s.fromNow(d))
-	s.block("the end of its sleep", func() float64 { return float64(s.world.Now().Sub(from)) / float64(max(d, 1)) })
-	p.lag.noteSleep(from, s.world.Now())
+	s.block("the end of its sleep", func() float64 { return float64(s.Now().Sub(from)) / float64(max(d, 1)) })
+	p.lag.noteSleep(from, s.Now())
 }
 
 // BlockWithin is Block, but the program also wakes when the timeout has passed.
@@ -104,7 +104,16 @@ func (s *Scheduler) NewTask(what string, progress func() float64) *Task {
 // Finish ends the task and wakes those who wait for it.
 func (t *Task) Finish() {
 	for _, p := range t.waiters {
-		t.programs.Wake(p)
+		p.Wake()
+	}
+	t.done, t.waiters = true, nil
+}
+
+// FinishWithInstant is Finish for a task that a Latch guards. Those who wait for it wake when all else
+// of this instant has happened, since the parts of a split run cannot be stopped within one.
+func (t *Task) FinishWithInstant() {
+	for _, p := range t.waiters {
+		p.alarm.Set(t.programs.Now())
 	}
 	t.done, t.waiters = true, nil
 }

@@ -31,6 +31,7 @@ type Options struct {
 	Files       map[string]string // the text of input files, by path; any other is read from the disk
 	Progress    func(Progress)    // may be nil
 	Interrupt   <-chan struct{}   // may be nil
+	Threads     int               // the most that it may use; 0 means 1
 	Instruments
 }
 
@@ -41,12 +42,15 @@ type Instruments struct {
 	Trace   *observe.TraceRequest // for traces and captures
 	// RecordActivity fills Readings.Activity. It slows the run, and changes nothing in it.
 	RecordActivity bool
+	// Parts, unless 0, has the run split into so many whenever it can be, whether or not that pays. It changes no result.
+	Parts int
 }
 
 // Readings is what the instruments have found.
 type Readings struct {
 	Probe    *observe.ProbeReport
 	Activity *observe.Activity // what a run's report draws
+	Steps    StepCounts
 }
 
 // Progress is how far a run has come.
@@ -69,6 +73,7 @@ type World struct {
 	Find     *lookup.Finder
 
 	Programs   *Scheduler
+	Threads    *Threads
 	Journal    *Journal
 	Invariants *Invariants
 	SMs        *Managers
@@ -88,7 +93,8 @@ type World struct {
 	router   *router
 	faults   *timedFaults
 	losses   *lossRuns
-	livelock livelockWatch
+	notes    Notes[func()]
+	scope    scope
 	draining bool
 
 	served   *served                   // nil without that instrument
@@ -101,6 +107,9 @@ type World struct {
 func Play(config *Config, o Options, scenario func(*World)) (*World, error) {
 	if err := o.Topology.Validate(); err != nil {
 		return nil, err
+	}
+	if ports := len(o.Topology.Ports(func(*topo.Port) bool { return true })); ports >= int(engine.Scenario) {
+		return nil, fmt.Errorf("the fabric has %d ports, but a run takes fewer than %d", ports, engine.Scenario)
 	}
 	if o.Outside != nil || config.changesCables(o.Topology) {
 		o.Topology = o.Topology.Clone() // the console or layCables may change it
@@ -134,7 +143,8 @@ func (w *World) powerOn(o Options) {
 	c.links.Equipment = w.chooseEquipment()
 	w.Network = network.New(w.Engine, w.Topology, c.links)
 	w.Subnet = hca.New(w.Engine, w.Network, w.Topology)
-	w.Programs = &Scheduler{world: w}
+	w.Programs = &Scheduler{world: w, clock: w.Engine.Whole(), place: engine.Scenario}
+	w.notes = NewNotes(w, func(take func()) { take() })
 	w.Invariants = watchInvariants(w)
 	w.Subnet.ConfigureSA(c.sa)
 	w.chooseManagementTimes()
@@ -144,12 +154,14 @@ func (w *World) powerOn(o Options) {
 	w.SMs = newManagers(w)
 	c.sm.Partitions = readPartitions(w)
 	w.selectHosts()
+	w.Threads = divideAmongThreads(w, o)
 	w.startForwarding()
 	w.fitRDMWindow()
 	w.startCongestionControl()
 	w.showDefaultTimeout()
 	w.startObservers(o.Instruments)
 	w.losses = watchLossRuns(w)
+	watchForLivelock(w)
 	w.SMs.start()
 	for _, fault := range o.Faults {
 		w.faults.schedule(fault)
@@ -219,7 +231,6 @@ func (w *World) play(scenario func(*World)) {
 		events += budget
 		if events >= eventsPerReport {
 			events = 0
-			w.livelock.check(w)
 			w.probe.weigh(eventsPerReport)
 			programs.reportProgress()
 		}
@@ -232,7 +243,7 @@ func (w *World) advance(budget int) (atLimit bool) {
 	if w.served != nil {
 		return w.served.advance(limit, budget)
 	}
-	return w.Engine.Run(limit, budget)
+	return w.Threads.advance(limit, budget)
 }
 
 func (w *World) isInterrupted() bool {
@@ -262,7 +273,12 @@ func (w *World) Random(name string) *sim.Stream {
 }
 
 // Use notes that the scenario uses a protocol: RC, RDM, CM or SA.
-func (w *World) Use(protocol string) { w.used[protocol] = true }
+func (w *World) Use(protocol string) {
+	w.used[protocol] = true
+	if protocol == "CM" { // a connection's first data packet can make it send a MAD
+		w.Threads.Tie()
+	}
+}
 
 // Param returns a parameter, and stops the run if there is none of that name.
 func (w *World) Param(name string) *param.Param {
@@ -291,7 +307,7 @@ func (w *World) Refuse(name string, cause error) {
 
 // Readings finishes the instruments, once the run has ended.
 func (w *World) Readings() Readings {
-	readings := Readings{Probe: w.probe.finish()}
+	readings := Readings{Probe: w.probe.finish(), Steps: w.Threads.stepCounts()}
 	if w.recorder != nil {
 		readings.Activity = w.recorder.Finish(w.Now())
 		readings.Activity.Excerpt = w.tracer.Excerpt()

@@ -14,7 +14,7 @@ type IdleFabric struct {
 }
 
 // NewIdleFabric is for package traffic.
-func NewIdleFabric(r *Run) IdleFabric { return IdleFabric{r, world.NewWays(r.world)} }
+func NewIdleFabric(r *Run) IdleFabric { return IdleFabric{r, world.NewWays(r.whole())} }
 
 // Way classes two hosts, as the tables stand.
 func (f IdleFabric) Way(from, to *Host, spraying world.Spraying) world.Way {
@@ -25,7 +25,9 @@ func (f IdleFabric) Way(from, to *Host, spraying world.Spraying) world.Way {
 func (f IdleFabric) Turns(id world.WayID) world.Turns { return f.ways.Turns(id) }
 
 // Hardware returns that of a host.
-func (f IdleFabric) Hardware(h *Host) hardware.Host { return f.run.world.Network.Hardware(h.id()).Host }
+func (f IdleFabric) Hardware(h *Host) hardware.Host {
+	return f.run.whole().Network.Hardware(h.id()).Host
+}
 
 // Play runs fn in a run of its own, on two hosts of a class. Nothing in it shows in the first run.
 func (f IdleFabric) Play(id world.WayID, fn func(alone *Run, from, to *Host)) error {

@@ -25,10 +25,10 @@ type CM struct {
 
 // OpenCM starts the host's one CM with the run's parameters, as changed by the functions given.
 func (h *Host) OpenCM(changes ...func(*cm.Config)) *CM {
-	config := configure(h, h.run.world.Config.CM(), changes)
+	config := configure(h, h.run.whole().Config.CM(), changes)
 	c := &CM{host: h, maxWait: config.MaxWait, listeners: map[mad.ServiceID]*Listener{}, conns: map[*hca.Conn]*Conn{}}
-	h.run.world.Use("CM")
-	h.run.world.Use("SA")
+	h.run.whole().Use("CM")
+	h.run.whole().Use("SA")
 	c.cm = must(h.device.OpenCM(config, c.notify))
 	return c
 }
@@ -55,7 +55,7 @@ func (c *CM) Connect(qp QP, to wire.LID, service mad.ServiceID, changes ...func(
 // Lookup starts to ask, by SIDR, which UD endpoint serves a service. If the outcome is Resolved, it is the Peer.
 func (c *CM) Lookup(to wire.LID, service mad.ServiceID, changes ...func(*cm.Request)) *Conn {
 	request := c.request(to, service, changes)
-	request.PKey = cmp.Or(request.PKey, c.host.run.world.Config.PKey())
+	request.PKey = cmp.Or(request.PKey, c.host.run.whole().Config.PKey())
 	return c.track(must(c.cm.Lookup(request)))
 }
 
@@ -65,7 +65,7 @@ func (c *CM) track(conn *hca.Conn) *Conn {
 }
 
 func (c *CM) notify(about *hca.Conn, kind cm.EventKind) {
-	c.host.run.world.Programs.CountTurn()
+	c.host.run.whole().Programs.CountTurn()
 	if kind == cm.Requested {
 		conn := c.track(about)
 		conn.latest = kind
@@ -130,7 +130,7 @@ func (l *Listener) take(request *Conn) {
 	}
 	l.queue.Push(request)
 	if l.waiters.Len() > 0 {
-		l.owner.host.run.world.Programs.Wake(l.waiters.Pop())
+		l.waiters.Pop().Wake()
 	}
 }
 
@@ -139,7 +139,7 @@ func (l *Listener) OnRequest(fn func(*Conn)) { l.callback = fn }
 
 // Wait returns the oldest request that it has not returned, once there is one, or nil once the listener is closed.
 func (l *Listener) Wait() *Conn {
-	programs := l.owner.host.run.world.Programs
+	programs := l.owner.host.run.whole().Programs
 	for !l.closed {
 		if l.queue.Len() > 0 {
 			return l.queue.Pop()
@@ -158,6 +158,6 @@ func (l *Listener) Close() {
 	l.owner.cm.Unlisten(l.listener)
 	l.closed = true
 	for l.waiters.Len() > 0 {
-		l.owner.host.run.world.Programs.Wake(l.waiters.Pop())
+		l.waiters.Pop().Wake()
 	}
 }

@@ -24,7 +24,7 @@ type Conn struct {
 func (c *Conn) notify(kind cm.EventKind) {
 	c.latest = kind
 	for _, p := range c.waiters {
-		c.run.world.Programs.Wake(p)
+		p.Wake()
 	}
 	if c.callback != nil {
 		c.callback(kind)
@@ -35,11 +35,11 @@ func (c *Conn) notify(kind cm.EventKind) {
 
 // awaitNews waits for the next event on any of the connections.
 func (r *Run) awaitNews(what string, conns ...*Conn) {
-	self := r.world.Programs.Self()
+	self := r.whole().Programs.Self()
 	for _, c := range conns {
 		c.waiters = append(c.waiters, self)
 	}
-	r.world.Programs.Block(what)
+	r.whole().Programs.Block(what)
 	for _, c := range conns {
 		c.waiters = slices.DeleteFunc(c.waiters, func(p *world.Program) bool { return p == self })
 	}

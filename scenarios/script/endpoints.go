@@ -14,9 +14,8 @@ import (
 // Unless its verbs.Receiver says otherwise, it never runs out of buffers.
 type Endpoint struct {
 	host     *Host
-	programs *world.Scheduler
 	queue    queues.Ring[verbs.Completion]
-	callback func(verbs.Completion)
+	callback callback[verbs.Completion]
 	waiters  queues.Ring[*world.Program]
 	postRecv func(count int)
 	posts    world.InstantCount
@@ -29,14 +28,14 @@ type meterSlot = measure.Slot
 
 // opened joins the endpoint to its machinery.
 func (e *Endpoint) opened(postRecv func(count int), meter *measure.Meter) {
-	w := e.host.run.world
-	e.programs, e.postRecv = w.Programs, postRecv
+	w := e.host.run.whole()
+	e.postRecv = postRecv
 	e.meterSlot = measure.NewSlot(meter, w.Measured(), &w.Network.Hardware(e.host.id()).Host)
 }
 
 func configure[C any](h *Host, config C, changes []func(*C)) C {
 	if !h.device.Configured() { // an outage is no mistake of the scenario's
-		world.Must(h.run.world.CheckActive(h.port))
+		world.Must(h.run.whole().CheckActive(h.port))
 	}
 	for _, change := range changes {
 		change(&config)
@@ -46,20 +45,40 @@ func configure[C any](h *Host, config C, changes []func(*C)) C {
 
 func (e *Endpoint) complete(c verbs.Completion) {
 	if c.Status != verbs.Success {
-		e.host.run.world.Sends.Judge(e.host.port, &c)
+		e.reportFailure(c)
 	}
 	if e.repeats != nil {
 		e.warnOfResend(&c)
 	}
-	if e.callback != nil {
-		e.programs.CountCallback(&e.posts)
-		e.callback(c)
+	if e.callback.fn != nil {
+		e.callbacksScheduler().CountCallback(&e.posts)
+		e.callback.call(e.host, c)
 		return
 	}
 	e.queue.Push(c)
 	if e.waiters.Len() > 0 {
-		e.programs.Wake(e.waiters.Pop())
+		e.waiters.Pop().Wake()
 	}
+}
+
+// caller returns the scheduler of the code that uses the endpoint.
+func (e *Endpoint) caller() *world.Scheduler { return e.host.code().Caller() }
+
+func (e *Endpoint) callbacksScheduler() *world.Scheduler {
+	if e.callback.confined {
+		return e.host.code().Programs()
+	}
+	return e.host.run.world.Programs
+}
+
+func (e *Endpoint) reportFailure(c verbs.Completion) {
+	e.host.code().Note(func() { e.host.run.world.Sends.Judge(e.host.port, &c) })
+}
+
+// provoke notes that the scenario has done something that can leave a send without an answer.
+func (e *Endpoint) provoke() {
+	e.caller()
+	e.host.code().Note(e.host.run.world.Sends.Provoke)
 }
 
 func (e *Endpoint) warnOfResend(c *verbs.Completion) {
@@ -68,23 +87,25 @@ func (e *Endpoint) warnOfResend(c *verbs.Completion) {
 		e.repeats = nil
 	case c.Op == verbs.Recv && c.Status == verbs.Success && e.repeats.IsResend(c):
 		e.repeats = nil
-		e.host.run.Warnf("some datagrams were sent again with the same ID and bytes, and each counts as a message and in goodput; " +
-			"if they are resends, count your protocol's messages with Run.Track")
+		e.host.code().Note(func() {
+			e.host.run.Warnf("some datagrams were sent again with the same ID and bytes, and each counts as a message and in goodput; " +
+				"if they are resends, count your protocol's messages with Run.Track")
+		})
 	}
 }
 
 func (e *Endpoint) posted(err error) {
 	world.Must(err)
-	e.programs.CountPost(&e.posts, e.host.port)
+	e.caller().CountPost(&e.posts, e.host.port)
 }
 
 // OnCompletion hands all further completions to fn, in place of Poll and Wait. fn must not wait.
-func (e *Endpoint) OnCompletion(fn func(verbs.Completion)) { e.callback = fn }
+func (e *Endpoint) OnCompletion(fn func(verbs.Completion)) { e.callback = newCallback(e.host, fn) }
 
 // Poll returns the oldest completion, of a send or a receive, if there is one.
 func (e *Endpoint) Poll() (verbs.Completion, bool) {
 	if e.queue.Len() == 0 {
-		e.programs.CountMiss()
+		e.caller().CountMiss()
 		return verbs.Completion{}, false
 	}
 	return e.take(), true
@@ -93,16 +114,16 @@ func (e *Endpoint) Poll() (verbs.Completion, bool) {
 // Wait is Poll, but waits until there is one.
 func (e *Endpoint) Wait() verbs.Completion {
 	for e.queue.Len() == 0 {
-		e.waiters.Push(e.programs.Self())
-		e.programs.Block("a completion on " + e.host.String())
+		e.waiters.Push(e.caller().Self())
+		e.caller().Block("a completion on " + e.host.String())
 	}
 	c := e.take()
-	e.programs.NoteWaitFor(c.At)
+	e.caller().NoteWaitFor(c.At)
 	return c
 }
 
 func (e *Endpoint) take() verbs.Completion {
-	e.programs.CountHit()
+	e.caller().CountHit()
 	return e.queue.Pop()
 }
 
@@ -123,7 +144,7 @@ type UD struct {
 // OpenUD returns an endpoint with the run's parameters, as changed by the functions given.
 func (h *Host) OpenUD(changes ...func(*ud.Config)) *UD {
 	e := &UD{Endpoint: Endpoint{host: h, repeats: new(measure.Repeats)}}
-	e.ud = must(h.device.OpenUD(configure(h, h.run.world.Config.UD(), changes), e.complete))
+	e.ud = must(h.device.OpenUD(configure(h, h.run.whole().Config.UD(), changes), e.complete))
 	e.opened(e.ud.PostRecv, e.ud.Meter())
 	return e
 }

@@ -24,42 +24,44 @@ type Fault struct {
 // SetErrProfile decides from now on the fate of the packets that leave this port.
 // It replaces the last one set; nil clears it. A run file's faults act beside it.
 func (p Port) SetErrProfile(profile errprofile.Profile) {
-	p.run.world.SetProfile(p.port, world.ScenarioLayer, profile)
+	p.run.whole().SetProfile(p.port, world.ScenarioLayer, profile)
 }
 
 // LinkDown pulls the port's cable. The packets on the link, and those that wait for it, are lost.
-func (p Port) LinkDown() { p.run.world.Outages.Cut(world.ScenarioLayer, p.port) }
+func (p Port) LinkDown() { p.run.whole().Outages.Cut(world.ScenarioLayer, p.port) }
 
 // LinkUp undoes a LinkDown at either end. After link_training the link is in Init, until an SM activates it.
-func (p Port) LinkUp() { p.run.world.Outages.Mend(world.ScenarioLayer, p.port) }
+func (p Port) LinkUp() { p.run.whole().Outages.Mend(world.ScenarioLayer, p.port) }
 
 // Flap calls LinkDown now and once each period, and LinkUp a time down after each. Stopping
 // the timer ends that, and leaves the link to come up when it would have.
 func (p Port) Flap(down, period vtime.Duration) sim.Timer {
-	outages := p.run.world.Outages
+	outages := p.run.whole().Outages
 	world.Must(outages.CheckFlap(down, period))
 	return outages.Flap(world.ScenarioLayer, down, period, p.port)
 }
 
 // Retrain takes the link down, and has it come up at a rate no better than the topology's. It keeps
 // that rate. At time zero the link does not go down: it has the rate from the start.
-func (p Port) Retrain(rate wire.Rate) { p.run.world.Outages.Degrade(world.ScenarioLayer, p.port, rate) }
+func (p Port) Retrain(rate wire.Rate) {
+	p.run.whole().Outages.Degrade(world.ScenarioLayer, p.port, rate)
+}
 
 // Kill takes the node's power away. Its links go down, its SM stops, and its CM and endpoints
 // stop for good: what is posted to them, now or later, completes with verbs.HostDown.
-func (n Node) Kill() { n.run.world.Outages.Kill(world.ScenarioLayer, n.node) }
+func (n Node) Kill() { n.run.whole().Outages.Kill(world.ScenarioLayer, n.node) }
 
 // Boot undoes a Kill. The node has no LID, and a switch no table, until an SM comes by.
 // An SM on the node starts afresh, unless it was itself killed.
-func (n Node) Boot() { n.run.world.Outages.Boot(world.ScenarioLayer, n.node) }
+func (n Node) Boot() { n.run.whole().Outages.Boot(world.ScenarioLayer, n.node) }
 
 // Reboot is Kill now, and Boot after a time.
 func (n Node) Reboot(after vtime.Duration) {
-	n.run.world.Outages.Reboot(world.ScenarioLayer, n.node, after)
+	n.run.whole().Outages.Reboot(world.ScenarioLayer, n.node, after)
 }
 
 // OnKill calls fn for each node that dies from now on, also by a run file's fault. fn must not wait.
-func (r *Run) OnKill(fn func(Node)) { r.world.Outages.OnKill(func(n *topo.Node) { fn(r.node(n)) }) }
+func (r *Run) OnKill(fn func(Node)) { r.whole().Outages.OnKill(func(n *topo.Node) { fn(r.node(n)) }) }
 
 // Alive reports whether the node has power.
-func (n Node) Alive() bool { return n.run.world.Subnet.Alive(n.node) }
+func (n Node) Alive() bool { return n.run.whole().Subnet.Alive(n.node) }

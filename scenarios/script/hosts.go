@@ -15,11 +15,13 @@ type Host struct {
 	device   *hca.Adapter
 	onMAD    func(from wire.LID, m *mad.MAD) bool
 	requests map[mad.TID]func(*mad.MAD)
+
+	hostSlot
 }
 
 func (r *Run) host(p *topo.Port) *Host {
 	if r.hosts[p] == nil {
-		r.hosts[p] = &Host{Port: r.port(p), device: r.world.Subnet.Adapter(p)}
+		r.hosts[p] = &Host{Port: r.port(p), device: r.whole().Subnet.Adapter(p), hostSlot: r.world.NewHost(p)}
 	}
 	return r.hosts[p]
 }
@@ -29,14 +31,14 @@ func portsOf(hosts []*Host) []*topo.Port {
 }
 
 // Hosts returns the hosts that take part: all, unless the parameter hosts says otherwise.
-func (r *Run) Hosts() []*Host { return convert(r.world.Hosts, r.host) }
+func (r *Run) Hosts() []*Host { return convert(r.whole().Hosts, r.host) }
 
 // Host returns the host on a node's first cabled port, or on the port written "node:2".
 func (r *Run) Host(name string) *Host { return must(r.FindHost(name)) }
 
 // FindHost is Host, but returns an error where that would stop the run.
 func (r *Run) FindHost(name string) (*Host, error) {
-	p, err := lookup.One(name, r.world.FindHosts)
+	p, err := lookup.One(name, r.whole().FindHosts)
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +57,7 @@ func (r *Run) HostLIDs() (lids []wire.LID) {
 
 // HostByLID returns the host that has a LID.
 func (r *Run) HostByLID(lid wire.LID) *Host {
-	p := r.world.OwnerOfLID(r.world.Hosts, lid)
+	p := r.whole().OwnerOfLID(r.whole().Hosts, lid)
 	if p == nil {
 		r.Stopf("no host that takes part has the LID %d", lid)
 	}

@@ -18,12 +18,12 @@ func (h *Host) SendMAD(to wire.LID, m *mad.MAD) mad.TID {
 	if m.Class() != mad.DirectedRoute && !to.IsUnicast() {
 		world.Stopf("cannot send a MAD to LID %d, which no port can have", to)
 	}
-	h.run.world.Programs.CountCall()
+	h.run.whole().Programs.CountCall()
 	if m.Class() == mad.SubnetAdmin {
-		h.run.world.Use("SA")
+		h.run.whole().Use("SA")
 	}
 	if m.Method() == mad.Set {
-		h.run.world.Sends.Provoke()
+		h.run.whole().Sends.Provoke()
 	}
 	copied := *m
 	if copied.TID() == 0 && !copied.Method().IsResponse() {
@@ -37,13 +37,13 @@ func (h *Host) SendMAD(to wire.LID, m *mad.MAD) mad.TID {
 
 // Request is SendMAD, and waits for the response. It returns nil if none comes in time.
 func (h *Host) Request(to wire.LID, m *mad.MAD, timeout vtime.Duration) (response *mad.MAD) {
-	programs := h.run.world.Programs
+	programs := h.run.whole().Programs
 	self := programs.Self()
 	tid := h.SendMAD(to, m)
 	h.listen()
 	h.requests[tid] = func(answer *mad.MAD) {
 		response = answer
-		programs.Wake(self)
+		self.Wake()
 	}
 	programs.BlockWithin(timeout, fmt.Sprintf("the response to a MAD from %v to LID %d (method %#x, attribute %#x)", h, to, m.Method(), m.Attribute()))
 	delete(h.requests, tid)
@@ -71,6 +71,6 @@ func (h *Host) takeMAD(from wire.LID, m *mad.MAD) (handled bool) {
 		answered(m)
 		return true
 	}
-	h.run.world.Programs.CountTurn()
+	h.run.whole().Programs.CountTurn()
 	return h.onMAD != nil && h.onMAD(from, m)
 }

@@ -19,10 +19,10 @@ type Node struct {
 }
 
 // Node returns the node with that name, id, description, GUID or LID.
-func (r *Run) Node(name string) Node { return r.node(must(lookup.One(name, r.world.Find.Nodes))) }
+func (r *Run) Node(name string) Node { return r.node(must(lookup.One(name, r.whole().Find.Nodes))) }
 
 // Nodes returns all nodes, in the order of the topology.
-func (r *Run) Nodes() []Node { return convert(r.world.Topology.Nodes, r.node) }
+func (r *Run) Nodes() []Node { return convert(r.whole().Topology.Nodes, r.node) }
 
 func (r *Run) node(n *topo.Node) Node { return Node{r, n} }
 
@@ -57,7 +57,7 @@ type Port struct {
 func (r *Run) Port(node string, num int) Port { return r.Node(node).Port(num) }
 
 // Ports returns all cabled ports.
-func (r *Run) Ports() []Port { return r.ports(r.world.Ports()) }
+func (r *Run) Ports() []Port { return r.ports(r.whole().Ports()) }
 
 // SelectPorts returns the cabled ports that spec describes:
 //
@@ -67,13 +67,13 @@ func (r *Run) Ports() []Port { return r.ports(r.world.Ports()) }
 //	10%            that share of all, chosen at random, and at least one
 //	H0,leaf1:5     the ones named, also by a pattern, a host list such as node[01-32], a LID or @file
 func (r *Run) SelectPorts(spec string) ([]Port, error) {
-	ports, err := r.world.SelectPorts(spec)
+	ports, err := r.whole().SelectPorts(spec)
 	return r.ports(ports), err
 }
 
 // SelectLinks is SelectPorts for cables: it returns one end of each, and a share counts cables.
 func (r *Run) SelectLinks(spec string) ([]Port, error) {
-	ports, err := r.world.SelectLinks(spec)
+	ports, err := r.whole().SelectLinks(spec)
 	return r.ports(ports), err
 }
 
@@ -125,16 +125,16 @@ func (p Port) LID() wire.LID {
 func (p Port) LMC() uint8 { return p.run.world.Network.LMC(p.id()) }
 
 // QoS returns the port's SL-to-VL map, arbitration tables and head-of-queue lifetime.
-func (p Port) QoS() fabric.QoS { return p.run.world.Network.QoS(p.id()) }
+func (p Port) QoS() fabric.QoS { return p.run.whole().Network.QoS(p.id()) }
 
 // SetQoS changes them at once, for the packets that leave this port. Start from what QoS returns.
 func (p Port) SetQoS(q fabric.QoS) {
-	p.run.world.Sends.Provoke()
-	world.Must(p.run.world.Subnet.Agents().SetQoS(p.port, q))
+	p.run.whole().Sends.Provoke()
+	world.Must(p.run.whole().Subnet.Agents().SetQoS(p.port, q))
 }
 
 // Counters returns what a management tool could read from the port.
-func (p Port) Counters() fabric.Counters { return p.run.world.Network.Counters(p.id()) }
+func (p Port) Counters() fabric.Counters { return p.run.whole().Network.Counters(p.id()) }
 
 // Dropped returns how many packets the port's error profiles have lost, or garbled by bit errors.
-func (p Port) Dropped() uint64 { return p.run.world.Network.Spoiled(p.id()) }
+func (p Port) Dropped() uint64 { return p.run.whole().Network.Spoiled(p.id()) }

@@ -13,7 +13,7 @@ import (
 )
 
 // Queue returns what waits to leave the port, and what has waited there since the first post.
-func (p Port) Queue() fabric.Queue { return p.run.world.Network.Queue(p.id()) }
+func (p Port) Queue() fabric.Queue { return p.run.whole().Network.Queue(p.id()) }
 
 // Queues is where packets have waited in a run.
 type Queues struct {

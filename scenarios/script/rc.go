@@ -18,7 +18,7 @@ type RC struct {
 // OpenRC returns an endpoint with the run's parameters, as changed by the functions given.
 func (h *Host) OpenRC(changes ...func(*rc.Config)) *RC {
 	e := &RC{Endpoint: Endpoint{host: h}}
-	w := h.run.world
+	w := h.run.whole()
 	w.Use("RC")
 	e.rc = must(h.device.OpenRC(configure(h, w.RCAt(h.port), changes), e.complete))
 	w.Sends.NoteRC(h.port, e.rc.Config())
@@ -36,6 +36,7 @@ type QP struct {
 
 // Connect returns the two ends of a new connection. They start connected: no packet is exchanged.
 func (e *RC) Connect(peer *RC) (near, far QP) {
+	e.host.run.whole()
 	var err error
 	near.owner, far.owner = e, peer
 	near.qp, far.qp, err = e.rc.Connect(peer.rc)
@@ -45,7 +46,7 @@ func (e *RC) Connect(peer *RC) (near, far QP) {
 
 // NewQP returns a queue pair in Reset, to be connected by hand: ToInit, ToRTR, ToRTS.
 func (e *RC) NewQP() QP {
-	e.host.run.world.Sends.Provoke()
+	e.host.run.whole().Sends.Provoke()
 	return QP{e.rc.NewQP(), e}
 }
 
@@ -62,13 +63,16 @@ func (q QP) State() rc.State { return q.qp.State() }
 func (q QP) ToInit(access verbs.Access) { world.Must(q.qp.ToInit(access)) }
 
 // ToRTR takes this end from Init to RTR, where it answers its peer.
-func (q QP) ToRTR(a rc.Receiving) { world.Must(q.qp.ToRTR(a)) }
+func (q QP) ToRTR(a rc.Receiving) {
+	q.owner.host.run.whole()
+	world.Must(q.qp.ToRTR(a))
+}
 
 // ToRTS takes this end from RTR to RTS, where it takes requests; or back there from SQD, once drained.
 func (q QP) ToRTS(a rc.Sending) {
 	world.Must(q.qp.ToRTS(a))
 	host := q.owner.host
-	host.run.world.WarnOfShortTimeout(host.port, a.Timeout)
+	host.run.whole().WarnOfShortTimeout(host.port, a.Timeout)
 }
 
 // ToSQD takes this end from RTS to SQD, where it finishes the requests that it has begun and holds the others.
@@ -76,16 +80,23 @@ func (q QP) ToSQD() { world.Must(q.qp.ToSQD()) }
 
 // ToReset takes this end from any state to Reset. What is still posted vanishes with no completion.
 func (q QP) ToReset() {
-	q.owner.host.run.world.Sends.Provoke()
+	q.owner.provoke()
 	q.qp.ToReset()
 }
 
 // OnEvent hands all further events to fn, which must not wait.
-func (q QP) OnEvent(fn func(rc.Event)) { q.qp.OnEvent(fn) }
+func (q QP) OnEvent(fn func(rc.Event)) {
+	host := q.owner.host
+	onEvent := newCallback(host, fn)
+	if fn != nil {
+		fn = func(event rc.Event) { onEvent.call(host, event) }
+	}
+	q.qp.OnEvent(fn)
+}
 
 // Close takes this end from any state to Error, which flushes what is posted. The peer is not told.
 func (q QP) Close() {
-	q.owner.host.run.world.Sends.Provoke()
+	q.owner.provoke()
 	q.qp.Close()
 }
 

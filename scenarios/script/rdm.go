@@ -18,7 +18,7 @@ import (
 type RDM struct {
 	Endpoint
 	rdm     *hca.RDM
-	ready   func(peer wire.Address)
+	ready   callback[wire.Address]
 	refused map[wire.Address][]*world.Program
 	poster  *world.Poster
 }
@@ -26,7 +26,7 @@ type RDM struct {
 // OpenRDM returns an endpoint with the run's parameters, as changed by the functions given.
 func (h *Host) OpenRDM(changes ...func(*rdm.Config)) *RDM {
 	e := &RDM{Endpoint: Endpoint{host: h}, refused: map[wire.Address][]*world.Program{}}
-	w := h.run.world
+	w := h.run.whole()
 	w.Use("RDM")
 	config := configure(h, w.Config.RDM(), changes)
 	w.Sends.NoteRDM(&config)
@@ -34,7 +34,7 @@ func (h *Host) OpenRDM(changes ...func(*rdm.Config)) *RDM {
 	if policy := w.Config.OwnResendPolicy(); policy != nil {
 		world.Must(e.rdm.UseResendPolicy(policy))
 	}
-	e.poster = world.NewPoster(w, e.rdm.Meter())
+	e.poster = world.NewPoster(h.code(), e.rdm.Meter())
 	e.rdm.Meter().Reliable = true
 	e.opened(e.rdm.PostRecv, e.rdm.Meter())
 	e.rdm.OnReady(e.resume)
@@ -66,7 +66,7 @@ func (e *RDM) TryRecv(b verbs.Buffer, match ...rdm.Match) (accepted bool) {
 
 func (e *RDM) wasAccepted(err error) bool {
 	if errors.Is(err, rdm.ErrAgain) {
-		e.programs.CountMiss()
+		e.caller().CountMiss()
 		return false
 	}
 	e.posted(err)
@@ -83,21 +83,21 @@ func atMostOne[T any](given []T) (value T) {
 }
 
 // OnReady has fn called once for each peer that an operation was refused for, when it is worth trying again. fn must not wait.
-func (e *RDM) OnReady(fn func(peer wire.Address)) { e.ready = fn }
+func (e *RDM) OnReady(fn func(peer wire.Address)) { e.ready = newCallback(e.host, fn) }
 
 func (e *RDM) resume(peer wire.Address) {
 	for _, p := range e.refused[peer] {
-		e.programs.Wake(p)
+		p.Wake()
 	}
 	delete(e.refused, peer)
-	if e.ready != nil {
-		e.ready(peer)
+	if e.ready.fn != nil {
+		e.ready.call(e.host, peer)
 	}
 }
 
 func (e *RDM) awaitReady(peer wire.Address) {
-	e.refused[peer] = append(e.refused[peer], e.programs.Self())
-	e.programs.Block("the end of EAGAIN (a back-off or a full queue) on " + e.host.String() + " for " + peer.String())
+	e.refused[peer] = append(e.refused[peer], e.caller().Self())
+	e.caller().Block("the end of EAGAIN (a back-off or a full queue) on " + e.host.String() + " for " + peer.String())
 }
 
 // Send posts a message.
@@ -139,7 +139,7 @@ func (e *RDM) ReadCQ() (verbs.Completion, error) {
 // ReadError is libfabric's fi_cq_readerr: it returns the oldest completion if that is a failure.
 func (e *RDM) ReadError() (verbs.Completion, bool) {
 	if e.queue.Len() == 0 || e.queue.At(0).Status == verbs.Success {
-		e.programs.CountMiss()
+		e.caller().CountMiss()
 		return verbs.Completion{}, false
 	}
 	return e.take(), true
@@ -169,14 +169,14 @@ func (e *RDM) Progress() {
 // ReadCompletions takes what the device has sent and received, frees receive
 // buffers, and queues the packets that met RNR.
 func (e *RDM) ReadCompletions() {
-	e.programs.CountMiss() // unless a completion is taken next
+	e.caller().CountMiss() // unless a completion is taken next
 	e.rdm.ReadCompletions()
 }
 
 // ResendQueued ends the back-offs that have run their time, and reposts the queued
 // packets of all peers that are not backing off.
 func (e *RDM) ResendQueued() {
-	e.programs.CountMiss()
+	e.caller().CountMiss()
 	e.rdm.ResendQueued()
 }
 

@@ -23,14 +23,14 @@ func newRun(w *world.World) *Run {
 }
 
 // Now returns the virtual time.
-func (r *Run) Now() vtime.Time { return r.world.Now() }
+func (r *Run) Now() vtime.Time { return r.records().Now() }
 
 // Seed returns the run's seed.
 func (r *Run) Seed() uint64 { return r.world.Seed }
 
 // Random returns the run's stream of that name. Give each purpose its own, so that
 // a change to one leaves the draws of the others alone.
-func (r *Run) Random(name string) *sim.Stream { return r.world.Random(name) }
+func (r *Run) Random(name string) *sim.Stream { return r.whole().Random(name) }
 
 // Pick returns one of the choices at random.
 func Pick[T any](r *Run, choices []T) T {
@@ -42,7 +42,8 @@ func Pick[T any](r *Run, choices []T) T {
 
 // Observe calls fn at each happening in what, from now on. It must only look.
 func (r *Run) Observe(what fabric.Happening, fn func(fabric.Event)) {
-	r.world.Subnet.Observe(seam.OnPackets(what, fn))
+	r.whole().Threads.Tie()
+	r.whole().Subnet.Observe(seam.OnPackets(what, fn))
 }
 
 // Stopf ends the run as bad input, with a message.
@@ -51,7 +52,7 @@ func (r *Run) Stopf(format string, args ...any) { world.Stopf(format, args...) }
 // Check records whether something held, with a detail in the manner of Printf. The run
 // goes on either way. Checks of one name count as one, which shows the first failure.
 func (r *Run) Check(name string, holds bool, detail string, args ...any) bool {
-	r.world.Journal.Check(name, holds, detail, args...)
+	r.records().Journal.Check(name, holds, detail, args...)
 	return holds
 }
 
@@ -61,12 +62,12 @@ func (r *Run) Invariant(name string, try func() error) {
 	if name == "" || try == nil {
 		r.Stopf("an invariant needs a name and a function")
 	}
-	r.world.Invariants.Add(name, try)
+	r.whole().Invariants.Add(name, try)
 }
 
 // Metric sets a figure of the scenario's own in the result. A time, whose
 // name ends in _us, is +Inf if what it waits for never happened.
-func (r *Run) Metric(name string, value float64) { r.world.Journal.Metric(name, value) }
+func (r *Run) Metric(name string, value float64) { r.records().Journal.Metric(name, value) }
 
 // Latency records how long a message took by the scenario's own clock, which may start before the post.
 // A run that records any has its latencies from these alone, and from its own RC and RDM sends that never arrived.
@@ -74,17 +75,17 @@ func (r *Run) Latency(d vtime.Duration) {
 	if d < 0 {
 		r.Stopf("a latency cannot be negative, as %v is", d)
 	}
-	r.world.Ledger().AddOwn(d)
+	r.records().Ledger().AddOwn(d)
 }
 
 // Logf adds a line, with the virtual time, to the result's log.
-func (r *Run) Logf(format string, args ...any) { r.world.Journal.Logf(format, args...) }
+func (r *Run) Logf(format string, args ...any) { r.records().Journal.Logf(format, args...) }
 
 // Warnf adds a warning to the result, once however often it is given. It does not fail the run.
-func (r *Run) Warnf(format string, args ...any) { r.world.Journal.Warnf(format, args...) }
+func (r *Run) Warnf(format string, args ...any) { r.records().Journal.Warnf(format, args...) }
 
 // Reach counts one of the scenario's Transitions.
-func (r *Run) Reach(name string) { r.world.Journal.Reach(name) }
+func (r *Run) Reach(name string) { r.records().Journal.Reach(name) }
 
 // must returns a value, or stops the run over the error that came with it.
 func must[T any](value T, err error) T {

@@ -16,9 +16,9 @@ func (h *Host) GID() mad.GID { return h.device.GID() }
 // await starts a query, and waits for its end.
 func (h *Host) await(what string, start func(then func([][]byte, error))) (records [][]byte, err error) {
 	r := h.run
-	r.world.Programs.Self() // before anything is sent
+	r.whole().Programs.Self() // before anything is sent
 	task := r.NewTask(fmt.Sprintf("%s to answer %v", what, h), nil)
-	r.world.Use("SA")
+	r.whole().Use("SA")
 	start(func(got [][]byte, failure error) {
 		records, err = got, failure
 		task.Finish()

@@ -6,7 +6,7 @@
 //
 // A mistake in a scenario or its input, such as a node that does not exist, stops the
 // run with a message; so most calls return no error. Nothing here may be used from
-// a goroutine of your own: use Run.Go.
+// a goroutine of your own: use Run.Go, or Run.GoOnHosts to gain from several cores.
 //
 // This package is a facade. The run itself is built and played by internal/world.
 package script
@@ -53,6 +53,9 @@ type Scenario struct {
 	Resends map[string]rdm.ResendPolicy
 	// Transports are transports of your own over UD. The workloads' parameter transport can name them.
 	Transports map[string]transport.Policy
+	// ConfinedPolicies promises that the Choosers, Controls, Resends and error profiles share no variable among
+	// nodes, and do not call the Run. Without it, a run that uses one of your own has one thread.
+	ConfinedPolicies bool
 	// Axes are what ibsim sweep varies, unless a run file or a flag says otherwise.
 	Axes []Axis
 	// Transitions names the steps of the scenario's own protocol, which Run.Reach counts.
@@ -71,6 +74,8 @@ type Options struct {
 	TopologyName string         // what the result calls that Topology
 	Set          []Setting      // a later one overrides an earlier one
 	Faults       []Fault
+	// Threads is the most that the run may use. It changes no result. 0 means 1.
+	Threads int
 	// Files has the text of input files, by path. Any other is read from the disk.
 	Files map[string]string
 	// Progress, if set, is called every few milliseconds of work.
@@ -127,7 +132,7 @@ func (s Scenario) play(o *Options, with world.Instruments) (*world.World, error)
 		return nil, err
 	}
 	options := world.Options{
-		Seed: o.Seed, Topology: o.Topology, Transitions: s.Transitions, Files: o.Files, Interrupt: o.Interrupt, Instruments: with,
+		Seed: o.Seed, Topology: o.Topology, Transitions: s.Transitions, Files: o.Files, Interrupt: o.Interrupt, Threads: o.Threads, Instruments: with,
 		Faults: convert(o.Faults, func(f Fault) world.Fault { return world.Fault{Origin: f.Origin, Settings: plainSettings(f.Settings)} }),
 	}
 	if o.Progress != nil {
@@ -160,7 +165,9 @@ func (s Scenario) fabric(config *world.Config) (t *topo.Topology, name string, e
 
 // configure declares the scenario's parameters beside the common ones, and applies its Defaults and then the settings.
 func (s Scenario) configure(settings []Setting) (*world.Config, error) {
-	config, err := world.NewConfig(world.Policies{Engines: s.Engines, Choosers: s.Choosers, Controls: s.Controls, Resends: s.Resends, Transports: s.Transports})
+	config, err := world.NewConfig(world.Policies{
+		Engines: s.Engines, Choosers: s.Choosers, Controls: s.Controls, Resends: s.Resends, Transports: s.Transports, AreConfined: s.ConfinedPolicies,
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -21,25 +21,25 @@ func (r *Run) sm(s *world.SM) *SM {
 }
 
 // SMs returns the subnet managers, dead ones too, in the order in which they were given.
-func (r *Run) SMs() []*SM { return convert(r.world.SMs.All(), r.sm) }
+func (r *Run) SMs() []*SM { return convert(r.whole().SMs.All(), r.sm) }
 
 // SM returns the subnet manager on a node, or on the port written "node:2".
-func (r *Run) SM(name string) *SM { return r.sm(must(lookup.One(name, r.world.SMs.Find))) }
+func (r *Run) SM(name string) *SM { return r.sm(must(lookup.One(name, r.whole().SMs.Find))) }
 
 // AddSM starts one more subnet manager now, on a node or on the port written "node:2".
 // Its priority is from 0 to 15, and its other settings are the run's.
 func (r *Run) AddSM(name string, priority int) *SM {
-	port := must(lookup.One(name, r.world.Find.EndPorts))
-	return r.sm(must(r.world.SMs.Add(port, priority, r.Now())))
+	port := must(lookup.One(name, r.whole().Find.EndPorts))
+	return r.sm(must(r.whole().SMs.Add(port, priority, r.Now())))
 }
 
 // Master returns the master SM, or nil if there is none. Of several, as in a split subnet, it returns the first.
-func (r *Run) Master() *SM { return r.sm(r.world.SMs.Master()) }
+func (r *Run) Master() *SM { return r.sm(r.whole().SMs.Master()) }
 
 // OnSMEvent calls fn with each entry of each SM's event log, from now on. fn must only look:
 // to act on an event, call After(0, ...) or finish a Task.
 func (r *Run) OnSMEvent(fn func(*SM, sm.Event)) {
-	r.world.SMs.OnEvent(func(s *world.SM, e sm.Event) { fn(r.sm(s), e) })
+	r.whole().SMs.OnEvent(func(s *world.SM, e sm.Event) { fn(r.sm(s), e) })
 }
 
 // String returns the name by which Run.SM finds it.

@@ -13,7 +13,7 @@ type Tracked struct{ message *world.Tracked }
 //
 // From the first call on, the datagrams of your UD endpoints are only packets. So resends, ACKs and headers
 // add nothing to goodput. Call it before you send any datagram.
-func (r *Run) Track(bytes int) Tracked { return Tracked{r.world.Track(bytes)} }
+func (r *Run) Track(bytes int) Tracked { return Tracked{r.whole().Track(bytes)} }
 
 // Deliver says that the receiver has the whole message. Only the first call counts.
 func (m Tracked) Deliver() { m.message.Deliver() }

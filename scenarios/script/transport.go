@@ -17,11 +17,11 @@ type Transport struct {
 }
 
 // Transports returns the names of the scenario's own, sorted.
-func (r *Run) Transports() []string { return r.world.OwnTransports() }
+func (r *Run) Transports() []string { return r.whole().OwnTransports() }
 
 // OpenTransport returns an endpoint with the run's parameters, as changed by the functions given.
 func (h *Host) OpenTransport(name string, changes ...func(*ud.Config)) *Transport {
-	e, w := &Transport{Endpoint: Endpoint{host: h}}, h.run.world
+	e, w := &Transport{Endpoint: Endpoint{host: h}}, h.run.whole()
 	e.own = w.OpenTransport(name, h.port, paramReader{h.run}, configure(h, w.Config.UD(), changes), e.complete)
 	e.own.Meter().Reliable = true
 	e.opened(e.own.PostRecv, e.own.Meter())

@@ -76,13 +76,15 @@ func (r *Run) PacketKinds(name string) errprofile.Kind {
 }
 
 // ReadFile returns the path and the text of a parameter declared by InputFile, or "" twice if it names none.
-func (r *Run) ReadFile(param string) (path, text string) { return r.world.Files.Read(param) }
+func (r *Run) ReadFile(param string) (path, text string) { return r.whole().Files.Read(param) }
 
 // WriteFile has write fill the file of a parameter declared by OutputFile, unless it names none.
 // Further calls add to the file. Defer the call to have the file from a run that gets stuck, too.
 //
 // The file appears, whole, when the run ends. After an error, or a panic in write, an older file stays as it was.
-func (r *Run) WriteFile(param string, write func(io.Writer) error) { r.world.Files.Write(param, write) }
+func (r *Run) WriteFile(param string, write func(io.Writer) error) {
+	r.whole().Files.Write(param, write)
+}
 
 // IsSet reports whether a parameter was given a value, even if that is its default.
 func (r *Run) IsSet(name string) bool { return r.world.Param(name).Given != nil }
@@ -99,4 +101,4 @@ func (r *Run) SetDefault(name, value string) {
 
 // Refuse stops the run as bad input if cause is not nil. The message names the
 // parameter, its value and where that was set.
-func (r *Run) Refuse(param string, cause error) { r.world.Refuse(param, cause) }
+func (r *Run) Refuse(param string, cause error) { r.whole().Refuse(param, cause) }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/ibsim/ibsim/fabric/wire"
-	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
 
@@ -20,14 +19,9 @@ func checkAddresses(hosts []*script.Host) error {
 	return nil
 }
 
-// completeAt catches a message that went astray, as it can when subnets merge and LIDs change hands.
-func (f *Flows) completeAt(host hostIndex) func(verbs.Completion) {
-	return func(c verbs.Completion) {
-		if c.Op == verbs.Recv && c.Status == verbs.Success {
-			if to := f.flows[messageID(c.ID).flow()].to; to != host {
-				f.run.Check("messages reached the hosts that they were for", false, "%v got one for %v at %v", f.spec.Hosts[host], f.spec.Hosts[to], c.At)
-			}
-		}
-		f.complete(c)
+// auditAddress catches a message that went astray, as it can when subnets merge and LIDs change hands.
+func (f *Flows) auditAddress(m messageID, c *completion) {
+	if to := f.flows[m.flow()].to; to != c.at {
+		f.run.Check("messages reached the hosts that they were for", false, "%v got one for %v at %v", f.spec.Hosts[c.at], f.spec.Hosts[to], c.At)
 	}
 }

@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"github.com/ibsim/ibsim/fabric/wire"
-	"github.com/ibsim/ibsim/internal/base/queues"
 	"github.com/ibsim/ibsim/internal/measure"
+	"github.com/ibsim/ibsim/internal/world"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/scenarios/script"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -41,11 +41,17 @@ type AllReduce struct {
 	spec    AllReduceSpec
 	carrier carrier
 	model   hostModel
-	done    *script.Task
+	world   *world.World
+	done    *world.Task
+	latch   *world.Latch
 	ranks   []rank
-	hops    []uint32     // by chunk: how many it has made in this iteration
-	readyAt []vtime.Time // by chunk: when it was ready for its next hop
-	vectors *vectors     // nil without Payload
+	vectors *vectors // nil without Payload
+
+	// The rest is kept by notes.
+	sends    world.Notes[ringSend]
+	receipts world.Notes[ringReceipt]
+	hops     []uint32     // by chunk: how many it has made in this iteration
+	readyAt  []vtime.Time // by chunk: when it was ready for its next hop
 
 	hopsLeft, openSends int
 	iterations          int // iterations that have ended
@@ -53,12 +59,6 @@ type AllReduce struct {
 	err                 error
 	posted              int
 	latency             measure.Times
-}
-
-// rank is a host's sending side. Its flow, which has the same number, goes to the next host.
-type rank struct {
-	ready queues.Ring[uint32] // the chunks that it has yet to send
-	open  int
 }
 
 // StartAllReduce begins the first iteration, on a subnet that is up. A spec that makes no sense stops the run.
@@ -69,17 +69,22 @@ func StartAllReduce(r *script.Run, spec AllReduceSpec) *AllReduce {
 	n := len(spec.Hosts)
 	a := &AllReduce{run: r, spec: spec, ranks: make([]rank, n), hops: make([]uint32, spec.chunks()), began: r.Now(), lastEnd: r.Now()}
 	a.readyAt = make([]vtime.Time, len(a.hops))
-	complete := func(hostIndex) func(verbs.Completion) { return a.complete }
+	for i, host := range hostsOf(spec.Hosts) {
+		a.ranks[i].host = host
+	}
+	a.world = a.ranks[0].host.World()
+	a.latch = a.world.Threads.NewLatch(nil, nil)
+	a.sends, a.receipts = world.NewNotes(a.world, a.enterSend), world.NewNotes(a.world, a.enterReceipt)
 	a.model = newHostModel(r, spec.Hosts, spec.Transport, 0)
 	claim := func(host hostIndex, e *script.Endpoint) {
 		measure.Claim(e, (*timedRing)(a))
 		a.model.hardware[host] = measure.HardwareOf(e)
 	}
-	a.carrier = carrierUser{hosts: spec.Hosts, sl: spec.SL, complete: complete, claim: claim, retry: a.send}.reliableCarrier(spec.Transport)
+	a.carrier = carrierUser{hosts: spec.Hosts, sl: spec.SL, complete: a.completeAt, claim: claim, retry: a.send, confined: true}.reliableCarrier(spec.Transport)
 	for id := range flowID(n) {
-		a.carrier.connect(a.ends(id))
+		a.carrier.connect(id, a.ends(id))
 	}
-	a.done = r.NewTask("the all-reduce to end", func() float64 {
+	a.done = a.world.Programs.NewTask("the all-reduce to end", func() float64 {
 		return min(1, (float64(a.iterations+1)-float64(a.hopsLeft)/float64(len(a.hops)*a.steps()))/float64(spec.Iterations))
 	})
 	a.iterate()
@@ -143,81 +148,50 @@ func (a *AllReduce) iterate() {
 	a.hopsLeft = len(a.hops) * a.steps()
 	for chunk := range uint32(len(a.hops)) {
 		a.readyAt[chunk] = a.run.Now()
-		a.ranks[a.holder(chunk, 0)].ready.Push(chunk)
+		a.ranks[a.holder(chunk, 0)].ready.Push(hopOf(chunk, a.iterations, 0))
 	}
 	for id := range flowID(len(a.ranks)) {
+		a.ranks[id].awaited = a.hopsLeft / len(a.ranks)
+		a.latch.Hold(a.ranks[id].host)
 		a.send(id)
 	}
 }
 
-// nextID is the ID of a chunk's next message: the chunk, the iteration's low byte and the hop.
-func (a *AllReduce) nextID(chunk uint32) uint64 {
-	return uint64(chunk)<<40 | uint64(uint8(a.iterations))<<32 | uint64(a.hops[chunk])
-}
-
-func (a *AllReduce) send(id flowID) {
-	for r := &a.ranks[id]; r.ready.Len() > 0 && r.open < DefaultWindow && a.err == nil; r.ready.Pop() {
-		chunk := *r.ready.At(0)
-		from, to := a.span(chunk)
-		m := verbs.Message{Len: to - from, ID: a.nextID(chunk)}
-		if a.vectors != nil {
-			m.Data = a.vectors.held[id][from:to]
-		}
-		if !a.carrier.send(id, a.ends(id), m) {
-			return
-		}
-		r.open++
+func (a *AllReduce) enterSend(s ringSend) {
+	switch id := a.holder(s.hop.chunk(), s.hop.step()); {
+	case !s.ended:
 		a.openSends++
 		a.posted++
-	}
-}
-
-func (a *AllReduce) complete(c verbs.Completion) {
-	chunk, hop := uint32(c.ID>>40), uint32(c.ID)
-	switch id := a.holder(chunk, hop); {
-	case a.err != nil:
-	case c.Op == verbs.Recv:
-		if c.Status == verbs.Success { // a failure is reported by its sender
-			a.receive(chunk, &c)
-		}
-	case c.Status != verbs.Success:
-		a.failf("the send from %v to %v in step %d of %d failed: %v", a.spec.Hosts[id], a.spec.Hosts[a.ends(id).to], hop+1, a.steps(), c.Status)
+	case s.status != verbs.Success:
+		a.failf("the send from %v to %v in step %d of %d failed: %v", a.spec.Hosts[id], a.spec.Hosts[a.ends(id).to], s.hop.step()+1, a.steps(), s.status)
 	default:
-		a.ranks[id].open--
 		a.openSends--
-		a.send(id)
-	}
-	if a.err != nil || a.iterations == a.spec.Iterations && a.openSends == 0 {
-		a.done.Finish()
+		a.finishIfDone()
 	}
 }
 
-func (a *AllReduce) receive(chunk uint32, c *verbs.Completion) {
-	from, to := a.span(chunk)
-	if c.ID != a.nextID(chunk) || c.Len != to-from || a.vectors != nil && len(c.Data) != c.Len {
+func (a *AllReduce) enterReceipt(r ringReceipt) {
+	chunk, now := r.hop.chunk(), a.run.Now()
+	if a.err != nil {
+		return
+	}
+	if r.hop != hopOf(chunk, a.iterations, a.hops[chunk]) || !r.intact {
 		a.failf("chunk %d was delivered twice, or not intact", chunk)
 		return
 	}
-	a.latency.Add(c.At.Sub(a.readyAt[chunk]))
-	a.readyAt[chunk] = c.At
+	a.latency.Add(now.Sub(a.readyAt[chunk]))
+	a.readyAt[chunk] = now
 	a.hops[chunk]++
-	hops, id := int(a.hops[chunk]), a.holder(chunk, a.hops[chunk])
-	if a.vectors != nil && hops < len(a.ranks) {
-		addInto(a.vectors.held[id][from:to], c.Data)
-	} else if a.vectors != nil {
-		copy(a.vectors.held[id][from:to], c.Data)
-	}
-	if hops < a.steps() {
-		a.ranks[id].ready.Push(chunk)
-		a.send(id)
-	}
 	a.hopsLeft--
 	if a.hopsLeft == 0 {
-		a.endIteration()
+		a.run.After(0, a.endIteration) // when the run is whole
 	}
 }
 
 func (a *AllReduce) endIteration() {
+	if a.err != nil {
+		return
+	}
 	if a.vectors != nil {
 		if wrong := a.vectors.firstWrong(); wrong >= 0 {
 			a.failf("%v holds a wrong sum", a.spec.Hosts[wrong])
@@ -228,9 +202,24 @@ func (a *AllReduce) endIteration() {
 	a.lastEnd = a.run.Now()
 	if a.iterations < a.spec.Iterations {
 		a.iterate()
-	} else {
-		a.model.warnIfHostBound(a.run, a.usage(), a.lastEnd.Sub(a.began))
+		return
 	}
+	a.model.warnIfHostBound(a.run, a.usage(), a.lastEnd.Sub(a.began))
+	a.finishIfDone()
+}
+
+func (a *AllReduce) finishIfDone() {
+	if a.iterations == a.spec.Iterations && a.openSends == 0 {
+		a.finish()
+	}
+}
+
+func (a *AllReduce) finish() {
+	for i := range a.ranks {
+		a.ranks[i].stopped = true
+	}
+	a.latch.Close()
+	a.done.Finish()
 }
 
 // usage returns what the messages so far have cost each host. Each sends and receives the same share of them.
@@ -244,8 +233,12 @@ func (a *AllReduce) usage() []usage {
 	return byHost
 }
 
+// failf keeps the first failure. The hosts take a while to hear of it.
 func (a *AllReduce) failf(format string, args ...any) {
-	a.err = fmt.Errorf("after %d of %d iterations, %s", a.iterations, a.spec.Iterations, fmt.Sprintf(format, args...))
+	if a.err == nil {
+		a.err = fmt.Errorf("after %d of %d iterations, %s", a.iterations, a.spec.Iterations, fmt.Sprintf(format, args...))
+		a.run.After(world.LongestWindow, a.finish)
+	}
 }
 
 // timedRing is an AllReduce as the run's metrics see it.
@@ -268,7 +261,7 @@ func (t *timedRing) Figures(ending measure.Ending) measure.Figures {
 
 // Wait waits for the last iteration to end, or returns what cut the all-reduce short: a failed send or a wrong sum.
 func (a *AllReduce) Wait() error {
-	a.run.Await(a.done)
+	a.world.Whole().Programs.Await(a.done)
 	return a.err
 }
 

@@ -55,7 +55,7 @@ func TestAuditsCatchABrokenTransport(t *testing.T) {
 				if s.spoil != nil {
 					s.spoil(&completion)
 				}
-				f.complete(completion)
+				f.take(completion)
 			}
 			f.Check()
 		}}, script.Options{})
@@ -94,12 +94,12 @@ func TestAuditsRememberNoMoreThanTheWindow(t *testing.T) {
 		for n := uint64(1); n <= messages; n++ {
 			c := verbs.Completion{Op: verbs.Recv, ID: n % messages, RecvID: n%messages + 1}
 			if n%2 == 1 {
-				f.complete(c)
+				f.take(c)
 			} else {
 				c.Status = verbs.Unresponsive
 			}
 			c.Op = verbs.Send
-			f.complete(c)
+			f.take(c)
 			if held := len(f.gaps[0]) + len(f.overtaken) + len(f.undelivered); held > 2*window+spareGaps {
 				r.Stopf("%d entries after %d messages", held, n)
 			}
@@ -109,4 +109,13 @@ func TestAuditsRememberNoMoreThanTheWindow(t *testing.T) {
 	if err != nil || !result.Passed {
 		t.Fatal(err, result)
 	}
+}
+
+// take hands a pair's completion to the host that it is for.
+func (f *Flows) take(c verbs.Completion) {
+	host := f.flows[0].from
+	if c.Op == verbs.Recv {
+		host = f.flows[0].to
+	}
+	f.completeAt(host)(c)
 }

@@ -140,9 +140,17 @@ func (p period) isSaturated() bool {
 }
 
 // hasLongBacklog reports whether so much is queued that sending it would take far longer than the run has so far.
-func (f *Flows) hasLongBacklog() bool {
+func (f *Flows) hasLongBacklog() bool { return f.backlogSince(f.began) > f.longBacklog() }
+
+func (f *Flows) longBacklog() float64 {
 	const most = 100_000
-	return f.backlogSince(f.began) > float64(max(min(f.budget(), most), mostWarmUp*len(f.senders)))
+	return float64(max(min(f.budget(), most), mostWarmUp*len(f.senders)))
+}
+
+// beforeLongBacklog returns a time up to which the backlog stays short, even if nothing more is posted.
+func (f *Flows) beforeLongBacklog() vtime.Time {
+	room := f.longBacklog() - f.backlogSince(f.began) - float64(len(f.senders))
+	return f.run.Now().Add(vtime.Duration(min(max(room, 0)/f.steady.rate, float64(vtime.MaxDuration)/2)))
 }
 
 // hasSwampedAHost is hasLongBacklog for a host that is the bottleneck. Short messages may be offered a thousand times as fast as it takes them.

@@ -64,7 +64,7 @@ func (o offer) gbps() (sum float64) {
 func (f *Flows) offerOfLoad() offer {
 	o := offer{pattern: f.spec.Pattern, bytes: f.spec.Bytes}
 	for i, p := range f.arrivals {
-		o.senders = append(o.senders, senderOffer{f.flows[f.senders[i].next].pair, p.gbps, 1 / p.meanGap})
+		o.senders = append(o.senders, senderOffer{f.senders[i].pair, p.gbps, 1 / p.meanGap})
 	}
 	return o
 }

@@ -1,9 +1,9 @@
 package traffic
 
 import (
-	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/wire"
-	"github.com/ibsim/ibsim/internal/measure"
+	"github.com/ibsim/ibsim/internal/base/queues"
+	"github.com/ibsim/ibsim/internal/world"
 	"github.com/ibsim/ibsim/nodes/rc"
 	"github.com/ibsim/ibsim/nodes/rdm"
 	"github.com/ibsim/ibsim/nodes/ud"
@@ -13,7 +13,7 @@ import (
 
 // carrier hides the differences between the transports.
 type carrier interface {
-	connect(ends pair) // for each flow, in the order of their IDs
+	connect(id flowID, ends pair)
 	send(id flowID, ends pair, m verbs.Message) (accepted bool)
 	failed(id flowID)
 	promisesOrder() bool // of the messages that it delivers, if it is reliable
@@ -25,7 +25,11 @@ type endpoints[E any] struct {
 	open   func(hostIndex) *E
 }
 
-func (e endpoints[E]) connect(ends pair) {
+func newEndpoints[E any](u carrierUser, open func(hostIndex) *E) endpoints[E] {
+	return endpoints[E]{make([]*E, len(u.hosts)), open}
+}
+
+func (e endpoints[E]) connect(_ flowID, ends pair) {
 	for _, host := range []hostIndex{ends.from, ends.to} {
 		if e.byHost[host] == nil {
 			e.byHost[host] = e.open(host)
@@ -45,17 +49,37 @@ type carrierUser struct {
 	complete func(hostIndex) func(verbs.Completion)
 	claim    func(hostIndex, *script.Endpoint)
 	retry    func(flowID) // called when a flow that was refused may send again
+	confined bool         // complete and retry are confined to their hosts
+}
+
+// adopt takes over a host's new endpoint.
+func (u carrierUser) adopt(host hostIndex, e *script.Endpoint) {
+	u.claim(host, e)
+	u.setCallback(host, func() { e.OnCompletion(u.complete(host)) })
+}
+
+// setCallback calls set as the code that the callback is to be: the host's, or the scenario's.
+func (u carrierUser) setCallback(host hostIndex, set func()) {
+	if !u.confined {
+		set()
+		return
+	}
+	code := world.HostOf(u.hosts[host])
+	code.Trust()
+	code.Confine(set)
 }
 
 func (f *Flows) newCarrier() carrier {
-	if f.spec.Transport == UD {
-		return f.newUDCarrier()
-	}
-	if f.spec.Rendezvous > 0 {
+	retry := func(id flowID) { f.fill(f.senderOf(id)) }
+	u := carrierUser{f.spec.Hosts, f.spec.SL, f.spec.Receiver, f.completeAt, f.claim, retry, f.confined}
+	switch {
+	case f.spec.Transport == UD:
+		f.datagrams = f.followDatagrams()
+		return u.newUDCarrier(f.datagrams)
+	case f.spec.Rendezvous > 0:
 		return f.newMPICarrier()
 	}
-	retry := func(id flowID) { f.fill(f.flows[id].sender) }
-	return carrierUser{f.spec.Hosts, f.spec.SL, f.spec.Receiver, f.completeAt, f.claim, retry}.reliableCarrier(f.spec.Transport)
+	return u.reliableCarrier(f.spec.Transport)
 }
 
 func (u carrierUser) reliableCarrier(t Transport) carrier {
@@ -68,73 +92,90 @@ func (u carrierUser) reliableCarrier(t Transport) carrier {
 	return u.newOwnCarrier(t)
 }
 
-func (u carrierUser) newRCCarrier() carrier {
-	return &rcCarrier{endpoints: endpoints[script.RC]{make([]*script.RC, len(u.hosts)), func(i hostIndex) *script.RC {
-		e := u.hosts[i].OpenRC(func(c *rc.Config) { c.Receiver, c.SL = u.receiver, u.sl })
-		u.claim(i, &e.Endpoint)
-		e.OnCompletion(u.complete(i))
-		return e
-	}}}
-}
-
 type rdmCarrier struct {
 	endpoints[script.RDM]
-	waiting map[route][]flowID // the flows that got EAGAIN, in the order of their first refusal
-	refused map[flowID]bool    // whether each waiting flow has been refused since it was last retried
+	refusals []refusals // by host
 }
 
-type route struct {
-	from hostIndex
-	to   wire.Address
+// refusals is the flows of one host that have got EAGAIN. Its maps are nil until one has.
+type refusals struct {
+	waiting map[wire.Address][]flowID // by peer, in the order of their first refusal
+	refused map[flowID]bool           // whether each waiting flow has been refused since it was last retried
 }
 
 func (u carrierUser) newRDMCarrier() carrier {
-	c := &rdmCarrier{waiting: map[route][]flowID{}, refused: map[flowID]bool{}}
-	c.endpoints = endpoints[script.RDM]{make([]*script.RDM, len(u.hosts)), func(i hostIndex) *script.RDM {
+	c := &rdmCarrier{refusals: make([]refusals, len(u.hosts))}
+	c.endpoints = newEndpoints(u, func(i hostIndex) *script.RDM {
 		e := u.hosts[i].OpenRDM(func(c *rdm.Config) { c.Receiver, c.SL = u.receiver, u.sl })
-		e.OnReady(func(peer wire.Address) { c.resume(route{i, peer}, u.retry) })
-		u.claim(i, &e.Endpoint)
-		e.OnCompletion(u.complete(i))
+		u.adopt(i, &e.Endpoint)
+		u.setCallback(i, func() { e.OnReady(func(peer wire.Address) { c.refusals[i].resume(peer, u.retry) }) })
 		return e
-	}}
+	})
 	return c
 }
 
 func (c *rdmCarrier) send(id flowID, ends pair, m verbs.Message) bool {
-	way := route{ends.from, c.byHost[ends.to].Address()}
-	if c.byHost[ends.from].TrySend(way.to, m) {
-		return true
+	peer := c.byHost[ends.to].Address()
+	accepted := c.byHost[ends.from].TrySend(peer, m)
+	if !accepted {
+		c.refusals[ends.from].add(peer, id)
 	}
-	if _, waits := c.refused[id]; !waits {
-		c.waiting[way] = append(c.waiting[way], id)
+	return accepted
+}
+
+func (r *refusals) add(peer wire.Address, id flowID) {
+	if r.refused == nil {
+		*r = refusals{map[wire.Address][]flowID{}, map[flowID]bool{}}
 	}
-	c.refused[id] = true
-	return false
+	if _, waits := r.refused[id]; !waits {
+		r.waiting[peer] = append(r.waiting[peer], id)
+	}
+	r.refused[id] = true
 }
 
 // resume retries the flows that wait for a peer, until one is refused again.
-func (c *rdmCarrier) resume(way route, retry func(flowID)) {
-	for ; len(c.waiting[way]) > 0; c.waiting[way] = c.waiting[way][1:] {
-		id := c.waiting[way][0]
-		c.refused[id] = false
+func (r *refusals) resume(peer wire.Address, retry func(flowID)) {
+	for ; len(r.waiting[peer]) > 0; r.waiting[peer] = r.waiting[peer][1:] {
+		id := r.waiting[peer][0]
+		r.refused[id] = false
 		retry(id)
-		if c.refused[id] {
+		if r.refused[id] {
 			return
 		}
-		delete(c.refused, id)
+		delete(r.refused, id)
 	}
-	delete(c.waiting, way)
+	delete(r.waiting, peer)
 }
 
 type rcCarrier struct {
 	endpoints[script.RC]
-	connections []struct{ near, far script.QP }
+	world       *world.World
+	connections []rcConnection // by flow
 }
 
-func (c *rcCarrier) connect(ends pair) {
-	c.endpoints.connect(ends)
+type rcConnection struct {
+	near, far script.QP
+	broken    bool
+}
+
+func (u carrierUser) newRCCarrier() carrier {
+	return &rcCarrier{world: world.HostOf(u.hosts[0]).World(), endpoints: newEndpoints(u, func(i hostIndex) *script.RC {
+		e := u.hosts[i].OpenRC(func(c *rc.Config) { c.Receiver, c.SL = u.receiver, u.sl })
+		u.adopt(i, &e.Endpoint)
+		return e
+	})}
+}
+
+func (c *rcCarrier) connect(id flowID, ends pair) {
+	c.endpoints.connect(id, ends)
 	near, far := c.byHost[ends.from].Connect(c.byHost[ends.to])
-	c.connections = append(c.connections, struct{ near, far script.QP }{near, far})
+	setAt(&c.connections, id, rcConnection{near: near, far: far})
+}
+
+// setAt lengthens a slice as far as it needs to.
+func setAt[T any](byFlow *[]T, id flowID, value T) {
+	*byFlow = queues.Extend(*byFlow, max(len(*byFlow), int(id)+1))
+	(*byFlow)[id] = value
 }
 
 func (c *rcCarrier) send(id flowID, _ pair, m verbs.Message) bool {
@@ -142,8 +183,13 @@ func (c *rcCarrier) send(id flowID, _ pair, m verbs.Message) bool {
 	return true
 }
 
-// failed tears the connection down, or half a message would hold a receive buffer for ever.
-func (c *rcCarrier) failed(id flowID) { c.connections[id].far.Close() }
+// failed tears the connection down, or half a message would hold a receive buffer for ever. The far end takes a while to hear of that.
+func (c *rcCarrier) failed(id flowID) {
+	if conn := &c.connections[id]; !conn.broken {
+		conn.broken = true
+		c.world.Programs.After(world.LongestWindow, conn.far.Close)
+	}
+}
 
 // ownCarrier runs one of the scenario's own transports, with a connection for each flow.
 type ownCarrier struct {
@@ -154,19 +200,18 @@ type ownCarrier struct {
 
 func (u carrierUser) newOwnCarrier(t Transport) carrier {
 	c := new(ownCarrier)
-	c.endpoints = endpoints[script.Transport]{make([]*script.Transport, len(u.hosts)), func(i hostIndex) *script.Transport {
+	c.endpoints = newEndpoints(u, func(i hostIndex) *script.Transport {
 		e := u.hosts[i].OpenTransport(string(t), func(c *ud.Config) { c.Receiver, c.SL = u.receiver, u.sl })
-		u.claim(i, &e.Endpoint)
-		e.OnCompletion(u.complete(i))
+		u.adopt(i, &e.Endpoint)
 		c.unordered = c.unordered || e.Unordered()
 		return e
-	}}
+	})
 	return c
 }
 
-func (c *ownCarrier) connect(ends pair) {
-	c.endpoints.connect(ends)
-	c.connections = append(c.connections, c.byHost[ends.from].Connect(c.byHost[ends.to]))
+func (c *ownCarrier) connect(id flowID, ends pair) {
+	c.endpoints.connect(id, ends)
+	setAt(&c.connections, id, c.byHost[ends.from].Connect(c.byHost[ends.to]))
 }
 
 func (c *ownCarrier) send(id flowID, _ pair, m verbs.Message) bool {
@@ -175,54 +220,3 @@ func (c *ownCarrier) send(id flowID, _ pair, m verbs.Message) bool {
 }
 
 func (c *ownCarrier) promisesOrder() bool { return !c.unordered }
-
-type udCarrier struct {
-	endpoints[script.UD]
-	flows *Flows
-}
-
-// newUDCarrier follows each datagram to its delivery or its loss, since no sender hears of either.
-func (f *Flows) newUDCarrier() carrier {
-	ours, doubled := map[wire.Address]bool{}, measure.Copies[messageID]{}
-	isOurs := func(p *wire.Packet) bool { return p.Opcode == wire.UDSend && ours[p.Source()] } // and no CNP
-	f.run.Observe(fabric.Dropped, func(e fabric.Event) {
-		if isOurs(e.Packet) {
-			if m := messageID(e.Packet.Part.ID); doubled.Drop(m) {
-				f.timeLoss(m)
-			}
-			f.land()
-		}
-	})
-	f.run.Observe(fabric.Duplicated, func(e fabric.Event) {
-		if isOurs(e.Packet) {
-			f.inFlight++
-			doubled.Add(messageID(e.Packet.Part.ID))
-		}
-	})
-	return udCarrier{flows: f, endpoints: endpoints[script.UD]{make([]*script.UD, len(f.spec.Hosts)), func(i hostIndex) *script.UD {
-		e := f.spec.Hosts[i].OpenUD(func(c *ud.Config) { c.Receiver, c.SL = f.spec.Receiver, f.spec.SL })
-		f.claim(i, &e.Endpoint)
-		complete := f.completeAt(i)
-		e.OnCompletion(func(c verbs.Completion) {
-			switch m := messageID(c.ID); {
-			case c.Op == verbs.Recv && c.Status != verbs.Success: // its host has died with it
-				if doubled.Drop(m) {
-					f.timeLoss(m)
-				}
-			case c.Op != verbs.Recv || doubled.Deliver(m):
-				complete(c)
-			}
-			if c.Op == verbs.Recv || c.Status != verbs.Success { // a send that failed never left
-				f.land()
-			}
-		})
-		ours[e.Address()] = true
-		return e
-	}}}
-}
-
-func (c udCarrier) send(_ flowID, ends pair, m verbs.Message) bool {
-	c.flows.inFlight++
-	c.byHost[ends.from].Send(c.byHost[ends.to].Address(), m)
-	return true
-}

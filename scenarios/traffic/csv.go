@@ -47,7 +47,7 @@ func (f *Flows) hasArrived(id flowID) bool {
 }
 
 func (f *Flows) mayGrow(id flowID) bool {
-	return f.countsAsItGoes() && f.senders[f.flows[id].sender].unposted > 0
+	return f.countsAsItGoes() && f.senders[f.senderOf(id)].unposted > 0
 }
 
 // WriteCSV writes a row for each flow of the List, or each pair of the pattern, as it stands now.

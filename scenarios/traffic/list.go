@@ -76,21 +76,30 @@ func placesOf(hosts []*script.Host) map[*script.Host]hostIndex {
 func (f *Flows) startList() {
 	f.places = placesOf(f.spec.Hosts)
 	f.triggers = newTriggers(f.spec.List)
-	var waiting []senderID
+	waiting := make([][]senderID, len(f.hosts))
 	for i, flow := range f.spec.List {
 		index := f.addListed(flowID(i))
-		if flow.After == nil {
-			waiting = append(waiting, index)
+		if from := f.senders[index].from; flow.After == nil {
+			waiting[from] = append(waiting[from], index)
 		}
 	}
 	if f.spec.Transport == UD {
 		f.spec.Window += f.datagramsInHost()
 	}
+	for host, own := range waiting {
+		if len(own) > 0 {
+			f.startWhenDue(hostIndex(host), own)
+		}
+	}
+}
+
+// startWhenDue has a host start some of its flows, each at its time.
+func (f *Flows) startWhenDue(host hostIndex, waiting []senderID) {
 	slices.SortStableFunc(waiting, func(a, b senderID) int { return cmp.Compare(f.due[a], f.due[b]) })
 	var timer sim.Timer
-	timer = f.run.After(0, func() {
+	timer = f.after(host, 0, func() {
 		for ; len(waiting) > 0; waiting = waiting[1:] {
-			if due := f.due[waiting[0]]; due > f.run.Now() {
+			if due := f.due[waiting[0]]; due > f.hosts[host].Now() {
 				timer.Set(due)
 				return
 			}
@@ -102,9 +111,8 @@ func (f *Flows) startList() {
 // addListed takes the next flow of the list.
 func (f *Flows) addListed(id flowID) senderID {
 	flow, messages := &f.spec.List[id], f.messagesOf(id)
-	f.addFlow(senderID(id), pair{f.places[flow.From], f.places[flow.To]})
-	f.senders = append(f.senders, sender{next: id, unposted: messages})
-	f.total += messages
+	ends := pair{f.places[flow.From], f.places[flow.To]}
+	f.addSender(f.addFlow(ends), ends, messages)
 	due := f.began.Add(flow.Start)
 	if flow.After != nil {
 		due = vtime.Never

@@ -84,19 +84,17 @@ func (s *Spec) pairsPerSender() int {
 func (f *Flows) startPattern() {
 	hosts, pattern, each := len(f.spec.Hosts), f.spec.Pattern, f.spec.pairsPerSender()
 	pairs, _ := pattern.pairs(hosts)
-	f.senders, f.flows, f.total = make([]sender, pairs/each), make([]flow, 0, pairs), pairs*f.spec.Messages
+	f.senders, f.flows = make([]sender, 0, pairs/each), make([]flow, 0, pairs)
 	if f.spec.KeepTimes {
 		f.records = make([]record, 0, pairs)
 	}
 	for i := range pairs {
 		if pattern == Uniform {
-			f.drawFlow(senderID(i))
-		} else {
-			f.addFlow(senderID(i/each), f.pairOf(i))
+			f.peers = append(f.peers, f.newDrawnPeers(hostIndex(i)))
+			f.drawPeer(f.addSender(0, pair{from: hostIndex(i)}, f.spec.Messages))
+		} else if id := f.addFlow(f.pairOf(i)); i%each == 0 {
+			f.addSender(id, f.pairOf(i), each*f.spec.Messages)
 		}
-	}
-	for i := range f.senders {
-		f.senders[i] = sender{next: flowID(i * each), unposted: each * f.spec.Messages}
 	}
 	if f.spec.Load > 0 {
 		f.startLoad()
@@ -115,27 +113,46 @@ func (f *Flows) startPattern() {
 // advance settles where and when a sender's next message goes.
 func (f *Flows) advance(index senderID) {
 	s := &f.senders[index]
-	if f.spec.Pattern == Uniform {
-		s.next = f.drawFlow(index)
-	} else if each := flowID(f.spec.pairsPerSender()); each > 1 {
-		s.next = flowID(index)*each + (s.next+1)%each
+	switch each := f.spec.pairsPerSender(); {
+	case f.spec.Pattern == Uniform:
+		f.drawPeer(index)
+	case each > 1:
+		posted := each*f.spec.Messages - s.unposted
+		f.turnTo(index, int(s.next.flow()+1)%each, uint32(posted/each))
+	default:
+		s.next++
 	}
 	if f.arrivals != nil {
 		f.drawArrival(index)
 	}
 }
 
-// drawFlow gives each sender its own stream, so that its destinations do not depend on losses.
-func (f *Flows) drawFlow(sender senderID) flowID {
-	hosts := f.spec.Hosts
-	if int(sender) == len(f.streams) {
-		f.streams = append(f.streams, f.run.Random("destinations of "+hosts[sender].ID()))
+// turnTo aims a sender that deals its messages to all peers at one of them.
+func (f *Flows) turnTo(index senderID, peer int, number uint32) {
+	id := int(index)*f.spec.pairsPerSender() + peer
+	s := &f.senders[index]
+	s.next, s.pair = idOf(flowID(id), number), f.pairOf(id)
+}
+
+// drawnPeers is those that a sender has come upon under Uniform.
+// Its kth peer has the flow k×hosts + sender, so no ID depends on another host.
+type drawnPeers struct {
+	stream *sim.Stream             // its own, so that its destinations do not depend on losses
+	latest map[hostIndex]messageID // the last that it has drawn for each
+}
+
+func (f *Flows) newDrawnPeers(host hostIndex) drawnPeers {
+	return drawnPeers{f.run.Random("destinations of " + f.spec.Hosts[host].ID()), map[hostIndex]messageID{}}
+}
+
+func (f *Flows) drawPeer(index senderID) {
+	s, peers, hosts := &f.senders[index], &f.peers[index], len(f.hosts)
+	s.to = hostIndex((int(index) + 1 + peers.stream.IntN(hosts-1)) % hosts)
+	if latest, known := peers.latest[s.to]; known {
+		s.next = latest + 1
+	} else {
+		s.next = idOf(flowID(len(peers.latest)*hosts+int(index)), 0)
+		f.carrier.connect(s.next.flow(), s.pair)
 	}
-	ends := pair{hostIndex(sender), hostIndex((int(sender) + 1 + f.streams[sender].IntN(len(hosts)-1)) % len(hosts))}
-	id, known := f.drawn[ends]
-	if !known {
-		id = f.addFlow(sender, ends)
-		f.drawn[ends] = id
-	}
-	return id
+	peers.latest[s.to] = s.next
 }

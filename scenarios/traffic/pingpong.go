@@ -24,9 +24,8 @@ type roundTrips struct {
 
 func (f *Flows) startPingPong() {
 	last := hostIndex(len(f.spec.Hosts) - 1)
-	f.senders = []sender{
-		{next: f.addFlow(senderID(ping), pair{0, last})},
-		{next: f.addFlow(senderID(pong), pair{last, 0})},
+	for _, ends := range []pair{ping: {0, last}, pong: {last, 0}} {
+		f.addSender(f.addFlow(ends), ends, 0)
 	}
 	f.due, f.roundTrips = make([]vtime.Time, len(f.senders)), new(roundTrips)
 	f.sendOne(ping)
@@ -35,6 +34,7 @@ func (f *Flows) startPingPong() {
 // sendOne has a flow of a PingPong send its next message.
 func (f *Flows) sendOne(id flowID) {
 	f.due[id] = f.run.Now()
+	f.senders[id].next = idOf(id, f.flows[id].posted)
 	f.senders[id].unposted++
 	f.total++
 	f.fill(senderID(id))

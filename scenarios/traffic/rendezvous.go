@@ -107,11 +107,11 @@ func (e *mpiEndpoint) report(done verbs.Completion) {
 	e.complete(done)
 }
 
-func (c *mpiCarrier) connect(ends pair) {
-	c.endpoints.connect(ends)
+func (c *mpiCarrier) connect(id flowID, ends pair) {
+	c.endpoints.connect(id, ends)
 	conn := &mpiConnection{pair: ends}
 	conn.near, conn.far = c.byHost[ends.from].Connect(c.byHost[ends.to].RC)
-	c.connections = append(c.connections, conn)
+	setAt(&c.connections, id, conn)
 }
 
 // failed tears the connection down, as rcCarrier's does.

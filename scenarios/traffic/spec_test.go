@@ -47,11 +47,11 @@ func TestAllReduceNoticesABrokenTransport(t *testing.T) {
 	for want, pass := range map[string]func(*AllReduce, verbs.Completion){
 		"holds a wrong sum": func(a *AllReduce, c verbs.Completion) {
 			c.Data[0] ^= 1
-			a.complete(c)
+			a.completeAt(1)(c)
 		},
 		"delivered twice": func(a *AllReduce, c verbs.Completion) {
-			a.complete(c)
-			a.complete(c)
+			a.completeAt(1)(c)
+			a.completeAt(1)(c)
 		},
 	} {
 		var got error
@@ -61,7 +61,7 @@ func TestAllReduceNoticesABrokenTransport(t *testing.T) {
 				if c.Op == verbs.Recv {
 					pass(a, c)
 				} else {
-					a.complete(c)
+					a.completeAt(1)(c)
 				}
 			})
 			got = a.Wait()

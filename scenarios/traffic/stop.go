@@ -6,8 +6,7 @@ func (f *Flows) Stop() {
 		f.run.Stopf("only a Pattern without a Load can be stopped, and no ping-pong")
 	}
 	for i := range f.senders {
-		f.total -= f.senders[i].unposted
-		f.senders[i].unposted = 0
+		f.dropUnposted(senderID(i))
 	}
 	f.finishIfDone()
 }

@@ -72,17 +72,13 @@ func (f *Flows) wantedAtStart(m messageID) (wanted vtime.Time, known bool) {
 	return f.began, f.due == nil && (f.freed == nil || f.spec.Pattern != Uniform && int(m.number()) < f.spec.Window)
 }
 
-// timePost comes before the sender has counted the message.
-func (f *Flows) timePost(index senderID, m messageID, wanted vtime.Time) {
-	if f.isPastFirstWindow(index) {
-		f.freed[index].Pop()
-	}
+func (f *Flows) timePost(m messageID, wanted vtime.Time) {
 	if _, known := f.wantedAtStart(m); !known && wanted < f.run.Now() {
 		f.waited[m] = f.run.Now().Sub(wanted)
 	}
 	f.posted++
 	if f.arrivals != nil {
-		f.arrivals[index].posted++
+		f.arrivals[f.senderOf(m.flow())].posted++
 	}
 	if f.counts(wanted) {
 		f.counted++
@@ -94,9 +90,6 @@ func (f *Flows) timePost(index senderID, m messageID, wanted vtime.Time) {
 }
 
 func (f *Flows) timeSend(m messageID, c *verbs.Completion) {
-	if f.freed != nil {
-		f.freed[f.flows[m.flow()].sender].Push(c.At)
-	}
 	if c.Status != verbs.Success {
 		f.countEnd(m)
 	}
@@ -169,7 +162,7 @@ func (f *Flows) heldBack(index senderID, ending measure.Ending) int {
 	switch {
 	case f.arrivals != nil:
 		return int(min(f.queued(index, f.warmUpEnd), float64(s.unposted)))
-	case !f.isMeasured(s.next):
+	case !f.isMeasured(s.next.flow()):
 		return 0
 	case f.spec.List != nil || ending == measure.CutShort:
 		return s.unposted

@@ -34,6 +34,10 @@ type triggerState struct {
 	flows       []flowID // the flows that wait for it, or that it has started
 }
 
+func hasTriggers(list []Flow) bool {
+	return slices.ContainsFunc(list, func(flow Flow) bool { return flow.After != nil })
+}
+
 func newTriggers(list []Flow) triggers {
 	all := triggers{}
 	for id, flow := range list {

@@ -4,6 +4,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/network"
+	"github.com/ibsim/ibsim/sim/vtime"
 )
 
 // switchMarking is what Sets have told a switch about marking. The last Set to reach a port holds there.
@@ -122,7 +123,7 @@ func (a *Agent) applyMarking(s *switchMarking) {
 		net.SetMarking(id, network.Marking{
 			MinBytes: bytes, MaxBytes: bytes, AboveMax: 1 / (1 + float64(p.MarkingRate)),
 			LeastBytes: int(p.PacketSize) * creditBytes, RootsOnly: !s.all.VictimMask.Has(num),
-			OnMark: func(marked *wire.Packet) { log.addMark(a.all.owner.Now(), num, marked) },
+			OnMark: func(now vtime.Time, marked *wire.Packet) { log.addMark(now, num, marked) },
 		})
 	}
 }

@@ -102,6 +102,14 @@ func (s *Observers) Wants(what Happening) bool {
 	return false
 }
 
+// Wanted returns the happenings that any observer would hear of.
+func (s *Observers) Wanted() (all Happening) {
+	for _, o := range s.all {
+		all |= o.Work
+	}
+	return all
+}
+
 // Announce tells the observers that want it.
 func (s *Observers) Announce(e Event) {
 	s.event = e

@@ -29,6 +29,19 @@ type Stats struct {
 	AfterGap, AfterTimeout, AfterRNR uint64 // Retransmits by cause
 }
 
+// Add adds other counts to these.
+func (s *Stats) Add(more *Stats) {
+	s.DataPackets += more.DataPackets
+	s.Retransmits += more.Retransmits
+	s.Timeouts += more.Timeouts
+	s.Probes += more.Probes
+	s.RNRNaks += more.RNRNaks
+	s.OutOfOrder += more.OutOfOrder
+	s.AfterGap += more.AfterGap
+	s.AfterTimeout += more.AfterTimeout
+	s.AfterRNR += more.AfterRNR
+}
+
 // CountData counts a payload packet as it leaves.
 func (s *Stats) CountData(p *wire.Packet) {
 	s.DataPackets++

@@ -20,6 +20,7 @@ type Overrides struct {
 	IBNLPath []string
 	Seed     *uint64
 	Set      []script.Setting
+	Threads  int
 }
 
 // Override puts those in place of the job's own.
@@ -33,6 +34,7 @@ func (j *Job) Override(o Overrides) {
 	if o.Seed != nil {
 		j.Options.Seed = *o.Seed
 	}
+	j.Options.Threads = cmp.Or(o.Threads, j.Options.Threads)
 	j.Options.Set = append(j.Options.Set, o.Set...)
 }
 

@@ -86,12 +86,14 @@ func (r *runner) playAll(ctx context.Context, ids []runID, jobs int, keep func(*
 	group.SetLimit(jobs)
 	pool := &workers.Pool{Name: r.Manifest.Experiment.Scenario, Program: r.Program}
 	defer pool.Close()
+	// A core does more with a run of its own than with a part of another's.
+	threads := cmp.Or(r.Options.Threads, max(jobs/max(len(ids), 1), 1))
 	for _, id := range ids {
 		if running.Err() != nil {
 			break
 		}
 		group.Go(func() error {
-			run, err := r.playOne(running, pool, id)
+			run, err := r.playOne(running, pool, id, threads)
 			mutex.Lock()
 			defer mutex.Unlock()
 			switch {
@@ -109,8 +111,10 @@ func (r *runner) playAll(ctx context.Context, ids []runID, jobs int, keep func(*
 	return cmp.Or(ctx.Err(), err, killed)
 }
 
-func (r *runner) playOne(ctx context.Context, pool *workers.Pool, id runID) (*pb.Run, error) {
-	result, _, err := pool.Do(ctx, r.job(id))
+func (r *runner) playOne(ctx context.Context, pool *workers.Pool, id runID, threads int) (*pb.Run, error) {
+	next := r.job(id)
+	next.Options.Threads = threads
+	result, _, err := pool.Do(ctx, next)
 	if err == nil {
 		err = job.ApplyExpectations(r.Expect, result)
 		if err != nil {
@@ -130,7 +134,7 @@ func (r *runner) playOne(ctx context.Context, pool *workers.Pool, id runID) (*pb
 		return nil, fmt.Errorf("%w\nThe run was: %s", err, r.Manifest.Replay(id.Values, id.Seed))
 	}
 	// If the first seed takes the same input, it is not the input that is bad.
-	if _, err := r.playOne(ctx, pool, first); err != nil {
+	if _, err := r.playOne(ctx, pool, first, threads); err != nil {
 		return nil, err
 	}
 	return &pb.Run{Values: id.Values, Seed: id.Seed, Outcome: string(script.Failed), Reason: shorten(err.Error())}, nil

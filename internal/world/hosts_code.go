@@ -1,0 +1,213 @@
+package world
+
+import (
+	"github.com/ibsim/ibsim/fabric"
+	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/internal/engine"
+	"github.com/ibsim/ibsim/sim"
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+// scope is how far the code that is running may reach. It is enforced with one thread too, so that a scenario which is wrong is always so.
+// It is not once the run is tied: a confined post can then lead to an observer or a profile that is entitled to everything.
+type scope uint8
+
+const (
+	anywhere scope = iota
+	onHost         // code that is confined to a host
+	inNote         // a function that such code has handed to Tell
+)
+
+// Whole returns the world to code that may touch all of it, and stops the run for any other.
+func (w *World) Whole() *World {
+	if w.scope == inNote && !w.Threads.tied {
+		Stopf("a function that is given to Tell may only keep records: it can read Run.Now, and check, log, warn and set metrics")
+	}
+	return w.Records()
+}
+
+// Records is Whole for the clock and the journal, which a function that is given to Tell may use too.
+func (w *World) Records() *World {
+	if w.scope == onHost && !w.Threads.tied {
+		Stopf("code that is confined to a host can use only that Host's Now, Sleep, After and Tell, and post to its endpoints; hand all else to Tell")
+	}
+	return w
+}
+
+// Host runs the programs and the callbacks that are confined to one host. They may run beside those of other hosts.
+type Host struct {
+	world    *World
+	port     *topo.Port
+	part     *engine.Part
+	running  bool // code of its own
+	programs Scheduler
+}
+
+// HostSlot is how a workload reaches the Host behind a script's, which embeds one under an unexported name.
+type HostSlot struct{ host *Host }
+
+func (s *HostSlot) slot() *HostSlot { return s }
+
+// HostOf returns that of a script's host.
+func HostOf(host interface{ slot() *HostSlot }) *Host { return host.slot().host }
+
+// NewHost returns that of a host's port, which must have only one.
+func (w *World) NewHost(port *topo.Port) HostSlot {
+	id := w.Network.ID(port)
+	h := &Host{world: w, port: port, part: w.Network.PartOf(id)}
+	h.programs = Scheduler{world: w, host: h, clock: h.part, place: engine.Place(id)}
+	h.programs.turnsDue = h.part.NewDrain(h.programs.place, h.programs.runOnHost)
+	return HostSlot{h}
+}
+
+// World returns the run.
+func (h *Host) World() *World { return h.world }
+
+// Now returns the virtual time.
+func (h *Host) Now() vtime.Time {
+	if h.running {
+		return h.part.Now()
+	}
+	return h.world.Records().Now()
+}
+
+// IsRunning reports whether the caller is confined to this host.
+func (h *Host) IsRunning() bool { return h.running }
+
+// Programs returns the scheduler of the host's own code.
+func (h *Host) Programs() *Scheduler { return &h.programs }
+
+// Caller returns the scheduler of code that uses the host, and stops the run if that code may not.
+func (h *Host) Caller() *Scheduler {
+	if h.running {
+		return &h.programs
+	}
+	if h.world.scope == onHost && !h.world.Threads.tied {
+		Stopf("code that is confined to another host uses %v", h.port)
+	}
+	return h.world.Whole().Programs
+}
+
+// Entry is what Leave must restore.
+type Entry struct {
+	running bool
+	scope   scope
+}
+
+// Enter confines the code up to Leave to the host.
+func (h *Host) Enter() Entry {
+	before := Entry{h.running, h.world.scope}
+	h.running = true
+	if !h.part.IsPart() { // in a stretch, all code is confined
+		h.world.scope = onHost
+	}
+	return before
+}
+
+// Leave undoes Enter.
+func (h *Host) Leave(before Entry) {
+	h.running = before.running
+	if !h.part.IsPart() {
+		h.world.scope = before.scope
+	}
+}
+
+// Confine runs fn as the host's own code. The callbacks that it sets are confined too.
+func (h *Host) Confine(fn func()) {
+	before := h.Enter()
+	fn()
+	h.Leave(before)
+}
+
+// Trust exempts the host's code from the guard against loops. It is for a workload whose work at one instant is long but finite.
+func (h *Host) Trust() { h.programs.trusted = true }
+
+// After calls fn, confined to the host, d from now. Within an instant that comes before the packets.
+func (h *Host) After(d vtime.Duration, fn func()) sim.Timer {
+	h.Caller()
+	return h.programs.After(d, func() { h.Confine(fn) })
+}
+
+// GoOnHosts starts a program on each of some hosts, and returns a task that finishes when all have ended.
+func (w *World) GoOnHosts(name string, hosts []*Host, program func(index int)) *Task {
+	left := len(hosts)
+	task := w.Programs.NewTask(name+" to end", nil)
+	latch := w.Threads.NewLatch(task, nil)
+	finishIfLast := func() {
+		if left == 0 {
+			latch.Close()
+			task.FinishWithInstant()
+		}
+	}
+	for i, h := range hosts {
+		latch.Hold(h)
+		w.Programs.adoptHost(h)
+		h.programs.Go(name+" on "+h.port.String(), func() {
+			program(i)
+			latch.Release(h)
+			h.Note(func() {
+				left--
+				finishIfLast()
+			})
+		})
+	}
+	finishIfLast()
+	return task
+}
+
+// Notes carries news of one kind from the hosts' code to records that they share. See engine.Notes.
+type Notes[T any] struct{ notes *engine.Notes[T] }
+
+// NewNotes returns notes for take, which may keep records and start what is due a LongestWindow later.
+func NewNotes[T any](w *World, take func(T)) Notes[T] {
+	return Notes[T]{engine.NewNotes(w.Engine, unconfined(w, take))}
+}
+
+// unconfined lets take keep records, although a host's code may have led to its call.
+func unconfined[T any](w *World, take func(T)) func(T) {
+	return func(note T) {
+		before := w.scope
+		w.scope = anywhere
+		take(note)
+		w.scope = before
+	}
+}
+
+// NoteMishaps has take told of each packet that is dropped or duplicated, as if by notes.
+func (w *World) NoteMishaps(take func(fabric.Event)) {
+	w.Network.Observe(fabric.Dropped|fabric.Duplicated, unconfined(w, take))
+}
+
+// Add takes a note from any code that may use a host.
+func (n Notes[T]) Add(from *Host, note T) {
+	if from.part.IsPart() {
+		n.notes.Add(from.part.Engine, note)
+		return
+	}
+	running := from.running
+	from.running = false
+	n.notes.Add(from.part.Engine, note)
+	from.running = running
+}
+
+// Note is Notes.Add for news that is rare enough to be a function.
+func (h *Host) Note(take func()) { h.world.notes.Add(h, take) }
+
+// Tell is Note for a function of the scenario's.
+func (h *Host) Tell(take func()) {
+	h.Caller()
+	h.Note(func() {
+		h.world.scope = inNote
+		take()
+	})
+}
+
+// endFrom ends the run, in the order of notes, over what has gone wrong in a part.
+func (w *World) endFrom(part *engine.Part, cause Ending) {
+	w.notes.notes.Add(part.Engine, func() {
+		if !w.Ending.isOver() {
+			w.Ending = cause
+			w.Engine.Stop()
+		}
+	})
+}
