@@ -69,7 +69,10 @@ func checkThreads(t *testing.T, s script.Scenario, o script.Options, counts ...i
 }
 
 func TestThreadsChangeNoBuiltInScenario(t *testing.T) {
-	shorter := map[string]string{"cm-storm": "connects=100", "victim": "warmup=100us measure=200us", "faulty-links": "duration=20s", "allreduce": "bytes=64KiB"}
+	shorter := map[string]string{
+		"allreduce": "bytes=64KiB", "cm-storm": "connects=100", "faulty-links": "duration=20s",
+		"link-flap": "flaps=1 down=1ms period=5ms link_training=1ms", "victim": "warmup=100us measure=200us",
+	}
 	haveTraffic := []string{"allreduce", "credit-loop", "link-flap", "traffic", "victim"}
 	for _, s := range scenarios.All() {
 		t.Run(s.Name, func(t *testing.T) {

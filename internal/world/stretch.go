@@ -92,8 +92,7 @@ func (s *stretch) playWindow() (steps int) {
 	}
 	var notes int
 	s.mailDue, notes = s.world.Subnet.Gather()
-	s.counts.All += notes
-	s.counts.InTurn += notes
+	s.counts.Notes += notes
 	return steps
 }
 

@@ -27,12 +27,14 @@ type Threads struct {
 	counts StepCounts
 }
 
-// StepCounts says how much of a run's work could be done side by side. A step is an event, a timer or a note.
+// StepCounts says how much of a run's work could be done side by side. A step is an event, a timer or a round of drains.
 type StepCounts struct {
-	All       int // with those that only a split run takes
+	All     int // with those that only a split run takes
+	BringUp int // those before the first post, to within some dozens if the run has Instruments.Parts
+	// InTurn counts the steps of the whole run, and in each window those of its busiest part.
+	InTurn    int
+	Notes     int // which are taken in turn too, but are far shorter
 	Stretches int
-	// InTurn counts those of the whole run, and in each window those of its busiest part.
-	InTurn int
 }
 
 // LongestWindow is less than the shortest head-of-queue lifetime. What a note sets in train so much later finds the run whole.
@@ -70,12 +72,15 @@ func (t *Threads) Tie() { t.tied = true }
 // advance has the engine handle up to so many events. If that has gone well, it then plays a stretch.
 func (t *Threads) advance(limit vtime.Time, budget int) (atLimit bool) {
 	e := t.world.Engine
-	if t.lookahead == 0 || t.tied || budget == 1 {
-		return e.Run(limit, budget)
-	}
 	if t.always {
 		const fewEvents = 64
 		budget = min(budget, fewEvents)
+	}
+	if t.world.Subnet.Totals().Posted == 0 {
+		t.counts.BringUp = e.Steps()
+	}
+	if t.lookahead == 0 || t.tied || budget == 1 {
+		return e.Run(limit, budget)
 	}
 	burst := crew.Time(func(burst *crew.Effort) {
 		from, steps := e.Now(), e.Steps()

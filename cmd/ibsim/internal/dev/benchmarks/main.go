@@ -2,7 +2,7 @@
 
 // Benchmarks times whole processes against the project's targets for speed and memory, and exits with 1 if any is missed.
 //
-//	go run ./cmd/ibsim/internal/dev/benchmarks [-only REGEXP] [-runs N] [-htsim PATH/TO/htsim_roce] [-selene NETFILE]
+//	go run ./cmd/ibsim/internal/dev/benchmarks [-only REGEXP] [-runs N] [-htsim PATH/TO/htsim_roce] [-selene NETFILE] [-dgx NETFILE] [-released PATH/TO/ibsim]
 //
 // It builds ibsim from the checkout that it runs in. Targets that need a rival which was not given are skipped.
 package main
@@ -21,7 +21,7 @@ import (
 
 // suite is what the targets have in common.
 type suite struct {
-	dir, ibsim, htsim, selene string
+	dir, ibsim, htsim, selene, dgx, released string
 }
 
 // target is some programs, which are run by turns, and a verdict on their medians.
@@ -39,6 +39,8 @@ func main() {
 	flag.TextVar(only, "only", only, "run the targets whose names match")
 	flag.StringVar(&s.htsim, "htsim", "", "the program htsim_roce")
 	flag.StringVar(&s.selene, "selene", "", "a large net file, for OpenSM and the classic ibsim")
+	flag.StringVar(&s.dgx, "dgx", "", "the net file of a cluster of some hundred NDR hosts")
+	flag.StringVar(&s.released, "released", "", "the program ibsim of release 0.1")
 	flag.Parse()
 	if flag.NArg() > 0 || *runs < 1 {
 		flag.Usage()
@@ -63,7 +65,7 @@ func (s *suite) run(only *regexp.Regexp, runs int) (allMet bool, err error) {
 	if output, err := exec.Command("go", "build", "-o", s.ibsim, "github.com/ibsim/ibsim/cmd/ibsim").CombinedOutput(); err != nil {
 		return false, fmt.Errorf("cannot build ibsim: %w\n%s", err, output)
 	}
-	for _, path := range []*string{&s.htsim, &s.selene} {
+	for _, path := range []*string{&s.htsim, &s.selene, &s.dgx, &s.released} {
 		if *path != "" {
 			*path, err = filepath.Abs(*path)
 			if err != nil {

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -25,7 +26,7 @@ type program struct {
 type sample struct {
 	seconds, mebibytes float64
 	crossings          float64
-	remark             string
+	digest, remark     string
 }
 
 func (s sample) nanosecondsEach() float64 { return 1e9 * s.seconds / s.crossings }
@@ -66,16 +67,38 @@ func timedOnOneCore(cmd *exec.Cmd) (s sample, stdout []byte, err error) {
 	return s, stdout, errors.Join(err, unix.SchedSetaffinity(0, &allowed))
 }
 
-// ours runs a scenario on a fabric, with settings such as "drop=0.001 bytes=1".
+// play is a run of ibsim.
+type play struct {
+	scenario, fabric string
+	settings         string // such as "drop=0.001 bytes=1"
+	flags            string
+	flows            matrix                                  // for flows=matrixFile, with 4 MiB each; may be nil
+	binary           string                                  // ours if empty
+	timer            func(*exec.Cmd) (sample, []byte, error) // timedOnOneCore if nil
+}
+
+// ours runs a scenario on one core.
 func (s *suite) ours(name, scenario, fabric, settings string) program {
-	args := []string{"run", scenario, "--json", "--topo", fabric}
-	for setting := range strings.FieldsSeq(settings) {
+	return s.playing(name, play{scenario: scenario, fabric: fabric, settings: settings})
+}
+
+func (s *suite) playing(name string, p play) program {
+	args := append([]string{"run", p.scenario, "--json", "--topo", p.fabric}, strings.Fields(p.flags)...)
+	for setting := range strings.FieldsSeq(p.settings) {
 		args = append(args, "--set", setting)
 	}
+	if p.timer == nil {
+		p.timer = timedOnOneCore
+	}
 	return program{name, func() (sample, error) {
-		cmd := exec.Command(s.ibsim, args...)
+		if p.flows != nil {
+			if err := p.flows.write(s.dir, flowBytes); err != nil {
+				return sample{}, err
+			}
+		}
+		cmd := exec.Command(cmp.Or(p.binary, s.ibsim), args...)
 		cmd.Dir = s.dir
-		one, stdout, err := timedOnOneCore(cmd)
+		one, stdout, err := p.timer(cmd)
 		if err != nil {
 			return one, err
 		}
@@ -88,7 +111,7 @@ func (s *suite) ours(name, scenario, fabric, settings string) program {
 		if m["messages_delivered"] != m["messages_posted"] {
 			err = fmt.Errorf("%v of %v messages were delivered", m["messages_delivered"], m["messages_posted"])
 		}
-		one.crossings = m["packet_hops"]
+		one.crossings, one.digest = m["packet_hops"], result.Digest
 		one.remark = fmt.Sprintf("%.1f million crossings of %.0f ns, %.0f Gb/s, digest %s", one.crossings/1e6, one.nanosecondsEach(), m["goodput_gbps"], result.Digest)
 		return one, err
 	}}

@@ -20,12 +20,12 @@ import (
 
 var flowEnd = regexp.MustCompile(`(?m)^Flow (\S+) .*finished at (\S+)`)
 
-// htsimShift has each host of a three-level fat tree send one flow to the host half way round.
-func (s *suite) htsimShift(k, bytes int) program {
+// htsimSending has each host of a three-level fat tree send one flow.
+func (s *suite) htsimSending(flows matrix, bytes int) program {
 	const flags = "-nodes %d -tm " + matrixFile + " -strat ecmp_host -paths 1 -mtu 4096 -linkspeed 100000 -end 100000 -q 1000" //nolint:misspell // a flag of htsim
-	hosts := k * k * k / 4
+	hosts := len(flows)
 	return program{"htsim", func() (sample, error) {
-		if err := shifted(hosts).write(s.dir, bytes); err != nil {
+		if err := flows.write(s.dir, bytes); err != nil {
 			return sample{}, err
 		}
 		cmd := exec.Command(s.htsim, strings.Fields(fmt.Sprintf(flags, hosts))...)

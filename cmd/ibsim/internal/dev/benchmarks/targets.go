@@ -17,17 +17,29 @@ import (
 const (
 	shift   = "pattern=shift messages=1 mtu=4096 link_delay=1us "
 	rcShift = shift + "transport=rc ack_every=1 "
+
+	flowBytes = 4 << 20
 )
 
 func (s *suite) targets() []target {
 	benchmark := s.ours("benchmark", "traffic", "fattree:k=16", rcShift+"bytes=4MiB")
 	return []target{
-		s.againstHtsim(16, 4<<20, 20, 2), s.againstHtsim(8, 32<<20, 6, 0), s.againstHtsim(32, 512<<10, 15, 4),
+		s.permutation(), s.againstHtsim(16, flowBytes, 31, 2), s.againstHtsim(8, 32<<20, 6, 0), s.againstHtsim(32, 512<<10, 15, 4),
 		s.againstIdeal("shift", shifted(1024)), s.againstIdeal("permutation", permuted(1024)),
 		s.againstStatic("shift", shifted(1024)), s.againstStatic("permutation", permuted(1024)),
-		{name: "lossy-rdm", programs: []program{benchmark, s.ours("lossy RDM", "traffic", "fattree:k=16", shift+"bytes=4MiB transport=rdm drop=0.001")}, verdict: atMostTwiceEach},
-		{name: "mixed", programs: []program{benchmark, s.mixed()}, verdict: atMostTwiceEach},
-		{name: "whole-subnet", once: true, programs: []program{s.ours("ibsim", "traffic", "fattree:k=56", "pattern=shift messages=1 bytes=64KiB")}, verdict: under(2e9)},
+		{name: "lossy-rdm", programs: []program{benchmark, s.ours("lossy RDM", "traffic", "fattree:k=16", shift+"bytes=4MiB transport=rdm drop=0.001")}, verdict: costEach(2, 0)},
+		{name: "mixed", programs: []program{benchmark, s.mixed()}, verdict: costEach(2, 0)},
+		{name: "uniform", programs: []program{benchmark, s.ours("uniform", "traffic", "fattree:k=16", "pattern=uniform load=0.5")}, verdict: costEach(4, 100e6)},
+		{
+			name: "dgx", lacks: lacking(s.dgx, "-dgx"), verdict: costEach(4, 0),
+			programs: []program{benchmark, s.ours("all-to-all", "traffic", s.dgx, "messages=1 drop=0.001 recv_buffers=4 recv_gap=5us")},
+		},
+		s.wholeSubnet(),
+		s.narrow("incast", "fattree:k=16", "pattern=incast messages=200"), s.narrow("16-hosts", "fattree:k=4", "messages=2000"),
+		s.crowded(),
+		bound("1024-hosts", "fattree:k=16", "pattern=permutation messages=1 bytes=4MiB transport=rc ack_every=1 link_delay=1us hardware=ideal"),
+		bound("1024-hosts-uniform", "fattree:k=16", "pattern=uniform load=0.5"),
+		bound("43904-hosts", "fattree:k=56", wholeSubnetShift),
 		{name: "million-pairs", once: true, programs: []program{s.ours("ibsim", "traffic", "fattree:k=16", "transport=rdm pattern=alltoall messages=1")}, verdict: under(1e9)},
 		s.tenfold("rc-messages", "traffic", "fattree:k=8", "transport=rc pattern=shift drop=1e-4 timeout=8 messages=%d", 2000),
 		s.tenfold("rdm-messages", "traffic", "fattree:k=8", "transport=rdm pattern=shift drop=1e-4 messages=%d", 2000),
@@ -54,18 +66,16 @@ func lacking(path, flag string) string {
 
 func (s *suite) againstHtsim(k, bytes int, times, smaller float64) target {
 	ours := s.ours("ibsim", "traffic", fmt.Sprint("fattree:k=", k), fmt.Sprint(rcShift, "hardware=ideal bytes=", bytes)) // htsim has no hosts
-	return target{name: fmt.Sprint("htsim-k", k), programs: []program{s.htsimShift(k, bytes), ours}, verdict: faster(times, smaller), lacks: lacking(s.htsim, "-htsim")}
+	return target{name: fmt.Sprint("htsim-k", k), programs: []program{s.htsimSending(shifted(k*k*k/4), bytes), ours}, verdict: faster(times, smaller), lacks: lacking(s.htsim, "-htsim")}
 }
 
 // sending is the benchmark with some flows, and one more setting.
+func sending(flows matrix, setting string) play {
+	return play{scenario: "traffic", fabric: "fattree:k=16", settings: "flows=" + matrixFile + " transport=rc ack_every=1 link_delay=1us " + setting, flows: flows}
+}
+
 func (s *suite) sending(flows matrix, setting string) program {
-	p := s.ours(setting, "traffic", "fattree:k=16", "flows="+matrixFile+" transport=rc ack_every=1 link_delay=1us "+setting)
-	return program{p.name, func() (sample, error) {
-		if err := flows.write(s.dir, 4<<20); err != nil {
-			return sample{}, err
-		}
-		return p.run()
-	}}
+	return s.playing(setting, sending(flows, setting))
 }
 
 // againstStatic times what adaptive forwarding adds to a crossing.
@@ -91,9 +101,12 @@ func (s *suite) againstOpenSM(name string, times float64, ours program) target {
 	return target{name: name, programs: []program{s.openSM("OpenSM on classic", classicIBSim), ours}, verdict: faster(times, 0), lacks: lacking(s.selene, "-selene")}
 }
 
-func atMostTwiceEach(m []sample) (string, bool) {
-	ratio := m[1].nanosecondsEach() / m[0].nanosecondsEach()
-	return fmt.Sprintf("%.1f times the benchmark's cost for a crossing (target 2)", ratio), ratio <= 2
+// costEach is the verdict on the benchmark and another load. A bytes of 0 sets no bound on memory.
+func costEach(most, bytes float64) func([]sample) (string, bool) {
+	return func(m []sample) (string, bool) {
+		ratio, took := m[1].nanosecondsEach()/m[0].nanosecondsEach(), m[1].mebibytes*(1<<20)
+		return fmt.Sprintf("%.1f times the benchmark's cost for a crossing (target %v), in %.0f MB", ratio, most, took/1e6), ratio <= most && (bytes == 0 || took <= bytes)
+	}
 }
 
 func under(bytes float64) func([]sample) (string, bool) {
