@@ -2,12 +2,12 @@ package scenarios_test
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -146,12 +146,10 @@ func (d *drawnRun) drawFaults(sw string) {
 	}
 }
 
-// THREADS_CASES asks for a longer search.
+var threadsSeeds = flag.Int("threads-seeds", 60, "random runs to play with 1, 2, 3 and 8 threads")
+
 func TestThreadsChangeNoRandomRun(t *testing.T) {
-	cases, err := strconv.Atoi(os.Getenv("THREADS_CASES"))
-	if err != nil {
-		cases = 60
-	}
+	cases := *threadsSeeds
 	fabrics := []struct{ spec, aSwitch string }{
 		{"fattree:k=4", "leaf0"}, {"fattree:k=4,speed=NDR", "agg1"}, {"leafspine:leaves=4,spines=4,hosts_per_leaf=3,speed=HDR", "spine0"}, {"torus:dims=3x3", "S0-0"},
 	}
