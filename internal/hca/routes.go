@@ -6,6 +6,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/route"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/mgmt/survey"
 )
 
 // Routes returns a copy of the fabric as it is now. There, an end port that is not Active has no LID, and a link
@@ -33,17 +34,27 @@ func (s *Subnet) Routes() route.Subnet {
 }
 
 // CheckRoutes follows the switches' tables from each of some hosts to every LID of each other one.
-func (s *Subnet) CheckRoutes(hosts []*topo.Port) route.Report { return checkAmong(s.Routes(), hosts) }
-
-func checkAmong(now route.Subnet, hosts []*topo.Port) route.Report {
-	ends := make([]*topo.Port, len(hosts))
-	for i, h := range hosts {
-		ends[i] = &now.Topology.Nodes[h.Node.Index].Ports[h.Num]
-	}
-	return now.Check(ends)
+func (s *Subnet) CheckRoutes(hosts []*topo.Port) route.Report {
+	now := s.Routes()
+	return now.Check(copiesIn(now.Topology, hosts))
 }
 
-// TraceAll is CheckRoutes for hosts that must all reach each other. If they do not, it says which way ends where.
+// SurveyRoutes is CheckRoutes for a caller who needs no Links. It is much faster.
+func (s *Subnet) SurveyRoutes(hosts []*topo.Port) route.Report {
+	now := s.Routes()
+	return survey.Check(now, copiesIn(now.Topology, hosts))
+}
+
+// copiesIn returns what stands for some ports in a copy of their fabric.
+func copiesIn(t *topo.Topology, ports []*topo.Port) []*topo.Port {
+	copies := make([]*topo.Port, len(ports))
+	for i, p := range ports {
+		copies[i] = &t.Nodes[p.Node.Index].Ports[p.Num]
+	}
+	return copies
+}
+
+// TraceAll is SurveyRoutes for hosts that must all reach each other. If they do not, it says which way ends where.
 func (s *Subnet) TraceAll(hosts []*topo.Port) (report route.Report, err error) {
 	for _, h := range hosts {
 		if state := s.state(h); state != wire.Active {
@@ -56,9 +67,10 @@ func (s *Subnet) TraceAll(hosts []*topo.Port) (report route.Report, err error) {
 		}
 	}
 	now := s.Routes()
-	report = checkAmong(route.Subnet{Topology: now.Topology, Tables: now.Tables}, hosts)
-	if report.Broken > 0 && now.Groups != nil { // groups take ten times as long to follow, and matter only round a break
-		report = checkAmong(now, hosts)
+	ends := copiesIn(now.Topology, hosts)
+	report = survey.Check(route.Subnet{Topology: now.Topology, Tables: now.Tables}, ends)
+	if report.Broken > 0 && now.Groups != nil { // groups take longer to follow, and matter only round a break
+		report = survey.Check(now, ends)
 	}
 	if report.Cut > 0 {
 		return report, fmt.Errorf("not %w", report.FirstCut)

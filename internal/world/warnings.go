@@ -113,7 +113,7 @@ func (w *World) WarnOfBadRoutes() {
 		w.Journal.Warnf(format, args...)
 		w.tell(Progress{Now: w.Now(), Warning: fmt.Sprintf(format, args...)})
 	}
-	report := w.Subnet.CheckRoutes(hosts)
+	report := w.Subnet.SurveyRoutes(hosts)
 	if report.Cut > 0 {
 		warn("%d of the %d routes among the hosts are broken, such as that %v", report.Cut, report.Routes, report.FirstCut)
 	}

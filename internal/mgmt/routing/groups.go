@@ -9,6 +9,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/base/wirefmt"
+	"github.com/ibsim/ibsim/internal/mgmt/survey"
 )
 
 // Groups returns port groups for the tables that an engine has made. roots are those of updn.
@@ -21,12 +22,12 @@ func Groups(t *topo.Topology, tables route.Tables, engine string, roots []wire.G
 	var static *route.Report
 	for _, parallelOnly := range []bool{false, true} {
 		groups = g.group(t, tables, parallelOnly)
-		report := route.Subnet{Topology: t, Tables: tables, Groups: groups}.Check(hosts)
+		report := survey.Check(route.Subnet{Topology: t, Tables: tables, Groups: groups}, hosts)
 		if report.CreditLoop == nil && report.Broken == 0 {
 			return groups, parallelOnly
 		}
 		if static == nil {
-			static = new(route.Subnet{Topology: t, Tables: tables}.Check(hosts))
+			static = new(survey.Check(route.Subnet{Topology: t, Tables: tables}, hosts))
 		}
 		if (report.CreditLoop == nil || static.CreditLoop != nil) && report.Broken == static.Broken {
 			return groups, parallelOnly

@@ -8,6 +8,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/route"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/mgmt/survey"
 )
 
 // Route returns tables that the switches can hold, and names the engine that made them.
@@ -91,5 +92,5 @@ func minHopOrUpDown(t *topo.Topology, held route.Tables) (tables route.Tables, e
 
 // hasLoop reports whether the routes among the hosts close a credit loop.
 func hasLoop(t *topo.Topology, tables route.Tables) bool {
-	return route.Subnet{Topology: t, Tables: tables}.Check(t.Ports((*topo.Port).IsHost)).CreditLoop != nil
+	return survey.Check(route.Subnet{Topology: t, Tables: tables}, t.Ports((*topo.Port).IsHost)).CreditLoop != nil
 }

@@ -1,0 +1,4 @@
+package survey
+
+// CheckSound is Check with no fallback.
+var CheckSound = checkSound
