@@ -21,6 +21,12 @@ type portLine struct {
 	enabled  linkMasks
 }
 
+// reserve begins a listing that is likely to have so many ends.
+func (l *listing) reserve(ends int) {
+	l.ends = make([]portLine, 0, ends)
+	l.byPort = make(map[*topo.Port]int, ends)
+}
+
 func (l *listing) list(end portLine) error {
 	if earlier, listed := l.byPort[end.port]; listed {
 		return usedTwice(end.port, end.at, l.ends[earlier].at)

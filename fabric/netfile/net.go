@@ -52,7 +52,8 @@ type netReader struct {
 func readNet(f *draft, main *source) error {
 	first := [wire.Router + 1]wire.GUID{wire.CA: 0x100000, wire.Switch: 0x200000} // as in the classic ibsim
 	r := &netReader{draft: f, baseGUID: first, nextGUID: first}
-	r.byPort, r.linkedAt, r.aliases = map[*topo.Port]int{}, map[*topo.Port]place{}, map[string]portLine{}
+	r.linkedAt, r.aliases = map[*topo.Port]place{}, map[string]portLine{}
+	r.reserve(main.countStarting("["))
 	f.isNet = true
 	if err := r.push(main); err != nil {
 		return err
@@ -77,15 +78,27 @@ func readNet(f *draft, main *source) error {
 }
 
 func (r *netReader) readLine(at place, text string) error {
-	if line, found := r.cutPortLine(text); found {
+	if line, found := usualPortLine(text); found {
+		return r.readPort(at, line)
+	}
+	if key, value, found := usualSetting(text); found {
+		return r.readSetting(at, key, false, value)
+	}
+	if h, found := usualHeader(text); found {
+		return r.readNode(at, h)
+	}
+	return r.readAnyLine(at, text)
+}
+
+func (r *netReader) readAnyLine(at place, text string) error {
+	if line, found := r.cutAnyPortLine(text); found {
 		return r.readPort(at, line)
 	}
 	if m := r.classic.match(text, settingRE, classicSetting); m != nil {
 		return r.readSetting(at, strings.ToLower(m[1]), m[2] == "+", m[3])
 	}
-	if m := nodeHeader.FindStringSubmatch(text); m != nil {
-		ports, _ := strconv.Atoi(m[2]) // too many digits give the largest int, which Add refuses
-		return r.readNode(at, header{m[1], ports, m[3], m[4], m[5]})
+	if h, found := anyHeader(text); found {
+		return r.readNode(at, h)
 	}
 	if h, found := looseHeader(text); found && r.classic.reads {
 		r.warnf(at, "as in the classic ibsim, this line was read as %s %d %q", h.word, h.ports, h.id)
@@ -94,10 +107,13 @@ func (r *netReader) readLine(at place, text string) error {
 	return r.readExtra(at, text)
 }
 
+// settingBits has the settings that are narrower than a GUID.
+var settingBits = map[string]int{"vendid": 24, "devid": 16}
+
 func (r *netReader) readSetting(at place, key string, relative bool, text string) error {
 	value, rest := spelling.CNumber(text)
 	isNumber := text != "" && rest == ""
-	bits, limited := map[string]int{"vendid": 24, "devid": 16}[key]
+	bits, limited := settingBits[key]
 	if limited && value>>bits != 0 {
 		value &= 1<<bits - 1
 		isNumber = false
@@ -147,8 +163,19 @@ type header struct {
 	rest, comment string // before and after the #
 }
 
+func anyHeader(text string) (h header, found bool) {
+	m := nodeHeader.FindStringSubmatch(text)
+	if m == nil {
+		return h, false
+	}
+	ports, _ := strconv.Atoi(m[2]) // too many digits give the largest int, which Add refuses
+	return header{m[1], ports, m[3], m[4], m[5]}, true
+}
+
+var nodeTypes = map[string]wire.NodeType{"switch": wire.Switch, "ca": wire.CA, "hca": wire.CA, "rt": wire.Router}
+
 func (r *netReader) readNode(at place, h header) error {
-	nodeType := map[string]wire.NodeType{"switch": wire.Switch, "ca": wire.CA, "hca": wire.CA, "rt": wire.Router}[strings.ToLower(h.word)]
+	nodeType := nodeTypes[strings.ToLower(h.word)]
 	n, err := r.add(at, nodeType, r.inModule(h.id), h.ports)
 	if err != nil {
 		return err
@@ -156,7 +183,7 @@ func (r *netReader) readNode(at place, h header) error {
 	if r.classic.reads {
 		r.classic.portsLeft = h.ports
 	}
-	r.warnOfStray(at, afterDescription.ReplaceAllLiteralString(h.rest, ""))
+	r.warnOfStray(at, h.rest, afterDescription)
 	guid, origin := r.nextGUID[nodeType], fromSetting
 	if m := guidInID.FindStringSubmatch(h.id); m != nil && parseGUID(m[1]) != guid {
 		// More reliable than switchguid=, which ibdiagnet repeats for the chips of one box.
@@ -185,8 +212,11 @@ func (r *netReader) readNode(at place, h header) error {
 }
 
 // warnOfStray tells of text after a name that means nothing, and that the classic ibsim passes over too.
-func (r *netReader) warnOfStray(at place, text string) {
-	text = strings.TrimSpace(text)
+func (r *netReader) warnOfStray(at place, text string, meaningful *regexp.Regexp) {
+	if strings.TrimSpace(text) == "" {
+		return
+	}
+	text = strings.TrimSpace(meaningful.ReplaceAllLiteralString(text, ""))
 	if strings.Trim(text, ",; \t") != "" {
 		r.warnf(at, "%s was passed over; a comment starts with #", excerpt(text))
 	}
@@ -210,13 +240,19 @@ func parseGUID(digits string) wire.GUID {
 // parseLID gives 0 where the text shows no usable LID, as before a fabric's first sweep.
 func parseLID(text string) wire.LID {
 	if m := ownLID.FindStringSubmatch(text); m != nil {
-		digits, base := m[1], 10
-		if hex, found := strings.CutPrefix(digits, "0x"); found {
-			digits, base = hex, 16
-		}
-		if n, err := strconv.ParseUint(digits, base, 16); err == nil && wire.LID(n).IsUnicast() {
-			return wire.LID(n)
-		}
+		return lidOf(m[1])
+	}
+	return 0
+}
+
+// lidOf gives 0 for a number that is no unicast LID.
+func lidOf(digits string) wire.LID {
+	base := 10
+	if hex, found := strings.CutPrefix(digits, "0x"); found {
+		digits, base = hex, 16
+	}
+	if n, err := strconv.ParseUint(digits, base, 16); err == nil && wire.LID(n).IsUnicast() {
+		return wire.LID(n)
 	}
 	return 0
 }

@@ -37,7 +37,7 @@ type portText struct {
 	options, comment         string
 }
 
-func (r *netReader) cutPortLine(text string) (p portText, found bool) {
+func (r *netReader) cutAnyPortLine(text string) (p portText, found bool) {
 	m := portRE.FindStringSubmatch(text)
 	if m == nil {
 		return p, false
@@ -49,7 +49,7 @@ func (r *netReader) cutPortLine(text string) (p portText, found bool) {
 	if m[5] == "" && strings.HasPrefix(p.options, "[") {
 		return p, false
 	}
-	if strings.TrimSpace(m[2]) == "]" { // this spares most lines a second regular expression
+	if strings.TrimSpace(m[2]) == "]" {
 		return p, true
 	}
 	if own := beforePeer.FindStringSubmatch(m[2]); own != nil {
@@ -85,7 +85,9 @@ func (r *netReader) readAddress(at place, port *topo.Port, line portText) {
 	}
 	for _, text := range []string{line.options, line.comment} {
 		before, _, _ := splitQuoted(text)
-		if lmc := ownLMC.FindStringSubmatch(before); lmc != nil { // without an LMC, a LID here is the peer's
+		if lid, lmc, found := usualAddress(before); found {
+			r.setAddress(at, port, lidOf(lid), lmc)
+		} else if lmc := ownLMC.FindStringSubmatch(before); lmc != nil { // without an LMC, a LID here is the peer's
 			r.setAddress(at, port, parseLID(before), lmc[1])
 		}
 	}
@@ -110,17 +112,25 @@ func (r *netReader) ownEnd(at place, line portText) (end portLine, err error) {
 		}
 		end.rate = cmp.Or(rate, end.rate)
 	}
-	before, _, after := splitQuoted(line.options)
-	for _, m := range optionRE.FindAllStringSubmatch(before+" "+after, -1) {
+	for _, m := range optionsIn(line.options) {
 		if err := r.readOption(&end, m[1], m[2]); err != nil {
 			return end, err
 		}
 	}
-	r.warnOfStray(at, portWords.ReplaceAllLiteralString(line.options, ""))
+	r.warnOfStray(at, line.options, portWords)
 	if end.rate == (wire.Rate{}) {
 		end.enabled.setFromComment(line.comment)
 	}
 	return end, nil
+}
+
+// optionsIn returns the matches of optionRE outside the quotes.
+func optionsIn(text string) [][]string {
+	if !strings.Contains(text, "=") {
+		return nil
+	}
+	before, _, after := splitQuoted(text)
+	return optionRE.FindAllStringSubmatch(before+" "+after, -1)
 }
 
 // readOption fails only on a mask that the classic ibsim refuses too. It knows only the options of one letter.
@@ -146,15 +156,25 @@ func (r *netReader) readOption(end *portLine, key, text string) error {
 // A bad rate is an error after a LID, where ibnetdiscover puts it, or with a word like a
 // speed's, and the part of it that is known is returned too. Else "2x" or "0x1f" may be part of a remark.
 func parseRate(comment string) (wire.Rate, error) {
+	if !strings.ContainsAny(comment, "xX") {
+		return wire.Rate{}, nil
+	}
+	if width, speed, found := usualRate(comment); found {
+		return rateOf(width, speed)
+	}
 	for _, m := range rateRE.FindAllStringSubmatch(comment, -1) {
-		width, widthErr := spelling.Width(m[2] + "x")
-		speed, speedErr := spelling.Speed(m[3])
-		err := cmp.Or(widthErr, speedErr)
+		rate, err := rateOf(m[2], m[3])
 		if err == nil || m[1] != "" || speedLike.MatchString(m[3]) {
-			return wire.Rate{Width: width, Speed: speed}, err
+			return rate, err
 		}
 	}
 	return wire.Rate{}, nil
+}
+
+func rateOf(lanes, name string) (wire.Rate, error) {
+	width, widthErr := spelling.Width(lanes + "x")
+	speed, speedErr := spelling.Speed(name)
+	return wire.Rate{Width: width, Speed: speed}, cmp.Or(widthErr, speedErr)
 }
 
 // linkMasks are the widths and speeds that a port enables, in PortInfo's bits. Zero is unstated.
@@ -174,8 +194,7 @@ func masksFor(rate wire.Rate) linkMasks {
 
 // setFromComment takes the masks in a comment, as the classic ibsim does.
 func (l *linkMasks) setFromComment(comment string) {
-	before, _, after := splitQuoted(comment)
-	for _, m := range optionRE.FindAllStringSubmatch(before+" "+after, -1) {
+	for _, m := range optionsIn(comment) {
 		if mask, rest := spelling.CNumber(m[2]); len(m[1]) == 1 && rest != m[2] {
 			_ = l.set(m[1][0], mask) // what is no mask is a remark
 		}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/ibsim/ibsim/internal/base/textfile"
@@ -25,8 +26,11 @@ var colourCode = regexp.MustCompile(`\x1b\[[0-9;]*[mK]`)
 // newSource also removes what a terminal log, a web page or cat adds to a line.
 func newSource(name, text string) *source {
 	s := &source{name: name, bytes: len(text), endsMidLine: !strings.HasSuffix(text, "\n") && !strings.HasSuffix(text, "\r")}
-	text = colourCode.ReplaceAllLiteralString(text, "")
+	if strings.Contains(text, "\x1b") { // else the text would be copied for nothing
+		text = colourCode.ReplaceAllLiteralString(text, "")
+	}
 	text = strings.ReplaceAll(strings.ReplaceAll(text, "\u00a0", " "), "\ufeff", "")
+	s.lines = slices.Grow(s.lines, strings.Count(text, "\n")+1)
 	for line := range strings.Lines(text) {
 		// Any number of CRs before an LF is one line end; a CR elsewhere is another.
 		for part := range strings.SplitSeq(strings.TrimRight(line, "\r\n"), "\r") {
@@ -52,6 +56,15 @@ func (s *source) each(read func(at place, text string) error) error {
 		}
 	}
 	return nil
+}
+
+func (s *source) countStarting(prefix string) (lines int) {
+	for _, line := range s.lines {
+		if strings.HasPrefix(line, prefix) {
+			lines++
+		}
+	}
+	return lines
 }
 
 func (s *source) end() place { return place{s.name, max(1, len(s.lines))} }
