@@ -3,12 +3,12 @@ package route
 import (
 	"cmp"
 	"fmt"
-	"math/bits"
 	"slices"
 
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/base/graph"
+	"github.com/ibsim/ibsim/internal/base/wirefmt"
 )
 
 // Report is what Check finds. A route leads from one port to one LID of another.
@@ -99,7 +99,7 @@ type channel struct {
 	in           wire.PortNum // the port by which it enters that switch
 	destinations int32
 	routes       int64
-	next         portMask // the ports of that switch by which its packets go on
+	next         wirefmt.PortSet // the ports of that switch by which its packets go on
 }
 
 func newChecker(s Subnet, ends []*topo.Port) *checker {
@@ -246,10 +246,8 @@ func (c *checker) walk(at int32, to *topo.Port, lid wire.LID) {
 
 // dependencies appends the channels through which a channel's packets go on.
 func (c *checker) dependencies(buffer []int, i int) []int {
-	for word, ports := range c.channels[i].next {
-		for ; ports != 0; ports &= ports - 1 {
-			buffer = append(buffer, int(c.switches[c.channels[i].to].first)+64*word+bits.TrailingZeros64(ports))
-		}
+	for port := range c.channels[i].next.All {
+		buffer = append(buffer, int(c.switches[c.channels[i].to].first)+port)
 	}
 	return buffer
 }

@@ -8,15 +8,16 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/base/wirefmt"
 )
 
 // groupChecker follows every way that the groups allow, after the checker has followed the static routes.
 type groupChecker struct {
 	*checker
-	nodes  []*topo.Node // by switch
-	masks  [][]portMask // by switch, and the number of a group
-	visits []visit      // by switch
-	spread []float64    // by channel: LinkLoad.Spread
+	nodes  []*topo.Node        // by switch
+	masks  [][]wirefmt.PortSet // by switch, and the number of a group
+	visits []visit             // by switch
+	spread []float64           // by channel: LinkLoad.Spread
 	destination
 }
 
@@ -31,12 +32,12 @@ type destination struct {
 // visit is what a switch does with one LID. It is stale unless round is the checker's.
 type visit struct {
 	round   int32
-	links   int32      // on the longest way from here, or lost if any way does not arrive
-	arrives bool       // all packets do, once the switches have left out the ports that they know to be of no use
-	routes  float64    // the routes that cross it, if each switch spreads its own evenly
-	mask    portMask   // the ports that it may leave by
-	ports   Group      // the same
-	dead    *topo.Port // if lost: the port at which a way ends
+	links   int32           // on the longest way from here, or lost if any way does not arrive
+	arrives bool            // all packets do, once the switches have left out the ports that they know to be of no use
+	routes  float64         // the routes that cross it, if each switch spreads its own evenly
+	mask    wirefmt.PortSet // the ports that it may leave by
+	ports   Group           // the same
+	dead    *topo.Port      // if lost: the port at which a way ends
 }
 
 // checkGroups adds to the report and to the dependencies.
@@ -44,9 +45,9 @@ func (c *checker) checkGroups(ends []*topo.Port) (spread []float64) {
 	g := &groupChecker{checker: c, visits: make([]visit, len(c.switches)), spread: make([]float64, len(c.channels))}
 	for _, s := range c.switches {
 		sw := c.ports[s.first].Node
-		masks := make([]portMask, len(c.subnet.Groups[sw.Index].Groups))
+		masks := make([]wirefmt.PortSet, len(c.subnet.Groups[sw.Index].Groups))
 		for number, group := range c.subnet.Groups[sw.Index].Groups {
-			masks[number] = maskOf(group)
+			masks[number] = wirefmt.SetOf(group)
 		}
 		g.nodes, g.masks = append(g.nodes, sw), append(g.masks, masks)
 	}
@@ -60,7 +61,7 @@ func (c *checker) checkGroups(ends []*topo.Port) (spread []float64) {
 // numberAt returns the number of a switch's group for a LID, or 0, as GroupTable.Of does.
 func (g *groupChecker) numberAt(at int, lid wire.LID) uint8 {
 	numbers, masks, table := g.subnet.Groups[g.nodes[at].Index].Numbers, g.masks[at], g.switches[at].table
-	if int(lid) < min(len(numbers), len(table)) && int(numbers[lid]) < len(masks) && masks[numbers[lid]].has(table[lid]) {
+	if int(lid) < min(len(numbers), len(table)) && int(numbers[lid]) < len(masks) && masks[numbers[lid]].Has(uint8(table[lid])) {
 		return numbers[lid]
 	}
 	return 0
@@ -154,7 +155,7 @@ func (g *groupChecker) walkAll(at int32) *visit {
 		v.ports, v.mask = g.subnet.Groups[sw.Index].Groups[number], g.masks[at][number]
 	} else if int(g.subnet.Tables.Egress(sw, g.lid)) < len(sw.Ports) {
 		v.ports = Group(s.table[g.lid:][:1])
-		v.mask = maskOf(v.ports)
+		v.mask = wirefmt.SetOf(v.ports)
 	}
 	longest, dead := int32(lost), (*topo.Port)(nil)
 	var leadsOn, misleads bool
@@ -200,21 +201,7 @@ func (g *groupChecker) passOn(at int32) {
 		next := &g.visits[ch.to]
 		next.routes += share
 		g.spread[out] += share
-		for word := range ch.next {
-			ch.next[word] |= next.mask[word]
-		}
+		ch.next.AddAll(&next.mask)
 		ch.next[ch.in/64] &^= 1 << (ch.in % 64) // a switch sends nothing back the way it came
 	}
 }
-
-// portMask is a set of a switch's ports.
-type portMask [4]uint64
-
-func maskOf(ports Group) (mask portMask) {
-	for _, port := range ports {
-		mask[port/64] |= 1 << (port % 64)
-	}
-	return mask
-}
-
-func (m *portMask) has(port wire.PortNum) bool { return m[port/64]&(1<<(port%64)) != 0 }

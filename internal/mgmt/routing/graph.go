@@ -35,8 +35,6 @@ type link struct {
 	to   int32 // the switch at the other end
 }
 
-const unreachable = 0xFF
-
 // newGraph numbers the switches in the order of their GUIDs.
 func newGraph(t *topo.Topology, order func(a, b wire.GUID) int) *switchGraph {
 	g := new(switchGraph)
@@ -95,12 +93,18 @@ func (g *switchGraph) islands() (parts []*switchGraph) {
 	return parts
 }
 
+// all returns the numbers of the switches.
+func (g *switchGraph) all() []int32 {
+	numbers := make([]int32, len(g.switches))
+	for i := range numbers {
+		numbers[i] = int32(i)
+	}
+	return numbers
+}
+
 // sorted returns the switches in an order, with ties by GUID.
 func (g *switchGraph) sorted(compare func(a, b int32) int) []int32 {
-	all := make([]int32, len(g.switches))
-	for i := range all {
-		all[i] = int32(i)
-	}
+	all := g.all()
 	slices.SortFunc(all, func(a, b int32) int {
 		return cmp.Or(compare(a, b), cmp.Compare(g.switches[a].node.GUID, g.switches[b].node.GUID))
 	})
@@ -109,61 +113,69 @@ func (g *switchGraph) sorted(compare func(a, b int32) int) []int32 {
 
 // allowAll lets routes take any shortest path.
 func (g *switchGraph) allowAll() {
-	for i := range g.switches {
-		g.switches[i].hops = g.distances(int32(i))
+	for i, hops := range g.distancesFromEach(g.all()) {
+		g.switches[i].hops = hops
 	}
 }
 
-// distances returns each switch's hops from the nearest of the sources.
-func (g *switchGraph) distances(sources ...int32) []uint8 {
-	hops := slices.Repeat([]uint8{unreachable}, len(g.switches))
-	for _, s := range sources {
-		hops[s] = 0
+// isNearerBy reports whether a link of another switch starts a shortest allowed path to this one, given that there is a path.
+func (v *vertex) isNearerBy(from int, l link) bool {
+	closer := v.hops[from] - 1
+	switch {
+	case v.descents != nil && !l.up:
+		return v.descents[l.to] == closer
+	case v.hops[l.to] != closer:
+		return false
+	case v.directions == nil:
+		return true
+	case l.up:
+		return v.directions[from] != mustDescend
 	}
-	queue := append(make([]int32, 0, len(hops)), sources...)
-	for i := 0; i < len(queue); i++ {
-		from := queue[i]
-		for _, l := range g.switches[from].links {
-			if hops[l.to] == unreachable && hops[from]+1 < unreachable {
-				hops[l.to] = hops[from] + 1
-				queue = append(queue, l.to)
-			}
-		}
-	}
-	return hops
+	return v.directions[l.to] != mustClimb
+}
+
+// hasPath reports whether two different switches are joined by an allowed path.
+func (g *switchGraph) hasPath(from, to int) bool {
+	return from != to && g.switches[to].hops[from] != unreachable
 }
 
 // shortest appends to buffer the links that start a shortest allowed path between two switches.
 func (g *switchGraph) shortest(buffer []link, from, to int) []link {
-	hops, directions := g.switches[to].hops, g.switches[to].directions
-	links, closer := g.switches[from].links, hops[from]-1
-	if from == to || hops[from] == unreachable {
+	if !g.hasPath(from, to) {
 		return buffer
 	}
-	if descents := g.switches[to].descents; descents != nil {
+	target, links := &g.switches[to], g.switches[from].links
+	if target.descents != nil || target.directions != nil {
 		for _, l := range links {
-			if l.up && hops[l.to] == closer || !l.up && descents[l.to] == closer {
+			if target.isNearerBy(from, l) {
 				buffer = append(buffer, l)
 			}
 		}
 		return buffer
 	}
-	first := len(buffer)
+	hops, closer := target.hops, target.hops[from]-1
+	end := len(buffer)
 	buffer = append(buffer, links...)
-	end := first
 	for _, l := range links {
 		buffer[end] = l
 		if hops[l.to] == closer { // with the store outside, this compiles to no branch
 			end++
 		}
 	}
-	if directions != nil {
-		allowed := slices.DeleteFunc(buffer[first:end], func(l link) bool {
-			return l.up && directions[from] == mustDescend || !l.up && directions[l.to] == mustClimb
-		})
-		end = first + len(allowed)
-	}
 	return buffer[:end]
+}
+
+// lidRange is the LIDs of an end port. Loops over all switches read these, since the ports lie all over memory.
+type lidRange struct{ base, count int32 }
+
+// rangesOf leaves out the ports that have no LID.
+func rangesOf(ends []*topo.Port) (ranges []lidRange) {
+	for _, end := range ends {
+		if end.LID != 0 {
+			ranges = append(ranges, lidRange{int32(end.LID), int32(lids(end))})
+		}
+	}
+	return ranges
 }
 
 func lids(p *topo.Port) int { return 1 << p.LMC }

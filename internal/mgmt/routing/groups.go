@@ -65,12 +65,13 @@ func (g *switchGraph) group(t *topo.Topology, tables route.Tables, parallelOnly 
 			continue
 		}
 		slices.SortFunc(nearestFirst, func(a, b int) int { return cmp.Compare(target.hops[a], target.hops[b]) })
+		hosts := rangesOf(target.hosts)
 		m.width[to], m.turn = math.MaxInt, m.turn+1
 		for _, from := range nearestFirst[1:] {
 			index := g.switches[from].node.Index
 			m.choices = g.shortest(m.choices[:0], from, to)
 			m.width[from] = len(m.narrow(0))
-			m.cover(&groups[index], tables[index], target.hosts)
+			m.cover(&groups[index], tables[index], hosts)
 		}
 	}
 	return groups
@@ -129,16 +130,21 @@ func (m *groupMaker) hasTurn(choice, keep int) bool {
 }
 
 // cover gives groups to the LIDs of the destination's hosts. A LID whose own port is none of the choices gets no group.
-func (m *groupMaker) cover(groups *route.GroupTable, table route.Table, hosts []*topo.Port) {
+func (m *groupMaker) cover(groups *route.GroupTable, table route.Table, hosts []lidRange) {
+	if len(m.choices) < 2 {
+		return
+	}
 	var number uint8
+	var members wirefmt.PortSet // of that group
 	for _, host := range hosts {
-		for lid := int(host.LID); lid != 0 && lid < min(int(host.LID)+lids(host), len(table)) && len(m.choices) > 1; lid++ {
-			if !slices.Contains(groups.Groups[number], table[lid]) {
-				static := slices.IndexFunc(m.choices, func(l link) bool { return l.port == table[lid] })
+		for lid := int(host.base); lid < min(int(host.base+host.count), len(table)); lid++ {
+			if port := table[lid]; !members.Has(uint8(port)) {
+				static := slices.IndexFunc(m.choices, func(l link) bool { return l.port == port })
 				if static < 0 {
 					continue
 				}
-				number = numberOf(groups, m.narrow(static), table[lid])
+				number = numberOf(groups, m.narrow(static), port)
+				members = wirefmt.SetOf(groups.Groups[number])
 			}
 			groups.Numbers[lid] = number
 		}

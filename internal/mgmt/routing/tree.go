@@ -45,12 +45,9 @@ func newTree(g *switchGraph) *tree {
 // findLevels takes the outermost of the switches that have hosts for the leaves.
 func findLevels(g *switchGraph, hasHosts []bool) *tree {
 	t := &tree{switchGraph: g, hopSum: make([]int, len(g.switches))}
-	for i := range g.switches {
-		if !hasHosts[i] {
-			continue
-		}
-		hops := g.distances(int32(i))
-		t.fromHosts = append(t.fromHosts, hops)
+	withHosts := slices.DeleteFunc(g.all(), func(i int32) bool { return !hasHosts[i] })
+	t.fromHosts = g.distancesFromEach(withHosts)
+	for _, hops := range t.fromHosts {
 		for to, count := range hops {
 			if count != unreachable {
 				t.hopSum[to] += int(count)

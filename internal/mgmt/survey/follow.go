@@ -81,7 +81,7 @@ func (c *choices) load(sw *crossbar, e *entries, first int, byWay *[allWays]lidS
 	copy(numbers[:], sw.groups.Numbers[min(first, len(sw.groups.Numbers)):])
 	for place, number := range numbers {
 		w := way(e[place])
-		if number != 0 && int(number) < len(sw.masks) && sw.masks[number].has(e[place]) { // the rule of route.GroupTable.Of
+		if number != 0 && int(number) < len(sw.masks) && sw.masks[number].Has(uint8(e[place])) { // the rule of route.GroupTable.Of
 			w = firstGroup + way(number)
 		}
 		c.ways[place] = w

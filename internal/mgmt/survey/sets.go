@@ -3,8 +3,7 @@ package survey
 import (
 	"math/bits"
 
-	"github.com/ibsim/ibsim/fabric/route"
-	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/base/wirefmt"
 )
 
 const blockLIDs = 64
@@ -16,35 +15,6 @@ func (s lidSet) has(place int) bool { return s>>place&1 != 0 }
 
 // first returns the place of the lowest LID. The set must have one.
 func (s lidSet) first() int { return bits.TrailingZeros64(uint64(s)) & (blockLIDs - 1) }
-
-// portSet is some ports of a switch.
-type portSet [4]uint64
-
-func setOf(ports route.Group) (set portSet) {
-	for _, port := range ports {
-		set[port/64] |= 1 << (port % 64)
-	}
-	return set
-}
-
-func (s *portSet) has(port wire.PortNum) bool { return s[port/64]>>(port%64)&1 != 0 }
-
-func (s *portSet) addAll(other *portSet) {
-	for word := range s {
-		s[word] |= other[word]
-	}
-}
-
-// all yields the ports in ascending order.
-func (s portSet) all(yield func(port int) bool) {
-	for word, ports := range s {
-		for ; ports != 0; ports &= ports - 1 {
-			if !yield(64*word + bits.TrailingZeros64(ports)) {
-				return
-			}
-		}
-	}
-}
 
 // way is how a switch sends a LID on: by the port of that number or, from firstGroup on, by any port of a group.
 type way uint16
@@ -70,16 +40,16 @@ func (t *turns) add(channel int32, w way) {
 }
 
 // portsAfter returns the ports of a channel's ways, given the groups of the switch that it leads to.
-func (t *turns) portsAfter(channel int, groups []portSet) portSet {
+func (t *turns) portsAfter(channel int, groups []wirefmt.PortSet) wirefmt.PortSet {
 	ports := t.gather(channel, 0)
-	for number := range t.gather(channel, firstGroup).all {
-		ports.addAll(&groups[number])
+	for number := range t.gather(channel, firstGroup).All {
+		ports.AddAll(&groups[number])
 	}
 	return ports
 }
 
 // gather returns those of the 256 ways from first on that a channel has.
-func (t *turns) gather(channel int, first way) (set portSet) {
+func (t *turns) gather(channel int, first way) (set wirefmt.PortSet) {
 	for i := range set {
 		if words := t.words[int(first/64)+i]; words != nil {
 			set[i] = words[channel]

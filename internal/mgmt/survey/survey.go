@@ -9,6 +9,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/base/graph"
+	"github.com/ibsim/ibsim/internal/base/wirefmt"
 )
 
 // Check returns what s.Check(hosts) does, but for the Links.
@@ -68,7 +69,7 @@ type crossbar struct {
 	beyond []int32 // by port: the switch that it leads to, or noSwitch
 	table  route.Table
 	groups route.GroupTable
-	masks  []portSet // by the number of a group
+	masks  []wirefmt.PortSet // by the number of a group
 
 	hosts    int
 	lastHost *topo.Port
@@ -106,7 +107,7 @@ func (s *surveyor) addSwitch(subnet route.Subnet, n *topo.Node) {
 		sw.groups = subnet.Groups[n.Index]
 	}
 	for _, group := range sw.groups.Groups {
-		sw.masks = append(sw.masks, setOf(group))
+		sw.masks = append(sw.masks, wirefmt.SetOf(group))
 	}
 	for i := range n.Ports {
 		s.ports = append(s.ports, &n.Ports[i])
@@ -163,7 +164,7 @@ func (s *surveyor) dependencies(buffer []int, channel int) []int {
 		return buffer
 	}
 	next := &s.switches[s.numbers[peer.Node.Index]]
-	for port := range s.turns.portsAfter(channel, next.masks).all {
+	for port := range s.turns.portsAfter(channel, next.masks).All {
 		buffer = append(buffer, int(next.first)+port)
 	}
 	return buffer
