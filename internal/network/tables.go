@@ -6,6 +6,7 @@ import (
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/base/wirefmt"
 )
 
 // table is a switch's linear forwarding table.
@@ -66,10 +67,7 @@ func (n *Network) WriteTable(sw *topo.Node, first wire.LID, entries []byte, grou
 	if end > len(t.entries) {
 		t.entries = slices.Grow(t.entries, end-len(t.entries))[:end]
 	}
-	block := t.entries[first:][:len(entries)]
-	for i, port := range entries {
-		block[i] = wire.PortNum(port)
-	}
+	copy(wirefmt.Bytes(t.entries[first:]), entries)
 	if n.UsesGroups() {
 		n.writeNumbers(sw.Index, first, len(entries), groups)
 	}

@@ -50,7 +50,7 @@ func renumber(fresh, held route.GroupTable) route.GroupTable {
 // writeGroups sets the blocks of groups that a switch has not confirmed.
 func (m *Manager) writeGroups(n *node) {
 	write := func(smp *mad.MAD) {
-		for i, group := range blockOf(n.held.groups.Groups, int(smp.Modifier()), wirefmt.GroupsPerBlock) {
+		for i, group := range blockOf(n.held.groups, int(smp.Modifier()), wirefmt.GroupsPerBlock) {
 			wirefmt.PutGroup(smp.Data()[i*wirefmt.GroupMaskBytes:], group)
 		}
 	}
@@ -63,14 +63,14 @@ func (m *Manager) writeGroups(n *node) {
 
 // writeGroupedBlock fills in a block of a table with groups.
 func (h *heldTable) writeGroupedBlock(smp *mad.MAD) {
-	data, block := smp.Data(), int(smp.Modifier())
-	for i := range wirefmt.GroupedLIDs {
-		data[2*i] = byte(wire.NoPort)
+	data, block := (*[2 * wirefmt.GroupedLIDs]byte)(smp.Data()), int(smp.Modifier())
+	var ports [wirefmt.GroupedLIDs]wire.PortNum
+	var numbers [wirefmt.GroupedLIDs]uint8
+	for i := copy(ports[:], h.ports.block(block, len(ports))); i < len(ports); i++ {
+		ports[i] = wire.NoPort
 	}
-	for i, port := range blockOf(h.table, block, wirefmt.GroupedLIDs) {
-		data[2*i] = byte(port)
-	}
-	for i, number := range blockOf(h.groups.Numbers, block, wirefmt.GroupedLIDs) {
-		data[2*i+1] = number
+	copy(numbers[:], h.numbers.block(block, len(numbers)))
+	for i := range ports {
+		data[2*i], data[2*i+1] = byte(ports[i]), numbers[i]
 	}
 }

@@ -2,7 +2,6 @@ package subnetmgr
 
 import (
 	"github.com/ibsim/ibsim/fabric/mad"
-	"github.com/ibsim/ibsim/fabric/route"
 	"github.com/ibsim/ibsim/fabric/wire"
 )
 
@@ -11,7 +10,7 @@ type Records struct {
 	ports  []*EndPort
 	byLID  map[wire.LID]*EndPort
 	byGUID map[wire.GUID]*EndPort
-	tables map[*node]route.Table
+	tables map[*node]packed[wire.PortNum]
 }
 
 // EndPort is a port that has confirmed the LIDs that the SM gave it.
@@ -35,10 +34,10 @@ func (m *Manager) publish() {
 	}
 	m.serving = true
 	r := m.records
-	*r = Records{byLID: map[wire.LID]*EndPort{}, byGUID: map[wire.GUID]*EndPort{}, tables: map[*node]route.Table{}}
+	*r = Records{byLID: map[wire.LID]*EndPort{}, byGUID: map[wire.GUID]*EndPort{}, tables: map[*node]packed[wire.PortNum]{}}
 	for _, p := range m.view.endPorts() {
 		if p.node.isSwitch() {
-			r.tables[p.node] = p.node.held.table
+			r.tables[p.node] = p.node.held.ports
 		}
 		lids := m.lidsOf(p)
 		if lids.base == 0 || p.held() != lids {
@@ -81,10 +80,10 @@ func (r *Records) Route(from *EndPort, to wire.LID) (rates []wire.Rate, ok bool)
 		out := at
 		if at.node.isSwitch() {
 			table := r.tables[at.node]
-			if int(to) >= len(table) || int(table[to]) >= len(at.node.ports) {
+			if int(to) >= table.length || int(table.at(int(to))) >= len(at.node.ports) {
 				break
 			}
-			out = &at.node.ports[table[to]]
+			out = &at.node.ports[table.at(int(to))]
 		} else if hops > 0 {
 			break
 		}

@@ -38,27 +38,32 @@ func (m *Manager) topology() *topo.Topology {
 	return t
 }
 
-// heldTable is the table and the groups that a switch was last given, and the blocks of them that it has confirmed.
-type heldTable struct {
-	table     route.Table
-	confirmed []bool
-	blockLIDs int // fewer if the entries have groups
+// switchTable is the table and the groups of one switch.
+type switchTable struct {
+	ports   packed[wire.PortNum] // by LID
+	numbers packed[uint8]        // by LID: its group
+	groups  []route.Group
+}
 
-	groups          route.GroupTable
+// heldTable is what a switch was last given, and the blocks of that which it has confirmed.
+type heldTable struct {
+	switchTable
+	confirmed       []bool
 	confirmedGroups []bool
+	blockLIDs       int // fewer if the entries have groups
 }
 
 // replace takes a new table. The blocks that do not change stay confirmed.
-func (h *heldTable) replace(table route.Table, groups route.GroupTable) {
-	old := *h
-	h.table, h.groups = table, renumber(groups, old.groups)
-	h.confirmed = stillConfirmed(old.confirmed, len(table), h.blockLIDs, func(block int) bool {
-		return slices.Equal(blockOf(old.table, block, h.blockLIDs), blockOf(table, block, h.blockLIDs)) &&
-			slices.Equal(blockOf(old.groups.Numbers, block, h.blockLIDs), blockOf(h.groups.Numbers, block, h.blockLIDs))
+func (h *heldTable) replace(table switchTable) {
+	old := h.switchTable
+	h.switchTable = table
+	h.confirmed = stillConfirmed(h.confirmed, table.ports.length, h.blockLIDs, func(block int) bool {
+		return slices.Equal(old.ports.block(block, h.blockLIDs), table.ports.block(block, h.blockLIDs)) &&
+			slices.Equal(old.numbers.block(block, h.blockLIDs), table.numbers.block(block, h.blockLIDs))
 	})
-	h.confirmedGroups = stillConfirmed(old.confirmedGroups, len(h.groups.Groups), wirefmt.GroupsPerBlock, func(block int) bool {
+	h.confirmedGroups = stillConfirmed(h.confirmedGroups, len(table.groups), wirefmt.GroupsPerBlock, func(block int) bool {
 		const size = wirefmt.GroupsPerBlock
-		return slices.EqualFunc(blockOf(old.groups.Groups, block, size), blockOf(h.groups.Groups, block, size), slices.Equal)
+		return slices.EqualFunc(blockOf(old.groups, block, size), blockOf(table.groups, block, size), slices.Equal)
 	})
 }
 
@@ -86,17 +91,20 @@ func confirmIn(confirmed []bool) func(answer *mad.MAD) bool {
 // tablesToKeep returns what the switches were last given, node for node. As in OpenSM, it
 // returns none once a switch is new or a link has come up, so that new paths come into use.
 func (m *Manager) tablesToKeep() route.Tables {
-	tables := make(route.Tables, len(m.view.nodes))
-	for i, n := range m.view.nodes {
+	for _, n := range m.view.nodes {
 		for p := range n.linkedPorts() {
 			if p.info.State == wire.Init {
 				return nil
 			}
 		}
-		if held := m.tables[n.info.NodeGUID]; held != nil {
-			tables[i] = held.table
-		} else if n.isSwitch() {
+		if n.isSwitch() && m.tables[n.info.NodeGUID] == nil {
 			return nil
+		}
+	}
+	tables := make(route.Tables, len(m.view.nodes))
+	for i, n := range m.view.nodes {
+		if held := m.tables[n.info.NodeGUID]; held != nil {
+			tables[i] = held.ports.unpack()
 		}
 	}
 	return tables
@@ -120,14 +128,14 @@ func (m *Manager) computeTables() {
 		if m.config.OnRouted != nil {
 			m.config.OnRouted(engine, fallback)
 		}
-		m.programTables(tables, groups)
+		m.holdTables(tables, groups)
+		m.programTables()
 	})
 }
 
-// programTables sets each switch's top LID and groups, then block 0 on all switches, then block 1, and so on.
-func (m *Manager) programTables(tables route.Tables, groups route.Groups) {
-	var writers []func(block int)
-	blocks := 0
+// holdTables gives each switch of the view the tables that it is to have.
+func (m *Manager) holdTables(tables route.Tables, groups route.Groups) {
+	ports, numbers := newPacker[wire.PortNum](), newPacker[uint8]()
 	for i, n := range m.view.nodes {
 		if !n.isSwitch() {
 			continue
@@ -140,11 +148,23 @@ func (m *Manager) programTables(tables route.Tables, groups route.Groups) {
 			}
 			m.tables[n.info.NodeGUID] = n.held
 		}
-		n.held.replace(tables[i], groups[i])
+		safe := renumber(groups[i], route.GroupTable{Groups: n.held.groups, Numbers: n.held.numbers.unpack()})
+		n.held.replace(switchTable{ports: ports.pack(tables[i]), numbers: numbers.pack(safe.Numbers), groups: safe.Groups})
+	}
+}
+
+// programTables sets each switch's top LID and groups, then block 0 on all switches, then block 1, and so on.
+func (m *Manager) programTables() {
+	var writers []func(block int)
+	blocks := 0
+	for _, n := range m.view.nodes {
+		if !n.isSwitch() {
+			continue
+		}
 		m.writeGroups(n)
 		writers = append(writers, m.blockWriter(n))
 		blocks = max(blocks, len(n.held.confirmed))
-		if top := wire.LID(len(tables[i]) - 1); n.switchInfo.TableTop != top {
+		if top := wire.LID(n.held.ports.length - 1); n.switchInfo.TableTop != top {
 			m.setSwitch(n, mad.SwitchInfo{TableTop: top})
 		}
 	}
@@ -176,13 +196,11 @@ func (m *Manager) blockWriter(n *node) func(block int) {
 }
 
 func (h *heldTable) writeLinearBlock(smp *mad.MAD) {
-	data, entries := smp.Data(), blockOf(h.table, int(smp.Modifier()), mad.BlockLIDs)
+	data, entries := smp.Data(), h.ports.block(int(smp.Modifier()), mad.BlockLIDs)
 	for i := len(entries); i < len(data); i++ {
 		data[i] = byte(wire.NoPort)
 	}
-	for i, port := range entries {
-		data[i] = byte(port)
-	}
+	copy(data, wirefmt.Bytes(entries))
 }
 
 // takeListedLIDs serves the ports whose LIDs the routing engine dictates, and reserves those of absent ports.
