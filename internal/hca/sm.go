@@ -12,14 +12,15 @@ import (
 // SM is an SM that is installed on an adapter. Like a system service, it starts
 // again when its node boots, unless it was killed.
 type SM struct {
-	adapter *Adapter
-	machine *subnetmgr.Manager
-	timer   *engine.Timer
-	launch  *engine.Timer
-	enabled bool // it runs whenever its node has power
-	running bool
-	ups     int // the "SUBNET UP"s that have been reported
-	news    engine.Drain
+	adapter    *Adapter
+	machine    *subnetmgr.Manager
+	timer      *engine.Timer
+	launch     *engine.Timer
+	enabled    bool // it runs whenever its node has power
+	running    bool
+	ups        int // the "SUBNET UP"s that have been reported
+	news       engine.Drain
+	prefetcher smpPrefetcher
 }
 
 // StartSM runs an SM here from a given time on. An adapter has at most one. onUp is called at each "SUBNET UP".
@@ -104,6 +105,7 @@ func (m *SM) serve(from wire.LID, request *mad.MAD) bool {
 func (m *SM) drive() {
 	for smp, to := m.machine.NextSMP(m.now()); smp != nil; smp, to = m.machine.NextSMP(m.now()) {
 		m.adapter.SendMAD(to, smp)
+		m.prefetcher.noteSent(m)
 	}
 	m.timer.Set(m.machine.Deadline())
 	if ups := m.machine.Stats().SubnetUps; ups > m.ups {

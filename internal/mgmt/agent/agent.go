@@ -9,6 +9,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/base/queues"
 	"github.com/ibsim/ibsim/internal/network"
 	"github.com/ibsim/ibsim/internal/transport/ccti"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -52,7 +53,7 @@ type Owner interface {
 type Agents struct {
 	network      *network.Network
 	owner        Owner
-	byPort       map[*topo.Port]*Agent
+	byPort       []*Agent // by network.PortID
 	settings     map[*topo.Port]*portSettings
 	stateChanged []bool // by node: a switch's PortStateChange bit
 
@@ -63,7 +64,7 @@ type Agents struct {
 func New(network *network.Network, nodes int, owner Owner) *Agents {
 	return &Agents{
 		network: network, owner: owner, stateChanged: make([]bool, nodes),
-		byPort: map[*topo.Port]*Agent{}, settings: map[*topo.Port]*portSettings{},
+		settings: map[*topo.Port]*portSettings{},
 	}
 }
 
@@ -89,7 +90,16 @@ type Agent struct {
 // Attach makes a the agent of an end port. The owner keeps it, since each packet needs its PKeys.
 func (s *Agents) Attach(p *topo.Port, a *Agent) {
 	*a = Agent{PKeys: bootPKeys(), nodeType: p.Node.Type, lastPort: wire.PortNum(p.Node.NumPorts()), id: s.network.ID(p), port: p, all: s}
-	s.byPort[p] = a
+	s.byPort = queues.Extend(s.byPort, max(len(s.byPort), int(a.id)+1))
+	s.byPort[a.id] = a
+}
+
+// agentOf returns the agent of an end port, or nil for any other port.
+func (s *Agents) agentOf(p *topo.Port) *Agent {
+	if id := s.network.ID(p); int(id) < len(s.byPort) {
+		return s.byPort[id]
+	}
+	return nil
 }
 
 // Boot forgets all that an SM has written to the end port, and zeroes the counters.

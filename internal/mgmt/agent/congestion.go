@@ -35,7 +35,7 @@ func (s *Agents) AnnexUsed() bool { return s.annexUsed }
 
 // AnnexSet reports whether a host has been given a table of delays, or a switch a setting, since it booted.
 func (s *Agents) AnnexSet(end *topo.Port) bool {
-	x := s.byPort[end].annex
+	x := s.agentOf(end).annex
 	return x != nil && x.inUse && (end.Node.Type == wire.Switch || len(x.host.Table) > x.host.Limit)
 }
 

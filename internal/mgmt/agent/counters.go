@@ -86,9 +86,9 @@ func (s *Agents) SetCounter(p *topo.Port, name string, value uint64) (reads uint
 	if err != nil {
 		return 0, err
 	}
-	agent := s.byPort[p]
+	agent := s.agentOf(p)
 	if p.Node.Type == wire.Switch {
-		agent = s.byPort[&p.Node.Ports[0]]
+		agent = s.agentOf(&p.Node.Ports[0])
 	}
 	if agent == nil {
 		return 0, fmt.Errorf("%v has no cable, and so no agent to ask for its counters", p)

@@ -66,7 +66,7 @@ func (a *Agent) servePortInfo(in wire.PortNum, m *mad.MAD) (status mad.Status) {
 }
 
 func (s *Agents) describePort(p *topo.Port, in wire.PortNum, m *mad.MAD) {
-	id, end, data := s.network.ID(p), s.byPort[p], m.Data()
+	id, end, data := s.network.ID(p), s.agentOf(p), m.Data()
 	info := mad.PortInfo{LocalPort: in, State: s.network.State(id), Rate: orSlowest(s.network.Rate(id))}
 	if end != nil {
 		info.LID, info.SMLID, info.GIDPrefix, info.IsSM = s.network.LID(id), end.SMLID, end.GIDPrefix, s.owner.RunsSM(p)

@@ -16,7 +16,7 @@ const topMTUCode, topVLsCode = 5, 4
 // Real SMs and tools send back a PortInfo that they have read. The built-in SM fills in a blank one,
 // which shows no supported width: that sets only the port's addresses and its state.
 func (s *Agents) setPortInfo(p *topo.Port, m *mad.MAD) mad.Status {
-	want, end, data := m.PortInfo(), s.byPort[p], m.Data()
+	want, end, data := m.PortInfo(), s.agentOf(p), m.Data()
 	whole := supportedModes.widths.Get(data) != 0
 	if end != nil && want.LID > wire.MaxUnicastLID || !s.mayEnter(p, want.State) || whole && !s.validSettings(p, data) {
 		return mad.BadValue

@@ -54,9 +54,11 @@ func (m *Manager) writeGroups(n *node) {
 			wirefmt.PutGroup(smp.Data()[i*wirefmt.GroupMaskBytes:], group)
 		}
 	}
-	for block, confirmed := range n.held.confirmedGroups {
+	blocks := n.held.confirmedGroups
+	succeeded := func(answer *mad.MAD) bool { return confirm(blocks, answer) }
+	for block, confirmed := range blocks {
 		if !confirmed {
-			m.set(n.path, wirefmt.AttrPortGroups, uint32(block), write, confirmIn(n.held.confirmedGroups))
+			m.set(n.path, wirefmt.AttrPortGroups, uint32(block), write, succeeded)
 		}
 	}
 }

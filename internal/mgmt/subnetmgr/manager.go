@@ -171,6 +171,7 @@ func (m *Manager) NextSMP(now vtime.Time) (smp *mad.MAD, to wire.LID) {
 			break
 		}
 		step := m.steps[0]
+		m.steps[0] = nil // it may hold the tables of all switches
 		m.steps = m.steps[1:]
 		step()
 	}

@@ -23,7 +23,8 @@ type request struct {
 	attribute mad.Attribute
 	modifier  uint32
 	write     func(*mad.MAD) // fills in a Set's data
-	// One of these three is set.
+	// One of these four is set.
+	table     *heldTable          // has a Set's data in the block of that modifier, and notes the answer
 	done      func(*mad.MAD)      // takes any answer, or nil after the last timeout
 	then      func(*mad.MAD)      // takes only an answer with a good status
 	succeeded func(*mad.MAD) bool // judges the answer to a Set
@@ -42,6 +43,17 @@ func (r *request) answeredBy(m *mad.MAD) bool {
 		class = r.class
 	}
 	return m.TID() == r.tid && m.Class() == class && m.Method() == method && m.Attribute() == r.attribute && m.Modifier() == r.modifier
+}
+
+// judgeSet takes the answer to a Set, or nil, and reports whether the change was made.
+func (r *request) judgeSet(answer *mad.MAD) (succeeded bool) {
+	switch {
+	case answer == nil:
+		return false
+	case r.table != nil:
+		return confirm(r.table.confirmed, answer)
+	}
+	return r.succeeded(answer)
 }
 
 // requests keeps a window of SMPs on the wire.
@@ -68,6 +80,16 @@ func (r *requests) hasWaiting() bool {
 	return r.waiting.Len() > 0
 }
 
+// findOpen returns the place of the first open request that fits, or -1. Unlike slices.IndexFunc it copies none.
+func (r *requests) findOpen(fits func(*request) bool) int {
+	for i := range r.open {
+		if fits(&r.open[i]) {
+			return i
+		}
+	}
+	return -1
+}
+
 // get asks for an attribute. Without a good answer nothing follows: what it would have shown counts as absent.
 func (m *Manager) get(to path, attribute mad.Attribute, modifier uint32, then func(*mad.MAD)) {
 	m.waiting.Push(request{path: to, method: mad.Get, attribute: attribute, modifier: modifier, then: then})
@@ -88,7 +110,7 @@ func (m *Manager) stalledWindowAt() vtime.Time {
 }
 
 func (m *Manager) nextRequest(now vtime.Time) (smp *mad.MAD, to wire.LID) {
-	i := slices.IndexFunc(m.open, func(r request) bool { return r.due == vtime.Never })
+	i := m.findOpen(func(r *request) bool { return r.due == vtime.Never })
 	if i < 0 {
 		if !m.hasWaiting() || len(m.open) >= m.config.Outstanding && now < m.stalledWindowAt() {
 			return nil, 0
@@ -119,13 +141,15 @@ func (m *Manager) nextRequest(now vtime.Time) (smp *mad.MAD, to wire.LID) {
 	smp.SetTID(r.tid)
 	if r.write != nil {
 		r.write(smp)
+	} else if r.table != nil {
+		r.table.writeBlock(smp)
 	}
 	return smp, to
 }
 
 // HandleResponse takes a response, and reports whether it answers an open request. If so, it changes hands.
 func (m *Manager) HandleResponse(now vtime.Time, answer *mad.MAD) bool {
-	i := slices.IndexFunc(m.open, func(r request) bool { return r.answeredBy(answer) })
+	i := m.findOpen(func(r *request) bool { return r.answeredBy(answer) })
 	m.now = now
 	if i >= 0 {
 		m.close(now, i, answer)
@@ -142,7 +166,7 @@ func (m *Manager) close(now vtime.Time, i int, answer *mad.MAD) {
 		r.done(answer)
 	case r.then != nil && answer != nil && answer.Status() == mad.OK:
 		r.then(answer)
-	case r.succeeded != nil && (answer == nil || !r.succeeded(answer)):
+	case r.then == nil && !r.judgeSet(answer):
 		m.transitions.Reach(transition.SMSetFailed)
 		m.sweepLater("%v did not succeed", new(r))
 	}

@@ -80,12 +80,11 @@ func blockOf[Entry any](entries []Entry, block, size int) []Entry {
 	return entries[min(block*size, len(entries)):min((block+1)*size, len(entries))]
 }
 
-// confirmIn returns what judges the answer to the Set of a block, and notes it.
-func confirmIn(confirmed []bool) func(answer *mad.MAD) bool {
-	return func(answer *mad.MAD) bool {
-		confirmed[answer.Modifier()] = answer.Status() == mad.OK
-		return answer.Status() == mad.OK
-	}
+// confirm notes whether an answer shows a block as set, and reports that.
+func confirm(blocks []bool, answer *mad.MAD) (succeeded bool) {
+	succeeded = answer.Status() == mad.OK
+	blocks[answer.Modifier()] = succeeded
+	return succeeded
 }
 
 // tablesToKeep returns what the switches were last given, node for node. As in OpenSM, it
@@ -155,14 +154,14 @@ func (m *Manager) holdTables(tables route.Tables, groups route.Groups) {
 
 // programTables sets each switch's top LID and groups, then block 0 on all switches, then block 1, and so on.
 func (m *Manager) programTables() {
-	var writers []func(block int)
+	var switches []*node
 	blocks := 0
 	for _, n := range m.view.nodes {
 		if !n.isSwitch() {
 			continue
 		}
 		m.writeGroups(n)
-		writers = append(writers, m.blockWriter(n))
+		switches = append(switches, n)
 		blocks = max(blocks, len(n.held.confirmed))
 		if top := wire.LID(n.held.ports.length - 1); n.switchInfo.TableTop != top {
 			m.setSwitch(n, mad.SwitchInfo{TableTop: top})
@@ -174,24 +173,33 @@ func (m *Manager) programTables() {
 		if block >= blocks {
 			return false
 		}
-		for _, write := range writers {
-			write(block)
+		for _, n := range switches {
+			m.setBlock(n, block)
 		}
 		return true
 	}
 }
 
-// blockWriter returns what sets a block of a switch's table. One serves all blocks, which are most of a sweep's SMPs.
-func (m *Manager) blockWriter(n *node) func(block int) {
-	attribute, write, succeeded := mad.AttrLinearTable, n.held.writeLinearBlock, confirmIn(n.held.confirmed)
-	if m.config.Groups != nil {
-		attribute, write = wirefmt.AttrGroupedTable, n.held.writeGroupedBlock
+// setBlock sets a block of a switch's table, unless that is confirmed. These are most of a sweep's SMPs, so they need no closure.
+func (m *Manager) setBlock(n *node, block int) {
+	h := n.held
+	if block >= len(h.confirmed) || h.confirmed[block] {
+		return
 	}
-	return func(block int) {
-		if block < len(n.held.confirmed) && !n.held.confirmed[block] {
-			m.blocks++
-			m.set(n.path, attribute, uint32(block), write, succeeded)
-		}
+	attribute := mad.AttrLinearTable
+	if m.config.Groups != nil {
+		attribute = wirefmt.AttrGroupedTable
+	}
+	m.blocks++
+	m.waiting.Push(request{path: n.path, method: mad.Set, attribute: attribute, modifier: uint32(block), table: h})
+}
+
+// writeBlock fills in the Set of a block.
+func (h *heldTable) writeBlock(smp *mad.MAD) {
+	if smp.Attribute() == mad.AttrLinearTable {
+		h.writeLinearBlock(smp)
+	} else {
+		h.writeGroupedBlock(smp)
 	}
 }
 
