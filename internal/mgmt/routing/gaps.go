@@ -1,9 +1,13 @@
 package routing
 
 import (
+	"bytes"
+	"iter"
+
 	"github.com/ibsim/ibsim/fabric/route"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/base/wirefmt"
 )
 
 // gap is a switch's missing entries for an end port.
@@ -61,11 +65,25 @@ func findGaps(t *topo.Topology, tables route.Tables) (gaps []gap) {
 		needsAll[home.Index] = needsAll[home.Index] || isHostOrSM(p)
 	}
 	for _, at := range t.Nodes {
-		for lid, port := range tables[at.Index] {
-			if port == wire.NoPort && (neededByAll[lid] || needsAll[at.Index] && owners[lid] != nil) {
+		for lid := range emptyEntries(tables[at.Index]) {
+			if neededByAll[lid] || needsAll[at.Index] && owners[lid] != nil {
 				gaps = append(gaps, gap{at, owners[lid]})
 			}
 		}
 	}
 	return gaps
+}
+
+// emptyEntries yields the LIDs for which a table has no port.
+func emptyEntries(table route.Table) iter.Seq[int] {
+	return func(yield func(lid int) bool) {
+		entries := wirefmt.Bytes(table)
+		for lid := 0; lid < len(entries); lid++ {
+			skipped := bytes.IndexByte(entries[lid:], byte(wire.NoPort))
+			if skipped < 0 || !yield(lid+skipped) {
+				return
+			}
+			lid += skipped
+		}
+	}
 }

@@ -1,9 +1,12 @@
 package routing
 
 import (
+	"encoding/binary"
+
 	"github.com/ibsim/ibsim/fabric/route"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/base/wirefmt"
 )
 
 // batchSize destinations fill one line of the processor's cache for each switch.
@@ -13,11 +16,12 @@ const batchSize = 64
 // would miss the cache every time. So it gathers a batch, appends that to the tables, and sorts each table by LID at the end.
 type entryWriter struct {
 	tables  route.Tables
-	rows    []route.Table        // the table of each switch of the tree, or nil if the fabric lacks it
-	waiting map[endName]wire.LID // the fabric's end ports that have no entries yet
-	kept    []wire.LID           // the others, in the order of their entries
-	batch   []wire.PortNum       // batchSize entries for each switch
-	slot    int32                // the place of the present destination in the batch
+	rows    []route.Table             // the table of each switch of the tree, or nil if the fabric lacks it
+	waiting map[endName]wire.LID      // the fabric's end ports that have no entries yet
+	kept    []wire.LID                // the others, in the order of their entries
+	batch   [batchSize][]wire.PortNum // by destination and switch
+	slot    int                       // the place of the present destination in the batch
+	present []wire.PortNum            // its entries, by switch
 }
 
 func newEntryWriter(t *pureTree, fabric *topo.Topology) *entryWriter {
@@ -30,44 +34,53 @@ func newEntryWriter(t *pureTree, fabric *topo.Topology) *entryWriter {
 	for _, s := range t.switches {
 		w.rows = append(w.rows, tables[s.guid])
 	}
-	w.batch = make([]wire.PortNum, batchSize*len(t.switches))
-	fill(w.batch, wire.NoPort)
+	for i := range w.batch {
+		w.batch[i] = make([]wire.PortNum, (len(t.switches)+tile-1)/tile*tile)
+	}
+	w.begin()
 	return w
 }
 
-func (w *entryWriter) set(at int32, port wire.PortNum) { w.batch[at*batchSize+w.slot] = port }
-
-func (w *entryWriter) get(at int32) wire.PortNum { return w.batch[at*batchSize+w.slot] }
+// begin clears the entries of the present destination.
+func (w *entryWriter) begin() {
+	w.present = w.batch[w.slot]
+	fill(w.present, wire.NoPort)
+}
 
 // keep says whose the present entries are, and begins the next.
 func (w *entryWriter) keep(end endName) {
 	lid := w.waiting[end]
-	if lid == 0 {
-		w.discard()
-		return
+	if lid != 0 {
+		delete(w.waiting, end)
+		w.kept = append(w.kept, lid)
+		w.slot++
 	}
-	delete(w.waiting, end)
-	w.kept = append(w.kept, lid)
-	w.slot++
 	if w.slot == batchSize {
 		w.flush()
 	}
+	w.begin()
 }
 
-// discard forgets the present entries.
-func (w *entryWriter) discard() {
-	for at := range int32(len(w.rows)) {
-		w.set(at, wire.NoPort)
-	}
-}
-
+// flush appends the batch to the tables.
 func (w *entryWriter) flush() {
-	for at, row := range w.rows {
-		if row != nil {
-			copy(row[len(w.kept)-int(w.slot):], w.batch[at*batchSize:][:w.slot])
+	var turned [tile][batchSize]wire.PortNum
+	for first := 0; first < len(w.rows); first += tile {
+		for slot := 0; slot < w.slot; slot += tile {
+			var square square
+			for i := range square {
+				square[i] = binary.LittleEndian.Uint64(wirefmt.Bytes(w.batch[slot+i][first:]))
+			}
+			square.transpose()
+			for i, word := range &square {
+				binary.LittleEndian.PutUint64(wirefmt.Bytes(turned[i][slot:]), word)
+			}
+		}
+		for i, row := range w.rows[first:min(first+tile, len(w.rows))] {
+			if row != nil {
+				copy(row[len(w.kept)-w.slot:], turned[i][:w.slot])
+			}
 		}
 	}
-	fill(w.batch, wire.NoPort)
 	w.slot = 0
 }
 

@@ -1,7 +1,8 @@
 package routing
 
 import (
-	"fmt"
+	"encoding/binary"
+	"slices"
 
 	"github.com/ibsim/ibsim/fabric/route"
 	"github.com/ibsim/ibsim/fabric/topo"
@@ -23,7 +24,7 @@ func (t *pureTree) route(fabric *topo.Topology) route.Tables {
 		w.isDummy = true
 		for range t.fullest - len(adapters) {
 			w.spread(leaf, wire.NoPort, mainPath)
-			w.entries.discard()
+			w.entries.begin() // which forgets the dummy's
 		}
 		w.isDummy = false
 	}
@@ -63,114 +64,89 @@ type pureWalk struct {
 // walkSwitch is a treeSwitch with its loads.
 type walkSwitch struct {
 	up, down, siblings []*loadedBundle
-	family             int32 // the same for all switches with the same children
+	drops              []drop // in place of down, if all its children are leaves with one cable each
+	family             family
 	hasAdapters        bool
 	isAboveLeaves      bool // the order of its children does not matter, since the walk ends at each
 	// These say that a load has changed since up, or down, was sorted.
 	upIsStale, downIsStale bool
 }
 
-// heading is the way in which the walk crosses a bundle. Only one between siblings is crossed both ways.
-type heading uint8
+// family is the same for all switches with the same children.
+type family uint16
 
-const (
-	climbing heading = iota
-	descending
-)
+const childless family = 0
 
-// loadedBundle counts the destinations that the walk has brought over a bundle, by heading.
-type loadedBundle struct {
-	to    int32
-	first wire.PortNum // back[0], which is all that most bundles have
-	load  [2]uint32
-	label uint64 // that of the switch that it leads to
-	// These are nil for a single cable.
-	back      []wire.PortNum
-	cableLoad [][2]uint32
-}
-
-func newPureWalk(t *pureTree, fabric *topo.Topology) *pureWalk {
-	w := &pureWalk{hasSiblings: t.hasSiblings, entries: newEntryWriter(t, fabric), hops: make([]uint8, len(t.switches))}
-	families := map[string]int32{}
+// families returns that of each switch, and how many there are.
+func (t *pureTree) families() (of []family, count int) {
+	byChildren := map[string]family{"": childless}
 	for _, s := range t.switches {
 		var children []byte
 		for _, b := range s.down {
-			children = fmt.Appendf(children, "%d ", b.to)
+			children = binary.AppendUvarint(children, uint64(b.to))
 		}
-		if _, known := families[string(children)]; !known {
-			families[string(children)] = int32(len(families))
+		f, known := byChildren[string(children)]
+		if !known {
+			f = family(len(byChildren))
+			byChildren[string(children)] = f
 		}
-		w.switches = append(w.switches, walkSwitch{
-			up: t.unloaded(s.up), down: t.unloaded(s.down), siblings: t.unloaded(s.siblings),
-			family: families[string(children)], hasAdapters: len(s.adapters) > 0, isAboveLeaves: s.rank+1 == t.leafRank && !t.hasSiblings,
-		})
+		of = append(of, f)
 	}
-	w.descended = make([]uint8, len(families))
+	return of, len(byChildren)
+}
+
+func newPureWalk(t *pureTree, fabric *topo.Topology) *pureWalk {
+	families, count := t.families()
+	w := &pureWalk{hasSiblings: t.hasSiblings, entries: newEntryWriter(t, fabric), hops: make([]uint8, len(t.switches)), descended: make([]uint8, count)}
+	for i, s := range t.switches {
+		own := walkSwitch{
+			up: t.unloaded(s.up, families), siblings: t.unloaded(s.siblings, families),
+			family: families[i], hasAdapters: len(s.adapters) > 0, isAboveLeaves: s.rank+1 == t.leafRank && !t.hasSiblings,
+		}
+		if own.isAboveLeaves && !slices.ContainsFunc(s.down, func(b bundle) bool { return len(b.back) > 1 }) {
+			own.drops = t.drops(s.down)
+		} else {
+			own.down = t.unloaded(s.down, families)
+		}
+		w.switches = append(w.switches, own)
+	}
 	return w
 }
 
-func (t *pureTree) unloaded(bundles []bundle) []*loadedBundle {
-	all, pointers := make([]loadedBundle, len(bundles)), make([]*loadedBundle, len(bundles))
-	for i, b := range bundles {
-		all[i] = loadedBundle{to: b.to, first: b.back[0], label: t.switches[b.to].label.number()}
-		if len(b.back) > 1 {
-			all[i].back, all[i].cableLoad = b.back, make([][2]uint32, len(b.back))
-		}
-		pointers[i] = &all[i]
-	}
-	return pointers
+// drop is the only cable from a switch to a leaf. Its load decides nothing.
+type drop struct {
+	to          int32
+	back        wire.PortNum
+	hasAdapters bool
 }
 
-// lightest returns the first of the cables with the least load, and its port at the far end.
-func (b *loadedBundle) lightest(h heading) (cable int, back wire.PortNum) {
-	if b.back == nil {
-		return 0, b.first
+func (t *pureTree) drops(down []bundle) (all []drop) {
+	for _, b := range down {
+		all = append(all, drop{b.to, b.back[0], len(t.switches[b.to].adapters) > 0})
 	}
-	for i := range b.cableLoad {
-		if b.cableLoad[i][h] < b.cableLoad[cable][h] {
-			cable = i
-		}
-	}
-	return cable, b.back[cable]
-}
-
-func (b *loadedBundle) loadCable(cable int, h heading) {
-	if b.back != nil {
-		b.cableLoad[cable][h]++
-	}
-}
-
-// sortByLoad breaks ties by label. Sorting by insertion is the fastest, since the bundles are nearly in order.
-func sortByLoad(bundles []*loadedBundle, h heading) {
-	for i, b := range bundles {
-		for ; i > 0 && b.precedes(bundles[i-1], h); i-- {
-			bundles[i] = bundles[i-1]
-		}
-		bundles[i] = b
-	}
-}
-
-func (b *loadedBundle) precedes(other *loadedBundle, h heading) bool {
-	return b.load[h] < other.load[h] || b.load[h] == other.load[h] && b.label < other.label
+	return all
 }
 
 // spread routes a destination that one switch sends out of a port.
 func (w *pureWalk) spread(home int32, port wire.PortNum, kind pathKind) {
 	fill(w.hops, unreachable)
 	fill(w.descended, unreachable)
+	if !w.hasSiblings {
+		w.descended[childless] = 0
+	}
 	w.enter(home, port, 0)
 	w.climb(home, noSwitch, 0, kind)
 }
 
 func (w *pureWalk) enter(at int32, port wire.PortNum, hops uint8) {
 	w.hops[at] = hops
-	w.entries.set(at, port)
+	w.entries.present[at] = port
 }
 
 // offer gives a switch that the walk climbs to an entry, unless it has one with no more hops.
 // The leaf of a dummy has none, and so takes any.
 func (w *pureWalk) offer(to int32, port wire.PortNum, hops uint8) (taken bool) {
-	taken = hops < w.hops[to] || w.isDummy && w.entries.get(to) == wire.NoPort
+	taken = hops < w.hops[to] || w.isDummy && w.entries.present[to] == wire.NoPort
 	if taken {
 		w.enter(to, port, hops)
 	}
@@ -227,10 +203,13 @@ func (w *pureWalk) climb(at, from int32, hops uint8, kind pathKind) (reached boo
 func (w *pureWalk) descend(at, from int32, hops uint8) (reached bool) {
 	s := &w.switches[at]
 	if !w.hasSiblings {
-		if len(s.down) == 0 || w.descended[s.family] <= hops {
+		if w.descended[s.family] <= hops {
 			return s.hasAdapters
 		}
 		w.descended[s.family] = hops
+	}
+	if s.drops != nil {
+		return w.dropTo(s.drops, from, hops+1)
 	}
 	if len(s.down) == 0 && !s.hasAdapters {
 		return false
@@ -259,14 +238,26 @@ func (w *pureWalk) descendOver(bundles []*loadedBundle, s *walkSwitch, from int3
 		}
 		cable, back := b.lightest(descending)
 		w.enter(b.to, back, hops)
-		found := w.switches[b.to].hasAdapters
-		if !s.isAboveLeaves {
+		found := b.hasAdapters
+		if w.descended[b.family] > hops { // as descend would find, at the cost of a call
 			found = w.descend(b.to, noSwitch, hops)
 		}
 		if found {
 			b.load[descending]++
 			b.loadCable(cable, descending)
 			s.downIsStale, reached = true, true
+		}
+	}
+	return reached
+}
+
+// dropTo is descendOver for drops.
+func (w *pureWalk) dropTo(drops []drop, from int32, hops uint8) (reached bool) {
+	known, entries := w.hops, w.entries.present
+	for _, d := range drops {
+		if hops < known[d.to] && d.to != from {
+			known[d.to], entries[d.to] = hops, d.back
+			reached = reached || d.hasAdapters
 		}
 	}
 	return reached

@@ -71,3 +71,18 @@ func TestShortestHasTheLinksThatLeadOn(t *testing.T) {
 		}
 	}
 }
+
+func TestTransposeSwapsRowsAndColumns(t *testing.T) {
+	var s, want square
+	for row := range tile {
+		for column := range tile {
+			value := uint64(200 - tile*row - column)
+			s[row] |= value << (8 * column)
+			want[column] |= value << (8 * row)
+		}
+	}
+	s.transpose()
+	if s != want {
+		t.Errorf("got %x, want %x", s, want)
+	}
+}

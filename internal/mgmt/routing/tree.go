@@ -110,13 +110,14 @@ func (t *tree) isFat() bool { return t.check() == nil && t.shareBelowTop() > 0.5
 func (t *tree) shareBelowTop() float64 {
 	hosts, below := 0, make([]int, len(t.switches))
 	climbedFrom := slices.Repeat([]int{-1}, len(t.switches))
+	parents := t.parents()
 	var climb func(leaf int, at int32)
 	climb = func(leaf int, at int32) {
-		for _, l := range t.switches[at].links {
-			if t.level[l.to] > t.level[at] && climbedFrom[l.to] != leaf {
-				climbedFrom[l.to] = leaf
-				below[l.to] += len(t.switches[leaf].hosts)
-				climb(leaf, l.to)
+		for _, parent := range parents[at] {
+			if climbedFrom[parent] != leaf {
+				climbedFrom[parent] = leaf
+				below[parent] += len(t.switches[leaf].hosts)
+				climb(leaf, parent)
 			}
 		}
 	}
@@ -130,6 +131,19 @@ func (t *tree) shareBelowTop() float64 {
 		return 0
 	}
 	return float64(slices.Max(below)) / float64(hosts)
+}
+
+// parents returns, for each switch, where its cables to higher levels lead.
+func (t *tree) parents() [][]int32 {
+	all := make([][]int32, len(t.switches))
+	for i, v := range t.switches {
+		for _, l := range v.links {
+			if t.level[l.to] > t.level[i] {
+				all[i] = append(all[i], l.to)
+			}
+		}
+	}
+	return all
 }
 
 // check says why the fabric is no tree.
