@@ -12,7 +12,7 @@ const (
 	// smpBatch is how many SMPs are prefetched for at once.
 	smpBatch = 32
 	// prefetchNodes is the size from which the nodes that a sweep goes round outgrow the processor's own cache.
-	prefetchNodes = 1000
+	prefetchNodes = 10_000
 )
 
 // smpPrefetcher reads into the cache what an SM's next SMPs will touch.

@@ -42,8 +42,15 @@ func (n *Network) TableTop(sw *topo.Node) wire.LID { return n.tables[sw.Index].t
 func (n *Network) SetTableTop(sw *topo.Node, top wire.LID) {
 	const block = 64 // an SM goes on to write whole ones
 	t := &n.tables[sw.Index]
-	t.top, t.entries = top, slices.Grow(t.entries, max(0, int(top)+block-len(t.entries)))
+	t.top, t.entries = top, withRoom(t.entries, int(top)+block)
+	if n.UsesGroups() {
+		s := &n.selectors[sw.Index]
+		s.numbers = withRoom(s.numbers, int(top)+block)
+	}
 }
+
+// withRoom returns a slice that can be extended to a length in place.
+func withRoom[T any](s []T, length int) []T { return slices.Grow(s, max(0, length-len(s))) }
 
 // ReadTable copies a switch's entries, from LID first on.
 func (n *Network) ReadTable(sw *topo.Node, first wire.LID, into []byte) {

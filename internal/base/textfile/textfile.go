@@ -2,6 +2,7 @@
 package textfile
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -22,15 +23,18 @@ func Read(path string) (string, error) {
 	}
 	defer func() { _ = f.Close() }() // nothing was written
 	tooBig := fmt.Errorf("%s: the file is over the limit of 256 MiB", path)
+	var text bytes.Buffer
 	if info, err := f.Stat(); err == nil && info.Size() > MaxBytes {
 		return "", tooBig
+	} else if err == nil {
+		text.Grow(int(info.Size()) + bytes.MinRead)
 	}
 	limited := &io.LimitedReader{R: f, N: MaxBytes + 1} // a pipe tells no size
-	text, err := io.ReadAll(limited)
+	_, err = text.ReadFrom(limited)
 	if limited.N == 0 {
 		return "", tooBig
 	}
-	return decode(text), err
+	return decode(text.Bytes()), err
 }
 
 // decode puts U+FFFD in place of what is no character. It does without golang.org/x/text,

@@ -52,41 +52,60 @@ func allowedPaths(t *topo.Topology, engine string, roots []wire.GUID) *switchGra
 	return g
 }
 
+// group takes one switch after another, so that its table and its groups stay in the cache.
 func (g *switchGraph) group(t *topo.Topology, tables route.Tables, parallelOnly bool) route.Groups {
-	groups := make(route.Groups, len(t.Nodes))
-	nearestFirst := make([]int, len(g.switches))
-	for i, v := range g.switches {
-		groups[v.node.Index] = route.GroupTable{Groups: []route.Group{nil}, Numbers: make([]uint8, len(tables[v.node.Index]))}
-		nearestFirst[i] = i
+	m := groupMaker{parallelOnly: parallelOnly, cables: make([]int, len(g.switches))}
+	var leaves []destination
+	for to, v := range g.switches {
+		if len(v.hosts) > 0 {
+			m.destination = destination{number: to, turn: len(leaves) + 1, hosts: rangesOf(v.hosts)}
+			m.findWidths(g)
+			leaves = append(leaves, m.destination)
+		}
 	}
-	m := groupMaker{parallelOnly: parallelOnly, width: make([]int, len(g.switches)), cables: make([]int, len(g.switches))}
-	for to, target := range g.switches {
-		if len(target.hosts) == 0 {
-			continue
+	groups := make(route.Groups, len(t.Nodes))
+	for from, v := range g.switches {
+		table := tables[v.node.Index]
+		own := route.GroupTable{Groups: []route.Group{nil}, Numbers: make([]uint8, len(table))}
+		for _, m.destination = range leaves {
+			m.choices = g.shortest(m.choices[:0], from, m.number)
+			m.cover(&own, table)
 		}
-		slices.SortFunc(nearestFirst, func(a, b int) int { return cmp.Compare(target.hops[a], target.hops[b]) })
-		hosts := rangesOf(target.hosts)
-		m.width[to], m.turn = math.MaxInt, m.turn+1
-		for _, from := range nearestFirst[1:] {
-			index := g.switches[from].node.Index
-			m.choices = g.shortest(m.choices[:0], from, to)
-			m.width[from] = len(m.narrow(0))
-			m.cover(&groups[index], tables[index], hosts)
-		}
+		groups[v.node.Index] = own
 	}
 	return groups
 }
 
-// groupMaker finds the groups for one destination switch after another.
+// destination is a switch that has hosts.
+type destination struct {
+	number int
+	turn   int // counts the destinations
+	hosts  []lidRange
+	width  []uint8 // by switch: the ports in its group for this one
+}
+
+// groupMaker finds the groups of a switch for a destination.
 type groupMaker struct {
 	parallelOnly bool
-	turn         int   // counts the destinations
-	width        []int // by switch: the ports in its group for the destination
+	destination
 
 	// The rest is scratch space for the switch at hand.
 	choices []link // those that start a shortest path
 	cables  []int  // by neighbour; zero between calls
 	wanted  route.Group
+}
+
+// findWidths starts at the destination, since a switch's group depends on those that are nearer.
+func (m *groupMaker) findWidths(g *switchGraph) {
+	hops := g.switches[m.number].hops
+	m.width = make([]uint8, len(g.switches))
+	m.width[m.number] = math.MaxUint8
+	nearestFirst := g.all()
+	slices.SortFunc(nearestFirst, func(a, b int32) int { return cmp.Compare(hops[a], hops[b]) })
+	for _, from := range nearestFirst[1:] {
+		m.choices = g.shortest(m.choices[:0], int(from), m.number)
+		m.width[from] = uint8(len(m.narrow(0)))
+	}
 }
 
 // narrow sets wanted to the choices, with no more cables to a neighbour than that has on the way onward. More would overfill
@@ -100,7 +119,7 @@ func (m *groupMaker) narrow(keep int) route.Group {
 		if m.parallelOnly && l.to != m.choices[keep].to {
 			continue
 		}
-		if m.cables[l.to] <= m.width[l.to] || m.hasTurn(i, keep) {
+		if m.cables[l.to] <= int(m.width[l.to]) || m.hasTurn(i, keep) {
 			m.wanted = append(m.wanted, l.port)
 		}
 	}
@@ -122,7 +141,7 @@ func (m *groupMaker) hasTurn(choice, keep int) bool {
 		return place
 	}
 	first, cables := m.turn%m.cables[neighbour], m.cables[neighbour]
-	stays := func(choice int) bool { return (placeOf(choice)-first+cables)%cables < m.width[neighbour] }
+	stays := func(choice int) bool { return (placeOf(choice)-first+cables)%cables < int(m.width[neighbour]) }
 	if m.choices[keep].to == neighbour && !stays(keep) {
 		first = placeOf(keep)
 	}
@@ -130,13 +149,13 @@ func (m *groupMaker) hasTurn(choice, keep int) bool {
 }
 
 // cover gives groups to the LIDs of the destination's hosts. A LID whose own port is none of the choices gets no group.
-func (m *groupMaker) cover(groups *route.GroupTable, table route.Table, hosts []lidRange) {
+func (m *groupMaker) cover(groups *route.GroupTable, table route.Table) {
 	if len(m.choices) < 2 {
 		return
 	}
 	var number uint8
 	var members wirefmt.PortSet // of that group
-	for _, host := range hosts {
+	for _, host := range m.hosts {
 		for lid := int(host.base); lid < min(int(host.base+host.count), len(table)); lid++ {
 			if port := table[lid]; !members.Has(uint8(port)) {
 				static := slices.IndexFunc(m.choices, func(l link) bool { return l.port == port })

@@ -15,11 +15,30 @@ type packed[Entry ~uint8] struct {
 	store   *runStore[Entry]
 }
 
-// runStore has the runs of many slices.
-type runStore[Entry ~uint8] struct{ runs [][runLength]Entry }
+// runStore has the runs of many slices. It grows by pages, and so never copies them.
+type runStore[Entry ~uint8] struct {
+	pages []*[pageRuns][runLength]Entry
+	runs  uint32
+}
+
+const pageRuns = 128
+
+func (s *runStore[Entry]) run(number uint32) *[runLength]Entry {
+	return &s.pages[number/pageRuns][number%pageRuns]
+}
+
+func (s *runStore[Entry]) add(run *[runLength]Entry) (number uint32) {
+	if s.runs%pageRuns == 0 {
+		s.pages = append(s.pages, new([pageRuns][runLength]Entry))
+	}
+	number = s.runs
+	s.runs++
+	*s.run(number) = *run
+	return number
+}
 
 // at returns the entry at an index below the length.
-func (p *packed[Entry]) at(i int) Entry { return p.store.runs[p.numbers[i/runLength]][i%runLength] }
+func (p *packed[Entry]) at(i int) Entry { return p.store.run(p.numbers[i/runLength])[i%runLength] }
 
 // block is blockOf for a size that divides runLength. The caller must not change the entries.
 func (p *packed[Entry]) block(block, size int) []Entry {
@@ -27,7 +46,7 @@ func (p *packed[Entry]) block(block, size int) []Entry {
 	if first >= p.length {
 		return nil
 	}
-	run := &p.store.runs[p.numbers[first/runLength]]
+	run := p.store.run(p.numbers[first/runLength])
 	return run[first%runLength:][:min(size, p.length-first)]
 }
 
@@ -35,7 +54,7 @@ func (p *packed[Entry]) block(block, size int) []Entry {
 func (p *packed[Entry]) unpack() []Entry {
 	all := make([]Entry, p.length)
 	for i, number := range p.numbers {
-		copy(all[i*runLength:], p.store.runs[number][:])
+		copy(all[i*runLength:], p.store.run(number)[:])
 	}
 	return all
 }
@@ -57,7 +76,7 @@ func (p *packer[Entry]) pack(entries []Entry) packed[Entry] {
 	for i := range numbers {
 		var run [runLength]Entry
 		copy(run[:], entries[i*runLength:])
-		if i < len(p.last) && p.store.runs[p.last[i]] == run { // the likeliest match needs no hash
+		if i < len(p.last) && *p.store.run(p.last[i]) == run { // the likeliest match needs no hash
 			numbers[i] = p.last[i]
 		} else {
 			numbers[i] = p.numberOf(&run)
@@ -71,9 +90,8 @@ func (p *packer[Entry]) pack(entries []Entry) packed[Entry] {
 func (p *packer[Entry]) numberOf(run *[runLength]Entry) uint32 {
 	hash := maphash.Comparable(p.seed, *run)
 	number, known := p.byHash[hash]
-	if !known || p.store.runs[number] != *run {
-		number = uint32(len(p.store.runs))
-		p.store.runs = append(p.store.runs, *run)
+	if !known || *p.store.run(number) != *run {
+		number = p.store.add(run)
 		p.byHash[hash] = number
 	}
 	return number

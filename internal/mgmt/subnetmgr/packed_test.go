@@ -11,7 +11,7 @@ func TestPackedEntriesReadAsThePlainOnes(t *testing.T) {
 	packer := newPacker[uint8]()
 	var plain [][]uint8
 	var all []packed[uint8]
-	for range 100 {
+	for range 300 {
 		entries := make([]uint8, random.IntN(5*runLength))
 		for i := range entries {
 			entries[i] = uint8(random.IntN(100) / 99) // mostly 0, so that runs repeat
@@ -43,7 +43,7 @@ func TestEqualRunsAreKeptOnce(t *testing.T) {
 	for i := range 10 {
 		packer.pack(slices.Repeat([]uint8{uint8(i % 2)}, 3*runLength))
 	}
-	if runs := len(packer.store.runs); runs != 2 {
+	if runs := packer.store.runs; runs != 2 {
 		t.Errorf("the store has %d runs, want 2", runs)
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/base/queues"
 	"github.com/ibsim/ibsim/internal/check/transition"
 	"github.com/ibsim/ibsim/nodes/sm"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -132,6 +133,7 @@ func (m *Manager) startOverIfAsked() {
 }
 
 func (m *Manager) finishSweep() {
+	m.waiting = queues.Ring[request]{} // it is empty, and discovery has made it large
 	cost := fmt.Sprintf("%v, %d SMPs and %d table blocks", m.now.Sub(m.began), m.stats.SMPs-m.before.SMPs, m.blocks)
 	if m.routingTime > 0 {
 		cost += fmt.Sprintf(", with %v for routing", m.routingTime)
