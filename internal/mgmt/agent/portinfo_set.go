@@ -65,7 +65,7 @@ func (s *Agents) validSettings(p *topo.Port, data []byte) bool {
 func (s *Agents) storeSettings(p *topo.Port, data []byte) {
 	now := mad.New(mad.LIDRouted, mad.GetResp, mad.AttrPortInfo, 0)
 	s.describePort(p, 0, now)
-	set, q := s.editSettings(p), s.network.PeekQoS(s.network.ID(p))
+	set := s.editSettings(p)
 	set.info = new([blockBytes]byte(data))
 	for _, f := range []wirefmt.Field{downDefault, neighborMTU} {
 		if f.Get(data) == 0 { // 0 asks for no change
@@ -73,14 +73,23 @@ func (s *Agents) storeSettings(p *topo.Port, data []byte) {
 		}
 	}
 	set.enabled, _ = s.mergeModes(p, enabledModes.get(data))
-	if code := operationalVLs.Get(data); code != 0 && code != operationalVLs.Get(now.Data()) {
+	s.storeQoS(p, data, now.Data())
+}
+
+// storeQoS takes the part of a port's QoS that PortInfo has. now is the PortInfo before the Set.
+func (s *Agents) storeQoS(p *topo.Port, data, now []byte) {
+	old := s.network.PeekQoS(s.network.ID(p))
+	q := old
+	if code := operationalVLs.Get(data); code != 0 && code != operationalVLs.Get(now) {
 		q.OperationalVLs = 1 << (code - 1)
 	}
 	q.HighLimit = uint8(highLimit.Get(data))
 	if isExternal(p) {
 		q.StallCount, q.Lifetime = uint8(stallCount.Get(data)), wire.Timeout(lifetime.Get(data))
 	}
-	s.changeQoS(p, q)
+	if q.OperationalVLs != old.OperationalVLs || q.HighLimit != old.HighLimit || q.StallCount != old.StallCount || q.Lifetime != old.Lifetime {
+		s.changeQoS(p, q)
+	}
 }
 
 // setPhysicalState also has a link that is down try again, since the ports may now agree.

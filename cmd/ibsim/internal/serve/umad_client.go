@@ -133,6 +133,7 @@ func (s *Server) takeMAD(c *client) error {
 	r, err := s.receiveFrom(c, &d)
 	if err == nil && r.whole && !r.unauthorized {
 		s.inputs = append(s.inputs, d.input(c.id, s.newMAD()))
+		s.lastSender = c.id
 	}
 	return err
 }

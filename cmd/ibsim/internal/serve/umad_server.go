@@ -14,7 +14,7 @@ import (
 const (
 	maxClients = 1024
 	maxBacklog = 8192 // MADs for a client that does not read
-	readsInRow = 16   // from the control socket, before the others get their turn
+	readsInRow = 16   // from one socket, before the others get their turn
 	maxSpares  = 16
 	reapPeriod = time.Second
 	// shortPoll is beyond the kernel's next tick. A shorter timeout would set the hardware's timer for each MAD.
@@ -35,6 +35,9 @@ type Server struct {
 	nextReap time.Time
 	polled   []unix.PollFd
 	freeMADs []*mad.MAD // the MADs of outputs, reused for inputs, since fresh memory is never in the CPU's cache
+
+	lastSender outside.Client // of a MAD since the last poll of all sockets, or 0
+	streak     int            // the reads from it since then
 }
 
 // Listen binds the control socket. Clients wait there until poll is called.
@@ -61,6 +64,28 @@ func (s *Server) Close() {
 // poll returns what the clients have sent. Without any, it waits that long at most, or until the descriptor wake can be read.
 // The list holds until the next call of any method; the MADs change hands.
 func (s *Server) poll(wait time.Duration, wake int) (inputs []outside.Input, woken bool) {
+	gotOne := s.readAgain()
+	if !gotOne {
+		woken = s.pollAll(wait, wake)
+	}
+	inputs, s.inputs = s.inputs, s.inputs[:0]
+	return inputs, woken
+}
+
+// readAgain tries the client that has sent last. An SM has several MADs under way, so this mostly spares a poll of all sockets.
+func (s *Server) readAgain() (gotOne bool) {
+	c := s.byID[s.lastSender]
+	if c == nil || len(c.backlog) > 0 || s.streak == readsInRow {
+		return false
+	}
+	s.streak++
+	before := len(s.inputs)
+	s.service(c, unix.POLLIN)
+	return len(s.inputs) > before
+}
+
+func (s *Server) pollAll(wait time.Duration, wake int) (woken bool) {
+	s.lastSender, s.streak = 0, 0
 	s.polled = append(s.polled[:0], unix.PollFd{Fd: int32(wake), Events: unix.POLLIN}, unix.PollFd{Fd: int32(s.ctl), Events: unix.POLLIN})
 	for _, c := range s.slots {
 		s.polled = append(s.polled, c.pollFor())
@@ -85,8 +110,7 @@ func (s *Server) poll(wait time.Duration, wake int) (inputs []outside.Input, wok
 		s.nextReap = now.Add(reapPeriod)
 		s.reap()
 	}
-	inputs, s.inputs = s.inputs, s.inputs[:0]
-	return inputs, woken
+	return woken
 }
 
 func (s *Server) await(wait time.Duration) (ready bool) {
