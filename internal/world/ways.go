@@ -9,6 +9,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/forward"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/base/queues"
 	"github.com/ibsim/ibsim/internal/hardware"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -16,8 +17,9 @@ import (
 // Ways sorts pairs of hosts into a few classes, in each of which a flow that is alone takes the same time.
 // It goes by the switches' tables and the topology's rates, so it sees no link that is down or slowed.
 type Ways struct {
-	world *World
-	links []link // by network.PortID
+	world  *World
+	links  []link   // the distinct ones, which are few
+	linkOf []uint32 // by network.PortID: its place in links
 	// plain means that all links between switches are alike, and as fast as any host's. One path is then as good as many.
 	plain bool
 	// isRegular means that a built-in engine routes, whose routes to the hosts of one switch are equally long.
@@ -88,22 +90,31 @@ func NewWays(w *World) *Ways {
 	ws.isRegular = w.router.routesAnyFabric() && w.served == nil
 	ws.answers = make([]answer, len(w.Topology.Nodes))
 	accesses := map[[2]link]accessID{}
+	ws.links = []link{{}} // for the ports with no cable
+	places := map[link]uint32{}
 	var between link
 	var fastestHost float64
 	for _, p := range w.Ports() {
-		id, l := int(w.Network.ID(p)), w.linkAt(p)
-		ws.links = append(ws.links, make([]link, max(id+1-len(ws.links), 0))...)
-		ws.links[id] = l
+		l := w.linkAt(p)
 		switch {
 		case p.IsHost():
 			fastestHost = max(fastestHost, l.gbps)
 			cable := [2]link{l, w.linkAt(p.Peer)}
 			accesses[cable] = cmp.Or(accesses[cable], accessID(len(accesses)+1))
-			ws.links[id].access = accesses[cable]
+			l.access = accesses[cable]
 		case p.Node.Type == wire.Switch && p.Peer.Node.Type == wire.Switch:
 			between = cmp.Or(between, l)
 			ws.plain = ws.plain && l == between
 		}
+		place, known := places[l]
+		if !known {
+			place = uint32(len(ws.links))
+			places[l] = place
+			ws.links = append(ws.links, l)
+		}
+		id := int(w.Network.ID(p))
+		ws.linkOf = queues.Extend(ws.linkOf, max(len(ws.linkOf), id+1))
+		ws.linkOf[id] = place
 	}
 	ws.plain = ws.plain && (between == link{} || between.gbps >= fastestHost)
 	return ws
@@ -124,7 +135,7 @@ func (w *World) linkAt(p *topo.Port) link {
 	return l
 }
 
-func (ws *Ways) link(p *topo.Port) *link { return &ws.links[ws.world.Network.ID(p)] }
+func (ws *Ways) link(p *topo.Port) *link { return &ws.links[ws.linkOf[ws.world.Network.ID(p)]] }
 
 // Spraying says how a transport's packets may come to take several paths.
 type Spraying uint8

@@ -84,6 +84,14 @@ type block struct {
 func newSurveyor(subnet route.Subnet) *surveyor {
 	nodes := subnet.Topology.Nodes
 	s := &surveyor{numbers: make([]int32, len(nodes))}
+	channels := 0
+	for _, n := range nodes {
+		if n.Type == wire.Switch {
+			channels += len(n.Ports)
+		}
+	}
+	s.ports = make([]*topo.Port, 0, channels)
+	s.turns.channels = channels
 	for _, n := range nodes {
 		s.numbers[n.Index] = noSwitch
 		if n.Type == wire.Switch {
@@ -91,7 +99,6 @@ func newSurveyor(subnet route.Subnet) *surveyor {
 		}
 	}
 	s.findNeighbours()
-	s.turns.channels = len(s.ports)
 	s.entries = make([]entries, len(s.switches))
 	if subnet.Groups != nil {
 		s.choices = make([]choices, len(s.switches))
