@@ -15,14 +15,25 @@ type rebalancer struct {
 	tables    []route.Table // by switch
 	neighbour [][]int32     // the switch behind each port of each switch
 	routes    []portLoad    // the routes that leave by each port of each switch
+	sources   []source
 	// unavoidable is as many routes as some link must carry under any tables. A link with no more is no bottleneck.
 	unavoidable int32
 
 	// The rest is scratch space for the destination that is being worked on.
 	to      int32 // its switch
 	lid     wire.LID
+	exits   []exit  // by switch: a copy of its entry, as the tables lie far apart
 	through []int32 // the routes that cross each switch
 	choices []link
+}
+
+// source is a switch that has hosts.
+type source struct{ at, hosts int32 }
+
+// exit is the port by which a switch sends a destination, and the switch behind that.
+type exit struct {
+	port wire.PortNum
+	next int32
 }
 
 // rebalanceRounds bounds the work. The first round does nearly all that can be done.
@@ -33,7 +44,11 @@ func (g *switchGraph) rebalance(tables route.Tables, offset int) {
 	r := &rebalancer{switchGraph: g, unavoidable: g.unavoidableLoad()}
 	r.routes = make([]portLoad, len(g.switches))
 	r.through = make([]int32, len(g.switches))
-	for _, v := range g.switches {
+	r.exits = make([]exit, len(g.switches))
+	for i, v := range g.switches {
+		if len(v.hosts) > 0 {
+			r.sources = append(r.sources, source{int32(i), int32(len(v.hosts))})
+		}
 		neighbour := make([]int32, len(v.node.Ports))
 		for _, l := range v.links {
 			neighbour[l.port] = l.to
@@ -72,36 +87,44 @@ func (r *rebalancer) eachDestination(offset int, visit func()) {
 		for _, end := range v.hosts {
 			if end.LID != 0 && offset < lids(end) {
 				r.to, r.lid = int32(to), end.LID+wire.LID(offset)
+				r.readExits()
 				visit()
 			}
 		}
 	}
 }
 
-// eachSource visits the switches whose hosts reach the destination, and says how many those are.
-func (r *rebalancer) eachSource(visit func(at, hosts int32)) {
-	for at, hops := range r.switches[r.to].hops {
-		if hosts := len(r.switches[at].hosts); hosts > 0 && hops != unreachable {
-			visit(int32(at), int32(hosts))
+// readExits leaves out the switches that have no entry, which no route crosses.
+func (r *rebalancer) readExits() {
+	for at, table := range r.tables {
+		if port := table[r.lid]; port != wire.NoPort {
+			r.exits[at] = exit{port, r.neighbour[at][port]}
 		}
 	}
 }
 
-// next returns the switch to which another sends the destination.
-func (r *rebalancer) next(at int32) int32 { return r.neighbour[at][r.tables[at][r.lid]] }
+// eachSource visits the switches whose hosts reach the destination, and says how many those are.
+func (r *rebalancer) eachSource(visit func(at, hosts int32)) {
+	hops := r.switches[r.to].hops
+	for _, s := range r.sources {
+		if hops[s.at] != unreachable {
+			visit(s.at, s.hosts)
+		}
+	}
+}
 
 // addRoutes adds routes to the way from a switch to the destination.
 func (r *rebalancer) addRoutes(at, routes int32) {
-	for ; at != r.to; at = r.next(at) {
+	for ; at != r.to; at = r.exits[at].next {
 		r.through[at] += routes
-		r.routes[at][r.tables[at][r.lid]] += routes
+		r.routes[at][r.exits[at].port] += routes
 	}
 }
 
 // busiest returns the most routes on any link of the way from a switch to the destination.
 func (r *rebalancer) busiest(at int32) (most int32) {
-	for ; at != r.to; at = r.next(at) {
-		most = max(most, r.routes[at][r.tables[at][r.lid]])
+	for ; at != r.to; at = r.exits[at].next {
+		most = max(most, r.routes[at][r.exits[at].port])
 	}
 	return most
 }
@@ -110,7 +133,7 @@ func (r *rebalancer) busiest(at int32) (most int32) {
 func (r *rebalancer) moveEntries() {
 	clear(r.through)
 	r.eachSource(func(at, hosts int32) {
-		for ; at != r.to; at = r.next(at) {
+		for ; at != r.to; at = r.exits[at].next {
 			r.through[at] += hosts
 		}
 	})
@@ -127,13 +150,13 @@ func (r *rebalancer) moveEntry(at int32) {
 	if least <= r.unavoidable {
 		return
 	}
-	entry := &r.tables[at][r.lid]
 	r.addRoutes(at, -routes)
 	r.choices = r.shortest(r.choices[:0], int(at), int(r.to))
 	for _, l := range r.choices {
 		if first := r.routes[at][l.port] + routes; first < least {
 			if most := max(first, r.busiest(l.to)+routes); most < least {
-				least, *entry = most, l.port
+				least = most
+				r.tables[at][r.lid], r.exits[at] = l.port, exit{l.port, l.to}
 			}
 		}
 	}
