@@ -11,7 +11,7 @@ type Trip struct {
 	// PrefetchTrips finds the rest. Target is nil if the path leads nowhere.
 	Target Endpoint
 	at     PortID // the end port that it has come to
-	node   uint16
+	out    PortID // the port by which it goes on, or noPort
 }
 
 // PrefetchTrips reads into the cache the ports that some SMPs and their answers will cross, and the tables of their targets.
@@ -19,55 +19,63 @@ type Trip struct {
 func (n *Network) PrefetchTrips(from PortID, trips []Trip) (sum queues.Prefetched) {
 	hops := 0
 	for i := range trips {
-		trips[i].at, trips[i].node = from, uint16(n.ports[from].topo.Node.Index)
+		trips[i].at = from
 		hops = max(hops, len(trips[i].Path))
 	}
-	startsAtSwitch := n.ports[from].topo.Num == 0
+	startsAtHost := n.ports[from].topo.Num != 0
 	for hop := range hops {
 		for i := range trips {
 			t := &trips[i]
-			if hop >= len(t.Path) || t.at == noPort {
-				continue
+			t.out = n.nextPort(t, hop, startsAtHost)
+			sum += queues.PrefetchLine(&n.channels[t.out])
+		}
+		for i := range trips {
+			if t := &trips[i]; t.out != noPort {
+				sum += n.prefetchHop(t)
 			}
-			out := t.at
-			if hop > 0 || startsAtSwitch {
-				out += PortID(t.Path[hop])
-			}
-			sum += n.prefetchHop(t, out)
 		}
 	}
 	for i := range trips {
 		t := &trips[i]
 		t.Target = n.endpoints[t.at]
-		if entries := n.tables[t.node].entries; len(entries) < cap(entries) {
+		if entries := n.tables[n.inlets[t.at].node].entries; len(entries) < cap(entries) {
 			sum += queues.PrefetchLine(&entries[:len(entries)+1][len(entries)]) // where a first sweep writes next
 		}
 	}
 	return sum
 }
 
-// prefetchHop moves a trip over the link of a port. After a change of the fabric that may be another node's port, which does no harm.
-func (n *Network) prefetchHop(t *Trip, out PortID) (sum queues.Prefetched) {
-	if int(out) >= len(n.channels) {
-		t.at = noPort
-		return 0
+// nextPort returns the port by which a trip takes a hop, or noPort. A wrong path may give another node's port, which does no harm.
+func (n *Network) nextPort(t *Trip, hop int, startsAtHost bool) PortID {
+	switch {
+	case hop >= len(t.Path) || t.at == noPort:
+		return noPort
+	case hop == 0 && startsAtHost:
+		return t.at
 	}
-	c := &n.channels[out]
-	t.at, t.node = c.peer, c.peerNode
+	return min(t.at+PortID(t.Path[hop]), PortID(len(n.channels)-1))
+}
+
+// prefetchHop moves a trip over the link of its port.
+func (n *Network) prefetchHop(t *Trip) queues.Prefetched {
+	c := &n.channels[t.out]
+	t.at = c.peer
 	if c.toSwitch {
-		t.at -= min(PortID(c.peerNum), c.peer)
+		t.at -= PortID(n.inlets[c.peer].num)
 	}
-	sum = n.prefetchSender(out) + n.prefetchSender(c.peer)
-	sum += queues.PrefetchLine(&n.channels[t.at]) + queues.PrefetchLine(&n.endpoints[t.at])
+	sum := n.prefetchPort(t.out) + n.prefetchPort(c.peer)
+	sum += queues.PrefetchLine(&n.channels[t.at]) + queues.PrefetchLine(&n.inlets[t.at]) + queues.PrefetchLine(&n.endpoints[t.at])
 	if n.buses != nil {
 		sum += queues.PrefetchLine(&n.buses[t.at])
 	}
 	return sum
 }
 
-// prefetchSender reads what a port that is not Active needs to send an SMP.
-func (n *Network) prefetchSender(id PortID) queues.Prefetched {
+// prefetchPort reads what a port that is not Active needs to send an SMP, and to receive one.
+func (n *Network) prefetchPort(id PortID) queues.Prefetched {
 	p := &n.ports[id]
-	sum := queues.PrefetchLine(&n.channels[id]) + queues.PrefetchLine(&n.delays[id]) + queues.PrefetchLine(n.queueOffset(id))
-	return sum + queues.PrefetchLine(&p.state) + queues.PrefetchLine(&p.faults) + queues.PrefetchLine(&p.delayedUntil) + queues.PrefetchLine(&p.expiring)
+	sum := queues.PrefetchLine(&n.channels[id]) + queues.PrefetchLine(&n.inlets[id])
+	sum += queues.PrefetchLine(n.lane(id, managementLane)) + queues.PrefetchLine(n.queueOffset(id))
+	sum += queues.PrefetchLine(&p.state) + queues.PrefetchLine(&p.faults)
+	return sum + queues.PrefetchLine(&p.delayedUntil) + queues.PrefetchLine(&p.expiring)
 }

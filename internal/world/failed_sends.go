@@ -65,7 +65,7 @@ func (a *SendAudit) Judge(at *topo.Port, c *verbs.Completion) {
 	if peer == nil {
 		return // the scenario gave an address that no host has
 	}
-	routes := w.Subnet.CheckRoutes(hosts)
+	routes := w.Subnet.SurveyRoutes(hosts)
 	if !w.router.isAuto && (routes.Broken > 0 || routes.CreditLoop != nil) {
 		return
 	}
