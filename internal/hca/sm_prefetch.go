@@ -47,7 +47,8 @@ func (p *smpPrefetcher) prefetchTargets(s *Subnet) (sum queues.Prefetched) {
 	for _, t := range p.trips {
 		if at, isOurs := t.Target.(*attachment); isOurs {
 			p.targets = append(p.targets, at)
-			sum += queues.PrefetchLine(at) + queues.PrefetchWhole(&at.agent) + queues.PrefetchLine(&at.powerLosses) + queues.PrefetchLine(&at.sm) + queues.PrefetchLine(&at.onMAD)
+			sum += queues.PrefetchLine(at) + queues.PrefetchWhole(&at.agent)
+			sum += queues.PrefetchLine(&at.powerLosses) + queues.PrefetchLine(&at.sm) + queues.PrefetchLine(&at.onMAD)
 		}
 	}
 	for _, at := range p.targets {

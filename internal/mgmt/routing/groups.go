@@ -55,19 +55,20 @@ func allowedPaths(t *topo.Topology, engine string, roots []wire.GUID) *switchGra
 // group takes one switch after another, so that its table and its groups stay in the cache.
 func (g *switchGraph) group(t *topo.Topology, tables route.Tables, parallelOnly bool) route.Groups {
 	m := groupMaker{parallelOnly: parallelOnly, cables: make([]int, len(g.switches))}
-	var leaves []destination
+	var destinations []destination
 	for to, v := range g.switches {
 		if len(v.hosts) > 0 {
-			m.destination = destination{number: to, turn: len(leaves) + 1, hosts: rangesOf(v.hosts)}
+			m.destination = destination{number: to, turn: len(destinations) + 1, hosts: rangesOf(v.hosts)}
 			m.findWidths(g)
-			leaves = append(leaves, m.destination)
+			destinations = append(destinations, m.destination)
 		}
 	}
 	groups := make(route.Groups, len(t.Nodes))
 	for from, v := range g.switches {
 		table := tables[v.node.Index]
 		own := route.GroupTable{Groups: []route.Group{nil}, Numbers: make([]uint8, len(table))}
-		for _, m.destination = range leaves {
+		for _, d := range destinations {
+			m.destination = d
 			m.choices = g.shortest(m.choices[:0], from, m.number)
 			m.cover(&own, table)
 		}
