@@ -6,6 +6,7 @@ import (
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/base/wirefmt"
 )
 
 // table is a switch's linear forwarding table.
@@ -41,8 +42,15 @@ func (n *Network) TableTop(sw *topo.Node) wire.LID { return n.tables[sw.Index].t
 func (n *Network) SetTableTop(sw *topo.Node, top wire.LID) {
 	const block = 64 // an SM goes on to write whole ones
 	t := &n.tables[sw.Index]
-	t.top, t.entries = top, slices.Grow(t.entries, max(0, int(top)+block-len(t.entries)))
+	t.top, t.entries = top, withRoom(t.entries, int(top)+block)
+	if n.UsesGroups() {
+		s := &n.selectors[sw.Index]
+		s.numbers = withRoom(s.numbers, int(top)+block)
+	}
 }
+
+// withRoom returns a slice that can be extended to a length in place.
+func withRoom[T any](s []T, length int) []T { return slices.Grow(s, max(0, length-len(s))) }
 
 // ReadTable copies a switch's entries, from LID first on.
 func (n *Network) ReadTable(sw *topo.Node, first wire.LID, into []byte) {
@@ -66,10 +74,7 @@ func (n *Network) WriteTable(sw *topo.Node, first wire.LID, entries []byte, grou
 	if end > len(t.entries) {
 		t.entries = slices.Grow(t.entries, end-len(t.entries))[:end]
 	}
-	block := t.entries[first:][:len(entries)]
-	for i, port := range entries {
-		block[i] = wire.PortNum(port)
-	}
+	copy(wirefmt.Bytes(t.entries[first:]), entries)
 	if n.UsesGroups() {
 		n.writeNumbers(sw.Index, first, len(entries), groups)
 	}

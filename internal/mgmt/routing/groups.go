@@ -9,6 +9,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/base/wirefmt"
+	"github.com/ibsim/ibsim/internal/mgmt/survey"
 )
 
 // Groups returns port groups for the tables that an engine has made. roots are those of updn.
@@ -21,12 +22,12 @@ func Groups(t *topo.Topology, tables route.Tables, engine string, roots []wire.G
 	var static *route.Report
 	for _, parallelOnly := range []bool{false, true} {
 		groups = g.group(t, tables, parallelOnly)
-		report := route.Subnet{Topology: t, Tables: tables, Groups: groups}.Check(hosts)
+		report := survey.Check(route.Subnet{Topology: t, Tables: tables, Groups: groups}, hosts)
 		if report.CreditLoop == nil && report.Broken == 0 {
 			return groups, parallelOnly
 		}
 		if static == nil {
-			static = new(route.Subnet{Topology: t, Tables: tables}.Check(hosts))
+			static = new(survey.Check(route.Subnet{Topology: t, Tables: tables}, hosts))
 		}
 		if (report.CreditLoop == nil || static.CreditLoop != nil) && report.Broken == static.Broken {
 			return groups, parallelOnly
@@ -51,40 +52,61 @@ func allowedPaths(t *topo.Topology, engine string, roots []wire.GUID) *switchGra
 	return g
 }
 
+// group takes one switch after another, so that its table and its groups stay in the cache.
 func (g *switchGraph) group(t *topo.Topology, tables route.Tables, parallelOnly bool) route.Groups {
-	groups := make(route.Groups, len(t.Nodes))
-	nearestFirst := make([]int, len(g.switches))
-	for i, v := range g.switches {
-		groups[v.node.Index] = route.GroupTable{Groups: []route.Group{nil}, Numbers: make([]uint8, len(tables[v.node.Index]))}
-		nearestFirst[i] = i
+	m := groupMaker{parallelOnly: parallelOnly, cables: make([]int, len(g.switches))}
+	var destinations []destination
+	for to, v := range g.switches {
+		if len(v.hosts) > 0 {
+			m.destination = destination{number: to, turn: len(destinations) + 1, hosts: rangesOf(v.hosts)}
+			m.findWidths(g)
+			destinations = append(destinations, m.destination)
+		}
 	}
-	m := groupMaker{parallelOnly: parallelOnly, width: make([]int, len(g.switches)), cables: make([]int, len(g.switches))}
-	for to, target := range g.switches {
-		if len(target.hosts) == 0 {
-			continue
+	groups := make(route.Groups, len(t.Nodes))
+	for from, v := range g.switches {
+		table := tables[v.node.Index]
+		own := route.GroupTable{Groups: []route.Group{nil}, Numbers: make([]uint8, len(table))}
+		for _, d := range destinations {
+			m.destination = d
+			m.choices = g.shortest(m.choices[:0], from, m.number)
+			m.cover(&own, table)
 		}
-		slices.SortFunc(nearestFirst, func(a, b int) int { return cmp.Compare(target.hops[a], target.hops[b]) })
-		m.width[to], m.turn = math.MaxInt, m.turn+1
-		for _, from := range nearestFirst[1:] {
-			index := g.switches[from].node.Index
-			m.choices = g.shortest(m.choices[:0], from, to)
-			m.width[from] = len(m.narrow(0))
-			m.cover(&groups[index], tables[index], target.hosts)
-		}
+		groups[v.node.Index] = own
 	}
 	return groups
 }
 
-// groupMaker finds the groups for one destination switch after another.
+// destination is a switch that has hosts.
+type destination struct {
+	number int
+	turn   int // counts the destinations
+	hosts  []lidRange
+	width  []uint8 // by switch: the ports in its group for this one
+}
+
+// groupMaker finds the groups of a switch for a destination.
 type groupMaker struct {
 	parallelOnly bool
-	turn         int   // counts the destinations
-	width        []int // by switch: the ports in its group for the destination
+	destination
 
 	// The rest is scratch space for the switch at hand.
 	choices []link // those that start a shortest path
 	cables  []int  // by neighbour; zero between calls
 	wanted  route.Group
+}
+
+// findWidths starts at the destination, since a switch's group depends on those that are nearer.
+func (m *groupMaker) findWidths(g *switchGraph) {
+	hops := g.switches[m.number].hops
+	m.width = make([]uint8, len(g.switches))
+	m.width[m.number] = math.MaxUint8
+	nearestFirst := g.all()
+	slices.SortFunc(nearestFirst, func(a, b int32) int { return cmp.Compare(hops[a], hops[b]) })
+	for _, from := range nearestFirst[1:] {
+		m.choices = g.shortest(m.choices[:0], int(from), m.number)
+		m.width[from] = uint8(len(m.narrow(0)))
+	}
 }
 
 // narrow sets wanted to the choices, with no more cables to a neighbour than that has on the way onward. More would overfill
@@ -98,7 +120,7 @@ func (m *groupMaker) narrow(keep int) route.Group {
 		if m.parallelOnly && l.to != m.choices[keep].to {
 			continue
 		}
-		if m.cables[l.to] <= m.width[l.to] || m.hasTurn(i, keep) {
+		if m.cables[l.to] <= int(m.width[l.to]) || m.hasTurn(i, keep) {
 			m.wanted = append(m.wanted, l.port)
 		}
 	}
@@ -120,7 +142,7 @@ func (m *groupMaker) hasTurn(choice, keep int) bool {
 		return place
 	}
 	first, cables := m.turn%m.cables[neighbour], m.cables[neighbour]
-	stays := func(choice int) bool { return (placeOf(choice)-first+cables)%cables < m.width[neighbour] }
+	stays := func(choice int) bool { return (placeOf(choice)-first+cables)%cables < int(m.width[neighbour]) }
 	if m.choices[keep].to == neighbour && !stays(keep) {
 		first = placeOf(keep)
 	}
@@ -128,16 +150,21 @@ func (m *groupMaker) hasTurn(choice, keep int) bool {
 }
 
 // cover gives groups to the LIDs of the destination's hosts. A LID whose own port is none of the choices gets no group.
-func (m *groupMaker) cover(groups *route.GroupTable, table route.Table, hosts []*topo.Port) {
+func (m *groupMaker) cover(groups *route.GroupTable, table route.Table) {
+	if len(m.choices) < 2 {
+		return
+	}
 	var number uint8
-	for _, host := range hosts {
-		for lid := int(host.LID); lid != 0 && lid < min(int(host.LID)+lids(host), len(table)) && len(m.choices) > 1; lid++ {
-			if !slices.Contains(groups.Groups[number], table[lid]) {
-				static := slices.IndexFunc(m.choices, func(l link) bool { return l.port == table[lid] })
+	var members wirefmt.PortSet // of that group
+	for _, host := range m.hosts {
+		for lid := int(host.base); lid < min(int(host.base+host.count), len(table)); lid++ {
+			if port := table[lid]; !members.Has(uint8(port)) {
+				static := slices.IndexFunc(m.choices, func(l link) bool { return l.port == port })
 				if static < 0 {
 					continue
 				}
-				number = numberOf(groups, m.narrow(static), table[lid])
+				number = numberOf(groups, m.narrow(static), port)
+				members = wirefmt.SetOf(groups.Groups[number])
 			}
 			groups.Numbers[lid] = number
 		}

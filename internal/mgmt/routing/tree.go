@@ -45,12 +45,9 @@ func newTree(g *switchGraph) *tree {
 // findLevels takes the outermost of the switches that have hosts for the leaves.
 func findLevels(g *switchGraph, hasHosts []bool) *tree {
 	t := &tree{switchGraph: g, hopSum: make([]int, len(g.switches))}
-	for i := range g.switches {
-		if !hasHosts[i] {
-			continue
-		}
-		hops := g.distances(int32(i))
-		t.fromHosts = append(t.fromHosts, hops)
+	withHosts := slices.DeleteFunc(g.all(), func(i int32) bool { return !hasHosts[i] })
+	t.fromHosts = g.distancesFromEach(withHosts)
+	for _, hops := range t.fromHosts {
 		for to, count := range hops {
 			if count != unreachable {
 				t.hopSum[to] += int(count)
@@ -113,13 +110,14 @@ func (t *tree) isFat() bool { return t.check() == nil && t.shareBelowTop() > 0.5
 func (t *tree) shareBelowTop() float64 {
 	hosts, below := 0, make([]int, len(t.switches))
 	climbedFrom := slices.Repeat([]int{-1}, len(t.switches))
+	parents := t.parents()
 	var climb func(leaf int, at int32)
 	climb = func(leaf int, at int32) {
-		for _, l := range t.switches[at].links {
-			if t.level[l.to] > t.level[at] && climbedFrom[l.to] != leaf {
-				climbedFrom[l.to] = leaf
-				below[l.to] += len(t.switches[leaf].hosts)
-				climb(leaf, l.to)
+		for _, parent := range parents[at] {
+			if climbedFrom[parent] != leaf {
+				climbedFrom[parent] = leaf
+				below[parent] += len(t.switches[leaf].hosts)
+				climb(leaf, parent)
 			}
 		}
 	}
@@ -133,6 +131,19 @@ func (t *tree) shareBelowTop() float64 {
 		return 0
 	}
 	return float64(slices.Max(below)) / float64(hosts)
+}
+
+// parents returns, for each switch, where its cables to higher levels lead.
+func (t *tree) parents() [][]int32 {
+	all := make([][]int32, len(t.switches))
+	for i, v := range t.switches {
+		for _, l := range v.links {
+			if t.level[l.to] > t.level[i] {
+				all[i] = append(all[i], l.to)
+			}
+		}
+	}
+	return all
 }
 
 // check says why the fabric is no tree.
