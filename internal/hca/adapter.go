@@ -9,7 +9,6 @@ import (
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
-	"github.com/ibsim/ibsim/internal/base/queues"
 	"github.com/ibsim/ibsim/internal/engine"
 	"github.com/ibsim/ibsim/internal/hardware"
 	"github.com/ibsim/ibsim/internal/mgmt/agent"
@@ -21,19 +20,21 @@ import (
 
 // Adapter is what sits behind an end port: one port of an HCA, or a switch's processor.
 type Adapter struct {
-	subnet  *Subnet
-	port    *topo.Port
-	id      network.PortID
-	slGates *[16]slGate // nil unless Annex A10 paces each SL as a whole
+	// What each packet needs comes first, within a cache line.
+	subnet     *Subnet
+	id         network.PortID
+	defaultKey wire.PKey // a copy of its key for the default partition, or 0
 	// Copies from its node. An SMP that passes through reads these, which spares it three cache misses.
 	nodeType wire.NodeType
 	lastPort wire.PortNum
-	stalls   int // how many faults hold up its receivers
-
-	qps   []queuePair // from firstQPN on
-	agent agent.Agent
+	slGates  *[16]slGate // nil unless Annex A10 paces each SL as a whole
+	qps      []queuePair // from firstQPN on
 	// The queue pairs that have packets, by lane. They are served round-robin, a packet each.
-	senders [wire.DataVLs]queues.Ring[*qpSlot]
+	senders [wire.DataVLs]slotQueue
+
+	port   *topo.Port
+	stalls int // how many faults hold up its receivers
+	agent  agent.Agent
 
 	hardware    *hardware.Profile
 	order       adapterOrder
@@ -67,6 +68,7 @@ type queuePair interface {
 type qpSlot struct {
 	adapter   *Adapter
 	qp        queuePair
+	next      *qpSlot    // in its slotQueue
 	alarmAt   vtime.Time // of the latest alarm that it has set
 	qpn       wire.QPN
 	partition wire.PKey
@@ -110,7 +112,7 @@ func (slot *qpSlot) Wake() {
 // enqueue puts the slot behind the other senders of its lane, and returns that.
 func (slot *qpSlot) enqueue() wire.VL {
 	vl := slot.adapter.subnet.network.Lane(slot.adapter.id, slot.sl)
-	slot.adapter.senders[vl].Push(slot)
+	slot.adapter.senders[vl].push(slot)
 	return vl
 }
 
@@ -124,12 +126,12 @@ func (s *Subnet) applyQoS(p *topo.Port, q fabric.QoS) error {
 	old := a.senders
 	clear(a.senders[:])
 	for vl := range old {
-		for old[vl].Len() > 0 {
-			old[vl].Pop().enqueue()
+		for !old[vl].isEmpty() {
+			old[vl].pop().enqueue()
 		}
 	}
 	for vl := range a.senders {
-		if a.senders[vl].Len() > 0 {
+		if !a.senders[vl].isEmpty() {
 			s.network.Offer(a.id, wire.VL(vl))
 		}
 	}
@@ -202,8 +204,8 @@ func (at *attachment) Receive(in wire.PortNum, p *wire.Packet) {
 // Pull gives the port the next packet of a lane, from its queue pairs in round-robin order.
 func (at *attachment) Pull(vl wire.VL, p *wire.Packet) (filled, more bool) {
 	senders := &at.senders[vl]
-	for senders.Len() > 0 && !filled {
-		slot := senders.Pop()
+	for !senders.isEmpty() && !filled {
+		slot := senders.pop()
 		if at.slGates != nil && at.slGates[slot.sl].hold(slot) {
 			continue
 		}
@@ -211,7 +213,7 @@ func (at *attachment) Pull(vl wire.VL, p *wire.Packet) (filled, more bool) {
 		filled, next = slot.qp.pull(p)
 		slot.scheduled = next <= at.subnet.engine.Now()
 		if slot.scheduled {
-			senders.Push(slot)
+			senders.push(slot)
 		} else {
 			slot.sleepUntil(next)
 		}
@@ -223,7 +225,7 @@ func (at *attachment) Pull(vl wire.VL, p *wire.Packet) (filled, more bool) {
 	if filled && at.slGates != nil {
 		at.slGates[p.SL].shut(p)
 	}
-	return filled, senders.Len() > 0
+	return filled, !senders.isEmpty()
 }
 
 // PKeys returns the port's P_Key table, less its unused entries.
@@ -233,8 +235,13 @@ func (a *Adapter) PKeys() wire.PKeyTable {
 
 // ownKey returns the port's key for a partition, or 0. An endpoint's PKey of 0 means the default partition.
 func (a *Adapter) ownKey(partition wire.PKey) wire.PKey {
-	return a.agent.PKeys.Own(cmp.Or(partition, wire.DefaultPKey))
+	if partition == 0 || partition == wire.DefaultPKey {
+		return a.defaultKey
+	}
+	return a.agent.PKeys.Own(partition)
 }
+
+func (a *Adapter) copyDefaultKey() { a.defaultKey = a.agent.PKeys.Own(wire.DefaultPKey) }
 
 func (a *Adapter) checkMember(partition wire.PKey) error {
 	if a.ownKey(partition).Partition() == 0 {

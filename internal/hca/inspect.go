@@ -60,7 +60,7 @@ func (s *Subnet) Idle() bool {
 	}
 	for _, a := range s.adapters {
 		for vl := range a.senders {
-			if a.senders[vl].Len() > 0 {
+			if !a.senders[vl].isEmpty() {
 				return false
 			}
 		}

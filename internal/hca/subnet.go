@@ -76,6 +76,7 @@ func (s *Subnet) attach(p *topo.Port) {
 	a := &Adapter{subnet: s, port: p, id: s.network.ID(p), nodeType: p.Node.Type, lastPort: wire.PortNum(p.Node.NumPorts())}
 	a.hardware = s.network.Hardware(a.id)
 	s.agents.Attach(p, &a.agent)
+	a.copyDefaultKey()
 	s.adapters[p] = a
 	s.inboxes = queues.Extend(s.inboxes, max(len(s.inboxes), int(a.id)+1))
 	s.network.Attach(a.id, (*attachment)(a))
@@ -118,5 +119,7 @@ func (s agentOwner) Readdressing(p *topo.Port) {
 		s.announce(seam.Readdressed)
 	}
 }
+
+func (s agentOwner) Rekeyed(p *topo.Port) { s.adapters[p].copyDefaultKey() }
 
 func (s agentOwner) Rerouting() { s.announce(seam.Rerouted) }

@@ -66,14 +66,17 @@ func (c *census) count(id packetID) {
 }
 
 func (c *census) balanceCredits() error {
-	for id := range c.channels {
-		for vl := uint8(0); vl < wire.DataVLs && c.channels[id].peer != noPort; vl++ {
-			p, l := &c.ports[id], c.lane(PortID(id), vl)
-			free, buffer := l.credits, c.bufferBlocks(PortID(id))
+	for id := range PortID(len(c.channels)) {
+		if c.channels[id].peer == noPort {
+			continue
+		}
+		for vl, l := range c.lanesOf(id, wire.DataVLs) {
+			p := &c.ports[id]
+			free, buffer := l.credits, c.bufferBlocks(id)
 			if p.policy.served&(1<<vl) == 0 {
 				free += withheld
 			}
-			if (vl == 0 || p.heads != nil) && c.headOf(PortID(id), vl).vlStalled {
+			if (vl == 0 || p.heads != nil) && c.headOf(id, vl).vlStalled {
 				free += withheld
 			}
 			if away := c.away[l]; free < 0 || free+away != buffer {

@@ -12,6 +12,8 @@ import (
 // managementLane is where VL15 stands among a channel's lanes.
 const managementLane = wire.DataVLs
 
+const allLanes = managementLane + 1
+
 // channel is a port's transmitter. It fills two cache lines: a packet that goes straight through
 // touches the first, and one that has to wait both.
 type channel struct {
@@ -29,6 +31,7 @@ type channel struct {
 	lmc           uint8
 	toSwitch      bool
 	gated         bool         // packets must pass the gate: see passGate
+	gatesSMPs     bool         // they must do so for more than the port's being short of Active
 	knownPasses   uint8        // packets still to come that are known to pass, and skip the gate
 	wakeScheduled bool         // an event at freeAt will send the next packet
 	stalled       bool         // the port is free, and all that waits lacks credit
@@ -38,7 +41,8 @@ type channel struct {
 	firstHead headWait
 	// stalledFor is the time spent waiting for credits since the link has had this rate, less the start of a stall that goes on.
 	stalledFor vtime.Duration
-	_          [8]byte
+	// uncounted turns the bytes that it has sent into those that have left its data lanes since the first post.
+	uncounted int64
 }
 
 // inlet is a port's receiver. It is apart from the peer's channel, since another thread may play that.
@@ -56,7 +60,7 @@ func (c *channel) answersTo(lid wire.LID) bool { return (lid^c.lid)>>(c.lmc&wire
 // submit transmits a packet now if nothing is in its way, and queues it otherwise.
 func (n *Network) submit(out PortID, id packetID) {
 	c, t := &n.channels[out], &n.packets.transits[id]
-	if c.queued == 0 && c.onlyLane == 1<<(t.lane%16) && !c.wakeScheduled && c.freeAt <= n.engine.Now() && n.laneOf(c, out, t.lane).hasRoom(t) {
+	if c.queued == 0 && c.onlyLane == 1<<(t.lane%16) && !c.wakeScheduled && c.freeAt <= n.engine.Now() && (t.lane == managementLane || n.laneOf(c, out, t.lane).hasRoom(t)) {
 		n.transmit(out, c, id, t)
 		return
 	}
@@ -184,12 +188,13 @@ func (n *Network) transmit(out PortID, c *channel, id packetID, t *transit) {
 	if t.lane != managementLane {
 		n.laneOf(c, out, t.lane).credits -= blocks(bytes)
 	} else {
-		n.discountSMP(out, bytes)
+		c.uncounted -= int64(bytes)
 	}
 	t.holding, t.heldLane = out, t.lane
 	delay := c.delay
 	switch {
 	case !c.gated && t.marks&gateMarks == 0:
+	case t.lane == managementLane && !c.gatesSMPs && t.marks&gateMarks == 0:
 	case c.knownPasses > 0 && t.marks&gateMarks == 0:
 		c.knownPasses--
 	default:

@@ -9,6 +9,13 @@ import (
 // errorCounts is the packets that were lost at a port, by cause.
 type errorCounts [fabric.Outage + 1]uint64
 
+func (e *errorCounts) of(cause fabric.Cause) uint64 {
+	if e == nil {
+		return 0
+	}
+	return e[cause]
+}
+
 // traffic is what has passed a port in one direction.
 type traffic struct{ packets, words uint64 }
 
@@ -36,17 +43,17 @@ func (n *Network) Counters(id PortID) fabric.Counters {
 	out, in := n.sent(id), p.received.plus(n.inlets[id].received)
 	c := fabric.Counters{
 		SymbolErrorCounter: p.bitErrors.received, LinkRetries: p.bitErrors.retries,
-		LinkDowned: p.downed, PKeyViolations: p.errors[fabric.BadPKey], PortXmitWait: n.xmitWait(id),
-		PortXmitDiscards: p.errors[fabric.Injected] + p.errors[fabric.PortNotActive] + p.errors[fabric.Expired] + p.errors[fabric.Outage],
+		LinkDowned: p.downed, PKeyViolations: p.errors.of(fabric.BadPKey), PortXmitWait: n.xmitWait(id),
+		PortXmitDiscards: p.errors.of(fabric.Injected) + p.errors.of(fabric.PortNotActive) + p.errors.of(fabric.Expired) + p.errors.of(fabric.Outage),
 		PortRcvErrors:    lost + p.badCRCs, PortRcvRemotePhysicalErrors: lost + p.markedBad,
-		PortRcvSwitchRelayErrors: p.errors[fabric.NoRoute], VL15Dropped: p.errors[fabric.VL15Full],
+		PortRcvSwitchRelayErrors: p.errors.of(fabric.NoRoute), VL15Dropped: p.errors[fabric.VL15Full],
 		PortXmitPkts: out.packets, PortXmitData: out.words,
 		PortRcvPkts: in.packets, PortRcvData: in.words,
 	}
 	if p.topo != nil && p.topo.Node.Type == wire.Switch {
-		c.PortRcvSwitchRelayErrors += p.errors[fabric.NoLane]
+		c.PortRcvSwitchRelayErrors += p.errors.of(fabric.NoLane)
 	} else {
-		c.PortXmitDiscards += p.errors[fabric.NoLane]
+		c.PortXmitDiscards += p.errors.of(fabric.NoLane)
 	}
 	return c
 }

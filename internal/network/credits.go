@@ -28,13 +28,22 @@ func (n *Network) bufferBlocks(id PortID) int32 {
 }
 
 func (n *Network) fillCredits(id PortID) {
-	for vl := range uint8(wire.DataVLs) {
-		n.lane(id, vl).credits = n.bufferBlocks(id)
+	for vl, l := range n.lanesOf(id, allLanes) {
+		l.credits = n.fullCredits(id, vl)
 	}
-	n.lane(id, managementLane).credits = int32(n.config.VL15Packets)
-	if n.ports[id].topo.Node.Type != wire.Switch {
-		n.lane(id, managementLane).credits = 1 << 30 // a host's SMPs wait in its memory
+}
+
+// fullCredits returns those of a lane at rest.
+func (n *Network) fullCredits(id PortID, vl uint8) int32 {
+	switch p := &n.ports[id]; {
+	case vl == managementLane && p.topo.Node.Type != wire.Switch:
+		return 1 << 30 // a host's SMPs wait in its memory
+	case vl == managementLane:
+		return int32(n.config.VL15Packets)
+	case p.policy != nil && p.policy.served&(1<<vl) == 0:
+		return n.bufferBlocks(id) - withheld
 	}
+	return n.bufferBlocks(id)
 }
 
 // returnCredits frees a packet's place in an input buffer at a time to come. The credit

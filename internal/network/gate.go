@@ -13,7 +13,8 @@ import (
 func (n *Network) updateGate(id PortID) {
 	n.reclaimVerdicts(id)
 	p, obstacles := &n.ports[id], 0
-	if p.state != wire.Active || n.observed&fabric.Sent != 0 || p.delayedUntil != 0 || p.expiring != 0 {
+	stopsAll := p.state == wire.Down || n.observed&fabric.Sent != 0 || p.delayedUntil != 0 || p.expiring != 0
+	if stopsAll || p.state != wire.Active {
 		obstacles++
 	}
 	for i := range p.faults {
@@ -22,7 +23,7 @@ func (n *Network) updateGate(id PortID) {
 			obstacles++
 		}
 	}
-	n.channels[id].gated = obstacles > 0
+	n.channels[id].gated, n.channels[id].gatesSMPs = obstacles > 0, stopsAll || p.onlyFault != nil
 	if obstacles > 1 {
 		p.onlyFault = nil
 	}

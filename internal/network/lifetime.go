@@ -80,7 +80,7 @@ func (n *Network) scheduleExpiries(out PortID) {
 
 // rescheduleExpiries applies a new lifetime to the packets that wait already.
 func (n *Network) rescheduleExpiries(out PortID) {
-	for vl := range uint8(wire.DataVLs) {
+	for vl := range n.lanesOf(out, wire.DataVLs) {
 		n.headOf(out, vl).expiryScheduled = false
 	}
 	n.scheduleExpiries(out)

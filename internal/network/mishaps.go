@@ -35,7 +35,11 @@ func (n *Network) watchMishaps() {
 	m := &mishaps{aims: map[Aim]bool{}, onSpoil: func(*topo.Port, uint64) {}}
 	m.drops = engine.NewNotes(n.engine, func(d drop) {
 		m.dropped++
-		n.ports[d.at].errors[d.cause]++
+		p := &n.ports[d.at]
+		if p.errors == nil {
+			p.errors = new(errorCounts)
+		}
+		p.errors[d.cause]++
 		if n.observed&fabric.Dropped != 0 {
 			n.notify(fabric.Dropped, d.at, new(d.packet), d.cause)
 		}
@@ -70,7 +74,7 @@ func (n *Network) noteSpoiled(out PortID) {
 }
 
 // Lost returns how many packets were lost at a port for one cause.
-func (n *Network) Lost(id PortID, cause fabric.Cause) uint64 { return n.ports[id].errors[cause] }
+func (n *Network) Lost(id PortID, cause fabric.Cause) uint64 { return n.ports[id].errors.of(cause) }
 
 // Disturbed returns how many packets error profiles have corrupted, duplicated or held back, once for each link.
 func (n *Network) Disturbed() uint64 { return n.mishaps.disturbed }

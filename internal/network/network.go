@@ -67,7 +67,7 @@ type Network struct {
 
 	channels    []channel           // by PortID
 	inlets      []inlet             // by PortID
-	lanes       []lane              // those above VL0
+	higherLanes []*higherLanes      // by PortID
 	buses       []bus               // by PortID; nil if no host's bus has a limit
 	ports       []port              // by PortID: the rest
 	endpoints   []Endpoint          // by PortID
@@ -108,11 +108,10 @@ type local struct {
 	tails     []packetID
 	checkedAt map[packetID]vtime.Time // when a corrupt packet's tail reaches the next port
 
-	launched  uint64     // packets sent or copied
-	ended     uint64     // packets delivered or lost
-	lostHops  uint64     // crossings of packets that were lost on the wire
-	lastEnd   vtime.Time // of a packet that is no SMP
-	usedLanes uint8      // a bit for each data VL on which any packet has had to wait
+	launched uint64     // packets sent or copied
+	ended    uint64     // packets delivered or lost
+	lostHops uint64     // crossings of packets that were lost on the wire
+	lastEnd  vtime.Time // of a packet that is no SMP
 
 	owner   uint8   // the index of part
 	owners  []uint8 // those of the division; nil unless this is a part's Network
@@ -138,10 +137,10 @@ type port struct {
 	state     wire.PortState
 	rate      wire.Rate
 	downed    uint64
-	faults    []fault // by layer
-	onlyFault *fault  // set if this fault is all that can stop a packet here: it may then lend its verdicts
-	errors    errorCounts
-	waited    uint64 // the time stalled at earlier rates, in the units of PortXmitWait
+	faults    []fault      // by layer
+	onlyFault *fault       // set if this fault is all that can stop a packet here: it may then lend its verdicts
+	errors    *errorCounts // nil until it has one
+	waited    uint64       // the time stalled at earlier rates, in the units of PortXmitWait
 
 	delayedUntil       vtime.Time // until when delayed packets fill the link; 0 if none do
 	badCRCs, markedBad uint64
@@ -173,7 +172,7 @@ func New(clock *engine.Engine, t *topo.Topology, config Config) *Network {
 		n.tieBreakers = append(n.tieBreakers, tieBreakerOf(clock, node))
 	}
 	n.channels, n.ports, n.endpoints = make([]channel, next), make([]port, next), make([]Endpoint, next)
-	n.lanes, n.inlets = make([]lane, next*managementLane), make([]inlet, next)
+	n.higherLanes, n.inlets = make([]*higherLanes, next), make([]inlet, next)
 	ports := t.Ports(func(p *topo.Port) bool { return p.Num > 0 || p.IsEndPort() })
 	for _, p := range ports {
 		n.equip(p)

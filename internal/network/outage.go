@@ -106,11 +106,6 @@ func (n *Network) resetPort(id PortID) {
 	c.onlyLane = 0 // which also keeps packets off the short way through submit
 	p.delayedUntil, c.firstHead, p.heads, p.expiring, p.arbiter = 0, headWait{}, nil, 0, arbiter{}
 	n.fillCredits(id)
-	for vl := range uint8(wire.DataVLs) {
-		if p.policy.served&(1<<vl) == 0 {
-			n.lane(id, vl).credits -= withheld
-		}
-	}
 	if c.offered != 0 {
 		n.wakeLater(id)
 	}

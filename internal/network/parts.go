@@ -130,7 +130,6 @@ func (n *Network) Gather() (mailDue vtime.Time) {
 		n.launched += view.launched
 		n.ended += view.ended
 		n.lostHops += view.lostHops
-		n.usedLanes |= view.usedLanes
 		n.lastEnd = max(n.lastEnd, view.lastEnd)
 		n.watch(view.watchBy)
 		mailDue = min(mailDue, view.mail.due)
@@ -160,9 +159,9 @@ func (n *Network) adoptEvent(from *Network, h engine.Handler, arg engine.Arg) en
 }
 
 func (n *Network) moveLanes(ends func(PortID) (from, to *Network)) {
-	for vl := range uint8(managementLane + 1) {
-		for id := range PortID(len(n.channels)) {
-			if n.lane(id, vl).tails != 0 {
+	for id := range PortID(len(n.channels)) {
+		for vl, l := range n.lanesOf(id, allLanes) {
+			if l.tails != 0 {
 				from, to := ends(id)
 				to.adoptLane(from, id, vl)
 			}

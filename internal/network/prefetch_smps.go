@@ -73,9 +73,5 @@ func (n *Network) prefetchHop(t *Trip) queues.Prefetched {
 
 // prefetchPort reads what a port that is not Active needs to send an SMP, and to receive one.
 func (n *Network) prefetchPort(id PortID) queues.Prefetched {
-	p := &n.ports[id]
-	sum := queues.PrefetchLine(&n.channels[id]) + queues.PrefetchLine(&n.inlets[id])
-	sum += queues.PrefetchLine(n.lane(id, managementLane)) + queues.PrefetchLine(n.queueOffset(id))
-	sum += queues.PrefetchLine(&p.state) + queues.PrefetchLine(&p.faults)
-	return sum + queues.PrefetchLine(&p.delayedUntil) + queues.PrefetchLine(&p.expiring)
+	return queues.PrefetchWhole(&n.channels[id]) + queues.PrefetchLine(&n.inlets[id])
 }

@@ -79,8 +79,8 @@ func (n *Network) setPolicy(id PortID, next *policy) {
 	if p.policy != nil {
 		served = p.policy.served
 	}
-	for vl := range uint8(wire.DataVLs) {
-		n.lane(id, vl).credits += withheld * (int32(next.served>>vl&1) - int32(served>>vl&1))
+	for vl, l := range n.lanesOf(id, wire.DataVLs) {
+		l.credits += withheld * (int32(next.served>>vl&1) - int32(served>>vl&1))
 	}
 	p.policy, p.arbiter, n.channels[id].lifetime = next, arbiter{}, next.Lifetime
 	n.remaps = n.remaps || next.lanes != wire.DataVLs || next.SLToVL != n.config.QoS.SLToVL || slices.Contains(next.SLToVL[:], wire.VL15)

@@ -2,7 +2,6 @@ package network
 
 import (
 	"iter"
-	"math/bits"
 	"slices"
 
 	"github.com/ibsim/ibsim/fabric"
@@ -19,7 +18,6 @@ type queueing struct {
 
 // queueOffset turns a port's counters into its totals since the first post.
 type queueOffset struct {
-	bytes   int64
 	stalled vtime.Duration
 	marked  uint64 // before the first post
 }
@@ -58,12 +56,9 @@ func (n *Network) queueOffset(id PortID) *queueOffset {
 	return &n.queueing.offsets[id]
 }
 
-// discountSMP keeps an SMP that a port transmits out of its queue's totals.
-func (n *Network) discountSMP(out PortID, bytes uint16) { n.queueOffset(out).bytes -= int64(bytes) }
-
 // countUnsent adds a packet that has had its wait, but that the port does not count as sent.
 func (n *Network) countUnsent(out PortID, id packetID) {
-	n.queueOffset(out).bytes += int64(n.packets.transits[id].bytes)
+	n.channels[out].uncounted += int64(n.packets.transits[id].bytes)
 }
 
 // closeStallCount carries over the time that a port has been stalled, when its link is about to get another rate.
@@ -80,11 +75,10 @@ func (n *Network) RestartQueueTotals() {
 	n.queueing.from, n.lastEnd = now, now
 	for id := range PortID(len(n.channels)) {
 		totals, offset := n.QueueTotals(id), n.queueOffset(id)
-		offset.bytes -= totals.Bytes
+		n.channels[id].uncounted -= totals.Bytes
 		offset.stalled -= totals.Stalled
 		offset.marked += totals.Marked
-		for lanes := n.usedLanes; lanes != 0; lanes &= lanes - 1 {
-			l := n.lane(id, uint8(bits.TrailingZeros8(lanes)))
+		for _, l := range n.lanesOf(id, wire.DataVLs) {
 			l.maxDepth, l.waiting = l.depth, -byteTimes(l.depth, now)
 		}
 	}
@@ -95,12 +89,11 @@ func (n *Network) QueueTotals(id PortID) QueueTotals {
 	const vcrcBytes = 2 // which the count of words leaves out
 	sent, offset := n.sent(id), n.queueOffset(id)
 	totals := QueueTotals{
-		Bytes:   offset.bytes + int64(4*sent.words+vcrcBytes*sent.packets),
+		Bytes:   n.channels[id].uncounted + int64(4*sent.words+vcrcBytes*sent.packets),
 		Stalled: offset.stalled + n.stalledAtThisRate(id),
 		Marked:  n.Marked(id) - offset.marked,
 	}
-	for lanes := n.usedLanes; lanes != 0; lanes &= lanes - 1 {
-		l := n.lane(id, uint8(bits.TrailingZeros8(lanes)))
+	for _, l := range n.lanesOf(id, wire.DataVLs) {
 		totals.Waiting += max(0, l.waiting+byteTimes(l.depth, n.engine.Now()))
 	}
 	return totals
@@ -138,8 +131,7 @@ func (n *Network) Queues() iter.Seq2[*topo.Port, fabric.Queue] {
 func (n *Network) queue(id PortID, span vtime.Duration) fabric.Queue {
 	totals := n.QueueTotals(id)
 	q := fabric.Queue{Span: span, Stalled: totals.Stalled, Marked: totals.Marked, Role: fabric.Uncongested}
-	for lanes := n.usedLanes; lanes != 0; lanes &= lanes - 1 {
-		l := n.lane(id, uint8(bits.TrailingZeros8(lanes)))
+	for _, l := range n.lanesOf(id, wire.DataVLs) {
 		q.Depth += int(l.depth)
 		q.MaxDepth = max(q.MaxDepth, int(l.maxDepth))
 	}

@@ -21,7 +21,7 @@ type lane struct {
 }
 
 func (l *lane) hasRoom(t *transit) bool {
-	return l.credits >= blocks(t.bytes) || t.lane == managementLane
+	return l.credits >= blocks(t.bytes)
 }
 
 // turnBytes is how much a queue sends before the next has its turn. A turn of one packet would starve
@@ -30,12 +30,40 @@ const turnBytes = wire.MaxMTU
 
 func (n *Network) lane(port PortID, vl uint8) *lane { return n.laneOf(&n.channels[port], port, vl) }
 
-// laneOf is lane for a caller that has the port's channel. The lanes above VL0 are stored VL by VL, so that unused VLs take up no cache.
+// laneOf is lane for a caller that has the port's channel.
 func (n *Network) laneOf(c *channel, port PortID, vl uint8) *lane {
 	if vl == 0 {
 		return &c.firstLane
 	}
-	return &n.lanes[int(vl-1)*len(n.channels)+int(port)]
+	return n.higherLane(port, vl)
+}
+
+// higherLanes is those of a port above VL0. Most ports never need them.
+type higherLanes [managementLane]lane
+
+func (n *Network) higherLane(port PortID, vl uint8) *lane {
+	if n.higherLanes[port] == nil {
+		lanes := new(higherLanes)
+		for i := range lanes {
+			lanes[i].credits = n.fullCredits(port, uint8(i+1))
+		}
+		n.higherLanes[port] = lanes
+	}
+	return &n.higherLanes[port][vl-1]
+}
+
+// lanesOf yields a port's lanes below some VL, but none that it has never needed.
+func (n *Network) lanesOf(port PortID, below uint8) iter.Seq2[uint8, *lane] {
+	if n.higherLanes[port] == nil {
+		below = 1
+	}
+	return func(yield func(uint8, *lane) bool) {
+		for vl := range below {
+			if !yield(vl, n.lane(port, vl)) {
+				return
+			}
+		}
+	}
 }
 
 // queuedLanes yields the lanes that hold packets, with their ports.
@@ -89,7 +117,6 @@ func (n *Network) link(out PortID, l *lane, id packetID) *transit {
 
 // addTails gives a lane a queue for each input, and a last one for enqueueFirst.
 func (n *Network) addTails(out PortID, vl uint8) {
-	n.usedLanes |= 1 << vl
 	n.lane(out, vl).tails = uint32(len(n.tails))
 	n.tails = queues.Extend(n.tails, len(n.tails)+len(n.ports[out].topo.Node.Ports)+1)
 }

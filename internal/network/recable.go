@@ -12,7 +12,7 @@ import (
 
 // lostTowards returns how many packets faults have lost on their way to a port. The data path counts them at the peer.
 func (n *Network) lostTowards(id PortID) uint64 {
-	return n.ports[id].lostOffset + n.ports[n.channels[id].peer].errors[fabric.Injected]
+	return n.ports[id].lostOffset + n.ports[n.channels[id].peer].errors.of(fabric.Injected)
 }
 
 // Recable follows the topology, in which these ports have got other peers or none. All must be

@@ -41,6 +41,8 @@ type Owner interface {
 	RunsSM(*topo.Port) bool
 	// Readdressing is called before a port that has LIDs gets others.
 	Readdressing(*topo.Port)
+	// Rekeyed is called after an end port's PKeys have changed.
+	Rekeyed(*topo.Port)
 	// Rerouting is called before a forwarding table is written.
 	Rerouting()
 	// UseAnnex follows each change to a host's settings of Annex A10. At a boot it gets nil.
@@ -87,7 +89,7 @@ type Agent struct {
 	oldViolations  uint64 // the P_Key violations that PortInfo leaves out: those before a boot or a Set
 }
 
-// Attach makes a the agent of an end port. The owner keeps it, since each packet needs its PKeys.
+// Attach makes a the agent of an end port. The owner keeps it.
 func (s *Agents) Attach(p *topo.Port, a *Agent) {
 	*a = Agent{PKeys: bootPKeys(), nodeType: p.Node.Type, lastPort: wire.PortNum(p.Node.NumPorts()), id: s.network.ID(p), port: p, all: s}
 	s.byPort = queues.Extend(s.byPort, max(len(s.byPort), int(a.id)+1))
@@ -108,6 +110,7 @@ func (a *Agent) Boot() {
 	network.SetLID(a.id, 0)
 	network.SetLMC(a.id, 0)
 	a.PKeys, a.GIDPrefix, a.SMLID, a.SubnetTimeout = bootPKeys(), 0, 0, 0
+	a.all.owner.Rekeyed(a.port)
 	a.oldViolations = network.Lost(a.id, fabric.BadPKey)
 	a.resetCounters()
 	a.forgetAnnex()

@@ -32,6 +32,7 @@ func (a *Agent) servePKeys(m *mad.MAD) mad.Status {
 			used--
 		}
 		a.PKeys = slices.Clone(table[:used])
+		a.all.owner.Rekeyed(a.port)
 	}
 	m.SetPKeyBlock(*block)
 	return mad.OK
