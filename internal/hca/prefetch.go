@@ -4,14 +4,12 @@ import (
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/base/queues"
 	"github.com/ibsim/ibsim/internal/network"
-	"github.com/ibsim/ibsim/internal/transport/rdmep"
 )
 
 // prefetcher reads the hosts' state for the events to come into the cache. The network's prefetcher calls it.
 type prefetcher struct {
 	rdms []rdmVisit
 	qps  []*QP
-	rdm  rdmep.Prefetcher
 }
 
 type rdmVisit struct {
@@ -54,9 +52,8 @@ func (s *prefetcher) prefetch(visits []network.Visit) (sum queues.Prefetched) {
 	}
 	for _, v := range s.rdms {
 		sum += queues.PrefetchLine(v.endpoint.timer)
-		s.rdm.Add(&v.endpoint.machine, v.packet)
 	}
-	return sum + s.rdm.Prefetch()
+	return sum
 }
 
 // nextQP returns the queue pair that a packet is for or, with none, that sends next; or nil.

@@ -17,8 +17,9 @@ func (e *Endpoint) completeFinished(p *peer, op *operation) {
 		return
 	}
 	e.completeInOrder(p, op)
-	for ; p.frontier.since(p.firstOp) < p.ops.Len(); p.frontier++ {
-		next := *p.ops.At(p.frontier.since(p.firstOp))
+	o := p.outbox
+	for ; o.frontier != p.nextOp; o.frontier++ {
+		next := o.at(o.frontier)
 		if next.verb != wirefmt.RDMMessage {
 			continue
 		}
@@ -27,16 +28,19 @@ func (e *Endpoint) completeFinished(p *peer, op *operation) {
 		}
 		e.completeIfDone(p, next)
 	}
-	for p.firstOp != p.frontier && (*p.ops.At(0)).completed && !(*p.ops.At(0)).abortOwed {
-		e.operations.put(p.ops.Pop())
-		p.firstOp++
+	for ; o.firstOp != o.frontier; o.firstOp++ {
+		oldest := o.at(o.firstOp)
+		if !oldest.completed || oldest.abortOwed {
+			break
+		}
+		e.freeOperation(oldest)
 	}
 }
 
 // completeInOrder lets a send succeed only when the peer has heard of all before it. Until
 // then the peer holds it back, and success would not mean that it will be matched.
 func (e *Endpoint) completeInOrder(p *peer, op *operation) {
-	if op.verb != wirefmt.RDMMessage || op.status != verbs.Success || op.id.since(p.frontier) < 0 {
+	if op.verb != wirefmt.RDMMessage || op.status != verbs.Success || op.id.since(p.outbox.frontier) < 0 {
 		e.completeIfDone(p, op)
 	}
 }
@@ -51,7 +55,7 @@ func (e *Endpoint) completeIfDone(p *peer, op *operation) {
 	case !op.started || op.due || op.awaitsDone || op.verb != wirefmt.RDMRead && op.segmented < op.Len:
 	case op.protocol == wirefmt.DeviceRDMA && op.Operands.HasImmediate && !op.immediateDue:
 		op.immediateDue, op.due = true, true
-		p.offer(op)
+		e.offer(p, op)
 	default:
 		e.complete(p, op)
 	}
@@ -72,11 +76,11 @@ func (e *Endpoint) complete(p *peer, op *operation) {
 		e.awaiting--
 	}
 	if op.sink != nil {
-		e.transfers.put(op.sink)
+		e.freeTransfer(op.sink)
 	}
 	e.slots -= int(op.slots)
 	op.completed, op.slots, op.sink, op.Vector = true, 0, nil, nil
-	p.unfinished--
+	p.outbox.underWay--
 	p.endHold(op)
 }
 
@@ -89,8 +93,8 @@ func (e *Endpoint) oweAbort(p *peer, op *operation) {
 	}
 	e.reach(transition.RDMAbortOwed)
 	op.abortOwed = true
-	p.needCold().parked.push(e.newControl(wirefmt.RDMAbort, op.subject))
-	if !p.givenUp && op.id.since(p.heardUpTo) < 0 {
+	p.push(parked, e.newControl(wirefmt.RDMAbort, op.subject))
+	if !p.isGivenUp() && op.id.since(p.outbox.heardUpTo) < 0 {
 		e.unpark(p)
 	}
 }
@@ -100,60 +104,69 @@ func (e *Endpoint) fail(p *peer, op *operation, status verbs.Status) {
 	if op.status == verbs.Success {
 		op.status = status
 	}
-	p.withdraw(op)
+	e.withdraw(p, op)
 	e.completeFinished(p, op)
 }
 
 // failAll fails our operations with a peer, whose packets the device has let go. The peer's
 // operations are for the peer to give up: what we owe them is parked until the next contact.
 func (e *Endpoint) failAll(p *peer, status verbs.Status) {
-	p.abandon()
-	cold := p.needCold()
-	e.queued -= cold.rnrQueue.count
-	for _, list := range []*packetList{&cold.rnrQueue, &cold.reposts, &p.controls} {
-		for list.count > 0 {
-			k := list.pop()
-			if k.op != nil || k.kind == wirefmt.RDMPing {
-				e.packets.put(k)
-			} else {
-				k.retransmit, k.metRNR = false, false
-				cold.parked.push(k)
-			}
-		}
+	e.abandon(p)
+	for p.has(rnrQueue) {
+		e.queued--
+		e.dropOrPark(p, p.pop(rnrQueue))
 	}
-	ending := slices.Clone(cold.responses)
-	for i := range p.ops.Len() {
-		if op := *p.ops.At(i); !op.completed {
+	for p.has(reposts) {
+		e.dropOrPark(p, p.pop(reposts))
+	}
+	for !p.sender.controls.isEmpty() {
+		e.dropOrPark(p, p.sender.controls.pop())
+	}
+	ending := slices.Clone(p.responses())
+	for op := range p.operations() {
+		if !op.completed {
 			ending = append(ending, op)
 		}
 	}
 	for _, op := range ending {
 		op.open, op.queued = 0, 0
 		if op.response {
-			cold.parked.push(e.newControl(wirefmt.RDMDropped, op.subject))
+			p.push(parked, e.newControl(wirefmt.RDMDropped, op.subject))
 		}
 		if op.status == verbs.Success {
 			op.status = status
 		}
 	}
 	for _, op := range ending {
-		p.withdraw(op)
+		e.withdraw(p, op)
 		if op.response {
 			e.endResponseIfDone(p, op)
 		} else {
 			e.completeInOrder(p, op)
 		}
 	}
-	p.givenUp = false
+	p.sender.givenUp = false
 	e.forgetBackoff(p)
 }
 
-// forgetPeer forgets what is owed to a peer that is known to be gone for good.
+func (e *Endpoint) dropOrPark(p *peer, k *packet) {
+	if k.op != nil || k.kind == wirefmt.RDMPing {
+		e.freePacket(k)
+		return
+	}
+	k.retransmit, k.metRNR = false, false
+	p.push(parked, k)
+}
+
+// forgetPeer follows failAll, and forgets what is owed to a peer that is known to be gone for good.
 func (e *Endpoint) forgetPeer(p *peer) {
 	e.forgetIncoming(p, verbs.PeerReset, true)
-	p.outbox = outbox{nextMessage: p.nextMessage}
-	p.handshakeAt = never
-	cold := p.needCold()
-	cold.parked, cold.responses = packetList{}, nil
-	cold.held, cold.overflow = queues.Ring[*transfer]{}, nil
+	p.outbox, p.nextOp, p.nextQueue = nil, 0, providerQueue
+	p.handshake.set(handshakeDelayed, false)
+	for p.has(parked) {
+		e.freePacket(p.pop(parked))
+	}
+	if box := p.inbox; box != nil {
+		box.held, box.overflow = queues.Ring[*transfer]{}, nil
+	}
 }

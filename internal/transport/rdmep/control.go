@@ -8,45 +8,62 @@ import (
 
 const never = vtime.Never
 
-// controlState is the control packets for a peer, and the state of the handshake.
-type controlState struct {
-	controls packetList // to go ahead of all fresh packets
+// handshakeState is a set of facts about the handshake with a peer.
+type handshakeState uint8
 
-	handshakeSent       bool // we have posted our handshake
-	handshakeAsked      bool // we have posted a packet that makes the peer send its own
-	handshakeReceived   bool
-	bothRead, bothWrite bool       // both devices can read, and write, remote memory
-	handshakeAt         vtime.Time // when a handshake that met RNR goes again
-	pingAt              vtime.Time
+const (
+	handshakeSent    handshakeState = 1 << iota // we have posted our handshake
+	handshakeDelayed                            // it has met RNR, and goes again at handshakeAt
+	handshakeAsked                              // we have posted a packet that makes the peer send its own
+	handshakeReceived
+	bothRead  // both devices can read remote memory
+	bothWrite // both can write it
+)
+
+func (h handshakeState) has(fact handshakeState) bool { return h&fact != 0 }
+
+func (h *handshakeState) set(fact handshakeState, holds bool) {
+	*h &^= fact
+	if holds {
+		*h |= fact
+	}
+}
+
+// handshakeAt returns when a handshake that met RNR goes again, or vtime.Never.
+func (p *peer) handshakeAt() vtime.Time {
+	if !p.handshake.has(handshakeDelayed) {
+		return never
+	}
+	return p.cold.handshakeAt
 }
 
 func (e *Endpoint) newControl(kind wirefmt.RDMKind, about subject) *packet {
-	k := e.packets.get()
+	k := e.takePacket()
 	k.kind, k.subject = kind, about
 	return k
 }
 
-func (p *peer) postControl(k *packet) {
+func (e *Endpoint) postControl(p *peer, k *packet) {
 	if k.direct(k.kind) {
-		p.needCold().reposts.push(k)
+		p.push(reposts, k)
 	} else {
-		p.controls.push(k)
+		e.needSender(p).controls.push(k)
 	}
 }
 
 // unpark posts the parked packets, some of which the peer may have had already.
 func (e *Endpoint) unpark(p *peer) {
-	for p.cold != nil && p.cold.parked.count > 0 && !p.removed {
+	for p.has(parked) && !p.removed {
 		e.reach(transition.RDMUnparked)
-		p.postControl(p.cold.parked.pop())
+		e.postControl(p, p.pop(parked))
 	}
 }
 
 // sendHandshake answers a peer's first packet with a handshake.
 func (e *Endpoint) sendHandshake(p *peer) {
-	if !p.handshakeSent {
-		p.handshakeSent = true
-		p.postControl(e.newControl(wirefmt.RDMHandshake, subject{}))
+	if !p.handshake.has(handshakeSent) {
+		p.handshake.set(handshakeSent, true)
+		e.postControl(p, e.newControl(wirefmt.RDMHandshake, subject{}))
 		e.supersede(p)
 	}
 }
@@ -55,9 +72,10 @@ func (e *Endpoint) sendHandshake(p *peer) {
 // in every pass. We pace it like a back-off, but one that holds up nothing else.
 func (e *Endpoint) retryHandshake(p *peer, k *packet) {
 	e.reach(transition.RDMGreetedAgain)
-	e.packets.put(k)
+	e.freePacket(k)
 	cold := p.needCold()
-	p.handshakeAt = e.now.Add(cold.handshakeWait)
+	p.handshake.set(handshakeDelayed, true)
+	cold.handshakeAt = e.now.Add(cold.handshakeWait)
 	if cold.handshakeWait == 0 {
 		e.markResendable(p)
 	}
@@ -68,45 +86,57 @@ func (e *Endpoint) retryHandshake(p *peer, k *packet) {
 
 func (e *Endpoint) askForHandshake(p *peer) {
 	e.unpark(p)
-	if !p.handshakeAsked {
-		p.handshakeAsked = true
-		p.postControl(e.newControl(wirefmt.RDMHello, subject{}))
+	if !p.handshake.has(handshakeAsked) {
+		p.handshake.set(handshakeAsked, true)
+		e.postControl(p, e.newControl(wirefmt.RDMHello, subject{}))
 	}
 }
 
 func (e *Endpoint) handleHandshake(p *peer, h *wirefmt.RDMHeader) {
-	p.handshakeReceived, p.bothRead, p.bothWrite = true, h.CanRead && e.config.RDMA, h.CanWrite && e.config.RDMA && e.config.RDMAWrite
-	for i := range p.ops.Len() {
-		switch op := *p.ops.At(i); {
+	p.handshake.set(handshakeReceived, true)
+	p.handshake.set(bothRead, h.CanRead && e.config.RDMA)
+	p.handshake.set(bothWrite, h.CanWrite && e.config.RDMA && e.config.RDMAWrite)
+	for op := range p.operations() {
+		switch {
 		case op.completed:
 		case op.protocol == 0:
 			e.awaiting--
 			e.begin(p, op, e.chooseProtocol(p, op.verb, int(op.Len)))
 		default:
-			p.offer(op)
+			e.offer(p, op)
 		}
 	}
 }
 
-// schedulePing has a peer pinged while operations wait for its word and the device has nothing
-// out. libfabric would wait for ever. A ping finds a dead peer, and wakes what a live one has parked.
+// schedulePing has a peer with no packet in flight pinged while operations wait for its word. libfabric would
+// wait for ever. A ping finds a dead peer, and wakes what a live one has parked.
 func (e *Endpoint) schedulePing(p *peer, hasNext bool) {
-	if p.flight.count > 0 || p.unfinished == p.heldOps || hasNext || p.hasRNRQueue() {
-		p.pingAt = never
-	} else if p.pingAt == never {
-		p.pingAt = e.now.Add(e.config.GiveUp / 2)
+	switch o := p.outbox; {
+	case o == nil:
+	case o.underWay == 0 || hasNext || p.has(rnrQueue):
+		o.pingAt = never
+	case o.pingAt == never:
+		o.pingAt = e.now.Add(e.config.GiveUp / 2)
 	}
+}
+
+// pingAt returns when the peer is to be pinged, or vtime.Never. A packet in flight was once next, which called the ping off.
+func (p *peer) pingAt() vtime.Time {
+	if p.outbox == nil || p.hasFlight() {
+		return never
+	}
+	return p.outbox.pingAt
 }
 
 // postDueControls is the part of a progress pass that follows the timers here.
 func (e *Endpoint) postDueControls(p *peer) {
-	if p.handshakeAt <= e.now {
-		p.handshakeAt = never
-		p.postControl(e.newControl(wirefmt.RDMHandshake, subject{}))
+	if p.handshakeAt() <= e.now {
+		p.handshake.set(handshakeDelayed, false)
+		e.postControl(p, e.newControl(wirefmt.RDMHandshake, subject{}))
 	}
-	if p.pingAt <= e.now {
+	if p.pingAt() <= e.now {
 		e.reach(transition.RDMPinged)
-		p.pingAt = never
-		p.postControl(e.newControl(wirefmt.RDMPing, subject{}))
+		p.outbox.pingAt = never
+		e.postControl(p, e.newControl(wirefmt.RDMPing, subject{}))
 	}
 }

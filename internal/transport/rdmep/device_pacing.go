@@ -9,42 +9,64 @@ import (
 // flow is the congestion control of the packets to one peer. New packets obey its window and its rate,
 // resends only its rate, and answers and probes neither.
 type flow struct {
-	*workq.Governor
-	wakeAt       vtime.Time // of the last hold that waits for the rate
-	excusedUntil vtime.Time // the end of the last wait that has been taken off the peer's silence
+	*workq.Governor            // nil until its first packet
+	wakeAt          vtime.Time // of the last hold that waits for the rate
+	excusedUntil    vtime.Time // the end of the last wait that has been taken off the peer's silence
+}
+
+// flow returns the flow to a peer, or nil if no congestion control has one.
+func (e *Endpoint) flow(p *peer) *flow {
+	if !e.governed {
+		return nil
+	}
+	if x := p.extras(); x != nil && x.flow.Governor != nil {
+		return &x.flow
+	}
+	return nil
+}
+
+// flowAdmits reports whether the window of a peer's flow lets another packet join so many.
+func (e *Endpoint) flowAdmits(p *peer, inFlight int) bool {
+	f := e.flow(p)
+	return f == nil || f.Admits(inFlight)
 }
 
 // isPaced reports whether the rate holds the peer's next packet back.
-func (e *Endpoint) isPaced(p *peer) bool { return p.flow != nil && p.flow.Due() > e.now && !p.probeDue }
+func (e *Endpoint) isPaced(p *peer) bool {
+	f := e.flow(p)
+	return f != nil && f.Due() > e.now && (p.sender == nil || !p.sender.probeDue)
+}
 
 // awaitTurn has a peer that is paced looked at again when its turn comes.
 func (e *Endpoint) awaitTurn(p *peer) {
-	f := p.flow
+	f, s := e.flow(p), p.sender
 	due := f.Due()
 	if f.wakeAt <= e.now || due < f.wakeAt {
 		f.wakeAt = due
 		e.holds.Push(due, hold{peer: p, paced: true})
 	}
 	// A peer that has nothing to answer is not silent.
-	if from := max(e.now, f.excusedUntil); due > from && p.states[unanswered] == 0 && p.silentSince != never {
-		p.silentSince = p.silentSince.Add(due.Sub(from))
+	if from := max(e.now, f.excusedUntil); due > from && s != nil && s.states[unanswered] == 0 && s.silentSince != never {
+		s.silentSince = s.silentSince.Add(due.Sub(from))
 		f.excusedUntil = due
 	}
 }
 
 // tellSent tells the congestion control of a packet that is leaving. A MAD may bring a control at any time.
 func (e *Endpoint) tellSent(p *peer, out *wire.Packet) {
-	if p.flow == nil {
-		p.flow = &flow{Governor: e.context.Congestion.Start()}
+	f := &p.needExtras().flow
+	if f.Governor == nil {
+		f.Governor = e.context.Congestion.Start()
+		e.governed = true
 	}
-	p.flow.Sent(e.now, out.Bytes())
+	f.Sent(e.now, out.Bytes())
 }
 
 // tellAcked tells the congestion control of an ACK, which has a round trip only if it is to the latest transmission.
-func (e *Endpoint) tellAcked(p *peer, k *packet, latest bool) {
+func (e *Endpoint) tellAcked(f *flow, k *packet, latest bool) {
 	var roundTrip vtime.Duration
 	if latest {
 		roundTrip = e.now.Sub(k.at)
 	}
-	p.flow.Acked(e.now, 1, roundTrip)
+	f.Acked(e.now, 1, roundTrip)
 }

@@ -11,62 +11,81 @@ import (
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
-// deviceSender is the device's state for the packets to one peer.
-type deviceSender struct {
-	flight  packetList // by PSN
-	states  [resumed + 1]uint16
-	nextPSN wire.PSN
-	sent    uint32 // transmissions so far
-
-	resender    rdm.Resender // nil until the first transmission
-	flow        *flow        // nil without congestion control
+// sender is the device's state while it has packets for a peer. It fills one cache line.
+type sender struct {
+	flight
+	controls    packetQueue // to go ahead of all fresh packets
 	resendAt    vtime.Time
 	retryAt     vtime.Time // the end of the first RNR pause
 	silentSince vtime.Time // vtime.Never unless an answer is owed
 	expiries    uint16     // of the resend timer, since the last progress
 	missed      uint16     // answers that have been lost, which the resender has yet to hear of
 	probeDue    bool
-	answered    bool // the peer has answered at some time
 	givenUp     bool // the device has given the peer up, and the provider does not know yet
 }
+
+func idleSender() sender { return sender{resendAt: never, retryAt: never, silentSince: never} }
+
+// needSender returns the peer's sender, which stays at least until the peer is rescheduled.
+func (e *Endpoint) needSender(p *peer) *sender {
+	if p.sender == nil {
+		p.sender = e.spareSenders.take()
+		*p.sender = idleSender()
+	}
+	return p.sender
+}
+
+// shedSender takes a sender back that has nothing to remember.
+func (e *Endpoint) shedSender(p *peer) {
+	if p.sender != nil && *p.sender == idleSender() {
+		e.spareSenders.put(p.sender)
+		p.sender = nil
+	}
+}
+
+func (p *peer) hasFlight() bool { return p.sender != nil && p.sender.first != nil }
+
+func (p *peer) isGivenUp() bool { return p.sender != nil && p.sender.givenUp }
 
 // maxLag bounds how far new PSNs may run ahead of one that is stuck.
 const maxLag = math.MaxUint16
 
-func (d *deviceSender) move(k *packet, to packetState) {
-	d.states[k.state]--
-	d.states[to]++
-	k.state = to
-}
-
-func (d *deviceSender) hasResend() bool { return d.states[lost]+d.states[resumed] > 0 }
-
 // hasNext reports whether the peer has a probe or a packet that at most the rate of its flow holds back.
 func (e *Endpoint) hasNext(p *peer) bool {
-	if p.hasResend() || p.probeDue {
+	s := p.sender
+	hasNew := p.has(reposts) || p.hasFresh()
+	switch {
+	case s == nil:
+		return hasNew && e.flowAdmits(p, 0)
+	case s.hasResend() || s.probeDue:
 		return true
+	case s.givenUp || !hasNew && !p.hasControl():
+		return false
 	}
-	return (p.hasReposts() || p.controls.count > 0 && !p.backingOff || p.hasFresh()) && p.flight.count < e.config.Window &&
-		!p.givenUp && (p.flight.first == nil || p.nextPSN.Since(p.flight.first.psn) <= maxLag) &&
-		(p.flow == nil || p.flow.Admits(p.flight.count))
+	inFlight := s.count()
+	return inFlight < e.config.Window && (inFlight == 0 || p.nextPSN.Since(s.first.psn) <= maxLag) && e.flowAdmits(p, inFlight)
 }
+
+// hasControl reports whether a peer with a sender has a control packet that may go.
+func (p *peer) hasControl() bool { return !p.sender.controls.isEmpty() && !p.backingOff }
 
 func (e *Endpoint) canSend(p *peer) bool { return e.hasNext(p) && !e.isPaced(p) }
 
 // transmit sends what canSend promised: a probe, else a resend, else a new packet.
 func (e *Endpoint) transmit(p *peer, out *wire.Packet) {
-	if p.resender == nil {
-		p.resender = e.newResender()
+	s := e.needSender(p)
+	if !p.history.started {
+		e.startResender(p)
 	}
-	if p.probeDue {
+	if s.probeDue {
 		e.sendProbe(p, out)
 	} else {
 		e.sendPacket(p, out)
 	}
-	if p.resendAt == vtime.Never {
+	if s.resendAt == never {
 		e.startTimer(p)
 	}
-	p.silentSince = min(p.silentSince, e.now)
+	s.silentSince = min(s.silentSince, e.now)
 }
 
 func (e *Endpoint) address(p *peer, path uint8, out *wire.Packet) {
@@ -77,14 +96,13 @@ func (e *Endpoint) address(p *peer, path uint8, out *wire.Packet) {
 }
 
 func (e *Endpoint) sendPacket(p *peer, out *wire.Packet) {
-	k := p.flight.first
-	if p.hasResend() {
-		for k.state != lost && k.state != resumed {
-			k = k.next
-		}
+	s := p.sender
+	var k *packet
+	if s.hasResend() {
+		k = s.oldestResend()
 		k.attempt++
 		k.path++ // its last path may be dead
-		p.move(k, unanswered)
+		s.move(k, unanswered)
 	} else {
 		k = e.assignPSN(p)
 		k.path = uint8(k.psn)
@@ -96,7 +114,7 @@ func (e *Endpoint) sendPacket(p *peer, out *wire.Packet) {
 	e.address(p, k.path, out)
 	private := wirefmt.PrivateOf(out)
 	out.PSN, private.Resend = k.psn, k.resend
-	private.RDM.Attempt, private.RDM.Lag = k.attempt, uint16(k.psn.Since(p.flight.first.psn))
+	private.RDM.Attempt, private.RDM.Lag = k.attempt, uint16(k.psn.Since(s.first.psn))
 	if e.context.Reorders {
 		k.inOrder = p.suspectsLoss()
 		private.RDM.AnswerInOrder = k.inOrder
@@ -116,36 +134,32 @@ func (e *Endpoint) sendPacket(p *peer, out *wire.Packet) {
 func (e *Endpoint) assignPSN(p *peer) *packet {
 	var k *packet
 	switch {
-	case p.hasReposts():
-		k = p.cold.reposts.pop()
-	case p.controls.count > 0 && !p.backingOff:
-		k = p.controls.pop()
+	case p.has(reposts):
+		k = p.pop(reposts)
+	case p.hasControl():
+		k = p.sender.controls.pop()
 	default:
 		k = e.nextSegment(p)
 	}
 	k.psn, p.nextPSN = p.nextPSN, p.nextPSN.Add(1)
-	k.state, k.attempt, k.resend, k.rnrRetries = unanswered, 0, 0, uint8(e.config.RNRRetry)
-	p.states[unanswered]++
-	p.flight.push(k)
+	k.attempt, k.resend, k.rnrRetries = 0, 0, uint8(e.config.RNRRetry)
+	p.sender.add(k)
 	return k
 }
 
 func (e *Endpoint) handleAnswer(p *peer, answer *wire.Packet) {
+	s, flow := e.needSender(p), e.flow(p)
 	if e.context.Reorders && !answer.MayReorder() && answer.Syndrome != resetNak {
 		p.countMissed(answer)
 	}
-	if answer.BECN() && p.flow != nil {
-		p.flow.Marked(e.now)
+	if answer.BECN() && flow != nil {
+		flow.Marked(e.now)
 	}
 	if wirefmt.RDM(answer).Kind == wirefmt.RDMProbe {
 		e.handleProbeAnswer(p, answer)
 		return
 	}
-	var previous *packet
-	k := p.flight.first
-	for k != nil && k.psn != answer.PSN {
-		previous, k = k, k.next
-	}
+	k, previous := s.find(answer.PSN)
 	syndrome := answer.Syndrome
 	if k == nil {
 		e.judgeLateAnswer(p, answer)
@@ -162,14 +176,14 @@ func (e *Endpoint) handleAnswer(p *peer, answer *wire.Packet) {
 		e.judgeOvertaken(p, k)
 	} else {
 		e.reach(transition.RDMEarlierAttempt)
-		p.resender.Answered(p.answerTo(e.now, rdm.ToEarlier, e.recallLoss(p, answer)), nil)
+		e.tellAnswered(p, rdm.ToEarlier, e.recallLoss(p, answer), nil)
 	}
-	if p.flow != nil && syndrome.IsAck() {
-		e.tellAcked(p, k, latest)
+	if flow != nil && syndrome.IsAck() {
+		e.tellAcked(flow, k, latest)
 	}
 	end := func(status verbs.Status) {
-		p.states[k.state]--
-		e.reportOutcome(outcome{peer: p, packet: p.flight.removeAfter(previous), status: status})
+		s.remove(k, previous)
+		e.reportOutcome(outcome{peer: p, packet: k, status: status})
 	}
 	switch {
 	case syndrome.IsAck():
@@ -184,23 +198,36 @@ func (e *Endpoint) handleAnswer(p *peer, answer *wire.Packet) {
 			k.rnrRetries--
 		}
 		e.reach(transition.RDMPaused)
-		p.move(k, paused)
+		s.move(k, paused)
 		k.at = e.now.Add(e.config.RNRDelay)
-		p.retryAt = min(p.retryAt, k.at)
+		s.retryAt = min(s.retryAt, k.at)
 	}
 
-	p.answered, p.probeDue, p.resendAt, p.silentSince = true, false, vtime.Never, vtime.Never
-	if p.states[unanswered] > 0 {
+	p.answered = true
+	s.probeDue, s.resendAt, s.silentSince = false, never, never
+	if s.states[unanswered] > 0 {
 		e.startTimer(p)
 	}
-	if p.states[unanswered]+p.states[lost] > 0 {
-		p.silentSince = e.now
+	if s.states[unanswered]+s.states[lost] > 0 {
+		s.silentSince = e.now
 	}
 }
 
+// deviceDeadline returns when expireDeviceTimers is due, or vtime.Never.
+func (e *Endpoint) deviceDeadline(p *peer) vtime.Time {
+	s := p.sender
+	if s == nil {
+		return never
+	}
+	return min(s.resendAt, s.retryAt, s.silentSince.Add(e.config.GiveUp))
+}
+
 func (e *Endpoint) expireDeviceTimers(p *peer) {
-	now := e.now
-	if p.silentSince.Add(e.config.GiveUp) <= now {
+	s, now := p.sender, e.now
+	if s == nil {
+		return
+	}
+	if s.silentSince.Add(e.config.GiveUp) <= now {
 		e.context.Stats.Timeouts++
 		if p.answered {
 			e.reach(transition.RDMUnresponsive)
@@ -211,40 +238,45 @@ func (e *Endpoint) expireDeviceTimers(p *peer) {
 		}
 		return
 	}
-	if p.resendAt <= now {
+	if s.resendAt <= now {
 		e.expireResendTimer(p)
 	}
-	if p.retryAt <= now {
-		p.resume(now)
+	if s.retryAt <= now {
+		s.resume(now)
 	}
 }
 
-func (d *deviceSender) resume(now vtime.Time) {
-	d.retryAt = vtime.Never
-	for k := d.flight.first; k != nil; k = k.next {
+func (s *sender) resume(now vtime.Time) {
+	s.retryAt = vtime.Never
+	for k := s.first; k != nil; k = k.next {
 		if k.state == paused && k.at <= now {
-			d.move(k, resumed)
+			s.move(k, resumed)
 			k.resend = wirefmt.AfterRNR
 		} else if k.state == paused {
-			d.retryAt = min(d.retryAt, k.at)
+			s.retryAt = min(s.retryAt, k.at)
 		}
 	}
 }
 
 // giveUp lets go of all packets to a peer, and tells the provider.
 func (e *Endpoint) giveUp(p *peer, status verbs.Status, gone bool) {
-	p.abandon()
+	e.abandon(p)
 	p.gone = p.gone || gone
 	e.reportOutcome(outcome{peer: p, status: status, gone: gone})
 }
 
 // abandon leaves the packets in flight among the reposts. The PSNs go on, so that the peer can tell old from new.
-func (p *peer) abandon() {
-	for p.flight.count > 0 {
-		p.needCold().reposts.push(p.flight.pop())
+func (e *Endpoint) abandon(p *peer) {
+	s := e.needSender(p)
+	for k := s.first; k != nil; k = s.first {
+		s.remove(k, nil)
+		p.push(reposts, k)
 	}
-	p.deviceSender = deviceSender{
-		nextPSN: p.nextPSN, answered: p.answered, givenUp: true,
-		resendAt: vtime.Never, retryAt: vtime.Never, silentSince: vtime.Never,
+	controls := s.controls
+	*s = idleSender()
+	s.controls, s.givenUp = controls, true
+	p.sent, p.history = 0, history{}
+	if x := p.extras(); x != nil {
+		x.flow, x.resender = flow{}, nil
 	}
 }

@@ -8,8 +8,9 @@
 // After any input the owner drains the completions and NextReady, pulls NextPacket
 // from PacketDue on as its port allows, and calls HandleTimeout when Deadline comes.
 //
-// The device is in device_*.go, and its built-in resend policy in resend*.go. The provider sends from post.go and outbox.go,
-// receives in inbox.go, reorder.go and match.go, and backs off after RNR in rnr.go. holds.go has what waits for the host.
+// peer.go has what it keeps for a peer. The device is in device_*.go, and its built-in resend policy in resend*.go.
+// The provider sends from post.go and outbox.go, receives in inbox.go, reorder.go and match.go, and backs off
+// after RNR in rnr.go. holds.go has what waits for the host.
 package rdmep
 
 import (
@@ -26,25 +27,29 @@ import (
 )
 
 // Endpoint talks to any number of peers, and keeps state for each from first use.
+// Its fields are in the order of how often they are used, so that a packet touches few of its cache lines.
 type Endpoint struct {
-	config  *rdm.Config
-	context *workq.Context
-	now     vtime.Time // the time of the input at hand
-	connID  wire.ConnID
-	lmc     uint8
+	config   *rdm.Config
+	context  *workq.Context
+	now      vtime.Time // the time of the input at hand
+	connID   wire.ConnID
+	lmc      uint8
+	manual   bool // the provider is driven by hand
+	governed bool // a congestion control has had a flow of it
 
-	senders    queues.Ring[*peer] // peers with a packet to send, served round-robin
-	resendable queues.Ring[*peer] // peers for the next ResendQueued to look at
-	holds      queues.Heap[hold]
 	deadlines  deadlines
-	queued     int // packets in all software queues
+	senders    queues.Ring[*peer] // peers with a packet to send, served round-robin
+	holds      queues.Heap[hold]
+	resendable queues.Ring[*peer] // peers for the next ResendQueued to look at
 
-	lossDetector
+	resendPolicy
+	admission
 	addressBook
 	pools
-	admission
-	matcher
+	queued int // packets in all software queues
 	progress
+	matcher
+	lossDetector
 	random *sim.Stream
 }
 
@@ -55,7 +60,7 @@ func New(config *rdm.Config, context *workq.Context, lmc uint8, random *sim.Stre
 	}
 	e := &Endpoint{config: config, context: context, lmc: lmc, random: random}
 	e.manual = config.ManualProgress || config.PollEvery > 0
-	_ = e.UseResendPolicy(probing{}, nil) // it cannot fail, and draws nothing
+	e.useBuiltInPolicy()
 	return e
 }
 
@@ -99,6 +104,7 @@ func (e *Endpoint) HandlePacket(now vtime.Time, in, reply *wire.Packet) (replied
 		e.reschedule(p)
 	} else {
 		replied = e.handleData(p, in, reply)
+		e.shedInbox(p)
 	}
 	if replied && e.context.Reorders {
 		p.routeAnswer(in, reply)
@@ -127,9 +133,14 @@ func (e *Endpoint) reschedule(p *peer) {
 		p.scheduled = true
 		e.senders.Push(p)
 	}
-	e.schedulePing(p, hasNext)
-	if at := min(p.resendAt, p.silentSince.Add(e.config.GiveUp), p.retryAt, p.providerDeadline()); at != p.deadline {
-		p.deadline = at
+	if !p.hasFlight() {
+		e.schedulePing(p, hasNext)
+		e.shedOutbox(p)
+		e.shedSender(p)
+	}
+	at := min(e.deviceDeadline(p), p.providerDeadline())
+	if at != never || p.hasDeadline {
+		p.hasDeadline = at != never
 		e.deadlines.set(int(p.index), at)
 	}
 }

@@ -8,7 +8,7 @@ import (
 // SkipHandshake puts the endpoint where it would be after a handshake with a peer like itself.
 func (e *Endpoint) SkipHandshake(address wire.Address) {
 	p := e.peer(address)
-	p.handshakeSent = true
+	p.handshake.set(handshakeSent, true)
 	e.handleHandshake(p, &wirefmt.RDMHeader{CanRead: true, CanWrite: true})
 }
 
@@ -18,5 +18,5 @@ func (e *Endpoint) Unreposted() int { return e.spent }
 // Spray makes a new endpoint one whose switches forward adaptively.
 func (e *Endpoint) Spray() {
 	e.context.Reorders = true
-	_ = e.UseResendPolicy(probing{}, nil)
+	e.useBuiltInPolicy()
 }

@@ -60,7 +60,7 @@ func headerBytes(p *peer, k *packet) int {
 			bytes += immediateBytes
 		}
 	}
-	if !p.handshakeReceived {
+	if !p.handshake.has(handshakeReceived) {
 		return min(bytes+rawAddressBytes, 255)
 	}
 	return min(bytes+connIDBytes, 255)

@@ -23,7 +23,7 @@ func (e *Endpoint) holdUntil(p *peer, op *operation, ready vtime.Time) {
 	}
 	op.Ready, op.held = ready, true
 	if !op.response {
-		p.heldOps++
+		p.outbox.underWay--
 	}
 	e.holds.Push(ready, hold{peer: p, op: op.id, response: op.response})
 }
@@ -32,7 +32,7 @@ func (e *Endpoint) holdUntil(p *peer, op *operation, ready vtime.Time) {
 func (e *Endpoint) postFromHost(p *peer, k *packet, answeredBytes int) {
 	ready := e.context.Core.AnswerTime(e.now, answeredBytes)
 	if ready <= e.now {
-		p.postControl(k)
+		e.postControl(p, k)
 		return
 	}
 	e.holds.Push(ready, hold{peer: p, control: k})
@@ -56,11 +56,11 @@ func (e *Endpoint) releaseHolds() {
 func (e *Endpoint) releaseControl(p *peer, k *packet) {
 	switch {
 	case p.gone:
-		e.packets.put(k)
+		e.freePacket(k)
 	case p.removed:
-		p.needCold().parked.push(k)
+		p.push(parked, k)
 	default:
-		p.postControl(k)
+		e.postControl(p, k)
 	}
 }
 
@@ -71,13 +71,13 @@ func (e *Endpoint) releaseOperation(h hold) {
 	}
 	if op != nil && op.held && op.Ready <= e.now {
 		h.peer.endHold(op)
-		h.peer.offer(op)
+		e.offer(h.peer, op)
 	}
 }
 
-func (o *outbox) endHold(op *operation) {
+func (p *peer) endHold(op *operation) {
 	if op.held && !op.response {
-		o.heldOps--
+		p.outbox.underWay++
 	}
 	op.held = false
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/base/queues"
 	"github.com/ibsim/ibsim/internal/base/wirefmt"
 	"github.com/ibsim/ibsim/internal/check/transition"
 	"github.com/ibsim/ibsim/internal/transport/workq"
@@ -14,10 +15,11 @@ import (
 type transfer struct {
 	workq.Assembly
 	subject
-	peer    *peer
-	stage   stage
 	granted uint32 // bytes that we have asked for, or that come unasked
-	kept    int    // the provider's buffers that it holds
+	kept    int32  // the provider's buffers that it holds
+	stage   stage
+	peer    *peer
+	next    *transfer // in the pool
 	recvID  uint64
 	room    int // the bytes that its receive holds; negative if the program posted none
 }
@@ -31,10 +33,33 @@ const (
 	dead // it only fills its place in the order
 )
 
-// inbox is what one peer is sending us.
+// inbox is the state of what has partly come from a peer. A message of one packet that comes in order needs none.
 type inbox struct {
-	expected messageID
-	arriving []*transfer // the transfers of several packets, oldest first
+	arriving      []*transfer  // the transfers of several packets, oldest first
+	firstArriving [2]*transfer // backs arriving until it grows
+	holes         []hole       // see holesSpilled
+
+	held     queues.Ring[*transfer] // the reorder window, from the expected message on; nil for a gap
+	overflow []*transfer            // early messages beyond that window
+}
+
+// needInbox returns the peer's inbox, which stays until the packet at hand has been dealt with.
+func (e *Endpoint) needInbox(p *peer) *inbox {
+	if p.inbox == nil {
+		p.inbox = e.spareInboxes.take()
+		if p.inbox.arriving == nil {
+			p.inbox.arriving = p.inbox.firstArriving[:0]
+		}
+	}
+	return p.inbox
+}
+
+// shedInbox takes an empty inbox back.
+func (e *Endpoint) shedInbox(p *peer) {
+	if box := p.inbox; box != nil && len(box.arriving) == 0 && len(box.holes) == 0 && box.held.Len() == 0 && len(box.overflow) == 0 {
+		e.spareInboxes.put(box)
+		p.inbox = nil
+	}
 }
 
 // receive acts on a packet that the device has taken.
@@ -85,18 +110,23 @@ func (p *peer) transfer(about subject) *transfer {
 		if op := p.unfinishedOp(about.id); op != nil && op.awaitsDone {
 			return op.sink
 		}
-	} else if i := slices.IndexFunc(p.arriving, func(t *transfer) bool { return t.id == about.id }); i >= 0 {
-		return p.arriving[i]
+	} else if p.inbox != nil {
+		for _, t := range p.inbox.arriving {
+			if t.id == about.id {
+				return t
+			}
+		}
 	}
 	return nil
 }
 
 // newTransfer starts a transfer with its request.
 func (e *Endpoint) newTransfer(p *peer, about subject, in *wire.Packet) *transfer {
-	t := e.transfers.get()
+	t := e.takeTransfer()
 	t.peer, t.subject, t.granted, t.room = p, about, uint32(in.Len), -1
 	if about.protocol != wirefmt.Eager {
-		p.arriving = append(p.arriving, t)
+		box := e.needInbox(p)
+		box.arriving = append(box.arriving, t)
 	}
 	return t
 }
@@ -142,7 +172,7 @@ func (p *peer) endsGrant(in *wire.Packet) bool {
 func (e *Endpoint) advance(t *transfer) {
 	var freed int
 	if keeps := t.stage == outOfOrder && !e.config.CopyOutOfOrder || t.stage == unexpected && !e.config.CopyUnexpected; !keeps {
-		freed, t.kept = t.kept, 0
+		freed, t.kept = int(t.kept), 0
 		e.kept -= freed
 	}
 	switch {
@@ -183,12 +213,12 @@ func (e *Endpoint) deliver(t *transfer) {
 		e.postFromHost(p, e.newControl(wirefmt.RDMDone, t.subject), min(int(t.Arrived), e.config.MTU))
 	}
 	p.removeArriving(t)
-	e.transfers.put(t)
+	e.freeTransfer(t)
 }
 
 func (p *peer) removeArriving(t *transfer) {
-	if t.protocol != wirefmt.Eager {
-		p.arriving = without(p.arriving, t)
+	if t.protocol != wirefmt.Eager && p.inbox != nil {
+		p.inbox.arriving = without(p.inbox.arriving, t)
 	}
 }
 

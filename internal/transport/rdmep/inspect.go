@@ -6,6 +6,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/base/wirefmt"
 	"github.com/ibsim/ibsim/nodes/rdm"
+	"github.com/ibsim/ibsim/sim/vtime"
 )
 
 // State returns the endpoint's counts.
@@ -26,30 +27,64 @@ func (e *Endpoint) Peer(address wire.Address) rdm.PeerState {
 	if p == nil {
 		return rdm.PeerState{}
 	}
-	cold := p.peekCold()
 	state := rdm.PeerState{
-		Queued: cold.rnrQueue.count, BackingOff: p.backingOff, Backoff: cold.backoff, Handshake: p.handshakeReceived,
-		Unfinished: int(p.unfinished) + len(cold.responses), Arriving: len(p.arriving), Overflow: len(cold.overflow),
+		Queued: p.backlog(rnrQueue).count(), BackingOff: p.backingOff, Backoff: p.backoff(), Handshake: p.handshake.has(handshakeReceived),
+		Unfinished: p.unfinished() + len(p.responses()),
 	}
 	add := func(k *packet) {
 		state.Packets = append(state.Packets, rdm.PacketState{Kind: k.kind.String(), ID: k.workID(), Offset: int(k.offset), Retransmit: k.retransmit})
 	}
-	for _, list := range []packetList{cold.rnrQueue, cold.reposts, p.controls, p.flight} {
-		for k := list.first; k != nil; k = k.next {
-			add(k)
-		}
+	for k := range p.backlog(rnrQueue).all() {
+		add(k)
 	}
+	p.visitPosted(add)
 	for i := range e.events.Len() {
 		if o := e.events.At(i); o.peer == p && o.packet != nil {
 			add(o.packet)
 		}
 	}
-	for i := range cold.held.Len() {
-		if *cold.held.At(i) != nil {
-			state.Held++
+	if box := p.inbox; box != nil {
+		state.Arriving, state.Overflow = len(box.arriving), len(box.overflow)
+		for i := range box.held.Len() {
+			if *box.held.At(i) != nil {
+				state.Held++
+			}
 		}
 	}
 	return state
+}
+
+func (p *peer) backoff() vtime.Duration {
+	if p.cold == nil {
+		return 0
+	}
+	return p.cold.backoff
+}
+
+// unfinished counts our operations that have not completed.
+func (p *peer) unfinished() (count int) {
+	for op := range p.operations() {
+		if !op.completed {
+			count++
+		}
+	}
+	return count
+}
+
+// visitPosted shows fn the packets that the provider has posted to the device.
+func (p *peer) visitPosted(fn func(*packet)) {
+	for k := range p.backlog(reposts).all() {
+		fn(k)
+	}
+	if p.sender == nil {
+		return
+	}
+	for k := range p.sender.controls.all() {
+		fn(k)
+	}
+	for k := range p.sender.flight.all() {
+		fn(k)
+	}
 }
 
 // RetriedForEver returns the peers that packets are under way to, if those are all the work
@@ -59,7 +94,7 @@ func (e *Endpoint) RetriedForEver() (peers []wire.Address) {
 		return nil
 	}
 	for _, p := range e.peerList {
-		if p.backingOff || p.flight.first != nil || p.hasRNRQueue() {
+		if p.backingOff || p.hasFlight() || p.has(rnrQueue) {
 			peers = append(peers, p.address)
 		}
 	}
@@ -70,9 +105,9 @@ func (e *Endpoint) RetriedForEver() (peers []wire.Address) {
 func (e *Endpoint) Waiting() []string {
 	var waits []string
 	for _, p := range e.peerList {
-		for i := range p.ops.Len() {
-			if op := *p.ops.At(i); !op.completed {
-				waits = append(waits, fmt.Sprintf("RDM %v %d (the first of %d) to %v waits for %s", op.verb, op.ID, p.unfinished, p.address, e.waitCause(p, op)))
+		for op := range p.operations() {
+			if !op.completed {
+				waits = append(waits, fmt.Sprintf("RDM %v %d (the first of %d) to %v waits for %s", op.verb, op.ID, p.unfinished(), p.address, e.waitCause(p, op)))
 				break
 			}
 		}
@@ -84,14 +119,14 @@ func (e *Endpoint) waitCause(p *peer, op *operation) string {
 	switch {
 	case e.manual && (e.events.Len() > 0 || p.resendPending):
 		return "a call to Progress"
-	case p.peekCold().backoff > 0 || p.hasRNRQueue() || p.states[paused] > 0 || p.flight.first != nil && p.flight.first.metRNR:
+	case p.backoff() > 0 || p.has(rnrQueue) || p.hasFlight() && (p.sender.states[paused] > 0 || p.sender.first.metRNR):
 		return "a receive buffer (RNR)"
 	case op.held:
 		return fmt.Sprint("its time to leave, ", op.Ready)
 	case op.inSendQueue && e.canSend(p):
 		return "its port"
 	case op.inSendQueue && e.hasNext(p):
-		return fmt.Sprint("its turn under congestion control, at ", p.flow.Due())
+		return fmt.Sprint("its turn under congestion control, at ", e.flow(p).Due())
 	case op.open > 0 || op.inSendQueue:
 		return "an ACK"
 	case op.protocol == 0 || op.segmented < op.granted:
@@ -115,7 +150,7 @@ func (e *Endpoint) RecountRNR() error {
 		if err := p.recountRNR(); err != nil {
 			return err
 		}
-		queued += p.peekCold().rnrQueue.count
+		queued += p.backlog(rnrQueue).count()
 	}
 	if queued != e.queued {
 		return fmt.Errorf("the endpoint counts %d queued packets, but its peers %d", e.queued, queued)
@@ -124,29 +159,28 @@ func (e *Endpoint) RecountRNR() error {
 }
 
 func (p *peer) recountRNR() error {
-	cold := p.peekCold()
-	found, ofOperation := 0, map[*operation]int32{}
-	for k := cold.rnrQueue.first; k != nil; k = k.next {
-		found++
+	var ofOperation map[*operation]int32
+	if p.has(rnrQueue) {
+		ofOperation = map[*operation]int32{}
+	}
+	for k := range p.backlog(rnrQueue).all() {
 		if !k.retransmit {
 			return fmt.Errorf("a packet queued for %v lacks its retransmit flag", p.address)
 		}
 		ofOperation[k.op]++
 	}
-	if found != cold.rnrQueue.count {
-		return fmt.Errorf("the peer %v counts %d queued packets, but has %d", p.address, cold.rnrQueue.count, found)
-	}
-	for i := range p.ops.Len() {
-		if op := *p.ops.At(i); op.queued != ofOperation[op] {
+	for op := range p.operations() {
+		if op.queued != ofOperation[op] {
 			return fmt.Errorf("the %v %d to %v counts %d queued packets, but has %d", op.verb, op.ID, p.address, op.queued, ofOperation[op])
 		}
 	}
-	for _, list := range []*packetList{&cold.reposts, &p.controls, &cold.parked, &p.flight} {
-		for k := list.first; k != nil; k = k.next {
-			if k.retransmit {
-				return fmt.Errorf("a packet for %v has its retransmit flag, but is not queued", p.address)
-			}
-		}
+	flagged := false
+	p.visitPosted(func(k *packet) { flagged = flagged || k.retransmit })
+	for k := range p.backlog(parked).all() {
+		flagged = flagged || k.retransmit
+	}
+	if flagged {
+		return fmt.Errorf("a packet for %v has its retransmit flag, but is not queued", p.address)
 	}
 	return nil
 }

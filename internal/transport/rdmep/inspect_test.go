@@ -12,7 +12,7 @@ import (
 func TestAnAuditFindsAWrongRNRCount(t *testing.T) {
 	for want, spoil := range map[string]func(*Endpoint, *peer, *packet){
 		"the endpoint counts 2":     func(e *Endpoint, _ *peer, _ *packet) { e.queued++ },
-		"counts 0 queued packets":   func(_ *Endpoint, p *peer, _ *packet) { p.needCold().rnrQueue.count-- },
+		"but its peers 0":           func(_ *Endpoint, p *peer, _ *packet) { p.pop(rnrQueue).op.queued-- },
 		"counts 2 queued packets":   func(_ *Endpoint, _ *peer, k *packet) { k.op.queued++ },
 		"lacks its retransmit flag": func(_ *Endpoint, _ *peer, k *packet) { k.retransmit = false },
 		"but is not queued":         func(e *Endpoint, _ *peer, k *packet) { e.ResendQueued(0); k.retransmit = true },

@@ -19,9 +19,9 @@ type receive struct {
 
 // matcher pairs messages with receives. Both lists are oldest first.
 type matcher struct {
+	matches    uint64
 	receives   []*receive
 	unexpected []*transfer
-	matches    uint64
 }
 
 // Recv posts a receive, or returns ErrAgain if RxSize are posted.

@@ -1,7 +1,8 @@
 package rdmep
 
 import (
-	"github.com/ibsim/ibsim/internal/base/queues"
+	"iter"
+
 	"github.com/ibsim/ibsim/internal/base/wirefmt"
 	"github.com/ibsim/ibsim/internal/transport/workq"
 	"github.com/ibsim/ibsim/nodes/verbs"
@@ -12,7 +13,7 @@ import (
 type operation struct {
 	workq.Posted
 	subject
-	next *operation // the next in its send queue
+	next *operation // the next in its send queue, or in the pool
 	sink *transfer  // where a read's bytes arrive
 
 	segmented, granted uint32 // bytes that have been put in packets, and that may be
@@ -26,7 +27,7 @@ type operation struct {
 	due          bool // a packet must go, even if empty
 	started      bool // its first packet has been made
 	inSendQueue  bool
-	sendQueue    sendQueue
+	sendQueue    queue
 	immediateDue bool // the bytes of a device's write are in place, so its immediate can follow
 	awaitsDone   bool
 	peerKnows    bool // the peer has taken a packet of it, or its abort
@@ -34,25 +35,82 @@ type operation struct {
 	abortOwed    bool
 }
 
-// outbox is the operations for one peer.
+// outbox is the provider's state while it has operations for a peer. It fills one cache line.
 type outbox struct {
-	ops         queues.Ring[*operation] // from firstOp on
-	firstOp     opID
-	frontier    opID // the first send that the peer does not know of
-	heardUpTo   opID // one past the last operation that the peer knows of
-	nextMessage messageID
-	unfinished  int32
-	heldOps     int32 // those of the unfinished that are not Ready yet
+	// ring has the operations from firstOp up to the peer's nextOp, each at its ID modulo the length, which is a power of two.
+	ring      []*operation
+	firstRing [1]*operation // backs the ring until it grows
 
-	sendQueues // operations are segmented into packets as the device has room
+	lastOffered *operation // of the providerQueue
+	pingAt      vtime.Time
+	firstOp     opID
+	frontier    opID  // the first send that the peer does not know of
+	heardUpTo   opID  // the peer knows of no operation from here on
+	underWay    int32 // operations that are neither completed nor held
 }
 
-// unfinishedOp returns an operation that is still under way, or nil.
-func (o *outbox) unfinishedOp(id opID) *operation {
-	if i := id.since(o.firstOp); i >= 0 && i < o.ops.Len() {
-		if op := *o.ops.At(i); !op.completed && op.status == verbs.Success {
-			return op
+// needOutbox returns the peer's outbox, which stays at least until the peer is rescheduled.
+func (e *Endpoint) needOutbox(p *peer) *outbox {
+	if p.outbox == nil {
+		o := e.spareOutboxes.take()
+		if o.ring == nil {
+			o.ring = o.firstRing[:]
 		}
+		o.firstOp, o.frontier, o.heardUpTo, o.pingAt = p.nextOp, p.nextOp, p.nextOp, never
+		p.outbox = o
+	}
+	return p.outbox
+}
+
+// shedOutbox takes an empty outbox back.
+func (e *Endpoint) shedOutbox(p *peer) {
+	if o := p.outbox; o != nil && o.firstOp == p.nextOp && o.lastOffered == nil {
+		e.spareOutboxes.put(o)
+		p.outbox = nil
+	}
+}
+
+func (o *outbox) at(id opID) *operation { return o.ring[int(id)&(len(o.ring)-1)] }
+
+// add takes the operation whose ID is next.
+func (o *outbox) add(op *operation) {
+	if op.id.since(o.firstOp) == len(o.ring) {
+		larger := make([]*operation, 2*len(o.ring))
+		for _, kept := range o.ring {
+			larger[int(kept.id)&(len(larger)-1)] = kept
+		}
+		o.ring = larger
+	}
+	o.ring[int(op.id)&(len(o.ring)-1)] = op
+	o.underWay++
+}
+
+// operation returns the operation in the outbox that has an ID, or nil.
+func (p *peer) operation(id opID) *operation {
+	if p.outbox == nil || id.since(p.outbox.firstOp) < 0 || id.since(p.nextOp) >= 0 {
+		return nil
+	}
+	return p.outbox.at(id)
+}
+
+// operations yields all in the outbox, oldest first. Some may have completed.
+func (p *peer) operations() iter.Seq[*operation] {
+	return func(yield func(*operation) bool) {
+		if p.outbox == nil {
+			return
+		}
+		for id := p.outbox.firstOp; id != p.nextOp; id++ {
+			if !yield(p.outbox.at(id)) {
+				return
+			}
+		}
+	}
+}
+
+// unfinishedOp returns an operation that has neither completed nor failed, or nil.
+func (p *peer) unfinishedOp(id opID) *operation {
+	if op := p.operation(id); op != nil && !op.completed && op.status == verbs.Success {
+		return op
 	}
 	return nil
 }
@@ -70,11 +128,11 @@ func (e *Endpoint) begin(p *peer, op *operation, protocol wirefmt.RDMProtocol) {
 	case protocol != wirefmt.LongRead:
 		op.granted = op.Len
 	}
-	p.offer(op)
+	e.offer(p, op)
 }
 
 func (p *peer) hasPacket(op *operation) bool {
-	needsHandshake := op.protocol == wirefmt.LongCTS && !op.response && !p.handshakeReceived
+	needsHandshake := op.protocol == wirefmt.LongCTS && !op.response && !p.handshake.has(handshakeReceived)
 	return op.status == verbs.Success && !op.held && (op.due || op.segmented < op.granted && !needsHandshake)
 }
 
@@ -87,7 +145,7 @@ func (op *operation) nextKind() wirefmt.RDMKind {
 }
 
 func (e *Endpoint) nextSegment(p *peer) *packet {
-	op, k, most := p.nextFresh(), e.packets.get(), uint32(e.config.MTU)
+	op, k, most := e.nextFresh(p), e.takePacket(), uint32(e.config.MTU)
 	if op.protocol == wirefmt.Medium {
 		count := uint32(op.Packets(e.config.MTU))
 		most = (op.Len + count - 1) / count // so that all are nearly equal
@@ -98,7 +156,7 @@ func (e *Endpoint) nextSegment(p *peer) *packet {
 	op.started = true
 	op.open++
 	if !p.hasPacket(op) {
-		p.withdraw(op)
+		e.withdraw(p, op)
 	}
 	return k
 }
@@ -116,7 +174,7 @@ func (e *Endpoint) handleGrant(p *peer, about subject, end uint32) {
 		e.holdUntil(p, op, e.timeToSend(about, wirefmt.RDMGrant, end-op.granted))
 	}
 	op.granted = max(op.granted, end)
-	p.offer(op)
+	e.offer(p, op)
 }
 
 // timeToSend returns when some bytes can follow the packet of a kind that asks for them.
@@ -134,7 +192,7 @@ func (e *Endpoint) handleTaken(p *peer, k *packet) {
 	if k.metRNR {
 		e.forgetBackoff(p)
 	}
-	e.packets.put(k)
+	e.freePacket(k)
 	e.unpark(p)
 	switch {
 	case op != nil:
@@ -144,14 +202,14 @@ func (e *Endpoint) handleTaken(p *peer, k *packet) {
 			e.slots--
 		}
 	case kind == wirefmt.RDMAbort:
-		op = *p.ops.At(id.since(p.firstOp))
+		op = p.operation(id)
 		op.abortOwed = false
 	default:
 		return
 	}
 	op.peerKnows = true
-	if !op.response && op.id.since(p.heardUpTo) >= 0 {
-		p.heardUpTo = op.id + 1
+	if !op.response && op.id.since(p.outbox.heardUpTo) >= 0 {
+		p.outbox.heardUpTo = op.id + 1
 	}
 	e.completeFinished(p, op)
 }

@@ -1,6 +1,8 @@
 package rdmep
 
 import (
+	"iter"
+
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/base/wirefmt"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -66,75 +68,52 @@ type packet struct {
 	at         vtime.Time // of its last transmission or, if paused, of the next
 }
 
-type packetState uint8
+// packetQueue is a ring of packets, held by the last, whose next is the first. A packet is in one queue or flight at a time.
+type packetQueue struct{ last *packet }
 
-const (
-	unanswered packetState = iota
-	lost                   // to be sent again
-	paused                 // after an RNR NAK
-	resumed                // to be sent again, after that pause
-)
+func (q packetQueue) isEmpty() bool { return q.last == nil }
 
-// pools keeps records for reuse, so that steady traffic allocates nothing.
-type pools struct {
-	packets    pool[packet]
-	operations pool[operation]
-	transfers  pool[transfer]
-}
+func (q *packetQueue) push(k *packet) { q.insertAfter(q.last, k) }
 
-type pool[T any] []*T
-
-func (p *pool[T]) get() *T {
-	last := len(*p) - 1
-	if last < 0 {
-		return new(T)
-	}
-	item := (*p)[last]
-	*p = (*p)[:last]
-	return item
-}
-
-func (p *pool[T]) put(item *T) {
-	var zero T
-	*item = zero
-	*p = append(*p, item)
-}
-
-// packetList is a singly linked list. A packet is on one at a time.
-type packetList struct {
-	first, last *packet
-	count       int
-}
-
-func (l *packetList) push(k *packet) { l.insertAfter(l.last, k) }
-
-// insertAfter puts k behind previous, or in front if that is nil.
-func (l *packetList) insertAfter(previous, k *packet) {
-	link := l.linkAfter(previous)
-	k.next, *link = *link, k
-	if l.last == previous {
-		l.last = k
-	}
-	l.count++
-}
-
-func (l *packetList) pop() *packet { return l.removeAfter(nil) }
-
-// removeAfter takes out the packet behind previous, or the first if that is nil.
-func (l *packetList) removeAfter(previous *packet) *packet {
-	link := l.linkAfter(previous)
-	k := *link
-	*link = k.next
-	if l.last == k {
-		l.last = previous
-	}
-	l.count--
-	return k
-}
-
-func (l *packetList) linkAfter(previous *packet) **packet {
+// insertAfter puts k behind previous, which is nil if the queue is empty.
+func (q *packetQueue) insertAfter(previous, k *packet) {
 	if previous == nil {
-		return &l.first
+		k.next = k
+	} else {
+		k.next, previous.next = previous.next, k
 	}
-	return &previous.next
+	if q.last == previous {
+		q.last = k
+	}
+}
+
+func (q *packetQueue) pop() *packet {
+	first := q.last.next
+	if first == q.last {
+		q.last = nil
+	} else {
+		q.last.next = first.next
+	}
+	return first
+}
+
+// all yields the packets, which must stay in the queue meanwhile.
+func (q packetQueue) all() iter.Seq[*packet] {
+	return func(yield func(*packet) bool) {
+		if q.isEmpty() {
+			return
+		}
+		k := q.last.next
+		for yield(k) && k != q.last {
+			k = k.next
+		}
+	}
+}
+
+// count walks the queue, so it is not for the path of a packet.
+func (q packetQueue) count() (n int) {
+	for range q.all() {
+		n++
+	}
+	return n
 }

@@ -5,30 +5,10 @@ import (
 	"slices"
 
 	"github.com/ibsim/ibsim/fabric/wire"
-	"github.com/ibsim/ibsim/internal/base/queues"
 	"github.com/ibsim/ibsim/nodes/rdm"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
-
-// peer is the state for one address. An endpoint that restarts becomes another peer.
-type peer struct {
-	address   wire.Address
-	index     int32 // its place in peerList
-	deadline  vtime.Time
-	scheduled bool // it is among the endpoint's senders
-	removed   bool
-	gone      bool        // its endpoint has restarted
-	blocked   blockReason // why it is owed a NextReady
-
-	deviceReceiver
-	deviceSender
-	outbox
-	rnrState
-	controlState
-	inbox
-	cold *coldState // nil until needCold
-}
 
 // addressBook is the peers that the endpoint has dealt with, and the address vector.
 type addressBook struct {
@@ -41,8 +21,7 @@ func (e *Endpoint) peer(address wire.Address) *peer {
 	if p := e.peers.find(address); p != nil {
 		return p
 	}
-	p := &peer{address: address, index: int32(len(e.peerList)), deadline: never}
-	p.resendAt, p.silentSince, p.retryAt, p.handshakeAt, p.pingAt = vtime.Never, vtime.Never, vtime.Never, vtime.Never, vtime.Never
+	p := &peer{address: address, index: int32(len(e.peerList))}
 	p.nextPSN, p.unseen = e.config.FirstPSN, e.config.FirstPSN
 	p.nextMessage, p.expected = messageID(e.config.FirstMessage), messageID(e.config.FirstMessage)
 	e.peerList = append(e.peerList, p)
@@ -119,12 +98,9 @@ func (e *Endpoint) Flush(now vtime.Time) {
 	e.refill(1)
 	old := *e
 	*e = *New(e.config, e.context, e.lmc, e.random)
-	e.now, e.connID, e.newResender = now, old.connID, old.newResender
-	for _, line := range []*queues.Ring[blockedPost]{&old.backoffEnded, &old.forSlots, &old.forHandshake} {
-		for line.Len() > 0 {
-			e.backoffEnded.Push(line.Pop())
-		}
-	}
+	e.now, e.connID, e.resendPolicy = now, old.connID, old.resendPolicy
+	e.blocked = old.blocked
+	e.blocked.readyAll()
 }
 
 // supersede ends the business with the endpoints that had a peer's queue pair before it.
@@ -137,44 +113,3 @@ func (e *Endpoint) supersede(p *peer) {
 		}
 	}
 }
-
-// coldState is the part of a peer that only loss, RNR or a read needs. Most of a million peers never have one.
-type coldState struct {
-	holes      []hole  // the PSNs that the device has not taken, though it has seen later ones; in order
-	firstHoles [2]hole // backs holes while they are few, which spares a cache miss
-
-	reposts packetList // packets from the provider that wait for a place in flight
-	parked  packetList // control packets that go at the next contact
-
-	rnrQueue      packetList     // packets that met RNR: an operation's together, and operations in the order they joined
-	backoff       vtime.Duration // the last wait. It outlives its period, so that the next one doubles
-	backoffEnd    vtime.Time
-	handshakeWait vtime.Duration // the wait before a handshake that met RNR goes again
-
-	responses []*operation           // our answers to the peer's reads
-	held      queues.Ring[*transfer] // the reorder window, from the expected message on; nil for a gap
-	overflow  []*transfer            // early messages beyond that window
-}
-
-// needCold returns the peer's cold state, which it allocates at first use.
-func (p *peer) needCold() *coldState {
-	if p.cold == nil {
-		p.cold = new(coldState)
-		p.cold.holes = p.cold.firstHoles[:0]
-	}
-	return p.cold
-}
-
-// peekCold returns a copy of the cold state to read, and allocates none. It is too slow for the path of a packet.
-func (p *peer) peekCold() coldState {
-	if p.cold == nil {
-		return coldState{}
-	}
-	return *p.cold
-}
-
-func (p *peer) hasReposts() bool { return p.cold != nil && p.cold.reposts.count > 0 }
-
-func (p *peer) hasRNRQueue() bool { return p.cold != nil && p.cold.rnrQueue.count > 0 }
-
-func (p *peer) hasHeld() bool { return p.cold != nil && p.cold.held.Len() > 0 }

@@ -26,8 +26,31 @@ type admission struct {
 	slots    int // request packets that peers have yet to take
 	awaiting int // operations that wait for a handshake
 
-	// The peers that have had ErrAgain: those whose back-off is over, and those that wait for room.
+	blocked *blockedPosts // nil until needBlocked
+}
+
+// blockedPosts is the peers that have had ErrAgain: those whose back-off is over, and those that wait for room.
+type blockedPosts struct {
 	backoffEnded, forSlots, forHandshake queues.Ring[blockedPost]
+}
+
+func (a *admission) needBlocked() *blockedPosts {
+	if a.blocked == nil {
+		a.blocked = new(blockedPosts)
+	}
+	return a.blocked
+}
+
+// readyAll makes all peers worth trying again. b may be nil.
+func (b *blockedPosts) readyAll() {
+	if b == nil {
+		return
+	}
+	for _, list := range []*queues.Ring[blockedPost]{&b.forSlots, &b.forHandshake} {
+		for list.Len() > 0 {
+			b.backoffEnded.Push(list.Pop())
+		}
+	}
 }
 
 type blockReason uint8
@@ -61,9 +84,9 @@ func (e *Endpoint) Post(to wire.Address, r *Request) error {
 		p.blocked |= inBackoff
 		return rdm.ErrAgain
 	case !e.hasSlots(slots):
-		return refuse(&e.forSlots, p, slots)
+		return refuse(&e.needBlocked().forSlots, p, slots)
 	case protocol == 0 && e.awaiting == e.config.HandshakeWaits:
-		return refuse(&e.forHandshake, p, slots)
+		return refuse(&e.needBlocked().forHandshake, p, slots)
 	}
 	e.context.Accept(&r.Posted, opOf[r.Verb], to)
 	op := e.accept(p, r)
@@ -113,13 +136,13 @@ func (e *Endpoint) chooseProtocol(p *peer, verb wirefmt.RDMVerb, bytes int) wire
 	c := e.config
 	longRead := c.RDMA && verb == wirefmt.RDMMessage && bytes >= c.MinReadSend
 	switch {
-	case !p.handshakeReceived && (longRead || verb != wirefmt.RDMMessage):
+	case !p.handshake.has(handshakeReceived) && (longRead || verb != wirefmt.RDMMessage):
 		return 0
-	case longRead && p.bothRead:
+	case longRead && p.handshake.has(bothRead):
 		return wirefmt.LongRead
-	case verb == wirefmt.RDMRead && p.bothRead, verb == wirefmt.RDMWrite && p.bothWrite:
+	case verb == wirefmt.RDMRead && p.handshake.has(bothRead), verb == wirefmt.RDMWrite && p.handshake.has(bothWrite):
 		return wirefmt.DeviceRDMA
-	case verb == wirefmt.RDMWrite && p.bothRead && bytes >= c.MinReadWrite:
+	case verb == wirefmt.RDMWrite && p.handshake.has(bothRead) && bytes >= c.MinReadWrite:
 		return wirefmt.LongRead
 	case bytes <= c.MTU:
 		return wirefmt.Eager
@@ -130,7 +153,7 @@ func (e *Endpoint) chooseProtocol(p *peer, verb wirefmt.RDMVerb, bytes int) wire
 }
 
 func (e *Endpoint) accept(p *peer, r *Request) *operation {
-	op := e.operations.get()
+	op := e.takeOperation()
 	op.Posted, op.verb, op.receipt = r.Posted, r.Verb, r.DeliveryComplete || e.config.DeliveryComplete
 	if r.Tagged {
 		op.Extend().Tagged, op.Extend().Tag = true, r.Tag
@@ -144,12 +167,12 @@ func (e *Endpoint) accept(p *peer, r *Request) *operation {
 			operands.Remote = append(operands.Remote, wire.Span(s))
 		}
 	}
-	op.id = p.firstOp + opID(p.ops.Len())
-	if count := p.ops.Len(); count > 0 && (*p.ops.At(count - 1)).isHeldBeforeItsStart() {
-		op.Ready = max(op.Ready, (*p.ops.At(count - 1)).Ready) // an inline message waits for the fetch of the one before it
+	op.id = p.nextOp
+	if before := p.operation(op.id - 1); before != nil && before.isHeldBeforeItsStart() {
+		op.Ready = max(op.Ready, before.Ready) // an inline message waits for the fetch of the one before it
 	}
-	p.ops.Push(op)
-	p.unfinished++
+	e.needOutbox(p).add(op)
+	p.nextOp++
 	return op
 }
 
@@ -168,13 +191,14 @@ func refuse(list *queues.Ring[blockedPost], p *peer, slots int) error {
 
 // readyList returns a list whose first peer is worth trying again, or nil.
 func (e *Endpoint) readyList() *queues.Ring[blockedPost] {
-	switch {
-	case e.backoffEnded.Len() > 0:
-		return &e.backoffEnded
-	case e.forSlots.Len() > 0 && e.hasSlots(e.forSlots.At(0).slots):
-		return &e.forSlots
-	case e.forHandshake.Len() > 0 && e.awaiting < e.config.HandshakeWaits:
-		return &e.forHandshake
+	switch b := e.blocked; {
+	case b == nil:
+	case b.backoffEnded.Len() > 0:
+		return &b.backoffEnded
+	case b.forSlots.Len() > 0 && e.hasSlots(b.forSlots.At(0).slots):
+		return &b.forSlots
+	case b.forHandshake.Len() > 0 && e.awaiting < e.config.HandshakeWaits:
+		return &b.forHandshake
 	}
 	return nil
 }
@@ -189,7 +213,7 @@ func (e *Endpoint) NextReady() (wire.Address, bool) {
 		return wire.Address{}, false
 	}
 	p := list.Pop().peer
-	if list != &e.backoffEnded {
+	if list != &e.blocked.backoffEnded {
 		p.blocked &^= noRoom
 	}
 	return p.address, true

@@ -11,11 +11,10 @@ import (
 
 // progress is what lies between the device and a provider that is driven by hand.
 type progress struct {
-	events queues.Ring[event] // the device's completion queue
 	spent  int                // buffers to be reposted
 	kept   int                // buffers that unmatched messages hold
-	manual bool
-	polled vtime.Time // the last pass by PollEvery
+	polled vtime.Time         // the last pass by PollEvery
+	events queues.Ring[event] // the device's completion queue
 }
 
 // outcome is the device's last word on a packet or, with no packet, on a peer.
@@ -69,7 +68,7 @@ func (e *Endpoint) handleOutcome(o outcome) {
 		e.reach(transition.RDMPacketFailed)
 		op := k.op
 		op.open--
-		e.packets.put(k)
+		e.freePacket(k)
 		e.fail(p, op, o.status)
 	}
 }
@@ -104,6 +103,7 @@ func (e *Endpoint) readEvents(count int) {
 		} else {
 			next.peer = e.peer(next.arrival.Source())
 			e.receive(next.peer, &next.arrival)
+			e.shedInbox(next.peer)
 		}
 		e.reschedule(next.peer)
 	}

@@ -15,26 +15,28 @@ func (e *Endpoint) reorder(p *peer, t *transfer) {
 	} else {
 		e.hold(p, t)
 	}
-	for p.hasHeld() && *p.cold.held.At(0) != nil {
-		e.matchNext(p, p.cold.held.Pop())
+	for p.hasHeld() && *p.inbox.held.At(0) != nil {
+		e.matchNext(p, p.inbox.held.Pop())
 	}
 }
 
+func (p *peer) hasHeld() bool { return p.inbox != nil && p.inbox.held.Len() > 0 }
+
 func (e *Endpoint) hold(p *peer, t *transfer) {
-	cold, place := p.needCold(), t.message.since(p.expected)
+	box, place := e.needInbox(p), t.message.since(p.expected)
 	switch {
 	case place >= e.config.ReorderWindow:
 		e.reach(transition.RDMOverflowed)
-		cold.overflow = append(cold.overflow, t)
-	case place < 0 || place < cold.held.Len() && *cold.held.At(place) != nil: // it has been given up
+		box.overflow = append(box.overflow, t)
+	case place < 0 || place < box.held.Len() && *box.held.At(place) != nil: // it has been given up
 		e.cancel(t, verbs.Aborted)
-		e.transfers.put(t)
+		e.freeTransfer(t)
 		return
 	default:
-		for cold.held.Len() <= place {
-			cold.held.Push(nil)
+		for box.held.Len() <= place {
+			box.held.Push(nil)
 		}
-		*cold.held.At(place) = t
+		*box.held.At(place) = t
 		if place == 0 {
 			return // it is matched next
 		}
@@ -45,15 +47,15 @@ func (e *Endpoint) hold(p *peer, t *transfer) {
 
 func (e *Endpoint) matchNext(p *peer, t *transfer) {
 	p.expected++
-	if p.cold != nil && len(p.cold.overflow) > 0 && p.expected%messageID(e.config.ReorderWindow) == 0 {
-		waiting := p.cold.overflow
-		p.cold.overflow = waiting[:0]
+	if p.inbox != nil && len(p.inbox.overflow) > 0 && p.expected%messageID(e.config.ReorderWindow) == 0 {
+		waiting := p.inbox.overflow
+		p.inbox.overflow = waiting[:0]
 		for _, next := range waiting {
 			e.hold(p, next)
 		}
 	}
 	if t.stage == dead {
-		e.transfers.put(t)
+		e.freeTransfer(t)
 	} else {
 		e.match(t)
 	}
@@ -74,7 +76,7 @@ func (e *Endpoint) handleAbort(p *peer, about subject) {
 		e.cancel(t, verbs.Aborted)
 	case t == nil && about.verb == wirefmt.RDMMessage:
 		e.reach(transition.RDMAbortFills)
-		filler := e.transfers.get()
+		filler := e.takeTransfer()
 		filler.peer, filler.subject, filler.stage = p, about, dead
 		e.reorder(p, filler)
 	}
@@ -94,15 +96,15 @@ func (e *Endpoint) cancel(t *transfer, status verbs.Status) {
 	case t.room >= 0:
 		e.completeReceive(t, status)
 	}
-	e.transfers.put(t)
+	e.freeTransfer(t)
 }
 
 // forgetIncoming cancels all that has come from a peer, or all but its whole, unexpected messages.
 func (e *Endpoint) forgetIncoming(p *peer, status verbs.Status, keepWhole bool) {
-	cold := p.needCold()
-	ending := slices.Concat(cold.overflow, slices.DeleteFunc(slices.Clone(p.arriving), func(t *transfer) bool { return t.stage != matched }))
-	for i := range cold.held.Len() {
-		if t := *cold.held.At(i); t != nil {
+	box := e.needInbox(p)
+	ending := slices.Concat(box.overflow, slices.DeleteFunc(slices.Clone(box.arriving), func(t *transfer) bool { return t.stage != matched }))
+	for i := range box.held.Len() {
+		if t := *box.held.At(i); t != nil {
 			ending = append(ending, t)
 		}
 	}
@@ -113,7 +115,7 @@ func (e *Endpoint) forgetIncoming(p *peer, status verbs.Status, keepWhole bool) 
 	}
 	for _, t := range ending {
 		if t.stage != dead && p.removed { // its initiator may wait for our word, and be inserted again before it asks
-			cold.parked.push(e.newControl(wirefmt.RDMDropped, t.subject))
+			p.push(parked, e.newControl(wirefmt.RDMDropped, t.subject))
 		}
 		e.cancel(t, status)
 	}

@@ -2,36 +2,36 @@ package rdmep
 
 import (
 	"github.com/ibsim/ibsim/nodes/rdm"
-	"github.com/ibsim/ibsim/sim"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
-// probing is the built-in resend policy. It takes a packet for lost only when something that left after it has
-// been answered. Silence alone proves nothing: on a lossless fabric a packet may queue for thousands of round trips.
-type probing struct{}
+// The built-in resend policy takes a packet for lost only when something that left after it has been answered.
+// Silence alone proves nothing: on a lossless fabric a packet may queue for thousands of round trips.
+var _, _ rdm.Resender = ordered{}, sprayed{}
 
-// Start implements rdm.ResendPolicy.
-func (probing) Start(device rdm.Device, _ *sim.Stream) (func() rdm.Resender, error) {
-	limits := timerLimits{first: device.Config.FirstTimeout, least: device.Config.MinTimeout, giveUp: device.Config.GiveUp}
-	if device.Adaptive {
-		shared := &sprayedFabric{timerLimits: limits}
-		return func() rdm.Resender { return &sprayed{fabric: shared} }, nil
-	}
-	return func() rdm.Resender { return &ordered{limits: &limits} }, nil
+// history is what the built-in resenders have learnt of a peer.
+type history struct {
+	roundTrip roundTrip
+	shortest  vtime.Duration // round trip, for sprayed
+	// started says that a packet has left since the peer was last given up. It is kept under any policy.
+	started bool
+	// lossy tells ordered that a packet has been lost, and no resend since has turned out needless.
+	lossy bool
+	// leftBehind tells sprayed that the last answer showed overdue packets with a clean run after them, and that they are still in doubt.
+	leftBehind bool
 }
 
 // ordered is the resender for paths that each keep their packets in order.
 type ordered struct {
-	limits    *timerLimits
-	roundTrip roundTrip
-	lossy     bool // a packet has been lost, and no resend since has turned out needless
+	limits timerLimits
+	*history
 }
 
 // reorderTolerance is how many later transmissions may be answered first.
 const reorderTolerance = 3
 
 // Answered implements rdm.Resender.
-func (o *ordered) Answered(answer rdm.Answer, overtaken []rdm.Transmission) {
+func (o ordered) Answered(answer rdm.Answer, overtaken []rdm.Transmission) {
 	switch answer.Kind {
 	case rdm.ToLatest:
 		o.roundTrip.sample(answer.RoundTrip(), o.limits)
@@ -51,7 +51,7 @@ func (o *ordered) Answered(answer rdm.Answer, overtaken []rdm.Transmission) {
 
 // judgeByPacket takes for lost what left well before a packet that has been answered.
 // Another path may be slower by any time. A packet there is given a whole timeout, and only once others have been lost.
-func (o *ordered) judgeByPacket(answered rdm.Transmission, overtaken []rdm.Transmission) {
+func (o ordered) judgeByPacket(answered rdm.Transmission, overtaken []rdm.Transmission) {
 	timeout := o.Timeout(0)
 	for i, t := range overtaken {
 		earlier := answered.Time.Sub(t.Time)
@@ -63,20 +63,23 @@ func (o *ordered) judgeByPacket(answered rdm.Transmission, overtaken []rdm.Trans
 }
 
 // Timeout implements rdm.Resender.
-func (o *ordered) Timeout(expiries int) vtime.Duration {
+func (o ordered) Timeout(expiries int) vtime.Duration {
 	return o.limits.backOff(o.roundTrip.timeout(o.limits), expiries)
 }
 
 // Expired implements rdm.Resender. On a path that is known to lose packets it resends the oldest,
 // which saves a probe's round trip, and whose answer shows as much.
-func (o *ordered) Expired(_ vtime.Time, unanswered []rdm.Transmission) { unanswered[0].Lost = o.lossy }
+func (o ordered) Expired(_ vtime.Time, unanswered []rdm.Transmission) { unanswered[0].Lost = o.lossy }
 
 // timerLimits is the endpoint's settings for the resend timer.
-type timerLimits struct{ first, least, giveUp vtime.Duration }
+type timerLimits struct{ config *rdm.Config }
+
+func (l timerLimits) first() vtime.Duration { return l.config.FirstTimeout }
+func (l timerLimits) least() vtime.Duration { return l.config.MinTimeout }
 
 // backOff doubles a wait for each expiry.
-func (l *timerLimits) backOff(wait vtime.Duration, expiries int) vtime.Duration {
-	for ; expiries > 0 && wait < l.giveUp; expiries-- {
+func (l timerLimits) backOff(wait vtime.Duration, expiries int) vtime.Duration {
+	for ; expiries > 0 && wait < l.config.GiveUp; expiries-- {
 		wait *= 2
 	}
 	return wait
@@ -89,18 +92,18 @@ func (l *timerLimits) backOff(wait vtime.Duration, expiries int) vtime.Duration 
 // would otherwise set off resends of packets that are only waiting.
 type roundTrip struct{ mean, deviation vtime.Duration }
 
-func (r *roundTrip) sample(measured vtime.Duration, limits *timerLimits) {
+func (r *roundTrip) sample(measured vtime.Duration, limits timerLimits) {
 	if r.mean == 0 {
-		r.mean, r.deviation = measured, limits.first/4
+		r.mean, r.deviation = measured, limits.first()/4
 	}
 	r.deviation += (max(measured-r.mean, r.mean-measured) - r.deviation) / 4
 	r.mean += (measured - r.mean) / 8
 }
 
-func (r *roundTrip) timeout(limits *timerLimits) vtime.Duration {
-	wait := limits.first
+func (r *roundTrip) timeout(limits timerLimits) vtime.Duration {
+	wait := limits.first()
 	if r.mean != 0 {
 		wait = r.mean + max(4*r.deviation, r.mean)
 	}
-	return max(wait, limits.least)
+	return max(wait, limits.least())
 }

@@ -53,7 +53,7 @@ func (f *sprayedFabric) patience(overdue int) vtime.Duration {
 	if f.isLossy() {
 		return f.peak
 	}
-	slowPath := min(vtime.Duration(overdue)*max(roundTripsForEach*f.peak, f.least), f.first)
+	slowPath := min(vtime.Duration(overdue)*max(roundTripsForEach*f.peak, f.least()), f.first())
 	return max(losslessRoundTrips*f.peak, f.unseenPath()) + slowPath
 }
 
@@ -64,11 +64,11 @@ func (f *sprayedFabric) patienceAfterCleanRun(drained bool) vtime.Duration {
 	if drained {
 		wait = f.peak
 	}
-	return max(wait, f.unseenPath()) + f.least
+	return max(wait, f.unseenPath()) + f.least()
 }
 
 func (f *sprayedFabric) unseenPath() vtime.Duration {
-	return f.first / unseenPathShare * pathSamples / vtime.Duration(pathSamples+f.answers)
+	return f.first() / unseenPathShare * pathSamples / vtime.Duration(pathSamples+f.answers)
 }
 
 // sample notes a round trip. The peak falls by half at most in an epoch, and not at all while nothing is sent.
@@ -83,15 +83,12 @@ func (f *sprayedFabric) sample(now vtime.Time, roundTrip vtime.Duration) {
 
 // sprayed is the resender for packets that switches forward adaptively.
 type sprayed struct {
-	fabric    *sprayedFabric
-	roundTrip roundTrip
-	shortest  vtime.Duration // round trip to this peer
-	// leftBehind says that the last answer showed overdue packets with a clean run after them, and that they are still in doubt.
-	leftBehind bool
+	fabric *sprayedFabric
+	*history
 }
 
 // Answered implements rdm.Resender.
-func (s *sprayed) Answered(answer rdm.Answer, overtaken []rdm.Transmission) {
+func (s sprayed) Answered(answer rdm.Answer, overtaken []rdm.Transmission) {
 	f := s.fabric
 	if answer.Kind == rdm.ToEarlier && !answer.To.Lost {
 		return
@@ -99,7 +96,7 @@ func (s *sprayed) Answered(answer rdm.Answer, overtaken []rdm.Transmission) {
 	f.sample(answer.Time, answer.RoundTrip())
 	if answer.Kind == rdm.ToLatest {
 		s.shortest = min(cmp.Or(s.shortest, answer.RoundTrip()), answer.RoundTrip())
-		s.roundTrip.sample(answer.RoundTrip(), &f.timerLimits)
+		s.roundTrip.sample(answer.RoundTrip(), f.timerLimits)
 		f.answers++
 	}
 	switch {
@@ -115,7 +112,7 @@ func (s *sprayed) Answered(answer rdm.Answer, overtaken []rdm.Transmission) {
 }
 
 // judge takes for lost what is overdue, now that something has been answered which left at a later time.
-func (s *sprayed) judge(answer rdm.Answer, overtaken []rdm.Transmission) {
+func (s sprayed) judge(answer rdm.Answer, overtaken []rdm.Transmission) {
 	f, left := s.fabric, answer.To.Time
 	overdue, lastOverdue, lastUnanswered, nextUnanswered := 0, 0, 0, answer.To.Number
 	for _, t := range overtaken {
@@ -147,15 +144,15 @@ func (s *sprayed) judge(answer rdm.Answer, overtaken []rdm.Transmission) {
 
 // Timeout implements rdm.Resender. A probe that left before the patience is over would show nothing,
 // unless its promptness can shorten that patience.
-func (s *sprayed) Timeout(expiries int) vtime.Duration {
-	limits := &s.fabric.timerLimits
+func (s sprayed) Timeout(expiries int) vtime.Duration {
+	limits := s.fabric.timerLimits
 	if s.leftBehind {
-		return limits.backOff(limits.least, expiries)
+		return limits.backOff(limits.least(), expiries)
 	}
 	return limits.backOff(max(s.roundTrip.timeout(limits), s.fabric.patience(1)+vtime.Nanosecond), expiries)
 }
 
 // Expired implements rdm.Resender, as ordered does.
-func (s *sprayed) Expired(_ vtime.Time, unanswered []rdm.Transmission) {
+func (s sprayed) Expired(_ vtime.Time, unanswered []rdm.Transmission) {
 	unanswered[0].Lost = s.fabric.isLossy()
 }

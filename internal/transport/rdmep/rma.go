@@ -1,8 +1,6 @@
 package rdmep
 
 import (
-	"slices"
-
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/base/wirefmt"
 	"github.com/ibsim/ibsim/internal/transport/workq"
@@ -51,44 +49,52 @@ func (e *Endpoint) handleRMA(p *peer, about subject, in *wire.Packet) {
 		if about.verb == wirefmt.RDMWrite { // its initiator may have completed already
 			e.context.Completions.Push(request.Complete(e.now, verbs.RemoteWrite, verbs.RemoteAccessError, p.address))
 		}
-		p.postControl(e.newControl(wirefmt.RDMDenied, about))
+		e.postControl(p, e.newControl(wirefmt.RDMDenied, about))
 	case about.verb == wirefmt.RDMWrite:
 		t := e.newTransfer(p, about, in)
 		t.Assembly, t.stage = request, matched
 		t.Into(memory)
 		e.advance(t)
 	default:
-		op := e.operations.get()
+		op := e.takeOperation()
 		op.Posted = workq.Posted{ID: in.Part.ID, At: in.Part.Posted, Traced: wirefmt.PrivateOf(in).Traced, Len: in.Part.Total, Vector: memory}
 		op.subject, op.response, op.due, op.granted = about, true, true, in.Part.Offset
-		cold := p.needCold()
-		cold.responses = append(cold.responses, op)
+		x := p.needExtras()
+		x.responses = append(x.responses, op)
 		e.holdUntil(p, op, e.timeToSend(about, wirefmt.RDMRequest, op.Len))
-		p.offer(op)
+		e.offer(p, op)
 	}
 }
 
 // newSink returns the receiving end of our own read, whose request carries the first grant.
 func (e *Endpoint) newSink(p *peer, op *operation) *transfer {
-	t := e.transfers.get()
+	t := e.takeTransfer()
 	t.peer, t.subject, t.stage, t.granted = p, op.subject, matched, e.grantAfter(0, op.Len, op.protocol)
 	t.Into(op.Vector)
 	return t
 }
 
-func (p *peer) response(id opID) *operation {
-	if p.cold == nil {
-		return nil
+// responses returns our answers to the peer's reads.
+func (p *peer) responses() []*operation {
+	if x := p.extras(); x != nil {
+		return x.responses
 	}
-	if i := slices.IndexFunc(p.cold.responses, func(op *operation) bool { return op.id == id }); i >= 0 {
-		return p.cold.responses[i]
+	return nil
+}
+
+func (p *peer) response(id opID) *operation {
+	for _, op := range p.responses() {
+		if op.id == id {
+			return op
+		}
 	}
 	return nil
 }
 
 func (e *Endpoint) endResponseIfDone(p *peer, op *operation) {
 	if op.open == 0 && (op.status != verbs.Success || !op.due && op.segmented == op.Len) {
-		p.cold.responses = without(p.cold.responses, op)
-		e.operations.put(op)
+		x := p.extras()
+		x.responses = without(x.responses, op)
+		e.freeOperation(op)
 	}
 }

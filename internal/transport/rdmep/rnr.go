@@ -6,12 +6,6 @@ import (
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
-// rnrState is the provider's software queue and back-off for one peer.
-type rnrState struct {
-	backingOff    bool
-	resendPending bool // it is among the endpoint's resendable peers
-}
-
 func (e *Endpoint) reportRNR(step rdm.RNRStep, p *peer, k *packet) {
 	if e.config.OnRNR != nil {
 		e.config.OnRNR(rdm.RNREvent{Time: e.now, Step: step, Peer: p.address, Kind: k.kind.String(), ID: k.workID(), Backoff: p.cold.backoff})
@@ -21,17 +15,18 @@ func (e *Endpoint) reportRNR(step rdm.RNRStep, p *peer, k *packet) {
 // queueForRNR is RDM's back-off. A packet's first RNR has it resent at the next pass; at each later one the peer backs off.
 func (e *Endpoint) queueForRNR(p *peer, k *packet) {
 	cold := p.needCold()
-	previous := cold.rnrQueue.last
+	backlog := p.growBacklog(rnrQueue)
+	previous := backlog.last
 	if op := k.op; op != nil {
 		if op.queued > 0 && previous.op != op {
-			previous = cold.rnrQueue.first
+			previous = backlog.last.next
 			for previous.op != op || previous.next.op == op {
 				previous = previous.next
 			}
 		}
 		op.queued++
 	}
-	cold.rnrQueue.insertAfter(previous, k)
+	backlog.insertAfter(previous, k)
 	e.queued++
 	k.retransmit = true
 	e.reach(transition.RDMQueued)
@@ -71,7 +66,7 @@ func (e *Endpoint) nextBackoff(last vtime.Duration) vtime.Duration {
 func (e *Endpoint) forgetBackoff(p *peer) {
 	p.needCold().backoff = 0
 	e.endBackoff(p)
-	if p.hasRNRQueue() {
+	if p.has(rnrQueue) {
 		e.markResendable(p)
 	}
 }
@@ -80,7 +75,7 @@ func (e *Endpoint) endBackoff(p *peer) {
 	p.backingOff = false
 	if p.blocked&inBackoff != 0 {
 		p.blocked &^= inBackoff
-		e.backoffEnded.Push(blockedPost{peer: p})
+		e.needBlocked().backoffEnded.Push(blockedPost{peer: p})
 	}
 }
 
@@ -90,9 +85,9 @@ func (p *peer) providerDeadline() vtime.Time {
 	case p.resendPending:
 		return vtime.Never
 	case p.backingOff:
-		return min(p.cold.backoffEnd, p.handshakeAt, p.pingAt)
+		return min(p.cold.backoffEnd, p.handshakeAt(), p.pingAt())
 	}
-	return min(p.handshakeAt, p.pingAt)
+	return min(p.handshakeAt(), p.pingAt())
 }
 
 func (e *Endpoint) markResendable(p *peer) {
@@ -114,14 +109,14 @@ func (e *Endpoint) ResendQueued(now vtime.Time) {
 			e.endBackoff(p)
 		}
 		e.postDueControls(p)
-		for !p.backingOff && p.hasRNRQueue() {
-			k := p.cold.rnrQueue.pop()
+		for !p.backingOff && p.has(rnrQueue) {
+			k := p.pop(rnrQueue)
 			k.retransmit = false
 			if k.op != nil {
 				k.op.queued--
 			}
 			e.queued--
-			p.cold.reposts.push(k)
+			p.push(reposts, k)
 			e.reportRNR(rdm.Resent, p, k)
 		}
 		e.reschedule(p)
