@@ -12,7 +12,6 @@ package rcqp
 
 import (
 	"github.com/ibsim/ibsim/fabric/wire"
-	"github.com/ibsim/ibsim/internal/base/queues"
 	"github.com/ibsim/ibsim/internal/check/transition"
 	"github.com/ibsim/ibsim/internal/transport/workq"
 	"github.com/ibsim/ibsim/nodes/rc"
@@ -89,11 +88,3 @@ func (q *QP) flush(now vtime.Time, oldest verbs.Status) {
 func (q *QP) address(p *wire.Packet) { p.DLID, p.DestQP, p.SL = q.peer.LID, q.peer.QPN, q.config.SL }
 
 func (q *QP) reach(id transition.ID) { q.context.Transitions.Reach(id) }
-
-// Prefetch reads the oldest request into the cache.
-func (q *QP) Prefetch() queues.Prefetched {
-	if q.requests.Len() == 0 {
-		return 0
-	}
-	return queues.PrefetchWhole(q.requests.At(0))
-}
