@@ -63,8 +63,8 @@ func (u *UD) announceDatagram(send *datagram, psn wire.PSN) {
 	if send.Operands != nil {
 		work.Immediate = send.Operands.Immediate
 	}
-	if len(send.Vector) == 1 && len(send.Vector[0].Data) == int(send.Len) {
-		work.Data = send.Vector[0].Data
+	if v := send.Vector(); len(v) == 1 && len(v[0].Data) == int(send.Len) {
+		work.Data = v[0].Data
 	}
 	u.context.Seam.Announce(seam.Event{What: seam.DatagramSent, Work: work, PSN: psn})
 }

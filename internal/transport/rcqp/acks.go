@@ -101,7 +101,7 @@ func (q *QP) handleFetched(now vtime.Time, p *wire.Packet) {
 	case int(p.Len) != min(int(q.mtu), int(r.Len)-offset) || endsRead != (q.unacked+1 == r.end()):
 		q.fail(now, verbs.LocalLengthError)
 	default:
-		_, _ = iov.Scatter(r.Vector, offset, p.Payload) // the offset is not negative
+		_, _ = iov.Scatter(r.Vector(), offset, p.Payload) // the offset is not negative
 		q.context.Received += uint64(p.Len)
 		q.advance(now, q.unacked+1)
 	}

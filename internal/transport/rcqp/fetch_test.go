@@ -35,7 +35,7 @@ func TestResentPacketOfSeveralSegmentsCarriesTheRightBytes(t *testing.T) {
 	// Packet 1 takes the end of one segment, two whole ones and the start of a fourth.
 	from := iov.Of(data[:mtu+10], data[mtu+10:mtu+10], data[mtu+10:mtu+99], data[mtu+99:])
 	w.Lose(1, toywire.Data.PSN(1))
-	testkit.Must(t, b.Recv(workq.Posted{Len: 3 * mtu, Vector: into}), a.Send(workq.Posted{Len: 3 * mtu, Vector: from}))
+	testkit.Must(t, b.Recv(inMemory(3*mtu, into)), a.Send(inMemory(3*mtu, from)))
 	w.Settle()
 	copies := toywire.Each(w.Sent(toywire.Data.PSN(1)), func(c toywire.Crossing) bool { return bytes.Equal(c.Payload, data[mtu:2*mtu]) })
 	toywire.Want(t, "right bytes in each copy", copies, true, true)
@@ -48,7 +48,7 @@ func TestReadAsksAgainForItsTailAcrossThePSNWrap(t *testing.T) {
 	data, into := pattern(4*mtu+1), make([]byte, 4*mtu+1)
 	region := b.memory.Register(data, verbs.AllowRead)
 	w.Lose(1, response.PSN(0))
-	testkit.Must(t, a.Read(workq.Posted{Len: 4*mtu + 1, Vector: iov.Of(into)}, region.Remote(0, len(data))))
+	testkit.Must(t, a.Read(inMemory(4*mtu+1, iov.Of(into)), region.Remote(0, len(data))))
 	w.Settle()
 	toywire.Want(t, "requests", w.PSNs(readRequest), top-1, 0)
 	toywire.Want(t, "what they ask for", toywire.Each(w.Sent(readRequest), func(c toywire.Crossing) iov.Remote { return iov.Remote(c.Operands.Remote[0]) }),

@@ -8,6 +8,7 @@ import (
 	"github.com/ibsim/ibsim/internal/testing/toywire"
 	"github.com/ibsim/ibsim/internal/transport/rcqp"
 	"github.com/ibsim/ibsim/internal/transport/workq"
+	"github.com/ibsim/ibsim/nodes/iov"
 	"github.com/ibsim/ibsim/nodes/rc"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -69,3 +70,10 @@ func newPair(t *testing.T, changes ...func(*rc.Config)) pair {
 func (p pair) send(lengths ...int) { p.a.Send(p.b.End, lengths...) }
 
 func noBuffers(c *rc.Config) { c.ByHand = true }
+
+// inMemory returns a message, or a buffer, that has real bytes.
+func inMemory(bytes uint32, memory iov.Locals) workq.Posted {
+	m := workq.Posted{Len: bytes}
+	m.SetVector(memory)
+	return m
+}

@@ -20,13 +20,14 @@ import (
 )
 
 // QP is one end of a connection. A run may have a million, so it is kept small.
+// What sending needs lies together at the front, and the incoming message last.
 type QP struct {
-	config  *rc.Config
-	context *workq.Context
+	config     *rc.Config
+	context    *workq.Context
+	reordering *reordering // nil unless switches may spray the connection's packets
 	attributes
 	requester
 	responder
-	reordering *reordering // nil unless switches may spray the connection's packets
 }
 
 // New returns a queue pair in Reset.

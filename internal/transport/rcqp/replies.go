@@ -222,14 +222,15 @@ func (q *QP) nextReply(now vtime.Time, p *wire.Packet) bool {
 }
 
 // fillResponse reads memory as the packet leaves, as a device does.
-func (q *QP) fillResponse(f *fetch, p *wire.Packet) (allowed bool) {
+func (q *QP) fillResponse(f *fetch, p *wire.Packet) (sent bool) {
 	if f.result != nil {
 		p.Opcode, p.Operands = wire.RCAtomicAck, f.result
 	} else {
-		f.asked.Vector, allowed = q.context.Memory.Resolve(f.asked.Operands.Remote, verbs.AllowRead)
+		memory, allowed := q.context.Memory.Resolve(f.asked.Operands.Remote, verbs.AllowRead)
 		if !allowed {
 			return false
 		}
+		f.asked.SetVector(memory)
 		f.asked.Fill(p, f.next-f.start, int(q.mtu))
 		p.Opcode, p.Operands = responseOpcode(f.next == f.start, f.next+1 == f.packets), nil
 		if f.next < f.fresh {

@@ -21,7 +21,7 @@ type serial int64
 // as ahead. It is also the packets of the longest read at the smallest MTU.
 const maxUnacked = 1 << 23
 
-// request is a posted operation and its PSNs. Those of a read belong to its responses.
+// request is a posted operation and its PSNs, in one cache line. Those of a read belong to its responses.
 type request struct {
 	workq.Posted
 	first   serial
@@ -145,7 +145,7 @@ func (q *QP) localError(r *request) verbs.Status {
 	switch {
 	case r.fetches() && q.depth == 0:
 		return verbs.LocalOperationError
-	case r.Vector != nil && !q.context.Memory.Holds(r.Vector):
+	case r.Vector() != nil && !q.context.Memory.Holds(r.Vector()):
 		return verbs.LocalProtectionError
 	}
 	return verbs.Success

@@ -16,10 +16,10 @@ type responder struct {
 	writing      bool // incoming is a write
 	holdsCounted bool // incoming has taken one of the endpoint's counted buffers
 	borrowed     bool // the queue pair's reordering is its own, and may hold packets of either half
-	incoming     workq.Assembly
 
 	receives *receives // nil until one is posted
 	replies  *replies  // nil until the first read or atomic, or an answer that must wait
+	incoming workq.Assembly
 }
 
 func isFetch(request *wire.Packet) bool { return request.Opcode >= wire.RCReadRequest }
@@ -140,14 +140,14 @@ func (q *QP) prepareSend(now vtime.Time, s segment, p *wire.Packet) wire.Syndrom
 	buffer := q.heldReceive()
 	switch {
 	case buffer == nil:
-	case !q.context.Memory.Holds(buffer.Vector):
+	case !q.context.Memory.Holds(buffer.Vector()):
 		q.abandonIncoming(now, verbs.LocalProtectionError)
 		return wire.RemoteOperationNak
 	case p.Part.Offset+uint32(p.Len) > buffer.Len:
 		q.abandonIncoming(now, verbs.LocalLengthError)
 		return wire.InvalidRequestNak
 	case s.first:
-		q.incoming.Into(buffer.Vector)
+		q.incoming.Into(buffer.Vector())
 	}
 	return wire.Ack
 }

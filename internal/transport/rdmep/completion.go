@@ -12,7 +12,7 @@ import (
 
 // completeFinished completes an operation if it has come to its end, and the sends that waited for it.
 func (e *Endpoint) completeFinished(p *peer, op *operation) {
-	if op.response {
+	if op.is(response) {
 		e.endResponseIfDone(p, op)
 		return
 	}
@@ -23,14 +23,14 @@ func (e *Endpoint) completeFinished(p *peer, op *operation) {
 		if next.verb != wirefmt.RDMMessage {
 			continue
 		}
-		if !next.peerKnows {
+		if !next.is(peerKnows) {
 			break
 		}
 		e.completeIfDone(p, next)
 	}
 	for ; o.firstOp != o.frontier; o.firstOp++ {
 		oldest := o.at(o.firstOp)
-		if !oldest.completed || oldest.abortOwed {
+		if !oldest.is(completed) || oldest.is(abortOwed) {
 			break
 		}
 		e.freeOperation(oldest)
@@ -48,13 +48,13 @@ func (e *Endpoint) completeInOrder(p *peer, op *operation) {
 // completeIfDone waits even with a failure until no packet is out, so that none can follow the abort.
 func (e *Endpoint) completeIfDone(p *peer, op *operation) {
 	switch {
-	case op.completed || op.open > 0:
+	case op.is(completed) || op.open > 0:
 	case op.status != verbs.Success:
 		e.complete(p, op)
 		e.oweAbort(p, op)
-	case !op.started || op.due || op.awaitsDone || op.verb != wirefmt.RDMRead && op.segmented < op.Len:
-	case op.protocol == wirefmt.DeviceRDMA && op.Operands.HasImmediate && !op.immediateDue:
-		op.immediateDue, op.due = true, true
+	case !op.is(started) || op.is(due) || op.is(awaitsDone) || op.verb != wirefmt.RDMRead && op.segmented < op.Len:
+	case op.protocol == wirefmt.DeviceRDMA && op.Operands.HasImmediate && !op.is(immediateDue):
+		op.mark(immediateDue | due)
 		e.offer(p, op)
 	default:
 		e.complete(p, op)
@@ -74,12 +74,13 @@ func (e *Endpoint) complete(p *peer, op *operation) {
 	}
 	if op.protocol == 0 {
 		e.awaiting--
-	}
-	if op.sink != nil {
-		e.freeTransfer(op.sink)
+	} else if op.verb == wirefmt.RDMRead {
+		e.closeSink(p, op.id)
 	}
 	e.slots -= int(op.slots)
-	op.completed, op.slots, op.sink, op.Vector = true, 0, nil, nil
+	op.slots = 0
+	op.SetVector(nil)
+	op.mark(completed)
 	p.outbox.underWay--
 	p.endHold(op)
 }
@@ -88,11 +89,11 @@ func (e *Endpoint) complete(p *peer, op *operation) {
 // operation, or hold back later sends. If it does neither, that can wait for the next contact.
 func (e *Endpoint) oweAbort(p *peer, op *operation) {
 	endedByPeer := op.status == verbs.RemoteAccessError || op.status == verbs.Aborted
-	if endedByPeer || !op.started && op.verb != wirefmt.RDMMessage {
+	if endedByPeer || !op.is(started) && op.verb != wirefmt.RDMMessage {
 		return
 	}
 	e.reach(transition.RDMAbortOwed)
-	op.abortOwed = true
+	op.mark(abortOwed)
 	p.push(parked, e.newControl(wirefmt.RDMAbort, op.subject))
 	if !p.isGivenUp() && op.id.since(p.outbox.heardUpTo) < 0 {
 		e.unpark(p)
@@ -124,13 +125,13 @@ func (e *Endpoint) failAll(p *peer, status verbs.Status) {
 	}
 	ending := slices.Clone(p.responses())
 	for op := range p.operations() {
-		if !op.completed {
+		if !op.is(completed) {
 			ending = append(ending, op)
 		}
 	}
 	for _, op := range ending {
 		op.open, op.queued = 0, 0
-		if op.response {
+		if op.is(response) {
 			p.push(parked, e.newControl(wirefmt.RDMDropped, op.subject))
 		}
 		if op.status == verbs.Success {
@@ -139,7 +140,7 @@ func (e *Endpoint) failAll(p *peer, status verbs.Status) {
 	}
 	for _, op := range ending {
 		e.withdraw(p, op)
-		if op.response {
+		if op.is(response) {
 			e.endResponseIfDone(p, op)
 		} else {
 			e.completeInOrder(p, op)

@@ -98,7 +98,7 @@ func (e *Endpoint) handleHandshake(p *peer, h *wirefmt.RDMHeader) {
 	p.handshake.set(bothWrite, h.CanWrite && e.config.RDMA && e.config.RDMAWrite)
 	for op := range p.operations() {
 		switch {
-		case op.completed:
+		case op.is(completed):
 		case op.protocol == 0:
 			e.awaiting--
 			e.begin(p, op, e.chooseProtocol(p, op.verb, int(op.Len)))

@@ -20,3 +20,15 @@ func (e *Endpoint) Spray() {
 	e.context.Reorders = true
 	e.useBuiltInPolicy()
 }
+
+// Borrowed counts the parts that the endpoint's peers have from its pools.
+func (e *Endpoint) Borrowed() (parts int) {
+	for _, p := range e.peerList {
+		for _, has := range []bool{p.sender != nil, p.outbox != nil, p.inbox != nil} {
+			if has {
+				parts++
+			}
+		}
+	}
+	return parts
+}

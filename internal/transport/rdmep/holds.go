@@ -14,18 +14,19 @@ type hold struct {
 	paced    bool // it is neither, but only the peer's next turn under congestion control
 }
 
-func (op *operation) isHeldBeforeItsStart() bool { return op.held && !op.started }
+func (op *operation) isHeldBeforeItsStart() bool { return op.is(held) && !op.is(started) }
 
 // holdUntil keeps an operation's next packets back.
 func (e *Endpoint) holdUntil(p *peer, op *operation, ready vtime.Time) {
-	if ready <= e.now || op.held {
+	if ready <= e.now || op.is(held) {
 		return
 	}
-	op.Ready, op.held = ready, true
-	if !op.response {
+	op.Ready = ready
+	op.mark(held)
+	if !op.is(response) {
 		p.outbox.underWay--
 	}
-	e.holds.Push(ready, hold{peer: p, op: op.id, response: op.response})
+	e.holds.Push(ready, hold{peer: p, op: op.id, response: op.is(response)})
 }
 
 // postFromHost posts the provider's answer to a packet of some bytes. That packet must first reach it in the host.
@@ -69,17 +70,17 @@ func (e *Endpoint) releaseOperation(h hold) {
 	if h.response {
 		op = h.peer.response(h.op)
 	}
-	if op != nil && op.held && op.Ready <= e.now {
+	if op != nil && op.is(held) && op.Ready <= e.now {
 		h.peer.endHold(op)
 		e.offer(h.peer, op)
 	}
 }
 
 func (p *peer) endHold(op *operation) {
-	if op.held && !op.response {
+	if op.is(held) && !op.is(response) {
 		p.outbox.underWay++
 	}
-	op.held = false
+	op.unmark(held)
 }
 
 // HasHolds reports whether something waits for its time.

@@ -100,21 +100,26 @@ func (e *Endpoint) handleResult(p *peer, id opID, kind wirefmt.RDMKind) {
 		e.reach(transition.RDMVerdictFails)
 		e.fail(p, op, verbs.Aborted)
 	default:
-		op.awaitsDone = false
+		op.unmark(awaitsDone)
 		e.completeFinished(p, op)
 	}
 }
 
 func (p *peer) transfer(about subject) *transfer {
 	if about.verb == wirefmt.RDMRead {
-		if op := p.unfinishedOp(about.id); op != nil && op.awaitsDone {
-			return op.sink
+		if op := p.unfinishedOp(about.id); op != nil && op.is(awaitsDone) {
+			return p.sink(about.id)
 		}
 	} else if p.inbox != nil {
-		for _, t := range p.inbox.arriving {
-			if t.id == about.id {
-				return t
-			}
+		return findTransfer(p.inbox.arriving, about.id)
+	}
+	return nil
+}
+
+func findTransfer(among []*transfer, id opID) *transfer {
+	for _, t := range among {
+		if t.id == id {
+			return t
 		}
 	}
 	return nil

@@ -64,7 +64,7 @@ func (p *peer) backoff() vtime.Duration {
 // unfinished counts our operations that have not completed.
 func (p *peer) unfinished() (count int) {
 	for op := range p.operations() {
-		if !op.completed {
+		if !op.is(completed) {
 			count++
 		}
 	}
@@ -106,7 +106,7 @@ func (e *Endpoint) Waiting() []string {
 	var waits []string
 	for _, p := range e.peerList {
 		for op := range p.operations() {
-			if !op.completed {
+			if !op.is(completed) {
 				waits = append(waits, fmt.Sprintf("RDM %v %d (the first of %d) to %v waits for %s", op.verb, op.ID, p.unfinished(), p.address, e.waitCause(p, op)))
 				break
 			}
@@ -121,13 +121,13 @@ func (e *Endpoint) waitCause(p *peer, op *operation) string {
 		return "a call to Progress"
 	case p.backoff() > 0 || p.has(rnrQueue) || p.hasFlight() && (p.sender.states[paused] > 0 || p.sender.first.metRNR):
 		return "a receive buffer (RNR)"
-	case op.held:
+	case op.is(held):
 		return fmt.Sprint("its time to leave, ", op.Ready)
-	case op.inSendQueue && e.canSend(p):
+	case op.is(inSendQueue) && e.canSend(p):
 		return "its port"
-	case op.inSendQueue && e.hasNext(p):
+	case op.is(inSendQueue) && e.hasNext(p):
 		return fmt.Sprint("its turn under congestion control, at ", e.flow(p).Due())
-	case op.open > 0 || op.inSendQueue:
+	case op.open > 0 || op.is(inSendQueue):
 		return "an ACK"
 	case op.protocol == 0 || op.segmented < op.granted:
 		return "a handshake"
@@ -137,7 +137,7 @@ func (e *Endpoint) waitCause(p *peer, op *operation) string {
 		return "a matching receive, or the peer's progress"
 	case op.segmented < op.Len:
 		return "the peer's next grant"
-	case op.awaitsDone:
+	case op.is(awaitsDone):
 		return "its receipt, which needs a matching receive and the peer's progress"
 	}
 	return "the peer to hear of an earlier send"

@@ -4,36 +4,9 @@ import (
 	"iter"
 
 	"github.com/ibsim/ibsim/internal/base/wirefmt"
-	"github.com/ibsim/ibsim/internal/transport/workq"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
-
-// operation is a send, write or read of ours, or else our response to a peer's read.
-type operation struct {
-	workq.Posted
-	subject
-	next *operation // the next in its send queue, or in the pool
-	sink *transfer  // where a read's bytes arrive
-
-	segmented, granted uint32 // bytes that have been put in packets, and that may be
-	open               int32  // packets that the peer has yet to take
-	queued             int32  // those of them in the software queue
-	slots              int32
-
-	status       verbs.Status
-	response     bool
-	held         bool // it is not Ready yet
-	due          bool // a packet must go, even if empty
-	started      bool // its first packet has been made
-	inSendQueue  bool
-	sendQueue    queue
-	immediateDue bool // the bytes of a device's write are in place, so its immediate can follow
-	awaitsDone   bool
-	peerKnows    bool // the peer has taken a packet of it, or its abort
-	completed    bool
-	abortOwed    bool
-}
 
 // outbox is the provider's state while it has operations for a peer. It fills one cache line.
 type outbox struct {
@@ -109,7 +82,7 @@ func (p *peer) operations() iter.Seq[*operation] {
 
 // unfinishedOp returns an operation that has neither completed nor failed, or nil.
 func (p *peer) unfinishedOp(id opID) *operation {
-	if op := p.operation(id); op != nil && !op.completed && op.status == verbs.Success {
+	if op := p.operation(id); op != nil && !op.is(completed) && op.status == verbs.Success {
 		return op
 	}
 	return nil
@@ -117,12 +90,15 @@ func (p *peer) unfinishedOp(id opID) *operation {
 
 // begin lets an operation's first packets go.
 func (e *Endpoint) begin(p *peer, op *operation, protocol wirefmt.RDMProtocol) {
-	op.protocol, op.due = protocol, true
+	op.protocol = protocol
+	op.mark(due)
 	op.receipt = op.receipt && protocol != wirefmt.DeviceRDMA // there the device's ACK says as much
-	op.awaitsDone = op.receipt || protocol == wirefmt.LongRead || op.verb == wirefmt.RDMRead
+	if op.receipt || protocol == wirefmt.LongRead || op.verb == wirefmt.RDMRead {
+		op.mark(awaitsDone)
+	}
 	switch {
 	case op.verb == wirefmt.RDMRead:
-		op.sink = e.newSink(p, op)
+		e.openSink(p, op)
 	case protocol == wirefmt.LongCTS:
 		op.granted = min(op.Len, uint32(e.config.MTU))
 	case protocol != wirefmt.LongRead:
@@ -132,13 +108,13 @@ func (e *Endpoint) begin(p *peer, op *operation, protocol wirefmt.RDMProtocol) {
 }
 
 func (p *peer) hasPacket(op *operation) bool {
-	needsHandshake := op.protocol == wirefmt.LongCTS && !op.response && !p.handshake.has(handshakeReceived)
-	return op.status == verbs.Success && !op.held && (op.due || op.segmented < op.granted && !needsHandshake)
+	needsHandshake := op.protocol == wirefmt.LongCTS && !op.is(response) && !p.handshake.has(handshakeReceived)
+	return op.status == verbs.Success && !op.is(held) && (op.is(due) || op.segmented < op.granted && !needsHandshake)
 }
 
 func (op *operation) nextKind() wirefmt.RDMKind {
 	deviceWrite := op.protocol == wirefmt.DeviceRDMA && op.verb == wirefmt.RDMWrite
-	if op.immediateDue || op.protocol == wirefmt.Medium || !op.started && !op.response && !deviceWrite {
+	if op.is(immediateDue) || op.protocol == wirefmt.Medium || !op.is(started) && !op.is(response) && !deviceWrite {
 		return wirefmt.RDMRequest
 	}
 	return wirefmt.RDMData
@@ -152,8 +128,8 @@ func (e *Endpoint) nextSegment(p *peer) *packet {
 	}
 	k.op, k.subject, k.kind, k.offset, k.bytes = op, op.subject, op.nextKind(), op.segmented, uint16(min(most, op.granted-op.segmented))
 	op.segmented += uint32(k.bytes)
-	op.due = false
-	op.started = true
+	op.unmark(due)
+	op.mark(started)
 	op.open++
 	if !p.hasPacket(op) {
 		e.withdraw(p, op)
@@ -170,7 +146,7 @@ func (e *Endpoint) handleGrant(p *peer, about subject, end uint32) {
 	if op == nil {
 		return
 	}
-	if end > op.granted && !op.inSendQueue {
+	if end > op.granted && !op.is(inSendQueue) {
 		e.holdUntil(p, op, e.timeToSend(about, wirefmt.RDMGrant, end-op.granted))
 	}
 	op.granted = max(op.granted, end)
@@ -203,12 +179,12 @@ func (e *Endpoint) handleTaken(p *peer, k *packet) {
 		}
 	case kind == wirefmt.RDMAbort:
 		op = p.operation(id)
-		op.abortOwed = false
+		op.unmark(abortOwed)
 	default:
 		return
 	}
-	op.peerKnows = true
-	if !op.response && op.id.since(p.outbox.heardUpTo) >= 0 {
+	op.mark(peerKnows)
+	if !op.is(response) && op.id.since(p.outbox.heardUpTo) >= 0 {
 		p.outbox.heardUpTo = op.id + 1
 	}
 	e.completeFinished(p, op)

@@ -64,6 +64,7 @@ type extras struct {
 
 	directQueues [sendQueueCount - deviceQueue]*operation
 	responses    []*operation // our answers to the peer's reads
+	sinks        []*transfer  // where the bytes of our own reads arrive
 	resender     rdm.Resender // of a policy other than the built-in one
 }
 

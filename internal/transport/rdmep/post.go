@@ -118,7 +118,7 @@ func (e *Endpoint) checkRequest(r *Request) error {
 	case r.Remote.Len() != int(r.Len):
 		return fmt.Errorf("a %v has %d local bytes, but %d remote ones", r.Verb, r.Len, r.Remote.Len())
 	}
-	return e.checkLocal(r.Vector)
+	return e.checkLocal(r.Vector())
 }
 
 func (e *Endpoint) checkLocal(v iov.Locals) error {

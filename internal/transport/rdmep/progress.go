@@ -34,7 +34,7 @@ type event struct {
 // reportOutcome hands the provider an outcome. It hears of the device's own reads and writes only as they end.
 func (e *Endpoint) reportOutcome(o outcome) {
 	k := o.packet
-	unheard := k != nil && k.direct(k.kind) && o.status == verbs.Success && (k.op == nil || k.op.response || k.op.open > 1)
+	unheard := k != nil && k.direct(k.kind) && o.status == verbs.Success && (k.op == nil || k.op.is(response) || k.op.open > 1)
 	if e.manual && !unheard {
 		e.events.Push(event{outcome: o})
 	} else {
@@ -62,7 +62,7 @@ func (e *Endpoint) handleOutcome(o outcome) {
 		e.handleTaken(p, k)
 	case k.kind == wirefmt.RDMHandshake:
 		e.retryHandshake(p, k)
-	case o.status == verbs.RNRRetryExceeded && (e.config.ResourceManagement || k.op == nil || k.op.response):
+	case o.status == verbs.RNRRetryExceeded && (e.config.ResourceManagement || k.op == nil || k.op.is(response)):
 		e.queueForRNR(p, k)
 	default:
 		e.reach(transition.RDMPacketFailed)

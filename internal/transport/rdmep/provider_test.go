@@ -156,16 +156,22 @@ func TestRemovingAPeerTakesItsPacketsOffTheCounts(t *testing.T) {
 	toywire.Want(t, "statuses", p.a.Statuses(), verbs.Flushed)
 }
 
+func inMemory(memory iov.Locals) workq.Posted {
+	m := workq.Posted{Len: uint32(memory.Len())}
+	m.SetVector(memory)
+	return m
+}
+
 func TestBadRequestsAreRefusedAndChangeNothing(t *testing.T) {
 	p := newPair(t)
 	for name, r := range map[string]rdmep.Request{
 		"no verb":              {},
 		"a tag but not Tagged": {Verb: wirefmt.RDMMessage, Options: rdm.Options{Tag: 1}},
 		"a tagged write":       {Verb: wirefmt.RDMWrite, Options: rdm.Options{Tagged: true}},
-		"five local segments":  {Verb: wirefmt.RDMMessage, Posted: workq.Posted{Vector: make(iov.Locals, 5)}},
+		"five local segments":  {Verb: wirefmt.RDMMessage, Posted: inMemory(make(iov.Locals, 5))},
 		"two remote segments":  {Verb: wirefmt.RDMRead, Remote: make(iov.Remotes, 2)},
 		"unequal lengths":      {Verb: wirefmt.RDMRead, Remote: iov.Remotes{{Len: 1}}},
-		"a bad descriptor":     {Verb: wirefmt.RDMMessage, Posted: workq.Posted{Len: 1, Vector: iov.Locals{{Data: []byte{1}, Desc: 9}}}},
+		"a bad descriptor":     {Verb: wirefmt.RDMMessage, Posted: inMemory(iov.Locals{{Data: []byte{1}, Desc: 9}})},
 	} {
 		if err := p.a.Endpoint.Post(p.b.Address, &r); err == nil || errors.Is(err, rdm.ErrAgain) {
 			t.Errorf("%s: got %v", name, err)

@@ -33,7 +33,7 @@ func (op *operation) pickSendQueue() queue {
 	switch kind := op.nextKind(); {
 	case !op.direct(kind):
 		return providerQueue
-	case op.response || op.protocol == wirefmt.LongRead:
+	case op.is(response) || op.protocol == wirefmt.LongRead:
 		return responseQueue
 	}
 	return deviceQueue
@@ -48,10 +48,11 @@ func (e *Endpoint) lastOffered(p *peer, q queue) **operation {
 }
 
 func (e *Endpoint) offer(p *peer, op *operation) {
-	if op.inSendQueue || !p.hasPacket(op) {
+	if op.is(inSendQueue) || !p.hasPacket(op) {
 		return
 	}
-	op.inSendQueue, op.sendQueue, op.next = true, op.pickSendQueue(), op
+	op.mark(inSendQueue)
+	op.sendQueue, op.next = op.pickSendQueue(), op
 	last := e.lastOffered(p, op.sendQueue)
 	if *last != nil {
 		op.next, (*last).next = (*last).next, op
@@ -61,7 +62,7 @@ func (e *Endpoint) offer(p *peer, op *operation) {
 }
 
 func (e *Endpoint) withdraw(p *peer, op *operation) {
-	if !op.inSendQueue {
+	if !op.is(inSendQueue) {
 		return
 	}
 	last := e.lastOffered(p, op.sendQueue)
@@ -69,7 +70,8 @@ func (e *Endpoint) withdraw(p *peer, op *operation) {
 	for previous.next != op {
 		previous = previous.next
 	}
-	previous.next, op.inSendQueue = op.next, false
+	previous.next = op.next
+	op.unmark(inSendQueue)
 	if previous == op {
 		*last = nil
 		p.occupied.remove(op.sendQueue)

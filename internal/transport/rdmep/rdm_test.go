@@ -111,3 +111,14 @@ func TestValidateRefusesBadSettings(t *testing.T) {
 		}
 	}
 }
+
+func TestAnIdlePeerHasNothingFromThePools(t *testing.T) {
+	p := newStrangers(t)
+	p.send(0, 3*mtu, 400*mtu)
+	toywire.Equal(t, "parts after the posts", p.a.Borrowed(), 1)
+	p.Settle()
+
+	toywire.Want(t, "statuses", p.a.Statuses(), verbs.Success, verbs.Success, verbs.Success)
+	toywire.Equal(t, "the sender's parts", p.a.Borrowed(), 0)
+	toywire.Equal(t, "the receiver's parts", p.b.Borrowed(), 0)
+}

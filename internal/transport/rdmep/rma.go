@@ -57,8 +57,9 @@ func (e *Endpoint) handleRMA(p *peer, about subject, in *wire.Packet) {
 		e.advance(t)
 	default:
 		op := e.takeOperation()
-		op.Posted = workq.Posted{ID: in.Part.ID, At: in.Part.Posted, Traced: wirefmt.PrivateOf(in).Traced, Len: in.Part.Total, Vector: memory}
-		op.subject, op.response, op.due, op.granted = about, true, true, in.Part.Offset
+		op.Posted = workq.Posted{ID: in.Part.ID, At: in.Part.Posted, Traced: wirefmt.PrivateOf(in).Traced, Len: in.Part.Total}
+		op.SetVector(memory)
+		op.subject, op.marks, op.granted = about, response|due, in.Part.Offset
 		x := p.needExtras()
 		x.responses = append(x.responses, op)
 		e.holdUntil(p, op, e.timeToSend(about, wirefmt.RDMRequest, op.Len))
@@ -66,12 +67,22 @@ func (e *Endpoint) handleRMA(p *peer, about subject, in *wire.Packet) {
 	}
 }
 
-// newSink returns the receiving end of our own read, whose request carries the first grant.
-func (e *Endpoint) newSink(p *peer, op *operation) *transfer {
+// openSink makes the receiving end of our own read, whose request carries the first grant.
+func (e *Endpoint) openSink(p *peer, op *operation) {
 	t := e.takeTransfer()
 	t.peer, t.subject, t.stage, t.granted = p, op.subject, matched, e.grantAfter(0, op.Len, op.protocol)
-	t.Into(op.Vector)
-	return t
+	t.Into(op.Vector())
+	x := p.needExtras()
+	x.sinks = append(x.sinks, t)
+}
+
+// sink returns the receiving end of a read of ours that has begun and not completed.
+func (p *peer) sink(id opID) *transfer { return findTransfer(p.extras().sinks, id) }
+
+func (e *Endpoint) closeSink(p *peer, id opID) {
+	t, x := p.sink(id), p.extras()
+	x.sinks = without(x.sinks, t)
+	e.freeTransfer(t)
 }
 
 // responses returns our answers to the peer's reads.
@@ -92,7 +103,7 @@ func (p *peer) response(id opID) *operation {
 }
 
 func (e *Endpoint) endResponseIfDone(p *peer, op *operation) {
-	if op.open == 0 && (op.status != verbs.Success || !op.due && op.segmented == op.Len) {
+	if op.open == 0 && (op.status != verbs.Success || !op.is(due) && op.segmented == op.Len) {
 		x := p.extras()
 		x.responses = without(x.responses, op)
 		e.freeOperation(op)

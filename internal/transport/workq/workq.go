@@ -47,10 +47,8 @@ func (s *Stats) CountData(p *wire.Packet) {
 
 // Context is what a transport shares with its owner.
 type Context struct {
+	// What a packet needs comes first, so that it touches few cache lines.
 	Completions queues.Ring[verbs.Completion] // the transport pushes and the owner pops
-	Buffers     Buffers
-	Core        Core
-	Memory      *Memory // the host's
 	Stats       *Stats
 	Received    uint64             // bytes of payload that the transport has accepted from its peers, each once
 	Transitions *transition.Counts // may be nil
@@ -58,7 +56,11 @@ type Context struct {
 	Congestion *Congestion
 	// Reorders says that the switches forward adaptively those packets that allow it.
 	Reorders bool
-	Seam     seam.Endpoint // where the transport announces what no completion shows
+
+	Seam    seam.Endpoint // where the transport announces what no completion shows
+	Memory  *Memory       // the host's
+	Buffers Buffers
+	Core    Core
 }
 
 // Accept is called by a transport with each operation that it takes on. It sets when the operation is Ready.
@@ -89,8 +91,24 @@ type Posted struct {
 	Ready    vtime.Time // its next packet does not leave before then
 	Len      uint32
 	Traced   uint32         // the message's number in the run's trace, or 0
-	Vector   iov.Locals     // nil where only the length matters
 	Operands *wire.Operands // nil for a plain send
+	vector   *iov.Locals    // behind a pointer, since a run with many messages gives them only a length
+}
+
+// Vector returns the message's memory, or nil where only the length matters.
+func (m *Posted) Vector() iov.Locals {
+	if m.vector == nil {
+		return nil
+	}
+	return *m.vector
+}
+
+// SetVector gives the message other memory, which may be nil. Copies of m keep theirs.
+func (m *Posted) SetVector(v iov.Locals) {
+	m.vector = nil
+	if v != nil {
+		m.vector = new(v)
+	}
 }
 
 // Post checks a message, and copies what the program may change.
@@ -122,7 +140,9 @@ func PostBuffer(now vtime.Time, b verbs.Buffer) (Posted, error) {
 	case b.Vector != nil && b.Len != b.Vector.Len():
 		return Posted{}, fmt.Errorf("a message has Len %d, but %d bytes of Data", b.Len, b.Vector.Len())
 	}
-	return Posted{ID: b.ID, At: now, Len: uint32(b.Len), Vector: slices.Clone(b.Vector)}, nil
+	posted := Posted{ID: b.ID, At: now, Len: uint32(b.Len)}
+	posted.SetVector(slices.Clone(b.Vector))
+	return posted, nil
 }
 
 // Extend returns the operands, to be added to before any packet leaves.
@@ -147,9 +167,9 @@ func (m *Posted) FillRange(p *wire.Packet, offset, bytes int) {
 	p.Len, p.Operands = uint16(bytes), m.Operands
 	p.Part = wire.Part{ID: m.ID, Posted: m.At, Offset: uint32(offset), Total: m.Len}
 	wirefmt.PrivateOf(p).Traced = m.Traced
-	if m.Vector != nil && bytes > 0 {
+	if m.vector != nil && bytes > 0 {
 		p.Payload = make([]byte, bytes)
-		_, _ = iov.Gather(p.Payload, m.Vector, offset) // the offset is not negative
+		_, _ = iov.Gather(p.Payload, *m.vector, offset) // the offset is not negative
 	}
 }
 
