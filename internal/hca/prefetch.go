@@ -1,9 +1,64 @@
 package hca
 
 import (
+	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/base/queues"
 	"github.com/ibsim/ibsim/internal/network"
+	"github.com/ibsim/ibsim/internal/transport/rdmep"
 )
 
-// prefetchNothing turns on the network's own prefetching. The hosts gain too little from it to have any.
-func prefetchNothing([]network.Visit) queues.Prefetched { return 0 }
+// prefetcher reads the state of adapters and RDM endpoints for the events to come into the cache. The network's prefetcher calls it.
+type prefetcher struct {
+	rdms []rdmVisit
+	rdm  rdmep.Prefetcher
+}
+
+type rdmVisit struct {
+	endpoint *RDM
+	packet   *wire.Packet
+}
+
+func (s *prefetcher) prefetch(visits []network.Visit) (sum queues.Prefetched) {
+	for _, v := range visits {
+		if at, isOurs := v.Endpoint.(*attachment); isOurs {
+			sum += queues.PrefetchLine(&at.subnet) + queues.PrefetchLine(&at.senders[0]) + queues.PrefetchLine(&at.agent.PKeys)
+		}
+	}
+	for _, v := range visits {
+		if at, _ := v.Endpoint.(*attachment); at != nil && len(at.qps) > 0 {
+			sum += queues.PrefetchLine(&at.qps[0])
+			if at.senders[0].Len() > 0 {
+				sum += queues.PrefetchLine(*at.senders[0].At(0))
+			}
+		}
+	}
+	s.rdms = s.rdms[:0]
+	for _, v := range visits {
+		at, _ := v.Endpoint.(*attachment)
+		if e, isRDM := at.nextQP(v.Packet).(*RDM); isRDM {
+			s.rdms = append(s.rdms, rdmVisit{e, v.Packet})
+		}
+	}
+	for _, v := range s.rdms {
+		sum += queues.PrefetchWhole(v.endpoint)
+	}
+	for _, v := range s.rdms {
+		sum += queues.PrefetchLine(v.endpoint.timer)
+		s.rdm.Add(&v.endpoint.machine, v.packet)
+	}
+	return sum + s.rdm.Prefetch()
+}
+
+// nextQP returns the queue pair that a packet is for or, with none, that sends next; or nil.
+func (at *attachment) nextQP(p *wire.Packet) queuePair {
+	switch {
+	case at == nil || len(at.qps) == 0:
+	case len(at.qps) == 1:
+		return at.qps[0]
+	case p == nil && at.senders[0].Len() > 0:
+		return (*at.senders[0].At(0)).qp
+	case p != nil && p.DestQP >= firstQPN && int(p.DestQP-firstQPN) < len(at.qps):
+		return at.qps[p.DestQP-firstQPN]
+	}
+	return nil
+}

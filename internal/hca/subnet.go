@@ -44,6 +44,7 @@ type Subnet struct {
 	copies        measure.Copies[datagramID] // nil until a UD endpoint is opened
 	outgoing      wire.Packet                // the packet that an adapter is about to push to its port
 	alarms        *engine.Alarms             // for the work that waits for a host
+	prefetcher    prefetcher
 	order         subnetOrder
 	totals        Totals
 	observers     seam.Observers
@@ -63,7 +64,7 @@ func New(engine *engine.Engine, network *network.Network, t *topo.Topology) *Sub
 		s.attach(p)
 		s.agents.NotePortStateChange(p.Node) // its links have just come up
 	}
-	network.PrefetchHosts(prefetchNothing)
+	network.PrefetchHosts(s.prefetcher.prefetch)
 	return s
 }
 
