@@ -7,10 +7,9 @@ import (
 	"github.com/ibsim/ibsim/internal/transport/rdmep"
 )
 
-// prefetcher reads the hosts' state for the events to come into the cache. The network's prefetcher calls it.
+// prefetcher reads the state of adapters and RDM endpoints for the events to come into the cache. The network's prefetcher calls it.
 type prefetcher struct {
 	rdms []rdmVisit
-	qps  []*QP
 	rdm  rdmep.Prefetcher
 }
 
@@ -33,24 +32,15 @@ func (s *prefetcher) prefetch(visits []network.Visit) (sum queues.Prefetched) {
 			}
 		}
 	}
-	s.rdms, s.qps = s.rdms[:0], s.qps[:0]
+	s.rdms = s.rdms[:0]
 	for _, v := range visits {
 		at, _ := v.Endpoint.(*attachment)
-		switch qp := at.nextQP(v.Packet).(type) {
-		case *RDM:
-			s.rdms = append(s.rdms, rdmVisit{qp, v.Packet})
-		case *QP:
-			s.qps = append(s.qps, qp)
+		if e, isRDM := at.nextQP(v.Packet).(*RDM); isRDM {
+			s.rdms = append(s.rdms, rdmVisit{e, v.Packet})
 		}
-	}
-	for _, q := range s.qps {
-		sum += queues.PrefetchWhole(q)
 	}
 	for _, v := range s.rdms {
 		sum += queues.PrefetchWhole(v.endpoint)
-	}
-	for _, q := range s.qps {
-		sum += queues.PrefetchLine(q.timer) + queues.PrefetchLine(&q.owner.engine) + queues.PrefetchLine(&q.owner.config.MTU) + q.machine.Prefetch()
 	}
 	for _, v := range s.rdms {
 		sum += queues.PrefetchLine(v.endpoint.timer)

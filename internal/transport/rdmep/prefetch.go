@@ -6,6 +6,7 @@ import (
 )
 
 // Prefetcher reads the state for the next step of many endpoints into the cache. It only looks.
+// A step follows pointers from the table to a peer, its parts and their records. Each loop here takes all steps one pointer further.
 type Prefetcher struct{ visits []visit }
 
 type visit struct {
@@ -24,14 +25,13 @@ func (s *Prefetcher) Prefetch() (sum queues.Prefetched) {
 	visits := s.visits
 	s.visits = s.visits[:0]
 	for _, v := range visits {
-		if e := v.endpoint; v.packet != nil && e.peers.count > 0 {
+		e := v.endpoint
+		if v.packet != nil && e.peers.count > 0 {
 			sum += queues.PrefetchLine(&e.peers.slots[e.peers.home(keyOf(v.packet.Source()))])
 		}
-		if spare := v.endpoint.packets; len(spare) > 0 {
-			sum += queues.PrefetchLine(spare[len(spare)-1])
-		}
-		if e := v.endpoint; e.deadlines.levels != nil {
-			sum += queues.PrefetchLine(&e.deadlines.levels[0])
+		sum += prefetchIfAny(e.sparePacket)
+		if times := e.deadlines.times; len(times) > 0 {
+			sum += queues.PrefetchLine(&times[len(times)-1])
 		}
 	}
 	known := visits[:0]
@@ -50,25 +50,24 @@ func (s *Prefetcher) Prefetch() (sum queues.Prefetched) {
 	}
 	for _, v := range known {
 		p := v.peer
-		sum += queues.PrefetchLine(&v.endpoint.deadlines.levels[0][p.index])
-		if p.flight.first != nil {
-			sum += queues.PrefetchLine(p.flight.first) + queues.PrefetchLine(p.flight.last)
-			if next := p.flight.first.next; next != nil && v.packet != nil {
-				sum += queues.PrefetchLine(next)
-			}
+		sum += queues.PrefetchLine(&v.endpoint.deadlines.times[p.index])
+		sum += prefetchIfAny(p.sender) + prefetchIfAny(p.outbox) + prefetchIfAny(p.inbox) + prefetchIfAny(p.cold)
+	}
+	for _, v := range known {
+		p := v.peer
+		if p.hasFlight() {
+			sum += queues.PrefetchLine(p.sender.first) + queues.PrefetchLine(p.sender.last)
 		}
-		if p.cold != nil {
-			sum += queues.PrefetchWhole(p.cold)
-			if len(p.cold.responses) > 0 {
-				sum += queues.PrefetchWhole(p.cold.responses[0])
-			}
-		}
-		if p.ops.Len() > 0 {
-			sum += queues.PrefetchWhole(*p.ops.At(0))
-		}
-		if len(p.arriving) > 0 {
-			sum += queues.PrefetchWhole(p.arriving[0])
+		if o := p.outbox; o != nil && o.firstOp != p.nextOp {
+			sum += queues.PrefetchWhole(o.at(o.firstOp))
 		}
 	}
 	return sum
+}
+
+func prefetchIfAny[T any](record *T) queues.Prefetched {
+	if record == nil {
+		return 0
+	}
+	return queues.PrefetchLine(record)
 }

@@ -11,11 +11,10 @@ import (
 
 // progress is what lies between the device and a provider that is driven by hand.
 type progress struct {
-	events queues.Ring[event] // the device's completion queue
 	spent  int                // buffers to be reposted
 	kept   int                // buffers that unmatched messages hold
-	manual bool
-	polled vtime.Time // the last pass by PollEvery
+	polled vtime.Time         // the last pass by PollEvery
+	events queues.Ring[event] // the device's completion queue
 }
 
 // outcome is the device's last word on a packet or, with no packet, on a peer.
@@ -35,7 +34,7 @@ type event struct {
 // reportOutcome hands the provider an outcome. It hears of the device's own reads and writes only as they end.
 func (e *Endpoint) reportOutcome(o outcome) {
 	k := o.packet
-	unheard := k != nil && k.direct(k.kind) && o.status == verbs.Success && (k.op == nil || k.op.response || k.op.open > 1)
+	unheard := k != nil && k.direct(k.kind) && o.status == verbs.Success && (k.op == nil || k.op.is(response) || k.op.open > 1)
 	if e.manual && !unheard {
 		e.events.Push(event{outcome: o})
 	} else {
@@ -63,13 +62,13 @@ func (e *Endpoint) handleOutcome(o outcome) {
 		e.handleTaken(p, k)
 	case k.kind == wirefmt.RDMHandshake:
 		e.retryHandshake(p, k)
-	case o.status == verbs.RNRRetryExceeded && (e.config.ResourceManagement || k.op == nil || k.op.response):
+	case o.status == verbs.RNRRetryExceeded && (e.config.ResourceManagement || k.op == nil || k.op.is(response)):
 		e.queueForRNR(p, k)
 	default:
 		e.reach(transition.RDMPacketFailed)
 		op := k.op
 		op.open--
-		e.packets.put(k)
+		e.freePacket(k)
 		e.fail(p, op, o.status)
 	}
 }
@@ -104,6 +103,7 @@ func (e *Endpoint) readEvents(count int) {
 		} else {
 			next.peer = e.peer(next.arrival.Source())
 			e.receive(next.peer, &next.arrival)
+			e.shedInbox(next.peer)
 		}
 		e.reschedule(next.peer)
 	}

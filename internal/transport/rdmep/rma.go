@@ -1,8 +1,6 @@
 package rdmep
 
 import (
-	"slices"
-
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/base/wirefmt"
 	"github.com/ibsim/ibsim/internal/transport/workq"
@@ -51,44 +49,63 @@ func (e *Endpoint) handleRMA(p *peer, about subject, in *wire.Packet) {
 		if about.verb == wirefmt.RDMWrite { // its initiator may have completed already
 			e.context.Completions.Push(request.Complete(e.now, verbs.RemoteWrite, verbs.RemoteAccessError, p.address))
 		}
-		p.postControl(e.newControl(wirefmt.RDMDenied, about))
+		e.postControl(p, e.newControl(wirefmt.RDMDenied, about))
 	case about.verb == wirefmt.RDMWrite:
 		t := e.newTransfer(p, about, in)
 		t.Assembly, t.stage = request, matched
 		t.Into(memory)
 		e.advance(t)
 	default:
-		op := e.operations.get()
-		op.Posted = workq.Posted{ID: in.Part.ID, At: in.Part.Posted, Traced: wirefmt.PrivateOf(in).Traced, Len: in.Part.Total, Vector: memory}
-		op.subject, op.response, op.due, op.granted = about, true, true, in.Part.Offset
-		cold := p.needCold()
-		cold.responses = append(cold.responses, op)
+		op := e.takeOperation()
+		op.Posted = workq.Posted{ID: in.Part.ID, At: in.Part.Posted, Traced: wirefmt.PrivateOf(in).Traced, Len: in.Part.Total}
+		op.SetVector(memory)
+		op.subject, op.marks, op.granted = about, response|due, in.Part.Offset
+		x := p.needExtras()
+		x.responses = append(x.responses, op)
 		e.holdUntil(p, op, e.timeToSend(about, wirefmt.RDMRequest, op.Len))
-		p.offer(op)
+		e.offer(p, op)
 	}
 }
 
-// newSink returns the receiving end of our own read, whose request carries the first grant.
-func (e *Endpoint) newSink(p *peer, op *operation) *transfer {
-	t := e.transfers.get()
+// openSink makes the receiving end of our own read, whose request carries the first grant.
+func (e *Endpoint) openSink(p *peer, op *operation) {
+	t := e.takeTransfer()
 	t.peer, t.subject, t.stage, t.granted = p, op.subject, matched, e.grantAfter(0, op.Len, op.protocol)
-	t.Into(op.Vector)
-	return t
+	t.Into(op.Vector())
+	x := p.needExtras()
+	x.sinks = append(x.sinks, t)
+}
+
+// sink returns the receiving end of a read of ours that has begun and not completed.
+func (p *peer) sink(id opID) *transfer { return findTransfer(p.extras().sinks, id) }
+
+func (e *Endpoint) closeSink(p *peer, id opID) {
+	t, x := p.sink(id), p.extras()
+	x.sinks = without(x.sinks, t)
+	e.freeTransfer(t)
+}
+
+// responses returns our answers to the peer's reads.
+func (p *peer) responses() []*operation {
+	if x := p.extras(); x != nil {
+		return x.responses
+	}
+	return nil
 }
 
 func (p *peer) response(id opID) *operation {
-	if p.cold == nil {
-		return nil
-	}
-	if i := slices.IndexFunc(p.cold.responses, func(op *operation) bool { return op.id == id }); i >= 0 {
-		return p.cold.responses[i]
+	for _, op := range p.responses() {
+		if op.id == id {
+			return op
+		}
 	}
 	return nil
 }
 
 func (e *Endpoint) endResponseIfDone(p *peer, op *operation) {
-	if op.open == 0 && (op.status != verbs.Success || !op.due && op.segmented == op.Len) {
-		p.cold.responses = without(p.cold.responses, op)
-		e.operations.put(op)
+	if op.open == 0 && (op.status != verbs.Success || !op.is(due) && op.segmented == op.Len) {
+		x := p.extras()
+		x.responses = without(x.responses, op)
+		e.freeOperation(op)
 	}
 }
