@@ -24,7 +24,7 @@ type Engine struct {
 
 	seed       uint64
 	digest     Digest
-	handlers   [1 << handlerBits]func(Arg)
+	handlers   [MaxHandlers]func(Arg)
 	registered Handler
 	timers     queues.Heap[*Timer]
 	deadlines  uint64   // counts the deadlines that timers were given, to rank those of one instant

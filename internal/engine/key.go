@@ -29,10 +29,13 @@ const (
 // Handler names a function that events can call. It is their kind.
 type Handler uint8
 
+// MaxHandlers bounds a Handler.
+const MaxHandlers = 1 << handlerBits
+
 // Arg is what an event gives its handler: a place, and a detail that has no part in the key.
 type Arg uint64
 
-// NewArg joins a place and a detail, which must be below 2^28.
+// NewArg joins a place and a detail, which must be below 2^27.
 func NewArg(place Place, detail uint32) Arg { return Arg(place)<<detailBits | Arg(detail) }
 
 // Place returns where the event happens.
@@ -46,10 +49,10 @@ func (a Arg) Detail() uint32 { return uint32(a & detailMask) }
 type Event uint64
 
 const (
-	offsetBits  = 10 // about a nanosecond
+	offsetBits  = 11 // about 2 ns
 	handlerBits = 4
 	placeBits   = 22
-	detailBits  = 28
+	detailBits  = 27
 
 	argBits    = placeBits + detailBits
 	detailMask = 1<<detailBits - 1
@@ -60,10 +63,13 @@ func newEvent(at vtime.Time, h Handler, arg Arg) Event {
 }
 
 // Handler returns what it will call.
-func (e Event) Handler() Handler { return Handler(e>>argBits) % (1 << handlerBits) }
+func (e Event) Handler() Handler { return Handler(e>>argBits) % MaxHandlers }
 
 // Arg returns the argument for that.
 func (e Event) Arg() Arg { return Arg(e & (1<<argBits - 1)) }
+
+// IsTiedWith reports whether another event of its batch is of the same instant.
+func (e Event) IsTiedWith(other Event) bool { return e.offset() == other.offset() }
 
 func (e Event) offset() vtime.Time { return vtime.Time(e >> (64 - offsetBits)) }
 

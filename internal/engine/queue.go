@@ -13,7 +13,7 @@ import (
 const PrefetchBatch = 64
 
 const (
-	wheelSize     = 1 << 14 // buckets, or about 17 µs: further than a packet's next step
+	wheelSize     = 1 << 13 // buckets, or about 17 µs: further than a packet's next step
 	chunkSize     = 16      // a chunk's last place links to the next chunk
 	heapOnlyLimit = 16      // so few events stay in the cache in a heap, while the wheel would scatter them
 )

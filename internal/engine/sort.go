@@ -41,7 +41,7 @@ func (s *sorter) sort(events []Event) []Event {
 }
 
 const (
-	timeBinBits = 5
+	timeBinBits = 6
 	timeBins    = 1 << timeBinBits
 )
 

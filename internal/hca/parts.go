@@ -22,6 +22,7 @@ func (s *Subnet) Divide(parts []*engine.Part, partOf func(*topo.Port) int) {
 			engine: part.Own(), network: s.network.View(part), alarms: part.Own().NewAlarms(),
 			topology: s.topology, ledger: s.ledger, dead: s.dead,
 		}
+		view.network.PrefetchHosts(view.prefetcher.prefetch)
 		view.relay.OnWork = func(e *seam.Event) { heard.Add(view.engine, copyOf(e)) }
 		view.observers.Add(&view.relay)
 		s.views = append(s.views, view)

@@ -7,7 +7,7 @@ import (
 	"github.com/ibsim/ibsim/internal/transport/rdmep"
 )
 
-// prefetcher reads the state of adapters and RDM endpoints for the events to come into the cache. The network's prefetcher calls it.
+// prefetcher reads the state of adapters and queue pairs for the events to come into the cache. The network's prefetcher calls it.
 type prefetcher struct {
 	rdms []rdmVisit
 	rdm  rdmep.Prefetcher
@@ -21,22 +21,17 @@ type rdmVisit struct {
 func (s *prefetcher) prefetch(visits []network.Visit) (sum queues.Prefetched) {
 	for _, v := range visits {
 		if at, isOurs := v.Endpoint.(*attachment); isOurs {
-			sum += queues.PrefetchLine(&at.subnet) + queues.PrefetchLine(&at.senders[0]) + queues.PrefetchLine(&at.agent.PKeys)
-		}
-	}
-	for _, v := range visits {
-		if at, _ := v.Endpoint.(*attachment); at != nil && len(at.qps) > 0 {
-			sum += queues.PrefetchLine(&at.qps[0])
-			if at.senders[0].Len() > 0 {
-				sum += queues.PrefetchLine(*at.senders[0].At(0))
-			}
+			sum += queues.PrefetchLine(at)
 		}
 	}
 	s.rdms = s.rdms[:0]
 	for _, v := range visits {
 		at, _ := v.Endpoint.(*attachment)
-		if e, isRDM := at.nextQP(v.Packet).(*RDM); isRDM {
-			s.rdms = append(s.rdms, rdmVisit{e, v.Packet})
+		switch qp := at.nextQP(v.Packet).(type) {
+		case *RDM:
+			s.rdms = append(s.rdms, rdmVisit{qp, v.Packet})
+		case *QP:
+			sum += queues.PrefetchWhole(qp)
 		}
 	}
 	for _, v := range s.rdms {
@@ -49,14 +44,12 @@ func (s *prefetcher) prefetch(visits []network.Visit) (sum queues.Prefetched) {
 	return sum + s.rdm.Prefetch()
 }
 
-// nextQP returns the queue pair that a packet is for or, with none, that sends next; or nil.
+// nextQP returns the queue pair that a packet is for, or an adapter's only one; or nil.
 func (at *attachment) nextQP(p *wire.Packet) queuePair {
 	switch {
 	case at == nil || len(at.qps) == 0:
 	case len(at.qps) == 1:
 		return at.qps[0]
-	case p == nil && at.senders[0].Len() > 0:
-		return (*at.senders[0].At(0)).qp
 	case p != nil && p.DestQP >= firstQPN && int(p.DestQP-firstQPN) < len(at.qps):
 		return at.qps[p.DestQP-firstQPN]
 	}

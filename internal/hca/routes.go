@@ -85,6 +85,8 @@ func (s *Subnet) Path(from, to *topo.Port) (path []*topo.Port, err error) {
 	if lid == 0 && from != to {
 		return path, fmt.Errorf("%v has no LID", to)
 	}
+	const usualHops = 6
+	path = make([]*topo.Port, 0, usualHops)
 	for out, hops := from, 0; from != to; hops++ {
 		if state := s.state(out); state != wire.Active {
 			return path, fmt.Errorf("%v is %v", out, state)

@@ -17,25 +17,26 @@ const allLanes = managementLane + 1
 // channel is a port's transmitter. It fills two cache lines: a packet that goes straight through
 // touches the first, and one that has to wait both.
 type channel struct {
-	freeAt        vtime.Time     // the end of the last transmission
-	flight        vtime.Duration // in the cable and the FEC. A credit takes as long to come back
-	delay         vtime.Duration // flight, and the time in the switch or the adapter at the far end
-	sent          tally
-	byteTime      ByteTime
-	peer          PortID
-	lid           wire.LID
-	queued        uint16 // a bit for each lane that holds packets
-	offered       uint8  // a bit for each lane on which the endpoint has more
-	waiting       uint8  // a bit for each lane whose first packet could not go when the port was free
-	onlyLane      uint8  // the bit of the only data lane used so far; all bits once the port arbitrates
-	lmc           uint8
-	toSwitch      bool
-	gated         bool         // packets must pass the gate: see passGate
-	gatesSMPs     bool         // they must do so for more than the port's being short of Active
-	knownPasses   uint8        // packets still to come that are known to pass, and skip the gate
-	wakeScheduled bool         // an event at freeAt will send the next packet
-	stalled       bool         // the port is free, and all that waits lacks credit
-	lifetime      wire.Timeout // a copy from its policy
+	freeAt         vtime.Time     // the end of the last transmission
+	flight         vtime.Duration // in the cable and the FEC. A credit takes as long to come back
+	delay          vtime.Duration // flight, and the time in the switch or the adapter at the far end
+	sent           tally
+	byteTime       ByteTime
+	peer           PortID
+	lid            wire.LID
+	queued         uint16 // a bit for each lane that holds packets
+	offered        uint8  // a bit for each lane on which the endpoint has more
+	waiting        uint8  // a bit for each lane whose first packet could not go when the port was free
+	onlyLane       uint8  // the bit of the only data lane used so far; all bits once the port arbitrates
+	lmc            uint8
+	toSwitch       bool
+	gated          bool         // packets must pass the gate: see passGate
+	gatesSMPs      bool         // they must do so for more than the port's being short of Active
+	knownPasses    uint8        // packets still to come that are known to pass, and skip the gate
+	wakeScheduled  bool         // an event at freeAt will send the next packet
+	stalled        bool         // the port is free, and all that waits lacks credit
+	discardsAtOnce bool         // it is a switch's, and Down
+	lifetime       wire.Timeout // a copy from its policy
 
 	firstLane lane // VL0, which most runs use alone
 	firstHead headWait
@@ -64,7 +65,7 @@ func (n *Network) submit(out PortID, id packetID) {
 		n.transmit(out, c, id, t)
 		return
 	}
-	if c.gated && n.discardsAtOnce(out) {
+	if c.discardsAtOnce {
 		n.discardBuffered(out, id, fabric.PortNotActive)
 		return
 	}
@@ -152,18 +153,17 @@ func (n *Network) nextOnLane(out PortID, c *channel, vl uint8) packetID {
 
 // pull is nextOnLane for an empty lane. It asks the port's endpoint.
 func (n *Network) pull(out PortID, c *channel, vl uint8) packetID {
-	id := n.packets.take()
-	p := n.packets.body(id)
+	p := n.packets.takeBody()
 	filled, more := n.endpoints[out].Pull(wire.VL(vl), p)
 	if !more || !filled {
 		c.offered &^= 1 << vl
 	}
 	if !filled {
-		n.packets.release(id)
+		n.packets.releaseBody(p)
 		return 0
 	}
-	t, l := n.launch(out, id, p, vl), n.laneOf(c, out, vl)
-	if !l.hasRoom(t) {
+	id, t := n.launch(out, p, vl)
+	if l := n.laneOf(c, out, vl); !l.hasRoom(t) {
 		n.enqueue(out, c, l, id)
 		n.startWaiting(out, vl)
 		return 0
@@ -242,7 +242,7 @@ func (n *Network) takeIn(arg engine.Arg) {
 		n.discard(at, id, fabric.WrongLID)
 		return
 	}
-	p, in := n.packets.body(id), t.input
+	p, in := t.body, t.input
 	n.report(fabric.Delivered, at, p)
 	n.endpoints[at].Receive(in, p)
 	n.packets.release(id)

@@ -7,7 +7,7 @@ import (
 
 // choice is the packet that a switch asks its chooser about. It implements forward.Choice.
 //
-// It shows no credits: a lane may have them before they are due (see returnCredits), which a real switch would not.
+// It shows no credits: a lane may have them before they are due (see sendCredit), which a real switch would not.
 type choice struct {
 	network  *Network
 	channels []channel // the switch's, by port number

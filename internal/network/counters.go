@@ -46,7 +46,7 @@ func (n *Network) Counters(id PortID) fabric.Counters {
 		LinkDowned: p.downed, PKeyViolations: p.errors.of(fabric.BadPKey), PortXmitWait: n.xmitWait(id),
 		PortXmitDiscards: p.errors.of(fabric.Injected) + p.errors.of(fabric.PortNotActive) + p.errors.of(fabric.Expired) + p.errors.of(fabric.Outage),
 		PortRcvErrors:    lost + p.badCRCs, PortRcvRemotePhysicalErrors: lost + p.markedBad,
-		PortRcvSwitchRelayErrors: p.errors.of(fabric.NoRoute), VL15Dropped: p.errors[fabric.VL15Full],
+		PortRcvSwitchRelayErrors: p.errors.of(fabric.NoRoute), VL15Dropped: p.errors.of(fabric.VL15Full),
 		PortXmitPkts: out.packets, PortXmitData: out.words,
 		PortRcvPkts: in.packets, PortRcvData: in.words,
 	}

@@ -46,31 +46,34 @@ func (n *Network) fullCredits(id PortID, vl uint8) int32 {
 	return n.bufferBlocks(id)
 }
 
-// returnCredits frees a packet's place in an input buffer at a time to come. The credit
-// reaches the sender a link delay later.
-//
-// Most credits need no event. If the sender could not run out before this one is due,
-// even by sending only the smallest packets, then having it early changes nothing.
+// returnCredits frees a packet's place in an input buffer at a time to come.
 func (n *Network) returnCredits(t *transit, at vtime.Time) {
-	from := t.holding
+	back := credit{t.holding, t.heldLane, blocks(t.bytes)}
 	t.holding = noPort
-	if t.heldLane == managementLane {
-		return
+	switch {
+	case back.lane == managementLane:
+	case n.isAbroad(back.to):
+		n.mailCredit(at, back)
+	default:
+		n.sendCredit(at, back)
 	}
-	if n.isAbroad(from) {
-		n.mailCredit(at, credit{from, t.heldLane, blocks(t.bytes)})
-		return
-	}
-	c := &n.channels[from]
-	l := n.laneOf(c, from, t.heldLane)
-	due := at + vtime.Time(c.flight)
+}
+
+// sendCredit has a credit that leaves at some time reach its port a link delay later.
+//
+// Most credits need no event. If the port could not run out before this one is due,
+// even by sending only the smallest packets, then having it early changes nothing.
+func (n *Network) sendCredit(leaves vtime.Time, back credit) {
+	c := &n.channels[back.to]
+	l := n.laneOf(c, back.to, back.lane)
+	due := leaves + vtime.Time(c.flight)
 	spare := int(l.credits) - maxBlocks
 	leastBytes := spare * wirefmt.BaseHeaders // the smallest packet is only its headers, and takes one credit
 	if spare > 0 && !n.creditEvents && c.byteTime.outlasts(leastBytes, due.Sub(n.engine.Now())) {
-		l.credits += blocks(t.bytes)
+		l.credits += back.blocks
 		return
 	}
-	n.engine.Schedule(due, n.onCredit, credit{from, t.heldLane, blocks(t.bytes)}.arg())
+	n.engine.Schedule(due, n.onCredit, back.arg())
 }
 
 // credit is room that a port's peer has made on one lane.

@@ -91,9 +91,10 @@ func (n *Network) loseOnWire(out PortID, id packetID, cause fabric.Cause) (cross
 
 // duplicate makes a copy the next packet of its lane. It needs the wire and credits as any other.
 func (n *Network) duplicate(out PortID, original packetID) {
-	id := n.packets.take()
-	t, body := &n.packets.transits[id], n.packets.body(id)
-	*t, *body = n.packets.transits[original], *n.packets.body(original)
+	id, body := n.packets.adopt(n.packets.transits[original]), n.packets.takeBody()
+	t := &n.packets.transits[id]
+	*body = *t.body
+	t.body = body
 	body.Payload = slices.Clone(body.Payload) // an agent writes its answer over a MAD
 	t.holding = noPort
 	t.marks |= copied

@@ -1,7 +1,6 @@
 package network
 
 import (
-	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -32,7 +31,6 @@ type mailedCredit struct {
 // parcel is a packet that is in no pool.
 type parcel struct {
 	transit   transit
-	body      wire.Packet
 	checkedAt vtime.Time
 }
 
@@ -40,16 +38,16 @@ func newMail(parts int) mail {
 	return mail{boxes: [2][]mailbox{make([]mailbox, parts), make([]mailbox, parts)}, due: vtime.Never}
 }
 
-func (n *Network) wrap(p *parcel, id packetID) {
-	p.transit, p.body = n.packets.transits[id], *n.packets.body(id)
+func (n *Network) wrap(id packetID) parcel {
+	p := parcel{transit: n.packets.transits[id]}
 	if p.transit.marks&corrupt != 0 {
 		p.checkedAt = n.checkedAt[id]
 	}
+	return p
 }
 
-func (n *Network) unwrap(p *parcel) packetID {
-	id := n.packets.take()
-	n.packets.transits[id], *n.packets.body(id) = p.transit, p.body
+func (n *Network) unwrap(p parcel) packetID {
+	id := n.packets.adopt(p.transit)
 	if p.transit.marks&corrupt != 0 {
 		n.checkedAt[id] = p.checkedAt
 	}
@@ -64,9 +62,8 @@ func (n *Network) boxFor(id PortID, soonest vtime.Time) *mailbox {
 
 func (n *Network) mailHead(due vtime.Time, at PortID, id packetID) {
 	box := n.boxFor(at, due)
-	box.heads = append(box.heads, mailedHead{due: due, at: at})
-	n.wrap(&box.heads[len(box.heads)-1].parcel, id)
-	n.packets.release(id)
+	box.heads = append(box.heads, mailedHead{due, at, n.wrap(id)})
+	n.packets.handOver(id)
 }
 
 func (n *Network) mailCredit(left vtime.Time, c credit) {
@@ -83,10 +80,10 @@ func (n *Network) TakeMail() {
 		}
 		for i := range box.heads {
 			h := &box.heads[i]
-			n.engine.Schedule(h.due, n.onHead, pack(h.at, n.unwrap(&h.parcel)))
+			n.engine.Schedule(h.due, n.onHead, pack(h.at, n.unwrap(h.parcel)))
 		}
 		for _, c := range box.credits {
-			n.engine.Schedule(c.left.Add(n.channels[c.to].flight), n.onCredit, c.arg())
+			n.sendCredit(c.left, c.credit)
 		}
 		box.heads, box.credits = box.heads[:0], box.credits[:0]
 	}

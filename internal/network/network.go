@@ -17,7 +17,6 @@ import (
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
-	"github.com/ibsim/ibsim/internal/base/queues"
 	"github.com/ibsim/ibsim/internal/engine"
 	"github.com/ibsim/ibsim/internal/hardware"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -92,10 +91,9 @@ type Network struct {
 	watchdog *engine.Timer
 	division *division // nil if the run has one thread
 
-	prefetchHosts func([]Visit) queues.Prefetched
-	observers     []observer
-	landing       map[*wire.Packet]bool // the packets that Landing waits for
-	onVerdict     func(*topo.Port, *wire.Packet, int, errprofile.Verdict)
+	observers []observer
+	landing   map[*wire.Packet]bool // the packets that Landing waits for
+	onVerdict func(*topo.Port, *wire.Packet, int, errprofile.Verdict)
 }
 
 // local is what the data path changes besides its ports. Each part of a split run has its own.
@@ -244,6 +242,8 @@ func (n *Network) State(id PortID) wire.PortState { return n.ports[id].state }
 func (n *Network) SetState(id PortID, state wire.PortState) {
 	before := n.ports[id].state
 	n.ports[id].state = state
+	// A host's port that is Down takes its packets at line rate: else a program that always has more would stop the clock.
+	n.channels[id].discardsAtOnce = state == wire.Down && n.ports[id].topo.Node.Type == wire.Switch
 	n.updateGate(id)
 	if n.UsesGroups() {
 		n.followState(id, before)
@@ -265,9 +265,9 @@ func (n *Network) SetLMC(id PortID, lmc uint8) { n.channels[id].lmc = lmc }
 // Send hands a packet to a port, ahead of all that the port has yet to pull.
 // A switch's port 0 sends by the forwarding table. The payload changes hands.
 func (n *Network) Send(from PortID, p *wire.Packet) {
-	id := n.packets.take()
-	*n.packets.body(id) = *p
-	n.launch(from, id, p, uint8(n.Lane(from, p.SL)))
+	body := n.packets.takeBody()
+	*body = *p
+	id, _ := n.launch(from, body, uint8(n.Lane(from, p.SL)))
 	c := &n.channels[from]
 	switch {
 	case c.peer == noPort && n.ports[from].topo.Num == 0:

@@ -119,13 +119,6 @@ func (n *Network) wakeLater(out PortID) {
 	}
 }
 
-// discardsAtOnce reports whether a port is a switch's and Down. Such a port discards at once, where a
-// host's takes its packets at line rate: else a program that always has more would stop the clock.
-func (n *Network) discardsAtOnce(out PortID) bool {
-	p := &n.ports[out]
-	return p.state == wire.Down && p.topo.Node.Type == wire.Switch
-}
-
 // PowerOff loses the packets inside a node whose links are down, and a switch's table.
 func (n *Network) PowerOff(node *topo.Node) {
 	n.cancelEvents(func(_ vtime.Time, h engine.Handler, port PortID, _ packetID) (PortID, bool) {

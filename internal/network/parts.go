@@ -140,15 +140,10 @@ func (n *Network) Gather() (mailDue vtime.Time) {
 }
 
 func (n *Network) resetPackets() {
-	n.packets, n.tails, n.checkedAt = packetPool{}, make([]packetID, 1), map[packetID]vtime.Time{}
+	n.packets, n.tails, n.checkedAt = packetPool{transits: make([]transit, 1)}, make([]packetID, 1), map[packetID]vtime.Time{}
 }
 
-// adopt copies a packet from another pool.
-func (n *Network) adopt(from *Network, id packetID) packetID {
-	var p parcel
-	from.wrap(&p, id)
-	return n.unwrap(&p)
-}
+func (n *Network) adopt(from *Network, id packetID) packetID { return n.unwrap(from.wrap(id)) }
 
 func (n *Network) adoptEvent(from *Network, h engine.Handler, arg engine.Arg) engine.Arg {
 	if !n.bringsPacket(h) {
@@ -169,7 +164,7 @@ func (n *Network) moveLanes(ends func(PortID) (from, to *Network)) {
 	}
 }
 
-// adoptLane rebuilds a lane's queues, in their order, from copies of its packets.
+// adoptLane rebuilds a lane's queues, in their order, in this part's pool.
 func (n *Network) adoptLane(from *Network, out PortID, vl uint8) {
 	l := n.lane(out, vl)
 	old := *l

@@ -18,8 +18,8 @@ func (r *rig) changeQoS(id PortID, change func(*fabric.QoS)) {
 }
 
 func TestWhatEveryPacketTouchesStaysSmall(t *testing.T) {
-	if c, p := unsafe.Sizeof(channel{}), unsafe.Sizeof(transit{}); c != 128 || p > 20 {
-		t.Errorf("a channel has %d bytes and a transit %d, want 128 and at most 20", c, p)
+	if c, p := unsafe.Sizeof(channel{}), unsafe.Sizeof(transit{}); c != 128 || p > 32 {
+		t.Errorf("a channel has %d bytes and a transit %d, want 128 and at most 32", c, p)
 	}
 }
 

@@ -108,7 +108,7 @@ func Play(config *Config, o Options, scenario func(*World)) (*World, error) {
 	if err := o.Topology.Validate(); err != nil {
 		return nil, err
 	}
-	if ports := len(o.Topology.Ports(func(*topo.Port) bool { return true })); ports >= int(engine.Scenario) {
+	if ports := countPorts(o.Topology); ports >= int(engine.Scenario) {
 		return nil, fmt.Errorf("the fabric has %d ports, but a run takes fewer than %d", ports, engine.Scenario)
 	}
 	if o.Outside != nil || config.changesCables(o.Topology) {
@@ -132,6 +132,13 @@ func Play(config *Config, o Options, scenario func(*World)) (*World, error) {
 	})
 	w.Files.closeOutputs()
 	return w, w.Ending.badInput
+}
+
+func countPorts(t *topo.Topology) (count int) {
+	for _, n := range t.Nodes {
+		count += len(n.Ports)
+	}
+	return count
 }
 
 func (w *World) powerOn(o Options) {

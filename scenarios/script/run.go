@@ -1,6 +1,8 @@
 package script
 
 import (
+	"slices"
+
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/topo"
@@ -95,6 +97,7 @@ func must[T any](value T, err error) T {
 
 // convert applies a function to each item.
 func convert[From, To any](items []From, to func(From) To) (converted []To) {
+	converted = slices.Grow(converted, len(items))
 	for _, item := range items {
 		converted = append(converted, to(item))
 	}
