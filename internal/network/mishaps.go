@@ -13,6 +13,7 @@ type mishaps struct {
 	disturbed uint64
 	aims      map[Aim]bool // whether a packet of its kinds has come
 	onSpoil   func(from *topo.Port, unspoiled uint64)
+	shown     wire.Packet // lent to the observers, so that a drop allocates nothing
 
 	drops        *engine.Notes[drop]
 	spoils       *engine.Notes[spoil]
@@ -41,7 +42,8 @@ func (n *Network) watchMishaps() {
 		}
 		p.errors[d.cause]++
 		if n.observed&fabric.Dropped != 0 {
-			n.notify(fabric.Dropped, d.at, new(d.packet), d.cause)
+			m.shown = d.packet
+			n.notify(fabric.Dropped, d.at, &m.shown, d.cause)
 		}
 	})
 	m.spoils = engine.NewNotes(n.engine, func(s spoil) { m.onSpoil(n.ports[s.from].topo, s.unspoiled) })
