@@ -45,12 +45,15 @@ func TestThreadsChangeNoConfinedProgram(t *testing.T) {
 		r.Await(r.GoOnHosts("exchange", hosts, func(i int) {
 			h, e := hosts[i], endpoints[i]
 			h.After(3*vtime.Microsecond, func() { h.Tell(func() { r.Logf("%v ticks", h) }) })
+			buffer := make([]byte, 9000) // which it changes as soon as it has posted it
 			for round := range rounds {
 				for step := 1; step <= 4; step++ {
-					e.Send(addresses[(i+5*step)%len(hosts)], verbs.Message{Len: 9000, ID: uint64(4*round + step)})
+					e.Send(addresses[(i+5*step)%len(hosts)], verbs.Message{Data: buffer, ID: uint64(4*round + step)})
+					buffer[0]++
 				}
 				for range 8 {
 					c := e.Wait()
+					clear(c.Data)
 					h.Tell(func() { r.Logf("%v has %v %d of %v", h, c.Op, c.ID, c.At) })
 				}
 				h.Sleep(vtime.Duration(i%3) * vtime.Microsecond)
@@ -77,6 +80,9 @@ func TestThreadsLeaveSharedCodeWhole(t *testing.T) {
 		"a profile":   func(r *script.Run) { r.Hosts()[0].SetErrProfile(errprofile.Only(errprofile.Data, count)) },
 		"a filter": func(r *script.Run) {
 			r.Hosts()[0].SetErrProfile(errprofile.Where(func(errprofile.Packet) bool { return r.Now() == 0 }, errprofile.Lose))
+		},
+		"OnRNR": func(r *script.Run) {
+			r.Hosts()[0].OpenRDM(func(c *rdm.Config) { c.OnRNR = func(rdm.RNREvent) { calls++ } })
 		},
 		"a callback":   func(r *script.Run) { r.Hosts()[0].OpenUD().OnCompletion(func(verbs.Completion) { calls++ }) },
 		"an invariant": func(r *script.Run) { r.Invariant("sound", func() error { return nil }) },
@@ -105,29 +111,67 @@ func TestThreadsRunConfinedPolicies(t *testing.T) {
 	}
 }
 
+// trespasser is a confined program, and what it can lay its hands on.
+type trespasser struct {
+	*script.Run
+	host       *script.Host
+	own, other *script.RDM
+	timer      sim.Timer
+	flows      *traffic.Flows
+}
+
 func TestThreadsRefuseCodeThatLeavesItsHost(t *testing.T) {
-	for want, trespass := range map[string]func(r *script.Run, h *script.Host, other *script.RDM){
-		"hand all else to Tell":    func(r *script.Run, _ *script.Host, _ *script.RDM) { r.Logf("hello") },
-		"may only keep records":    func(_ *script.Run, h *script.Host, _ *script.RDM) { h.Tell(func() { h.LinkDown() }) },
-		"confined to another host": func(_ *script.Run, _ *script.Host, other *script.RDM) { other.Poll() },
+	const confined, telling = "hand all else to Tell", "may only keep records"
+	for _, c := range []struct {
+		want     string
+		trespass func(trespasser)
+	}{
+		{confined, func(x trespasser) { x.Logf("hello") }},
+		{confined, func(x trespasser) { x.timer.Stop() }},
+		{confined, func(x trespasser) { x.flows.Delivered() }},
+		{confined, func(x trespasser) { x.own.Restart() }},
+		{telling, func(x trespasser) { x.host.Tell(func() { x.host.LinkDown() }) }},
+		{telling, func(x trespasser) { x.host.Tell(func() { x.timer.Set(x.Now()) }) }},
+		{"confined to another host", func(x trespasser) { x.other.PostRecv(1) }},
+		{"panic: oops", func(x trespasser) { x.host.Tell(func() { panic("oops") }) }},
 	} {
 		s := onFatTree(func(r *script.Run) {
 			endpoints, _ := openAll(r)
-			h := r.Hosts()[0]
-			flows := traffic.Start(r, traffic.Spec{Messages: 5, Bytes: 4096, Hosts: r.Hosts()[:12]})
-			r.GoOnHosts("trespasser", []*script.Host{h}, func(int) {
-				h.Sleep(10 * vtime.Microsecond)
-				trespass(r, h, endpoints[15])
+			x := trespasser{Run: r, host: r.Hosts()[0], own: endpoints[0], other: endpoints[15], timer: r.After(vtime.Second, func() {})}
+			x.flows = traffic.Start(r, traffic.Spec{Messages: 5, Bytes: 4096, Hosts: r.Hosts()[:12]})
+			r.GoOnHosts("trespasser", []*script.Host{x.host}, func(int) {
+				defer x.host.Tell(func() {})
+				x.host.Sleep(10 * vtime.Microsecond)
+				c.trespass(x)
 			})
-			flows.Wait()
+			x.flows.Wait()
 		})
 		var messages []string
 		for _, threads := range []int{1, 2} {
-			_, _, err := executeInParts(s, script.Options{Seed: 1}, threads)
-			messages = append(messages, fmt.Sprint(err))
+			result, _, err := executeInParts(s, script.Options{Seed: 1}, threads)
+			if err != nil {
+				messages = append(messages, err.Error())
+			} else {
+				messages = append(messages, fmt.Sprint(result.Checks))
+			}
 		}
-		if messages[0] != messages[1] || !strings.Contains(messages[0], want) || !strings.Contains(messages[0], "confined_test.go:") {
-			t.Errorf("one thread and two say %q, want the line and %q", messages, want)
+		if messages[0] != messages[1] || !strings.Contains(messages[0], c.want) || !strings.Contains(messages[0], "confined_test.go:") {
+			t.Errorf("one thread and two say %q, want the line and %q", messages, c.want)
 		}
+	}
+}
+
+func TestConfinedProgramThatLoopsIsStopped(t *testing.T) {
+	_, err := script.Execute(onFatTree(func(r *script.Run) {
+		traffic.Start(r, traffic.Spec{Messages: 1}).Wait()
+		hosts := r.Hosts()[:1]
+		r.Await(r.GoOnHosts("spinner", hosts, func(int) {
+			for {
+				hosts[0].Sleep(0)
+			}
+		}))
+	}), script.Options{})
+	if err == nil || !strings.Contains(err.Error(), "without letting virtual time pass") {
+		t.Errorf("got %v", err)
 	}
 }

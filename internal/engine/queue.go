@@ -254,7 +254,7 @@ func (q *queue) unloadBucket(i uint) {
 		// A copy of fixed size takes no call, and no branch that could be mispredicted.
 		end := len(q.sorted)
 		q.sorted = slices.Grow(q.sorted, chunkSize)[:end+count]
-		*(*[chunkSize]Event)(q.sorted[end : end+chunkSize]) = [chunkSize]Event(*chunk)
+		*(*[chunkSize]Event)(q.sorted[end : end+chunkSize]) = *chunk
 		chunk[0], q.free = Event(q.free), c
 		c = uint32(chunk[chunkSize-1])
 	}

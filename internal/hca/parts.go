@@ -1,6 +1,8 @@
 package hca
 
 import (
+	"slices"
+
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/check/transition"
@@ -23,7 +25,7 @@ func (s *Subnet) Divide(parts []*engine.Part, partOf func(*topo.Port) int) {
 			topology: s.topology, ledger: s.ledger, dead: s.dead,
 		}
 		view.network.PrefetchHosts(view.prefetcher.prefetch)
-		view.relay.OnWork = func(e *seam.Event) { heard.Add(view.engine, copyOf(e)) }
+		view.relay.OnWork = func(e *seam.Event) { heard.Add(view.engine, view.copyOf(e)) }
 		view.observers.Add(&view.relay)
 		s.views = append(s.views, view)
 	}
@@ -35,11 +37,15 @@ type heardEvent struct {
 	packet *wire.Packet
 }
 
-func copyOf(e *seam.Event) heardEvent {
+func (s *Subnet) copyOf(e *seam.Event) heardEvent {
+	heard := heardEvent{Event: *e}
 	if e.What&(seam.SentRNRNak|seam.Resent) != 0 {
-		return heardEvent{*e, new(*e.Packet)}
+		heard.packet = new(*e.Packet)
 	}
-	return heardEvent{Event: *e}
+	if s.relay.Work&seam.SendQueued != 0 { // somebody follows the messages' bytes, which the program is free to change
+		heard.Work.Data = slices.Clone(e.Work.Data)
+	}
+	return heard
 }
 
 func (s *Subnet) announceHeard(e heardEvent) {
@@ -67,7 +73,7 @@ func (s *Subnet) Join() {
 func (s *Subnet) Gather() (mailDue vtime.Time, notes int) {
 	mailDue = s.network.Gather()
 	for _, view := range s.views {
-		s.totals.Stats.Add(&view.totals.Stats)
+		s.totals.Add(&view.totals.Stats)
 		for i, count := range &view.transitions {
 			s.transitions[i] += count
 		}

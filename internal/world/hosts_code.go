@@ -119,9 +119,6 @@ func (h *Host) Confine(fn func()) {
 	h.Leave(before)
 }
 
-// Trust exempts the host's code from the guard against loops. It is for a workload whose work at one instant is long but finite.
-func (h *Host) Trust() { h.programs.trusted = true }
-
 // After calls fn, confined to the host, d from now. Within an instant that comes before the packets.
 func (h *Host) After(d vtime.Duration, fn func()) sim.Timer {
 	h.Caller()
@@ -197,8 +194,12 @@ func (h *Host) Note(take func()) { h.world.notes.Add(h, take) }
 func (h *Host) Tell(take func()) {
 	h.Caller()
 	h.Note(func() {
-		h.world.scope = inNote
-		take()
+		w := h.world
+		w.scope = inNote
+		w.Ending.guard(take) // so that a panic is the same whether or not the program that told is on the stack
+		if w.Ending.isOver() {
+			w.Engine.Stop()
+		}
 	})
 }
 

@@ -30,7 +30,6 @@ type loopGuard struct {
 	turns    InstantCount // of programs and callbacks, and calls that need not wait
 	misses   InstantCount // calls in a row that found nothing
 	allTurns int
-	trusted  bool // its code is known to end
 
 	measured     []*Task // the tasks that tell their progress
 	lastProgress float64 // the sum of that progress, when the turns last ran out
@@ -98,7 +97,7 @@ func (s *Scheduler) demandProgress() {
 		}
 	}
 	advanced := progress > s.lastProgress || progress < s.lastProgress // a NaN does not advance
-	if !advanced && !s.trusted {
+	if !advanced {
 		Stopf("the scenario loops at %v without letting virtual time pass", s.Now())
 	}
 	s.lastProgress, s.turns.count = progress, 0

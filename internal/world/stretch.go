@@ -91,7 +91,7 @@ func (s *stretch) playWindow() (steps int) {
 		steps += s.playRound()
 	}
 	var notes int
-	s.mailDue, notes = s.world.Subnet.Gather()
+	s.world.Ending.guard(func() { s.mailDue, notes = s.world.Subnet.Gather() }) // the run is to be joined even then
 	s.counts.Notes += notes
 	return steps
 }

@@ -33,6 +33,7 @@ func (w *World) Track(bytes int) *Tracked {
 
 // Deliver enters the message's arrival, unless it has arrived before.
 func (m *Tracked) Deliver() {
+	m.world.Records()
 	if m.delivered {
 		return
 	}
@@ -46,6 +47,7 @@ func (m *Tracked) Deliver() {
 
 // End enters the end of its send, unless that has ended before.
 func (m *Tracked) End(status verbs.Status) {
+	m.world.Records()
 	if m.ended {
 		return
 	}

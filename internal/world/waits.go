@@ -37,8 +37,27 @@ func (s *Scheduler) timerAt(place engine.Place, d vtime.Duration, fn func()) sim
 		fn()
 	})
 	t.Set(s.fromNow(d))
-	return t
+	return scenarioTimer{t, s}
 }
+
+// scenarioTimer stops the run if code that may not use its scheduler uses it.
+type scenarioTimer struct {
+	timer *engine.Timer
+	owner *Scheduler
+}
+
+func (t scenarioTimer) allowed() *engine.Timer {
+	if t.owner.host != nil {
+		t.owner.host.Caller()
+	} else {
+		t.owner.world.Whole()
+	}
+	return t.timer
+}
+
+func (t scenarioTimer) Set(at vtime.Time)    { t.allowed().Set(at) }
+func (t scenarioTimer) Stop()                { t.allowed().Stop() }
+func (t scenarioTimer) Deadline() vtime.Time { return t.allowed().Deadline() }
 
 // Every calls a scenario's fn each period, from one period on.
 func (s *Scheduler) Every(period vtime.Duration, fn func()) sim.Timer {

@@ -6,13 +6,13 @@ import (
 )
 
 // Compute keeps the endpoint's core busy for some time, which holds up its later posts and its completions. It returns at once.
-func (e *RC) Compute(d vtime.Duration) { e.rc.Compute(checkWork(d)) }
+func (e *RC) Compute(d vtime.Duration) { e.device().Compute(checkWork(d)) }
 
 // Compute is as for RC.
-func (e *RDM) Compute(d vtime.Duration) { e.rdm.Compute(checkWork(d)) }
+func (e *RDM) Compute(d vtime.Duration) { e.device().Compute(checkWork(d)) }
 
 // Compute is as for RC.
-func (e *UD) Compute(d vtime.Duration) { e.ud.Compute(checkWork(d)) }
+func (e *UD) Compute(d vtime.Duration) { e.device().Compute(checkWork(d)) }
 
 func checkWork(d vtime.Duration) vtime.Duration {
 	if d < 0 || d > vtime.Hour {

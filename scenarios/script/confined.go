@@ -1,6 +1,7 @@
 package script
 
 import (
+	"github.com/ibsim/ibsim/internal/hca"
 	"github.com/ibsim/ibsim/internal/world"
 	"github.com/ibsim/ibsim/sim"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -64,4 +65,17 @@ func (c *callback[T]) call(h *Host, news T) {
 	before := h.code().Enter()
 	c.fn(news)
 	h.code().Leave(before)
+}
+
+// The methods named device return an endpoint's machinery to code that may use its host, and stop the run for any other.
+
+func (e *UD) device() *hca.UD   { return onceAllowed(&e.Endpoint, e.ud) }
+func (e *RC) device() *hca.RC   { return onceAllowed(&e.Endpoint, e.rc) }
+func (e *RDM) device() *hca.RDM { return onceAllowed(&e.Endpoint, e.rdm) }
+func (q QP) device() *hca.QP    { return onceAllowed(&q.owner.Endpoint, q.qp) }
+func (s SRQ) device() *hca.SRQ  { return onceAllowed(&s.owner.Endpoint, s.srq) }
+
+func onceAllowed[T any](e *Endpoint, machinery T) T {
+	e.caller()
+	return machinery
 }

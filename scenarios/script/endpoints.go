@@ -51,7 +51,7 @@ func (e *Endpoint) complete(c verbs.Completion) {
 		e.warnOfResend(&c)
 	}
 	if e.callback.fn != nil {
-		e.callbacksScheduler().CountCallback(&e.posts)
+		e.countCallback()
 		e.callback.call(e.host, c)
 		return
 	}
@@ -64,11 +64,16 @@ func (e *Endpoint) complete(c verbs.Completion) {
 // caller returns the scheduler of the code that uses the endpoint.
 func (e *Endpoint) caller() *world.Scheduler { return e.host.code().Caller() }
 
-func (e *Endpoint) callbacksScheduler() *world.Scheduler {
-	if e.callback.confined {
-		return e.host.code().Programs()
+// countCallback guards against loops. A confined workload needs no guard, and could not show it that its work advances.
+func (e *Endpoint) countCallback() {
+	switch {
+	case !e.callback.confined:
+		e.host.run.world.Programs.CountCallback(&e.posts)
+	case measure.CountsItself(e):
+		e.host.code().Programs().CountCallback(&e.posts)
+	default:
+		e.posts = world.InstantCount{}
 	}
-	return e.host.run.world.Programs
 }
 
 func (e *Endpoint) reportFailure(c verbs.Completion) {
@@ -77,7 +82,6 @@ func (e *Endpoint) reportFailure(c verbs.Completion) {
 
 // provoke notes that the scenario has done something that can leave a send without an answer.
 func (e *Endpoint) provoke() {
-	e.caller()
 	e.host.code().Note(e.host.run.world.Sends.Provoke)
 }
 
@@ -132,6 +136,7 @@ func (e *Endpoint) PostRecv(count int) {
 	if count < 0 {
 		world.Stopf("cannot post %d receive buffers", count)
 	}
+	e.caller()
 	e.postRecv(count)
 }
 
@@ -153,4 +158,4 @@ func (h *Host) OpenUD(changes ...func(*ud.Config)) *UD {
 func (e *UD) Address() wire.Address { return e.ud.Address() }
 
 // Send posts a message of at most one MTU. It completes when the port takes it, whatever its fate.
-func (e *UD) Send(to wire.Address, m verbs.Message) { e.posted(e.ud.Send(to, m)) }
+func (e *UD) Send(to wire.Address, m verbs.Message) { e.posted(e.device().Send(to, m)) }

@@ -65,7 +65,10 @@ func (r *Run) HostByLID(lid wire.LID) *Host {
 }
 
 // Memory returns the host's registered memory, which all its endpoints share.
-func (h *Host) Memory() verbs.Memory { return h.device.Memory() }
+func (h *Host) Memory() verbs.Memory {
+	h.code().Caller()
+	return h.device.Memory()
+}
 
 // PKeys returns the keys that the host's port holds now.
 func (h *Host) PKeys() wire.PKeyTable { return h.device.PKeys() }

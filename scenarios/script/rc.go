@@ -39,7 +39,7 @@ func (e *RC) Connect(peer *RC) (near, far QP) {
 	e.host.run.whole()
 	var err error
 	near.owner, far.owner = e, peer
-	near.qp, far.qp, err = e.rc.Connect(peer.rc)
+	near.qp, far.qp, err = e.device().Connect(peer.rc)
 	world.Must(err)
 	return near, far
 }
@@ -47,7 +47,7 @@ func (e *RC) Connect(peer *RC) (near, far QP) {
 // NewQP returns a queue pair in Reset, to be connected by hand: ToInit, ToRTR, ToRTS.
 func (e *RC) NewQP() QP {
 	e.host.run.whole().Sends.Provoke()
-	return QP{e.rc.NewQP(), e}
+	return QP{e.device().NewQP(), e}
 }
 
 // Config returns the endpoint's settings, whose Receiving and Sending are defaults for ToRTR and ToRTS.
@@ -57,31 +57,31 @@ func (e *RC) Config() *rc.Config { return e.rc.Config() }
 func (q QP) Address() wire.Address { return q.qp.Address() }
 
 // State returns the state.
-func (q QP) State() rc.State { return q.qp.State() }
+func (q QP) State() rc.State { return q.device().State() }
 
 // ToInit takes this end from Reset to Init. access is what the peer may ask of it.
-func (q QP) ToInit(access verbs.Access) { world.Must(q.qp.ToInit(access)) }
+func (q QP) ToInit(access verbs.Access) { world.Must(q.device().ToInit(access)) }
 
 // ToRTR takes this end from Init to RTR, where it answers its peer.
 func (q QP) ToRTR(a rc.Receiving) {
 	q.owner.host.run.whole()
-	world.Must(q.qp.ToRTR(a))
+	world.Must(q.device().ToRTR(a))
 }
 
 // ToRTS takes this end from RTR to RTS, where it takes requests; or back there from SQD, once drained.
 func (q QP) ToRTS(a rc.Sending) {
-	world.Must(q.qp.ToRTS(a))
+	world.Must(q.device().ToRTS(a))
 	host := q.owner.host
 	host.run.whole().WarnOfShortTimeout(host.port, a.Timeout)
 }
 
 // ToSQD takes this end from RTS to SQD, where it finishes the requests that it has begun and holds the others.
-func (q QP) ToSQD() { world.Must(q.qp.ToSQD()) }
+func (q QP) ToSQD() { world.Must(q.device().ToSQD()) }
 
 // ToReset takes this end from any state to Reset. What is still posted vanishes with no completion.
 func (q QP) ToReset() {
 	q.owner.provoke()
-	q.qp.ToReset()
+	q.device().ToReset()
 }
 
 // OnEvent hands all further events to fn, which must not wait.
@@ -91,38 +91,38 @@ func (q QP) OnEvent(fn func(rc.Event)) {
 	if fn != nil {
 		fn = func(event rc.Event) { onEvent.call(host, event) }
 	}
-	q.qp.OnEvent(fn)
+	q.device().OnEvent(fn)
 }
 
 // Close takes this end from any state to Error, which flushes what is posted. The peer is not told.
 func (q QP) Close() {
 	q.owner.provoke()
-	q.qp.Close()
+	q.device().Close()
 }
 
 // Failed reports whether this end is in Error: it has had one, or been closed.
-func (q QP) Failed() bool { return q.qp.Failed() }
+func (q QP) Failed() bool { return q.device().Failed() }
 
 // Send posts a message. In Error, it and all other requests complete as flushed.
-func (q QP) Send(m verbs.Message) { q.owner.posted(q.qp.Send(m)) }
+func (q QP) Send(m verbs.Message) { q.owner.posted(q.device().Send(m)) }
 
 // Write posts an RDMA write. With an immediate, it takes a receive at the peer and completes there too.
-func (q QP) Write(m verbs.Message, to iov.Remote) { q.owner.posted(q.qp.Write(m, to)) }
+func (q QP) Write(m verbs.Message, to iov.Remote) { q.owner.posted(q.device().Write(m, to)) }
 
 // Read posts an RDMA read that fills a buffer.
-func (q QP) Read(into verbs.Buffer, from iov.Remote) { q.owner.posted(q.qp.Read(into, from)) }
+func (q QP) Read(into verbs.Buffer, from iov.Remote) { q.owner.posted(q.device().Read(into, from)) }
 
 // CompareSwap posts an atomic that stores Value if it finds Compare.
-func (q QP) CompareSwap(a rc.Atomic) { q.owner.posted(q.qp.CompareSwap(a)) }
+func (q QP) CompareSwap(a rc.Atomic) { q.owner.posted(q.device().CompareSwap(a)) }
 
 // FetchAdd posts an atomic that adds Value.
-func (q QP) FetchAdd(a rc.Atomic) { q.owner.posted(q.qp.FetchAdd(a)) }
+func (q QP) FetchAdd(a rc.Atomic) { q.owner.posted(q.device().FetchAdd(a)) }
 
 // Fence has the next request wait until the reads and atomics before it have completed.
-func (q QP) Fence() { q.qp.Fence() }
+func (q QP) Fence() { q.device().Fence() }
 
 // Recv posts a buffer to this end's own queue. From then on it no longer uses the endpoint's counted buffers.
-func (q QP) Recv(b verbs.Buffer) { q.owner.posted(q.qp.Recv(b)) }
+func (q QP) Recv(b verbs.Buffer) { q.owner.posted(q.device().Recv(b)) }
 
 // SRQ is a shared receive queue.
 type SRQ struct {
@@ -131,13 +131,13 @@ type SRQ struct {
 }
 
 // NewSRQ returns an empty shared receive queue, for any queue pairs of the host.
-func (e *RC) NewSRQ() SRQ { return SRQ{e.rc.NewSRQ(), e} }
+func (e *RC) NewSRQ() SRQ { return SRQ{e.device().NewSRQ(), e} }
 
 // UseSRQ has this end take its receives only from a shared queue, also after a reset.
-func (q QP) UseSRQ(s SRQ) { world.Must(q.qp.UseSRQ(s.srq)) }
+func (q QP) UseSRQ(s SRQ) { world.Must(q.device().UseSRQ(s.srq)) }
 
 // Recv posts a buffer. It completes on the endpoint of the queue pair that takes it.
-func (s SRQ) Recv(b verbs.Buffer) { s.owner.posted(s.srq.Recv(b)) }
+func (s SRQ) Recv(b verbs.Buffer) { s.owner.posted(s.device().Recv(b)) }
 
 // Len returns how many buffers no message has taken yet.
-func (s SRQ) Len() int { return s.srq.Len() }
+func (s SRQ) Len() int { return s.device().Len() }

@@ -30,6 +30,9 @@ func (h *Host) OpenRDM(changes ...func(*rdm.Config)) *RDM {
 	w.Use("RDM")
 	config := configure(h, w.Config.RDM(), changes)
 	w.Sends.NoteRDM(&config)
+	if config.OnRNR != nil {
+		w.Threads.Tie()
+	}
 	e.rdm = must(h.device.OpenRDM(config, e.complete))
 	if policy := w.Config.OwnResendPolicy(); policy != nil {
 		world.Must(e.rdm.UseResendPolicy(policy))
@@ -46,22 +49,22 @@ func (e *RDM) Address() wire.Address { return e.rdm.Address() }
 
 // TrySend posts a message, unless the peer is in RNR back-off or a queue is full (libfabric's EAGAIN).
 func (e *RDM) TrySend(to wire.Address, m verbs.Message, options ...rdm.Options) (accepted bool) {
-	return e.poster.Try(world.Attempt{Peer: to, ID: m.ID}, func() bool { return e.wasAccepted(e.rdm.Send(to, m, atMostOne(options))) })
+	return e.poster.Try(world.Attempt{Peer: to, ID: m.ID}, func() bool { return e.wasAccepted(e.device().Send(to, m, atMostOne(options))) })
 }
 
 // TryWrite is TrySend for a write to the peer's memory. With an immediate, it completes there too.
 func (e *RDM) TryWrite(to wire.Address, m verbs.Message, at iov.Remotes, options ...rdm.Options) (accepted bool) {
-	return e.poster.Try(world.Attempt{Peer: to, ID: m.ID}, func() bool { return e.wasAccepted(e.rdm.Write(to, m, at, atMostOne(options))) })
+	return e.poster.Try(world.Attempt{Peer: to, ID: m.ID}, func() bool { return e.wasAccepted(e.device().Write(to, m, at, atMostOne(options))) })
 }
 
 // TryRead is TrySend for a read of the peer's memory.
 func (e *RDM) TryRead(from wire.Address, into verbs.Buffer, at iov.Remotes) (accepted bool) {
-	return e.poster.Try(world.Attempt{Peer: from, ID: into.ID}, func() bool { return e.wasAccepted(e.rdm.Read(from, into, at)) })
+	return e.poster.Try(world.Attempt{Peer: from, ID: into.ID}, func() bool { return e.wasAccepted(e.device().Read(from, into, at)) })
 }
 
 // TryRecv posts a receive on an endpoint with PostedReceives, unless RxSize are posted.
 func (e *RDM) TryRecv(b verbs.Buffer, match ...rdm.Match) (accepted bool) {
-	return e.wasAccepted(e.rdm.Recv(b, atMostOne(match)))
+	return e.wasAccepted(e.device().Recv(b, atMostOne(match)))
 }
 
 func (e *RDM) wasAccepted(err error) bool {
@@ -102,17 +105,17 @@ func (e *RDM) awaitReady(peer wire.Address) {
 
 // Send posts a message.
 func (e *RDM) Send(to wire.Address, m verbs.Message, options ...rdm.Options) {
-	e.poster.Insist(world.Attempt{Peer: to, ID: m.ID}, func() bool { return e.wasAccepted(e.rdm.Send(to, m, atMostOne(options))) }, e.awaitReady)
+	e.poster.Insist(world.Attempt{Peer: to, ID: m.ID}, func() bool { return e.wasAccepted(e.device().Send(to, m, atMostOne(options))) }, e.awaitReady)
 }
 
 // Write posts a write to the peer's memory.
 func (e *RDM) Write(to wire.Address, m verbs.Message, at iov.Remotes, options ...rdm.Options) {
-	e.poster.Insist(world.Attempt{Peer: to, ID: m.ID}, func() bool { return e.wasAccepted(e.rdm.Write(to, m, at, atMostOne(options))) }, e.awaitReady)
+	e.poster.Insist(world.Attempt{Peer: to, ID: m.ID}, func() bool { return e.wasAccepted(e.device().Write(to, m, at, atMostOne(options))) }, e.awaitReady)
 }
 
 // Read posts a read of the peer's memory.
 func (e *RDM) Read(from wire.Address, into verbs.Buffer, at iov.Remotes) {
-	e.poster.Insist(world.Attempt{Peer: from, ID: into.ID}, func() bool { return e.wasAccepted(e.rdm.Read(from, into, at)) }, e.awaitReady)
+	e.poster.Insist(world.Attempt{Peer: from, ID: into.ID}, func() bool { return e.wasAccepted(e.device().Read(from, into, at)) }, e.awaitReady)
 }
 
 // Recv posts a receive on an endpoint with PostedReceives.
@@ -147,17 +150,20 @@ func (e *RDM) ReadError() (verbs.Completion, bool) {
 
 // Insert enters an address in the address vector, at the lowest free index.
 // An address needs none to be talked to, unless it has been removed.
-func (e *RDM) Insert(address wire.Address) rdm.AddressIndex { return must(e.rdm.Insert(address)) }
+func (e *RDM) Insert(address wire.Address) rdm.AddressIndex { return must(e.device().Insert(address)) }
 
 // Lookup returns the address at an index of the address vector.
-func (e *RDM) Lookup(i rdm.AddressIndex) wire.Address { return must(e.rdm.Lookup(i)) }
+func (e *RDM) Lookup(i rdm.AddressIndex) wire.Address { return must(e.device().Lookup(i)) }
 
 // Remove flushes all business with an address, and refuses its packets until it is inserted again.
-func (e *RDM) Remove(address wire.Address) { world.Must(e.rdm.Remove(address)) }
+func (e *RDM) Remove(address wire.Address) { world.Must(e.device().Remove(address)) }
 
 // Restart flushes and forgets everything, as a new process on the same queue pair would.
 // Peers are not told, and need the new Address.
-func (e *RDM) Restart() { e.rdm.Restart() }
+func (e *RDM) Restart() {
+	e.host.run.whole() // any host may read its address
+	e.rdm.Restart()
+}
 
 // Progress makes one pass of the provider: ReadCompletions, then ResendQueued.
 // Only an endpoint with ManualProgress needs it.
@@ -170,18 +176,18 @@ func (e *RDM) Progress() {
 // buffers, and queues the packets that met RNR.
 func (e *RDM) ReadCompletions() {
 	e.caller().CountMiss() // unless a completion is taken next
-	e.rdm.ReadCompletions()
+	e.device().ReadCompletions()
 }
 
 // ResendQueued ends the back-offs that have run their time, and reposts the queued
 // packets of all peers that are not backing off.
 func (e *RDM) ResendQueued() {
 	e.caller().CountMiss()
-	e.rdm.ResendQueued()
+	e.device().ResendQueued()
 }
 
 // State returns the counts for all peers together, such as that of the packets in the software queue.
-func (e *RDM) State() rdm.State { return e.rdm.State() }
+func (e *RDM) State() rdm.State { return e.device().State() }
 
 // Peer returns a peer's queued count, its back-off and its packets' retransmit flags.
-func (e *RDM) Peer(address wire.Address) rdm.PeerState { return e.rdm.Peer(address) }
+func (e *RDM) Peer(address wire.Address) rdm.PeerState { return e.device().Peer(address) }

@@ -92,7 +92,7 @@ func (r *Run) IsSet(name string) bool { return r.world.Param(name).Given != nil 
 // SetDefault changes a parameter that has not been set, for a default that depends on other parameters or on the fabric.
 // The result shows the new value. The parameter is the scenario's own, or one of RC, RDM or the CM, for endpoints opened later.
 func (r *Run) SetDefault(name, value string) {
-	p := r.world.Param(name)
+	p := r.whole().Param(name)
 	if world.IsFixedAtPowerOn(p) {
 		r.Stopf("%s is in use before Play begins, so SetDefault comes too late: use the scenario's Defaults", name)
 	}

@@ -266,11 +266,14 @@ func (a *AllReduce) Wait() error {
 }
 
 // Iterations returns how many have ended so far.
-func (a *AllReduce) Iterations() int { return a.iterations }
+func (a *AllReduce) Iterations() int {
+	a.world.Records()
+	return a.iterations
+}
 
 // Time returns the mean time of those iterations, or 0 with none.
 func (a *AllReduce) Time() vtime.Duration {
-	return a.lastEnd.Sub(a.began) / vtime.Duration(max(a.iterations, 1))
+	return a.lastEnd.Sub(a.began) / vtime.Duration(max(a.Iterations(), 1))
 }
 
 // Gbps returns the algorithm bandwidth, which is the vector's size over Time, and the bus

@@ -122,15 +122,15 @@ func (f *Flows) outcomes() string {
 }
 
 // Delivered returns how many messages have arrived so far.
-func (f *Flows) Delivered() int { return f.delivered }
+func (f *Flows) Delivered() int { return f.books().delivered }
 
 // Failed returns how many sends have completed in error so far.
 func (f *Flows) Failed() (count int) {
-	for _, n := range f.failures {
+	for _, n := range f.books().failures {
 		count += n
 	}
 	return count
 }
 
 // Total returns how many messages there are to send.
-func (f *Flows) Total() int { return f.total }
+func (f *Flows) Total() int { return f.books().total }

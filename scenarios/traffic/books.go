@@ -27,6 +27,12 @@ type flow struct {
 	lastMatched                   matchRank // the rank of the message before nextToDeliver
 }
 
+// books stops the run for a caller that is confined to a host, and so might be ahead of the notes.
+func (f *Flows) books() *Flows {
+	f.world.Records()
+	return f
+}
+
 // enterFlow may leave unused flows before it, which have no messages.
 func (f *Flows) enterFlow(id flowID, ends pair) {
 	count := max(len(f.flows), int(id)+1)

@@ -64,9 +64,7 @@ func (u carrierUser) setCallback(host hostIndex, set func()) {
 		set()
 		return
 	}
-	code := world.HostOf(u.hosts[host])
-	code.Trust()
-	code.Confine(set)
+	world.HostOf(u.hosts[host]).Confine(set)
 }
 
 func (f *Flows) newCarrier() carrier {

@@ -52,6 +52,7 @@ func (f *Flows) mayGrow(id flowID) bool {
 
 // WriteCSV writes a row for each flow of the List, or each pair of the pattern, as it stands now.
 func (f *Flows) WriteCSV(w io.Writer) error {
+	f.world.Whole()
 	if !f.spec.KeepTimes {
 		return errors.New("the traffic kept no times: set KeepTimes in its Spec")
 	}

@@ -106,6 +106,7 @@ func (f *Flows) beforeLastPost() vtime.Time {
 
 // StopArrivals ends traffic with a Load early. The messages that have arrived by now are still sent.
 func (f *Flows) StopArrivals() {
+	f.world.Whole()
 	if f.arrivals == nil {
 		f.run.Stopf("only traffic with a Load has arrivals to stop")
 	}

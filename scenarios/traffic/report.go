@@ -5,6 +5,7 @@ import "github.com/ibsim/ibsim/internal/measure"
 // Report adds to the run's metrics what the traffic has measured so far.
 // It warns if the hosts have set the pace.
 func (f *Flows) Report() {
+	f.world.Whole()
 	if f.roundTrips != nil {
 		f.reportPingPong()
 		return

@@ -26,6 +26,7 @@ type Result struct {
 // Results yields each flow as it stands now, in the order of the list or the pattern. A pattern needs KeepTimes,
 // and no Load: under one a pair's messages arrive at random, and make no flow.
 func (f *Flows) Results() iter.Seq[Result] {
+	f.world.Whole()
 	if f.idle == nil {
 		f.run.Stopf("this traffic has no results by flow: that takes a List, Sizes, or a Pattern with KeepTimes and no Load")
 	}

@@ -122,6 +122,7 @@ const sizeBins = 20
 // WriteSlowdowns writes the slowdown by size as CSV. The measured flows are sorted by size, and each row has
 // a twentieth of them, or more so as not to part flows of one size. It needs what Results needs.
 func (f *Flows) WriteSlowdowns(w io.Writer) error {
+	f.world.Whole()
 	type sized struct {
 		bytes    int
 		slowdown float64

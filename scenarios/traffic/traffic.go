@@ -117,4 +117,4 @@ func (f *Flows) addSender(first flowID, ends pair, messages int) senderID {
 func (f *Flows) Wait() { f.world.Whole().Programs.Await(f.done) }
 
 // Done reports whether Wait would return at once.
-func (f *Flows) Done() bool { return f.done.Done() }
+func (f *Flows) Done() bool { return f.books().done.Done() }

@@ -82,7 +82,7 @@ func (p *peer) visitPosted(fn func(*packet)) {
 	for k := range p.sender.controls.all() {
 		fn(k)
 	}
-	for k := range p.sender.flight.all() {
+	for k := range p.sender.all() {
 		fn(k)
 	}
 }

@@ -22,7 +22,8 @@ func shifted(hosts int) matrix {
 }
 
 // permuted is a random derangement, the same each time, whose flows collide.
-func permuted(hosts int) matrix {
+func permuted() matrix {
+	const hosts = 1024 // those of fattree:k=16
 	random := rand.New(rand.NewPCG(1, 1))
 	for {
 		if m := matrix(random.Perm(hosts)); !m.sendsToItself() {

@@ -25,8 +25,8 @@ func (s *suite) targets() []target {
 	benchmark := s.ours("benchmark", "traffic", "fattree:k=16", rcShift+"bytes=4MiB")
 	return []target{
 		s.permutation(), s.againstHtsim(16, flowBytes, 31, 2), s.againstHtsim(8, 32<<20, 6, 0), s.againstHtsim(32, 512<<10, 15, 4),
-		s.againstIdeal("shift", shifted(1024)), s.againstIdeal("permutation", permuted(1024)),
-		s.againstStatic("shift", shifted(1024)), s.againstStatic("permutation", permuted(1024)),
+		s.againstIdeal("shift", shifted(1024)), s.againstIdeal("permutation", permuted()),
+		s.againstStatic("shift", shifted(1024)), s.againstStatic("permutation", permuted()),
 		{name: "lossy-rdm", programs: []program{benchmark, s.ours("lossy RDM", "traffic", "fattree:k=16", shift+"bytes=4MiB transport=rdm drop=0.001")}, verdict: costEach(2, 0)},
 		{name: "mixed", programs: []program{benchmark, s.mixed()}, verdict: costEach(2, 0)},
 		{name: "uniform", programs: []program{benchmark, s.ours("uniform", "traffic", "fattree:k=16", "pattern=uniform load=0.5")}, verdict: costEach(4, 100e6)},

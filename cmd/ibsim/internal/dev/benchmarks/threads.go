@@ -26,7 +26,7 @@ func (p play) with(flags string) play {
 // permutation is the headline.
 func (s *suite) permutation() target {
 	const onOne, smaller, onTwo, gain = 12, 2, 20, 1.6
-	flows := permuted(1024)
+	flows := permuted()
 	ours := sending(flows, "hardware=ideal") // htsim has no hosts
 	return target{
 		name: "htsim-permutation", lacks: lacking(s.htsim, "-htsim"),
@@ -61,7 +61,7 @@ func (s *suite) narrow(name, fabric, settings string) target {
 
 // crowded asks for more threads than there are cores, while other work has all cores but one.
 func (s *suite) crowded() target {
-	one, many := sending(permuted(1024), "").with("--threads 1"), sending(permuted(1024), "").with("--threads 8")
+	one, many := sending(permuted(), "").with("--threads 1"), sending(permuted(), "").with("--threads 8")
 	one.timer, many.timer = timedInACrowd, timedInACrowd
 	return target{name: "threads-crowded", verdict: slowerByAtMost(4.0 / 3), programs: []program{s.playing("one thread", one), s.playing("eight threads", many)}}
 }
