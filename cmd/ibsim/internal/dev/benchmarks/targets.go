@@ -37,15 +37,16 @@ func (s *suite) targets() []target {
 		s.wholeSubnet(),
 		s.narrow("incast", "fattree:k=16", "pattern=incast messages=200"), s.narrow("16-hosts", "fattree:k=4", "messages=2000"),
 		s.crowded(),
-		bound("1024-hosts", "fattree:k=16", "pattern=permutation messages=1 bytes=4MiB transport=rc ack_every=1 link_delay=1us hardware=ideal"),
-		bound("1024-hosts-uniform", "fattree:k=16", "pattern=uniform load=0.5"),
-		bound("43904-hosts", "fattree:k=56", wholeSubnetShift),
 		{name: "million-pairs", once: true, programs: []program{s.ours("ibsim", "traffic", "fattree:k=16", "transport=rdm pattern=alltoall messages=1")}, verdict: under(1e9)},
 		s.tenfold("rc-messages", "traffic", "fattree:k=8", "transport=rc pattern=shift drop=1e-4 timeout=8 messages=%d", 2000),
 		s.tenfold("rdm-messages", "traffic", "fattree:k=8", "transport=rdm pattern=shift drop=1e-4 messages=%d", 2000),
 		s.tenfold("virtual-time", "faulty-links", "ibdm-demo", "duration=%ds", 600),
 		s.againstOpenSM("bring-up", 10, s.ours("built-in SM", "bringup", s.selene, "routing=minhop")),
 		s.againstOpenSM("served", 1, s.openSM("OpenSM on ours", s.ibsim)),
+		// These run in this process. They come last, since a child's peak of memory starts at its parent's.
+		bound("1024-hosts", "fattree:k=16", "pattern=permutation messages=1 bytes=4MiB transport=rc ack_every=1 link_delay=1us hardware=ideal"),
+		bound("1024-hosts-uniform", "fattree:k=16", "pattern=uniform load=0.5"),
+		bound("43904-hosts", "fattree:k=56", wholeSubnetShift),
 	}
 }
 
