@@ -28,8 +28,8 @@ type share struct {
 	_      [64]byte // keeps the threads off each other's cache lines
 }
 
-// A stretch is reviewed after so many steps, so that a brief loss of a core does not end it, or after so many windows if those are narrow.
-const stepsPerReview, windowsPerReview = 1 << 18, 1024
+// A stretch is reviewed after so many steps, or after so many windows if those are narrow.
+const stepsPerReview, windowsPerReview = 1 << 17, 1024
 
 func (s *stretch) play(all *crew.Effort) {
 	w := s.world
@@ -49,7 +49,7 @@ func (s *stretch) play(all *crew.Effort) {
 		latest := crew.Time(s.playSome)
 		all.Steps += latest.Steps
 		isAuditDue := w.Invariants.isAuditDue(latest.Steps)
-		s.isOver = s.isOver || isAuditDue || w.isInterrupted() || !s.always && !s.pace.Pays(latest)
+		s.isOver = s.isOver || isAuditDue || w.isInterrupted() || !s.always && !s.pace.GoesOn(latest)
 		w.Programs.reportProgress()
 	}
 	w.Subnet.Join()

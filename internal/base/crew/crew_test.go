@@ -34,8 +34,9 @@ func TestPaceGivesUpWhatDoesNotPay(t *testing.T) {
 	if p.IsWorthTrying(Effort{Steps: steps, Rounds: steps / 4, wall: alone.wall}) {
 		t.Error("four steps a round, as in an incast, are worth a try")
 	}
-	if !p.IsWorthTrying(alone) || !p.Pays(taking(6*time.Millisecond)) || p.Pays(taking(11*time.Millisecond)) {
-		t.Error("a thousand steps a round must be tried, and pay only if they are faster")
+	fast, slow := taking(6*time.Millisecond), taking(11*time.Millisecond)
+	if !p.IsWorthTrying(alone) || !p.GoesOn(slow) || !p.GoesOn(fast) || !p.GoesOn(slow) || p.GoesOn(slow) {
+		t.Error("a thousand steps a round must be tried, until they are slower twice in a row")
 	}
 
 	// A crew that takes twice as long as one thread.

@@ -24,18 +24,18 @@ func (e Effort) isWide(jobs int) bool {
 }
 
 // Pace tells by the wall clock whether a crew is faster than one thread. It is not if its rounds are short, or other programs have the cores.
-// After each try that has not paid, it advises one thread for twice as long, so that trying again costs ever less.
+// After each further try that has not paid, it advises one thread for longer, so that trying again costs ever less.
 type Pace struct {
-	Jobs  int
-	alone Effort // the latest of one thread
-	rest  int    // steps before the next try
-	pause int    // the length of that rest
+	Jobs        int
+	alone       Effort // the latest of one thread
+	rest        int    // steps before the next try
+	restPerLoss int    // how many times its loss a try that fails is followed by rest
+	wasSlow     bool   // the latest effort of the crew
 }
 
-// Bounds in steps.
 const (
-	leastTimed   = 1 << 15
-	longestPause = 1 << 24
+	leastTimed      = 1 << 15 // steps
+	mostRestPerLoss = 32      // so that tries which go on failing cost some 3%
 )
 
 // IsWorthTrying takes the latest effort of one thread.
@@ -48,8 +48,13 @@ func (p *Pace) IsWorthTrying(alone Effort) bool {
 	return p.rest <= 0 && alone.isWide(p.Jobs)
 }
 
-// Pays reports whether an effort of the crew was faster than one thread would have been.
-func (p *Pace) Pays(e Effort) bool { return e.isWide(p.Jobs) && e.Steps > p.stepsAloneIn(e.wall) }
+// GoesOn takes the latest effort of the crew. It forgives one that is slower than
+// one thread, which cold caches or a brief loss of a core may explain, but not two in a row.
+func (p *Pace) GoesOn(e Effort) bool {
+	wasSlow := p.wasSlow
+	p.wasSlow = e.Steps <= p.stepsAloneIn(e.wall)
+	return e.isWide(p.Jobs) && (!wasSlow || !p.wasSlow)
+}
 
 func (p *Pace) stepsAloneIn(wall time.Duration) int {
 	return int(float64(p.alone.Steps) * wall.Seconds() / p.alone.wall.Seconds())
@@ -58,11 +63,9 @@ func (p *Pace) stepsAloneIn(wall time.Duration) int {
 // Review takes the whole of a try, with what it took to start and to end it.
 func (p *Pace) Review(try Effort) {
 	lost := p.stepsAloneIn(try.wall) - try.Steps
+	p.restPerLoss, p.wasSlow = min(max(2*p.restPerLoss, 1), mostRestPerLoss), false
 	if lost < 0 {
-		p.rest, p.pause = 0, 0
-		return
+		p.restPerLoss = 0
 	}
-	const restPerLoss = 32 // so that tries which fail cost some 3% at most
-	p.pause = min(max(2*p.pause, leastTimed), longestPause)
-	p.rest = max(p.pause, restPerLoss*lost)
+	p.rest = p.restPerLoss * lost
 }
