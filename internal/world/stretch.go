@@ -46,7 +46,7 @@ func (s *stretch) play(all *crew.Effort) {
 	}
 
 	for !s.isOver {
-		latest := crew.Time(s.playSome)
+		latest := s.crew.Time(s.playSome)
 		all.Steps += latest.Steps
 		isAuditDue := w.Invariants.isAuditDue(latest.Steps)
 		s.isOver = s.isOver || isAuditDue || w.isInterrupted() || !s.always && !s.pace.GoesOn(latest)

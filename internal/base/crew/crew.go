@@ -90,16 +90,20 @@ func (c *Crew) work(round int64, firstJob int) {
 type waiter struct {
 	asleep atomic.Bool
 	bell   chan struct{}
+	spun   atomic.Int64 // nanoseconds
+	_      [64]byte     // keeps the threads off each other's cache lines
 }
 
 // longestSpin is about what it costs to sleep and be woken. A longer wait may mean that the other thread has no core, and needs this one.
 const longestSpin = 100 * time.Microsecond
 
 func (w *waiter) await(isOver func() bool) {
-	for began := time.Now(); !isOver(); {
-		if time.Since(began) < longestSpin {
-			continue
-		}
+	var spun time.Duration
+	for began := time.Now(); !isOver() && spun < longestSpin; {
+		spun = time.Since(began)
+	}
+	w.spun.Add(int64(min(spun, longestSpin)))
+	for !isOver() {
 		w.asleep.Store(true)
 		if !isOver() {
 			<-w.bell

@@ -29,7 +29,9 @@ func TestEachRoundDoesEachJobOnce(t *testing.T) {
 func TestPaceGivesUpWhatDoesNotPay(t *testing.T) {
 	const steps = 100_000
 	alone := Effort{Steps: steps, Rounds: 100, wall: 10 * time.Millisecond}
-	taking := func(wall time.Duration) Effort { return Effort{Steps: steps, Rounds: 100, wall: wall} }
+	taking := func(wall time.Duration) Effort {
+		return Effort{Steps: steps, Rounds: 100, wall: wall, worked: 2 * wall}
+	}
 	p := Pace{Jobs: 2}
 	if p.IsWorthTrying(Effort{Steps: steps, Rounds: steps / 4, wall: alone.wall}) {
 		t.Error("four steps a round, as in an incast, are worth a try")
@@ -37,6 +39,11 @@ func TestPaceGivesUpWhatDoesNotPay(t *testing.T) {
 	fast, slow := taking(6*time.Millisecond), taking(11*time.Millisecond)
 	if !p.IsWorthTrying(alone) || !p.GoesOn(slow) || !p.GoesOn(fast) || !p.GoesOn(slow) || p.GoesOn(slow) {
 		t.Error("a thousand steps a round must be tried, until they are slower twice in a row")
+	}
+	crowded := fast
+	crowded.worked = fast.wall
+	if p.GoesOn(crowded) {
+		t.Error("a crew with one core goes on")
 	}
 
 	// A crew that takes twice as long as one thread.

@@ -1,12 +1,16 @@
 package crew
 
-import "time"
+import (
+	"syscall"
+	"time"
+)
 
 // Effort is what it took to do some steps of work.
 type Effort struct {
 	Steps  int
 	Rounds int // that those steps filled, or would have
 	wall   time.Duration
+	worked time.Duration // by a crew: its threads' time on a core, less their waits
 }
 
 // Time returns the effort that work reports, with how long it took.
@@ -15,6 +19,32 @@ func Time(work func(*Effort)) (e Effort) {
 	work(&e)
 	e.wall = time.Since(began)
 	return e
+}
+
+// Time is the function Time for work that the crew does.
+func (c *Crew) Time(work func(*Effort)) Effort {
+	before := c.worked()
+	e := Time(work)
+	e.worked = c.worked() - before
+	return e
+}
+
+// worked counts all threads of the process, so it may be too high.
+func (c *Crew) worked() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // it fails only for wrong arguments
+	worked := usage.Utime.Nano() + usage.Stime.Nano() - c.leader.spun.Load()
+	for i := range c.helpers {
+		worked -= c.helpers[i].spun.Load()
+	}
+	return time.Duration(worked)
+}
+
+// lacksCores reports whether the crew has got little more done than one core can. Unlike a
+// comparison with one thread at another time, that holds however the machine's speed varies.
+func (e Effort) lacksCores() bool {
+	const leastCores = 1.4 // two threads that share two cores with a third get 1.33
+	return e.worked.Seconds() < leastCores*e.wall.Seconds()
 }
 
 // isWide reports whether the rounds hold enough for each job to outweigh the wait for the others.
@@ -31,6 +61,8 @@ type Pace struct {
 	rest        int    // steps before the next try
 	restPerLoss int    // how many times its loss a try that fails is followed by rest
 	wasSlow     bool   // the latest effort of the crew
+
+	slowSteps, fastSteps int // of this try
 }
 
 const (
@@ -52,7 +84,12 @@ func (p *Pace) IsWorthTrying(alone Effort) bool {
 // one thread, which cold caches or a brief loss of a core may explain, but not two in a row.
 func (p *Pace) GoesOn(e Effort) bool {
 	wasSlow := p.wasSlow
-	p.wasSlow = e.Steps <= p.stepsAloneIn(e.wall)
+	p.wasSlow = e.lacksCores() || e.Steps <= p.stepsAloneIn(e.wall)
+	if p.wasSlow {
+		p.slowSteps += e.Steps
+	} else {
+		p.fastSteps += e.Steps
+	}
 	return e.isWide(p.Jobs) && (!wasSlow || !p.wasSlow)
 }
 
@@ -62,10 +99,11 @@ func (p *Pace) stepsAloneIn(wall time.Duration) int {
 
 // Review takes the whole of a try, with what it took to start and to end it.
 func (p *Pace) Review(try Effort) {
-	lost := p.stepsAloneIn(try.wall) - try.Steps
-	p.restPerLoss, p.wasSlow = min(max(2*p.restPerLoss, 1), mostRestPerLoss), false
+	lost := max(p.stepsAloneIn(try.wall)-try.Steps, (p.slowSteps-p.fastSteps)/2)
+	p.restPerLoss = min(max(2*p.restPerLoss, 1), mostRestPerLoss)
 	if lost < 0 {
 		p.restPerLoss = 0
 	}
 	p.rest = p.restPerLoss * lost
+	p.wasSlow, p.slowSteps, p.fastSteps = false, 0, 0
 }
