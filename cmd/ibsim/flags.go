@@ -37,7 +37,7 @@ func declareOverrides(cmd *cobra.Command, o *job.Overrides) {
 		}
 		return nil
 	})
-	cmd.Flags().Func("set", "set a parameter, as `key=value`; ibsim list shows the keys", func(text string) error {
+	cmd.Flags().Func("set", "set a parameter, or fault.NAME.KEY, as `key=value`; ibsim list shows the keys", func(text string) error {
 		key, value, found := strings.Cut(text, "=")
 		if !found {
 			return errors.New("expected key=value")

@@ -159,6 +159,8 @@ func listing(j *job.Job) string {
 		note := "in place of the common default"
 		if study.KindOf(s, key) == "" {
 			note = "there is no such key"
+		} else if world.IsFaultKey(key) {
+			note = ""
 		}
 		out.WriteString(row(key+"="+values[key], note))
 	}

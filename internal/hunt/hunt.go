@@ -92,9 +92,13 @@ func defaultSettings() []script.Setting {
 
 // Run hunts up to the first failure. With an error, the report is of the runs so far.
 func (h *Hunt) Run(ctx context.Context) (Report, error) {
+	var err error
+	h.Options, err = h.Options.ResolveFaults() // so that the hunt's own faults come after all others
+	if err != nil {
+		return Report{}, err
+	}
 	x := &hunter{Hunt: h, ctx: ctx, report: Report{Transitions: map[string]int{}}}
 	first := trial{seed: h.Options.Seed, probe: &observe.ProbeRequest{Keep: observe.Hits, Patience: 100_000_000}}
-	var err error
 	x.baseline, err = h.Play(x.options(first), first.probe)
 	if err != nil {
 		return x.report, err

@@ -86,7 +86,7 @@ func (p *Param) Path() string {
 func (p *Param) IsWord(value string) bool { return p.isWord != nil && p.isWord(value) }
 
 // Refusal returns an error that names the parameter, its value and where that was set.
-func (p *Param) Refusal(cause error) error { return p.setting().refusal(p.ExplainMissing(cause)) }
+func (p *Param) Refusal(cause error) error { return p.setting().Refusal(p.ExplainMissing(cause)) }
 
 func (p *Param) setting() *Setting { return cmp.Or(p.Given, &Setting{Key: p.Name, Value: p.String()}) }
 
@@ -106,7 +106,8 @@ func (s Setting) Path() string {
 	return filepath.Join(s.Dir, path)
 }
 
-func (s Setting) refusal(cause error) error {
+// Refusal returns an error that names the setting, and where it was made.
+func (s Setting) Refusal(cause error) error {
 	if s.Origin == "" {
 		return fmt.Errorf("%s=%s: %w", s.Key, s.Value, cause)
 	}
@@ -156,13 +157,21 @@ func (s *Set) Apply(settings ...Setting) error {
 	for _, setting := range settings {
 		p := s.byName[spelling.Key(setting.Key)]
 		if p == nil {
-			return setting.refusal(fmt.Errorf("there is no such key; the nearest are %s", phrase.Nearest(setting.Key, s.Names())))
+			return setting.Refusal(fmt.Errorf("there is no such key; the nearest are %s", phrase.Nearest(setting.Key, s.Names())))
 		}
-		if err := p.parse(strings.TrimSpace(setting.Value)); err != nil {
-			return setting.refusal(p.explain(err))
+		if err := p.Take(setting); err != nil {
+			return err
 		}
-		p.Given = &setting
 	}
+	return nil
+}
+
+// Take parses a setting into the variable, whatever its key.
+func (p *Param) Take(setting Setting) error {
+	if err := p.parse(strings.TrimSpace(setting.Value)); err != nil {
+		return setting.Refusal(p.explain(err))
+	}
+	p.Given = &setting
 	return nil
 }
 

@@ -95,8 +95,11 @@ func Params(s script.Scenario) (all []script.Param) {
 	return append(all, s.Params...)
 }
 
-// KindOf returns the kind of a scenario's parameter, or "" if it has no such key.
+// KindOf returns the kind of a scenario's parameter or of fault.NAME.KEY, or "" if it has no such key.
 func KindOf(s script.Scenario, key string) script.ParamKind {
+	if p := world.FaultParam(key); p != nil {
+		return script.ParamKind(p.Kind)
+	}
 	for _, p := range Params(s) {
 		if p.Name == key {
 			return p.Kind

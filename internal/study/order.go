@@ -8,16 +8,20 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ibsim/ibsim/internal/base/spelling"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
-// Number returns a value as a number, or NaN if it is a word. Durations have the unit "µs".
+// Number returns a value as a number, or NaN if it is a word. Durations have the unit "µs", and widths such as 4x the unit "x".
 func Number(value string) (x float64, unit string) {
 	if x, err := strconv.ParseFloat(value, 64); err == nil && !math.IsInf(x, 0) {
 		return x, ""
 	}
 	if d, err := vtime.ParseDuration(value); err == nil {
 		return d.Microseconds(), "µs"
+	}
+	if lanes, err := spelling.Width(value); err == nil {
+		return float64(lanes), "x"
 	}
 	return math.NaN(), ""
 }

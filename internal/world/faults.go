@@ -34,6 +34,9 @@ type timedFault struct {
 	over        *Task // nil if it has no end
 }
 
+// String calls the fault by its name, or else by its number.
+func (f *timedFault) String() string { return "fault " + cmp.Or(f.name, fmt.Sprint(f.layer)) }
+
 func (f *timedFault) isAfterUp() bool { return f.params.IsSet("after_up") }
 
 func (f *timedFault) hasYetToEnd() bool { return f.over != nil && !f.over.Done() }
@@ -51,14 +54,17 @@ func (t *timedFaults) schedule(fault Fault) {
 	f.declare()
 	Must(f.params.Apply(fault.Settings...))
 	err := f.readVerb()
+	if err == nil && f.actsNowhere() {
+		return
+	}
 	if err == nil {
 		err = f.verb.plan(f)
 	}
 	if err != nil {
-		Stopf("%s: %w", cmp.Or(fault.Origin, fmt.Sprint("fault ", f.layer)), err)
+		Stopf("%s: %w", cmp.Or(fault.Origin, f.String()), err)
 	}
 	if f.params.IsSet("for") {
-		f.over = t.world.Programs.NewTask(fmt.Sprintf("fault %d to end", f.layer), nil)
+		f.over = t.world.Programs.NewTask(f.String()+" to end", nil)
 	}
 	t.all = append(t.all, f)
 	if !f.isAfterUp() {
@@ -120,9 +126,9 @@ func (t *timedFaults) nextChange() vtime.Time {
 func (t *timedFaults) idle() (notes []string) {
 	for _, f := range t.all {
 		if !f.started {
-			notes = append(notes, fmt.Sprintf("fault %d never started: the run ended at %v", f.layer, t.world.Now()))
+			notes = append(notes, fmt.Sprintf("%v never started: the run ended at %v", f, t.world.Now()))
 		} else if f.review != nil && f.review() != "" {
-			notes = append(notes, fmt.Sprintf("fault %d %s", f.layer, f.review()))
+			notes = append(notes, fmt.Sprintf("%v %s", f, f.review()))
 		}
 	}
 	return append(notes, t.idleProfiles()...)
@@ -131,7 +137,9 @@ func (t *timedFaults) idle() (notes []string) {
 // Faults returns the keys that apply to each timed fault, so that it could be given again.
 func (w *World) Faults() (all [][]*param.Param) {
 	for _, f := range w.faults.all {
-		implied := map[string]bool{"at": !f.isAfterUp(), "ports": f.verb.goesWith("ports"), "on": f.verb.goesWith("on"), "burst": f.verb.goesWith("burst")}
+		implied := map[string]bool{
+			"at": !f.isAfterUp(), "ports": f.verb.goesWith("ports") && !f.params.IsSet("cable"), "on": f.verb.goesWith("on"), "burst": f.verb.goesWith("burst"),
+		}
 		all = append(all, slices.DeleteFunc(slices.Clone(f.params.All()), func(p *param.Param) bool { return p.Given == nil && !implied[p.Name] }))
 	}
 	return all

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ibsim/ibsim/errprofile"
+	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/internal/param"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -16,13 +17,14 @@ import (
 type faultKeys struct {
 	params param.Set
 
+	name               string
 	at, afterUp, lasts vtime.Duration
 
 	share  float64 // of drop, corrupt, duplicate, delay, reorder, ber or raw_ber
 	count  int     // of every or nth
 	target string  // of link_down, flap, retrain, kill, kill_sm or stall
 
-	ports string
+	ports string // of ports or cable
 	on    errprofile.Kind
 	burst float64
 	as    string
@@ -43,6 +45,7 @@ func PacketKinds() []param.Word[errprofile.Kind] {
 func (k *faultKeys) declare() {
 	k.lasts, k.count, k.ports, k.on, k.as, k.period = vtime.MaxDuration, 1, "all", errprofile.All, "drop", vtime.Second
 	s := &k.params
+	param.Text(s, &k.name, "name", "").Checked(func() error { return checkFaultName(k.name) })
 	param.Duration(s, &k.at, "at", 0, vtime.MaxDuration, "")
 	param.Duration(s, &k.afterUp, "after_up", 0, vtime.MaxDuration, "")
 	param.Duration(s, &k.lasts, "for", 0, vtime.MaxDuration, "")
@@ -58,6 +61,7 @@ func (k *faultKeys) declare() {
 	}
 
 	param.Text(s, &k.ports, "ports", "")
+	param.Text(s, &k.ports, "cable", "")
 	param.Choice(s, &k.on, "on", PacketKinds(), "")
 	param.Float(s, &k.burst, "burst", 0, errprofile.MaxBurst, "")
 	param.Choice(s, &k.as, "as", param.Words("drop", "corrupt", "duplicate", "delay", "reorder"), "")
@@ -65,7 +69,7 @@ func (k *faultKeys) declare() {
 
 	param.Duration(s, &k.down, "down", 0, vtime.MaxDuration, "")
 	param.Duration(s, &k.period, "period", minFlapPeriod, vtime.MaxDuration, "")
-	param.Text(s, &k.to, "to", "")
+	param.Var(s, &k.to, "to", tidyRate, strings.Clone, "")
 }
 
 // refuse stops the run over a key's value, if there is a cause.
@@ -73,6 +77,32 @@ func (k *faultKeys) refuse(key string, cause error) {
 	if cause != nil {
 		Must(k.params.Lookup(key).Refusal(cause))
 	}
+}
+
+// Nowhere stands in place of a fault's ports, links or nodes, and leaves the fault out.
+const Nowhere = "none"
+
+func (f *timedFault) actsNowhere() bool {
+	if f.verb.goesWith("ports") {
+		return strings.EqualFold(f.ports, Nowhere)
+	}
+	return strings.EqualFold(f.target, Nowhere)
+}
+
+// selectPorts returns the ports of a packet fault. Those of a cable are both its ends.
+func (f *timedFault) selectPorts() []*topo.Port {
+	if !f.params.IsSet("cable") {
+		ports, err := f.world.SelectPorts(f.ports)
+		f.refuse("ports", err)
+		return ports
+	}
+	links, err := f.world.SelectLinks(f.ports)
+	f.refuse("cable", err)
+	var ends []*topo.Port
+	for _, p := range links {
+		ends = append(ends, p, p.Peer)
+	}
+	return ends
 }
 
 // faultVerb is a key that says what a fault does.
@@ -85,10 +115,10 @@ type faultVerb struct {
 func faultVerbs() []faultVerb {
 	spoil := (*timedFault).planProfile
 	return []faultVerb{
-		{"drop", "ports on burst", spoil}, {"corrupt", "ports on", spoil}, {"duplicate", "ports on", spoil},
-		{"delay", "ports on by", spoil}, {"reorder", "ports on by", spoil},
-		{"ber", "ports on as by", spoil}, {"raw_ber", "ports on", spoil},
-		{"every", "ports on as by", spoil}, {"nth", "ports on as by", spoil},
+		{"drop", "ports cable on burst", spoil}, {"corrupt", "ports cable on", spoil}, {"duplicate", "ports cable on", spoil},
+		{"delay", "ports cable on by", spoil}, {"reorder", "ports cable on by", spoil},
+		{"ber", "ports cable on as by", spoil}, {"raw_ber", "ports cable on", spoil},
+		{"every", "ports cable on as by", spoil}, {"nth", "ports cable on as by", spoil},
 		{"link_down", "", (*timedFault).planLinkDown}, {"flap", "down period", (*timedFault).planFlap}, {"retrain", "to", (*timedFault).planRetrain},
 		{"kill", "", (*timedFault).planKill}, {"kill_sm", "", (*timedFault).planKillSM}, {"stall", "", (*timedFault).planStall},
 	}
@@ -119,6 +149,8 @@ func (f *timedFault) readVerb() error {
 		return fmt.Errorf("a fault does exactly one thing, but this has both %s and %s: make it two faults", given[0].key, given[1].key)
 	case isSet("at") && f.isAfterUp():
 		return errors.New("a fault starts either at a time or after_up, not both")
+	case isSet("ports") && isSet("cable"):
+		return errors.New("a fault acts either on ports, one way, or on a cable, both ways, but this has both keys")
 	case f.lasts == 0:
 		f.refuse("for", errors.New("for must be above 0; leave it out for a fault that lasts to the end"))
 	}

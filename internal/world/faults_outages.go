@@ -91,6 +91,22 @@ func parseRate(text string, rate wire.Rate) (_ wire.Rate, err error) {
 	return rate, err
 }
 
+// tidyRate returns a width, a speed or both in the standard spelling.
+func tidyRate(text string) (tidy string, err error) {
+	rate, err := parseRate(text, wire.Rate{})
+	if err != nil {
+		return "", err
+	}
+	m := widthAndSpeed.FindStringSubmatch(text)
+	if m[1] != "" {
+		tidy = fmt.Sprintf("%dx", rate.Width)
+	}
+	if m[2] != "" {
+		tidy += rate.Speed.String()
+	}
+	return tidy, nil
+}
+
 func (f *timedFault) planKill() error {
 	nodes := targets(f, f.world.Find.Nodes)
 	f.start = forAll(nodes, f.layer, f.world.Outages.Kill)

@@ -10,8 +10,7 @@ import (
 // planProfile lays an error profile over some ports.
 func (f *timedFault) planProfile() error {
 	w := f.world
-	ports, err := w.SelectPorts(f.ports)
-	f.refuse("ports", err)
+	ports := f.selectPorts()
 	profile, err := f.profile()
 	f.start = func() {
 		for _, p := range ports {
@@ -63,7 +62,7 @@ func (t *timedFaults) idleProfiles() (notes []string) {
 		}
 		who, kinds := "an error profile", ""
 		if layer != ScenarioLayer {
-			who = fmt.Sprint("fault ", layer)
+			who = t.all[layer-1].String()
 		}
 		if aim.Kinds != errprofile.All {
 			kinds = fmt.Sprintf(" of its kinds (%v)", aim.Kinds)

@@ -30,6 +30,7 @@ type Config struct {
 	limit      vtime.Duration
 	invariants string
 	heal       bool
+	hasFaults  bool
 	mtu        int
 	pkey       wire.PKey
 
@@ -88,12 +89,13 @@ func newConfig(own Policies) *Config {
 }
 
 func (c *Config) declareRun(s *param.Set) {
-	c.hosts, c.limit, c.invariants, c.mtu = "all", vtime.Hour, "cheap", wire.MaxMTU
+	c.hosts, c.limit, c.invariants, c.hasFaults, c.mtu = "all", vtime.Hour, "cheap", true, wire.MaxMTU
 	s.Begin(param.Group{Name: "run", Title: "Hosts, MTU, time limit and checks"})
 	param.Text(s, &c.hosts, "hosts", "the hosts that take part: a count, or names such as dgx-*, luna-[01-32] or @file")
 	param.Duration(s, &c.limit, "limit", 0, vtime.MaxDuration, "virtual time after which the run counts as stuck")
 	param.Choice(s, &c.invariants, "invariants", param.Words("cheap", "all", "off"), "which of the built-in invariants are checked")
 	param.Bool(s, &c.heal, "heal", "after the scenario, wait for the timed faults to end, the subnet to be healthy and the fabric to drain")
+	param.Bool(s, &c.hasFaults, "timed_faults", "play the faults of the run file and of fault.NAME.KEY; false gives the same job on the healthy fabric")
 	param.Bytes(s, &c.mtu, "mtu", 0, 1<<30, "payload bytes in a packet: 256 to 4096").Checked(func() error { return wirefmt.CheckMTU(c.mtu) })
 }
 

@@ -39,7 +39,7 @@ func (w *World) faultsDuringBringUp() (notes []string) {
 	}
 	for _, f := range w.faults.all {
 		if f.at > 0 && vtime.Time(f.at) < w.SMs.upAt {
-			notes = append(notes, fmt.Sprintf("fault %d began at %v, before the subnet was up at %v; after_up counts from then", f.layer, f.at, w.SMs.upAt))
+			notes = append(notes, fmt.Sprintf("%v began at %v, before the subnet was up at %v; after_up counts from then", f, f.at, w.SMs.upAt))
 		}
 	}
 	return notes

@@ -170,8 +170,10 @@ func (w *World) powerOn(o Options) {
 	w.losses = watchLossRuns(w)
 	watchForLivelock(w)
 	w.SMs.start()
-	for _, fault := range o.Faults {
-		w.faults.schedule(fault)
+	if c.hasFaults {
+		for _, fault := range o.Faults {
+			w.faults.schedule(fault)
+		}
 	}
 	w.probe = startProbe(w, o.Probe)
 	w.served = startServing(w, o.Outside)

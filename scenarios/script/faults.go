@@ -4,21 +4,57 @@ import (
 	"github.com/ibsim/ibsim/errprofile"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/base/spelling"
+	"github.com/ibsim/ibsim/internal/param"
 	"github.com/ibsim/ibsim/internal/world"
 	"github.com/ibsim/ibsim/sim"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
-// Fault is laid over any scenario for a time, as a run file does. Its keys are at or after_up, for, and one of:
+// Fault is laid over any scenario for a time, as a run file does. Its keys are name, at or after_up, for, and one of:
 //
-//	drop (with burst), corrupt, duplicate, delay or reorder (with by)    with ports and on
-//	ber, every or nth (with as and by)                                   with ports and on
-//	raw_ber                                                              with ports and on
+//	drop (with burst), corrupt, duplicate, delay or reorder (with by)    with ports or cable, and on
+//	ber, every or nth (with as and by)                                   with ports or cable, and on
+//	raw_ber                                                              with ports or cable, and on
 //	link_down, flap (with down and period), retrain (with to)            which name links
 //	kill, kill_sm, stall                                                 which name nodes
 type Fault struct {
 	Origin   string // for messages; may be empty
 	Settings []Setting
+}
+
+// ResolveFaults returns options for the same run, in which the settings fault.NAME.KEY have gone into Faults.
+// Execute does that itself.
+func (o Options) ResolveFaults() (Options, error) {
+	faults, others, err := world.ResolveFaults(plainFaults(o.Faults), plainSettings(o.Set))
+	if err != nil {
+		return o, err
+	}
+	asSetting := func(s param.Setting) Setting { return Setting(s) }
+	o.Set = convert(others, asSetting)
+	o.Faults = convert(faults, func(f world.Fault) Fault { return Fault{f.Origin, convert(f.Settings, asSetting)} })
+	return o, nil
+}
+
+func plainFaults(faults []Fault) []world.Fault {
+	return convert(faults, func(f Fault) world.Fault { return world.Fault{Origin: f.Origin, Settings: plainSettings(f.Settings)} })
+}
+
+func (s Setting) isOfFault() bool { return world.IsFaultKey(s.Key) }
+
+// tidyFaultSettings adds those of the form fault.NAME.KEY to some values.
+func tidyFaultSettings(settings []Setting, values map[string]Value) error {
+	for _, s := range settings {
+		if !s.isOfFault() {
+			continue
+		}
+		p, err := world.ParseFaultSetting(param.Setting(s))
+		if err != nil {
+			return err
+		}
+		values[spelling.Key(s.Key)] = Value{p.String(), p.IsBare()}
+	}
+	return nil
 }
 
 // SetErrProfile decides from now on the fate of the packets that leave this port.

@@ -72,7 +72,7 @@ type Options struct {
 	Seed         uint64
 	Topology     *topo.Topology // nil for the scenario's own
 	TopologyName string         // what the result calls that Topology
-	Set          []Setting      // a later one overrides an earlier one
+	Set          []Setting      // of parameters, or fault.NAME.KEY; a later one overrides an earlier one
 	Faults       []Fault
 	// Threads is the most that the run may use. It changes no result. 0 means 1.
 	Threads int
@@ -86,7 +86,7 @@ type Options struct {
 
 // Axis is something that a sweep varies.
 type Axis struct {
-	Key string // a parameter, or "topo"
+	Key string // a parameter, fault.NAME.KEY, or "topo"
 	// Values are as they would be typed. One of the form lin:FROM:TO:COUNT or
 	// log:FROM:TO:COUNT stands for a range of numbers, sizes or durations, and
 	// pow2:FROM:TO for the powers of two in a range of sizes or whole numbers.
@@ -124,7 +124,11 @@ func (s Scenario) play(o *Options, with world.Instruments) (*world.World, error)
 	if s.Play == nil {
 		return nil, fmt.Errorf("scenario %q has no Play", s.Name)
 	}
-	config, err := s.configure(o.Set)
+	resolved, err := o.ResolveFaults()
+	if err != nil {
+		return nil, err
+	}
+	config, err := s.configure(resolved.Set)
 	if err == nil && o.Topology == nil {
 		o.Topology, o.TopologyName, err = s.fabric(config)
 	}
@@ -133,7 +137,7 @@ func (s Scenario) play(o *Options, with world.Instruments) (*world.World, error)
 	}
 	options := world.Options{
 		Seed: o.Seed, Topology: o.Topology, Transitions: s.Transitions, Files: o.Files, Interrupt: o.Interrupt, Threads: o.Threads, Instruments: with,
-		Faults: convert(o.Faults, func(f Fault) world.Fault { return world.Fault{Origin: f.Origin, Settings: plainSettings(f.Settings)} }),
+		Faults: plainFaults(resolved.Faults),
 	}
 	if o.Progress != nil {
 		options.Progress = func(p world.Progress) { o.Progress(Progress(p)) }
@@ -185,10 +189,11 @@ func (s Scenario) configure(settings []Setting) (*world.Config, error) {
 
 // Tidy checks settings without a run, and returns them as a Result's Params would.
 func (s Scenario) Tidy(settings ...Setting) (map[string]Value, error) {
-	config, err := s.configure(settings)
+	config, err := s.configure(slices.DeleteFunc(slices.Clone(settings), Setting.isOfFault))
 	if err != nil {
 		return nil, err
 	}
 	isDefault := func(p *param.Param) bool { return p.Given == nil || p.Given.Origin == world.DefaultsOrigin }
-	return valuesOf(slices.DeleteFunc(config.Params.All(), isDefault)), nil
+	values := valuesOf(slices.DeleteFunc(config.Params.All(), isDefault))
+	return values, tidyFaultSettings(settings, values)
 }

@@ -46,6 +46,17 @@ func Nearest(name string, known []string) string {
 	return strings.Join(names, ", ")
 }
 
+// IsTypo reports whether one slip of the fingers turns a word into another: a letter that is added, dropped
+// or changed, or letters that have changed places. Words of one or two letters are too short to tell.
+func IsTypo(word, other string) bool {
+	if min(len(word), len(other)) < 3 {
+		return false
+	}
+	hasSameLetters := slices.Equal(slices.Sorted(slices.Values([]rune(word))), slices.Sorted(slices.Values([]rune(other))))
+	changes := editDistance(word, other)
+	return changes == 1 || changes == 2 && hasSameLetters
+}
+
 func editDistance(a, b string) int {
 	row := make([]int, len(b)+1)
 	for j := range row {

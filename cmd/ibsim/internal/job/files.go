@@ -140,6 +140,7 @@ func (j *Job) nameFiles() []script.Setting {
 	for _, s := range j.Params() {
 		all = append(all, s)
 	}
+	all = append(all, slices.DeleteFunc(slices.Clone(j.Options.Set), func(s script.Setting) bool { return !world.IsFaultKey(s.Key) })...)
 	for _, f := range j.Options.Faults {
 		all = append(all, f.Settings...)
 	}

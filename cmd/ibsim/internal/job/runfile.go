@@ -16,6 +16,7 @@ import (
 	"github.com/ibsim/ibsim/internal/base/spelling"
 	"github.com/ibsim/ibsim/internal/base/textfile"
 	"github.com/ibsim/ibsim/internal/study"
+	"github.com/ibsim/ibsim/internal/world"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
 
@@ -159,7 +160,7 @@ func (f *runFile) readFaults(list field) error {
 }
 
 func (f *runFile) settings(what string, table *yaml.Node) ([]script.Setting, error) {
-	all, err := fields(what, table)
+	all, err := dottedFields(what, table)
 	settings := make([]script.Setting, len(all))
 	for i, one := range all {
 		settings[i], err = f.setting(one)
@@ -168,6 +169,25 @@ func (f *runFile) settings(what string, table *yaml.Node) ([]script.Setting, err
 		}
 	}
 	return settings, err
+}
+
+// dottedFields joins the tables below the key fault into keys fault.NAME.KEY, since TOML reads the dots of a bare key as such tables.
+func dottedFields(what string, table *yaml.Node) ([]field, error) {
+	all, err := fields(what, table)
+	for i := 0; i < len(all) && err == nil; {
+		outer := all[i]
+		if outer.value.Kind != yaml.MappingNode || !world.IsFaultKey(outer.key+".") {
+			i++
+			continue
+		}
+		var inner []field
+		inner, err = fields(outer.key, outer.value)
+		for n := range inner {
+			inner[n].key = outer.key + "." + inner[n].key
+		}
+		all = slices.Replace(all, i, i+1, inner...)
+	}
+	return all, err
 }
 
 func (f *runFile) setting(one field) (script.Setting, error) {
@@ -194,7 +214,7 @@ func (f *runFile) readSweep(top field) error {
 }
 
 func (f *runFile) readAxes(vary field) error {
-	all, err := fields("vary", vary.value)
+	all, err := dottedFields("vary", vary.value)
 	if err != nil {
 		return err
 	}

@@ -28,6 +28,10 @@ var unfitForNames = regexp.MustCompile(`^[.-]|[^\pL\d_.-]`)
 
 // RunFile returns the YAML of a file in some folder that plays the job with those options.
 func (j *Job) RunFile(dir string, o script.Options, comment string) (text []byte, err error) {
+	o, err = o.ResolveFaults()
+	if err != nil {
+		return nil, err
+	}
 	place := func(path string) string {
 		placed, problem := relative(dir, path)
 		err = cmp.Or(err, problem)

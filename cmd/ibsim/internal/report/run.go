@@ -51,7 +51,9 @@ func RenderRun(result *script.Result, record *observe.Activity, settings []scrip
 		},
 	}
 	for _, s := range settings {
-		r.Given[spelling.Key(s.Key)] = result.Params[spelling.Key(s.Key)]
+		if value, isParam := result.Params[spelling.Key(s.Key)]; isParam { // the keys of faults show with their faults
+			r.Given[spelling.Key(s.Key)] = value
+		}
 	}
 	var html bytes.Buffer
 	err := newPage(runHTML+mapHTML+queuesHTML+sequenceHTML, template.FuncMap{

@@ -65,7 +65,7 @@ type Axis struct {
 	Values []string
 	// Numbers has each value as a number of Unit, or is nil if they are words.
 	Numbers []float64
-	Unit    string // "µs" for durations; else empty
+	Unit    string // "µs" for durations, "x" for widths; else empty
 }
 
 // Place has a value of each axis, as an index into its Values.

@@ -13,6 +13,7 @@ import (
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/workers"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/internal/base/lookup"
+	"github.com/ibsim/ibsim/internal/param"
 	"github.com/ibsim/ibsim/internal/study"
 	"github.com/ibsim/ibsim/internal/worker"
 	"github.com/ibsim/ibsim/internal/world"
@@ -38,12 +39,8 @@ func newRunner(j *job.Job, axes []study.Axis, request *pb.Request) (*runner, err
 		}
 	}
 	slices.Sort(e.Keys)
-	for _, fault := range j.Options.Faults {
-		described, err := r.readFault(fault)
-		if err != nil {
-			return nil, err
-		}
-		e.Faults = append(e.Faults, described)
+	if err := r.readFaults(j, axes); err != nil {
+		return nil, err
 	}
 	for _, x := range j.Expect {
 		e.Expect = append(e.Expect, &pb.Setting{Key: x.Key, Value: x.Wanted()})
@@ -61,14 +58,48 @@ func thisBuild() *pb.Build {
 	return &pb.Build{Release: workers.Release, LibrarySha256: workers.LibraryHash()}
 }
 
+// readFaults describes the faults as the settings leave them, less the keys that are varied.
+func (r *runner) readFaults(j *job.Job, axes []study.Axis) error {
+	first := j.Options
+	for _, a := range axes {
+		first.Set = append(slices.Clip(first.Set), script.Setting{Key: a.Key, Value: a.Values[0]})
+	}
+	first, err := first.ResolveFaults()
+	if err != nil {
+		return err
+	}
+	for _, fault := range first.Faults {
+		described, err := r.readFault(fault)
+		if err != nil {
+			return err
+		}
+		r.Manifest.Experiment.Faults = append(r.Manifest.Experiment.Faults, described)
+	}
+	return nil
+}
+
 func (r *runner) readFault(f script.Fault) (*pb.Fault, error) {
+	name := ""
+	for _, s := range f.Settings {
+		if study.Key(s.Key) == "name" {
+			name = s.Value
+		}
+	}
 	var all []*pb.Setting
 	for _, s := range f.Settings {
+		fullKey, value := world.FaultKey(name, s.Key), strings.TrimSpace(s.Value)
+		if slices.Contains(r.Manifest.Experiment.Keys, fullKey) {
+			continue
+		}
+		// A fault with no name keeps its spelling, which stored sweeps have hashed.
+		if p, err := world.ParseFaultSetting(param.Setting{Key: fullKey, Value: value}); err == nil {
+			value = p.String()
+		}
 		hash, err := r.readFile("", s)
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, &pb.Setting{Key: study.Key(s.Key), Value: strings.TrimSpace(s.Value), Sha256: hash})
+		all = append(all, &pb.Setting{Key: study.Key(s.Key), Value: value, Sha256: hash})
 	}
 	slices.SortFunc(all, func(a, b *pb.Setting) int { return strings.Compare(a.Key, b.Key) })
 	return &pb.Fault{Settings: all}, nil
