@@ -35,6 +35,7 @@ Generators, with their defaults; each also takes speed and width:
   star:hosts=2
   fattree:k=4
   leafspine:leaves=4,spines=2,hosts_per_leaf=4,links=1
+  rail:servers=32,rails=8,k=64,servers_per_leaf=32,oversubscription=1
   torus:dims=4x4,hosts=1,links=1
   dragonfly:a=4,p=2,h=2,g=9        g is a*h+1 unless set
   ibdm-demo`,

@@ -29,6 +29,10 @@ func generators() map[string]generator {
 			sizes: map[string]int{"leaves": 4, "spines": 2, "hosts_per_leaf": 4, "links": 1},
 			build: leafSpine,
 		},
+		"rail": {
+			sizes: map[string]int{"servers": 32, "rails": 8, "k": 64, "servers_per_leaf": 0, "oversubscription": 1},
+			build: railTree,
+		},
 		"torus":     {sizes: map[string]int{"hosts": 1, "links": 1}, dims: []int{4, 4}, build: torus},
 		"dragonfly": {sizes: map[string]int{"a": 4, "p": 2, "h": 2, "g": 0}, build: dragonfly},
 		"ibdm-demo": {speed: wire.DDR, build: ibdmDemo},
@@ -104,7 +108,7 @@ func (g generator) configure(settings string, b *builder) (err error) {
 
 func parseSize(key, value string) (int, error) {
 	limit, what := wire.MaxPorts, "ports on a node"
-	if key == "g" { // the only size that takes no port of its own
+	if key == "g" || key == "servers" { // these are not bound by the ports of one node
 		limit, what = int(wire.MaxUnicastLID), "LIDs"
 	}
 	size, err := strconv.Atoi(value)

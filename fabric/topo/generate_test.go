@@ -109,7 +109,7 @@ func TestTheLargestFatTreeFitsOneSubnet(t *testing.T) {
 
 func TestGenerateNamesTheCause(t *testing.T) {
 	for spec, want := range map[string]string{
-		"ring":                 "there are dragonfly, fattree, ibdm-demo, leafspine, star, torus",
+		"ring":                 "there are dragonfly, fattree, ibdm-demo, leafspine, rail, star, torus",
 		"star:k=4":             `unknown key "k"; the keys are hosts, speed, width`,
 		"star:8":               `unknown key "8"`,
 		"star:hosts":           `hosts is ""`,

@@ -11,6 +11,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/internal/base/lookup"
 	"github.com/ibsim/ibsim/internal/base/phrase"
+	"github.com/ibsim/ibsim/internal/base/rails"
 	"github.com/ibsim/ibsim/internal/engine"
 	"github.com/ibsim/ibsim/internal/hca"
 	"github.com/ibsim/ibsim/internal/network"
@@ -89,6 +90,7 @@ type World struct {
 	onProgress     func(Progress)
 	interrupt      <-chan struct{}
 
+	rails    *rails.Layout // nil until it is asked for
 	lids     *namedLIDs
 	router   *router
 	faults   *timedFaults
@@ -161,6 +163,9 @@ func (w *World) powerOn(o Options) {
 	w.SMs = newManagers(w)
 	c.sm.Partitions = readPartitions(w)
 	w.selectHosts()
+	if o.Outside != nil {
+		w.Rails() // before the console can pull a cable
+	}
 	w.Threads = divideAmongThreads(w, o)
 	w.startForwarding()
 	w.fitRDMWindow()

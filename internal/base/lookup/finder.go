@@ -3,7 +3,7 @@
 // A list has items joined by commas. An item is one of these, with a port such as :3, :1-4 or :* after it or without:
 //
 //	leaf4, H-e09d7303007a4bd8    a node's id, name, description or GUID
-//	luna-0533                    a server: each adapter whose description starts with that host name
+//	luna-0533                    a server: each adapter with that host name in its description, or in the server map
 //	lid:73                       the owner of a LID
 //	dgx-*, leaf?                 a pattern
 //	luna-[0001-0032]             a Slurm host list
@@ -35,21 +35,25 @@ type Finder struct {
 	// BareLIDs lets a number alone be a LID. Elsewhere it could be a count, a share or a port.
 	BareLIDs bool
 
-	names, servers map[string][]*topo.Node // nil until index has filled them
+	mapped map[*topo.Node]label // the adapters of the server map
+	// serversFirst tries a name or a pattern on servers before nodes.
+	serversFirst bool
+
+	// These are nil until they are needed.
+	names, servers map[string][]*topo.Node
+	allServers     []*Server
+	serverOf       map[*topo.Node]*Server
 }
 
-// index finds the nodes of each name and description, and those of each server.
+// index finds the nodes of each name and description.
 func (f *Finder) index() {
 	if f.names != nil {
 		return
 	}
-	f.names, f.servers = map[string][]*topo.Node{}, map[string][]*topo.Node{}
+	f.names = map[string][]*topo.Node{}
 	for _, n := range f.Topology.Nodes {
 		for _, name := range slices.Compact([]string{n.String(), strings.TrimSpace(n.Description)}) {
 			f.names[name] = append(f.names[name], n)
-		}
-		for _, server := range serverNames(n) {
-			f.servers[server] = append(f.servers[server], n)
 		}
 	}
 }

@@ -144,7 +144,11 @@ func (f *Finder) orPattern(name string, found []match, notFound error) (matches 
 	}
 	ownNames := func(n *topo.Node) []string { return []string{n.ID, n.String(), strings.TrimSpace(n.Description)} }
 	// Servers come second, or *1 would be rail mlx5_1 and all of server node01 too.
-	for _, namesOf := range []func(*topo.Node) []string{ownNames, serverNames} {
+	kinds := []func(*topo.Node) []string{ownNames, f.serverNames}
+	if f.serversFirst {
+		slices.Reverse(kinds)
+	}
+	for _, namesOf := range kinds {
 		for _, n := range f.Topology.Nodes {
 			if slices.ContainsFunc(namesOf(n), glob.MatchString) {
 				matches = append(matches, match{node: n, plural: true, optional: true})
@@ -169,7 +173,7 @@ func (f *Finder) named(name string) ([]match, error) {
 	if nodes == nil {
 		nodes = f.called(trimmed)
 	}
-	if len(nodes) == 1 {
+	if len(nodes) == 1 && (!f.serversFirst || f.servers[trimmed] == nil) {
 		return []match{{node: nodes[0]}}, nil
 	}
 	if adapters := f.server(trimmed); adapters != nil {
@@ -181,6 +185,8 @@ func (f *Finder) named(name string) ([]match, error) {
 	}
 	m := spelledLID.FindStringSubmatch(trimmed)
 	switch {
+	case m == nil && nodes == nil && f.serversFirst:
+		return nil, unknownServer{f, trimmed}
 	case m == nil || nodes != nil:
 		return nil, err
 	case m[1] == "" && !f.BareLIDs:
@@ -203,19 +209,6 @@ func (f *Finder) portByGUID(n *topo.Node, name string) *topo.Port {
 	}
 	p, _ := f.Topology.FindPort(name) // it refuses any other name of such a node
 	return p
-}
-
-// server returns a server's adapters in the order of their names, so that mlx5_2 comes before mlx5_10.
-func (f *Finder) server(name string) (adapters []match) {
-	f.index()
-	for _, n := range f.servers[name] {
-		adapters = append(adapters, match{node: n, plural: true})
-	}
-	slices.SortStableFunc(adapters, func(a, b match) int {
-		x, y := a.node.Description, b.node.Description
-		return cmp.Or(cmp.Compare(len(x), len(y)), strings.Compare(x, y))
-	})
-	return adapters
 }
 
 func (f *Finder) ownerOf(digits string) (*topo.Port, error) {

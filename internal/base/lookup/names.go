@@ -54,9 +54,9 @@ func namesFrom(description string) []string {
 	return []string{plain}
 }
 
-// serverNames returns the host name in an adapter's description, as "luna-0533" of
+// hostNames returns the host name in an adapter's description, as "luna-0533" of
 // "luna-0533 mlx5_7", with and without its domain. Linux writes those two words.
-func serverNames(n *topo.Node) []string {
+func hostNames(n *topo.Node) []string {
 	words := strings.Fields(n.Description)
 	if n.Type != wire.CA || len(words) != 2 {
 		return nil
