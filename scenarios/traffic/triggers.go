@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ibsim/ibsim/internal/base/phrase"
+	"github.com/ibsim/ibsim/scenarios/traffic/internal/flowfile"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -19,10 +20,7 @@ type Trigger struct {
 
 // needs returns how many activations it takes to start so many of its flows.
 func (t *Trigger) needs(flows int) int {
-	if t.Multishot {
-		return flows
-	}
-	return max(t.Count, 1)
+	return flowfile.Trigger{Count: t.Count, Multishot: t.Multishot}.Needs(flows)
 }
 
 // triggers is the state of a list's triggers.

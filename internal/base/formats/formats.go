@@ -32,6 +32,7 @@ var (
 	RunFile    = &Format{"a run file", "it goes with ibsim run, under a name that ends in .yaml, .toml or .json", regexp.MustCompile(`^\{?\s*"?scenario"?\s*[:=]`)}
 	FlowTable  = &Format{"a list of flows", "it goes with the parameter flows", regexp.MustCompile(`(?i)(^|[,;\t|])[\s"]*(source|src)[\s"]*[,;\t|][\s"]*(destination|dest|dst)\b`)}
 	FlowMatrix = &Format{"an htsim connection matrix", "it goes with the parameter flows", regexp.MustCompile(`^Connections\s+\d+$`)}
+	GOAL       = &Format{"a GOAL schedule", "it goes with the parameter graph of the scenario app", regexp.MustCompile(`^num_ranks\s+\d+$`)}
 
 	FlowsOfHPCC = &Format{"a flow file of HPCC", "it goes with the parameter flows", regexp.MustCompile(`^\s*\d+[ \t]*\r?\n(\d+[ \t]+){4,5}\d+(\.\d+)?[ \t]*(\r?\n|$)`)}
 	SizeCDF     = &Format{"a CDF of flow sizes", "it goes with the parameter sizes", regexp.MustCompile(`^\s*([\d.e+]+[ \t]+[\d.]+\s*\n\s*)+[\d.e+]+[ \t]+1(00)?(\.0*)?\s*$`)}
@@ -101,7 +102,7 @@ var byLine = []*Format{
 	{"an htsim topology", "the generators fattree and leafspine make such fabrics", regexp.MustCompile(`(?i)^(Tiers|Podsize)\s+\d+$`)},
 	FlowMatrix,
 	FlowTable,
-	{"a GOAL schedule", "", regexp.MustCompile(`^num_ranks\s+\d+$`)},
+	GOAL,
 	{"a workload of SimAI or AICB", "", regexp.MustCompile(`^HYBRID_\w+\s+model_parallel_NPU_group:`)},
 	{"a BookSim topology", "", regexp.MustCompile(`^router \d+ (node|router) \d+|^topology\s*=\s*\w+;`)},
 	{"a Graphviz DOT file", "", regexp.MustCompile(`(?i)^(strict\s+)?(di)?graph(\s+("[^"]*"|\w+))?\s*\{`)},

@@ -34,17 +34,17 @@ func Read(path string) (string, error) {
 	if limited.N == 0 {
 		return "", tooBig
 	}
-	return decode(text.Bytes()), err
+	return Decode(text.String()), err
 }
 
-// decode puts U+FFFD in place of what is no character. It does without golang.org/x/text,
-// so that a scenario which reads a topology builds with no network.
-func decode(raw []byte) string {
-	switch text := string(raw); {
+// Decode returns the text of a file's bytes, with U+FFFD in place of what is no character. It does without
+// golang.org/x/text, so that a scenario which reads a topology builds with no network.
+func Decode(text string) string {
+	switch {
 	case strings.HasPrefix(text, "\xff\xfe"):
-		return decodeUTF16(raw[2:], binary.LittleEndian)
+		return decodeUTF16([]byte(text[2:]), binary.LittleEndian)
 	case strings.HasPrefix(text, "\xfe\xff"):
-		return decodeUTF16(raw[2:], binary.BigEndian)
+		return decodeUTF16([]byte(text[2:]), binary.BigEndian)
 	case utf8.ValidString(text):
 		return strings.TrimPrefix(text, "\ufeff")
 	default:

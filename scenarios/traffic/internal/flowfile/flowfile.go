@@ -51,6 +51,14 @@ type Trigger struct {
 	Multishot bool
 }
 
+// Needs returns how many activations it takes to start so many of the flows that wait for it.
+func (t Trigger) Needs(flows int) int {
+	if t.Multishot {
+		return flows
+	}
+	return max(t.Count, 1)
+}
+
 // Host is a source or a destination.
 type Host struct {
 	Text string
@@ -77,6 +85,12 @@ var (
 
 // ErrNoFlow is for a file that has only a header or comments.
 var ErrNoFlow = errors.New("the file lists no flow")
+
+// IsMatrix reports whether a text starts as a connection matrix does.
+func IsMatrix(text string) bool {
+	const enough = 1 << 20
+	return matrixStart.MatchString(lineEnds.Replace(text[:min(len(text), enough)]))
+}
 
 // Parse tells the format by the content. Its errors name the file and the line.
 func Parse(path, text string) (*File, error) {

@@ -1,5 +1,7 @@
 package opgraph
 
+import "slices"
+
 // Builder puts a graph together. It checks nothing.
 type Builder struct {
 	graph   Graph
@@ -16,6 +18,12 @@ type link struct {
 // NewBuilder starts a graph of so many ranks.
 func NewBuilder(ranks int) *Builder {
 	return &Builder{graph: Graph{Ranks: ranks}, quorums: map[OpIndex]int32{}}
+}
+
+// grow makes room for so many more ops and edges.
+func (b *Builder) grow(ops, edges int) {
+	b.graph.Ops = slices.Grow(b.graph.Ops, ops)
+	b.links = slices.Grow(b.links, edges)
 }
 
 // Add adds an op. Of the ops that are ready on one rank, the one added first starts first.

@@ -45,3 +45,18 @@ func (t Tag) phrase() string {
 	}
 	return fmt.Sprintf("tag %d", t)
 }
+
+// maxChain is how many ops of a cycle a message names.
+const maxChain = 6
+
+// describeChain gives each op a line of its own, and puts the words of the link before all but the first.
+func (g *Graph) describeChain(ops []OpIndex, link string) string {
+	text := "\n  " + g.Describe(ops[0])
+	for _, op := range ops[1:min(len(ops), maxChain)] {
+		text += fmt.Sprintf("\n  %s %s", link, g.Describe(op))
+	}
+	if len(ops) > maxChain {
+		text += fmt.Sprintf("\n  and so on through %d more, the last of", len(ops)-maxChain)
+	}
+	return text
+}

@@ -56,7 +56,7 @@ type Op struct {
 	Rank    Rank
 	Peer    Rank  // where a send goes, or a receive comes from. It may be Rank itself
 	Call    int32 // a collective's place in Graph.Calls
-	Line    int32 // its line in a text file, or its place from 1 among the nodes of a Chakra file
+	Line    int32 // its line in a text file, or its place from 1 among a Chakra file's nodes, by id
 	Stream  Stream
 	Kind    Kind
 	Mode    SendMode
