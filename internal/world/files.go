@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/ibsim/ibsim/internal/base/fileset"
 	"github.com/ibsim/ibsim/internal/base/textfile"
 	"github.com/ibsim/ibsim/internal/base/wholefile"
 	"github.com/ibsim/ibsim/internal/param"
@@ -27,11 +28,26 @@ type output struct {
 
 // Read returns the path and the text of an input file, or "" twice if the parameter names none.
 func (f *Files) Read(name string) (path, text string) {
+	return f.read(name, textfile.Read)
+}
+
+// ReadSet returns the files of a set, or none if the parameter names none.
+func (f *Files) ReadSet(name string) []fileset.File {
+	path, set := f.read(name, fileset.Read)
+	if path == "" {
+		return nil
+	}
+	files, err := fileset.Files(path, set)
+	f.world.Refuse(name, err)
+	return files
+}
+
+func (f *Files) read(name string, fromDisk func(path string) (string, error)) (path, text string) {
 	path = f.world.ParamOfKind(name, param.InputFileKind).Path()
 	text, given := f.inputs[path]
 	if !given && path != "" {
 		var err error
-		text, err = textfile.Read(path)
+		text, err = fromDisk(path)
 		f.world.Refuse(name, err)
 	}
 	return path, text

@@ -13,6 +13,7 @@ type Param struct {
 	Name, Help string
 	Default    string // as it would be typed
 	Kind       ParamKind
+	IsFileSet  bool // whether InputFileSet has declared it
 
 	declare declaration
 	// Of a Choice: its words, and its help without them.
@@ -115,6 +116,14 @@ func choice[T comparable](name string, words []param.Word[T], help string) Param
 
 // InputFile declares the path of a text file to read; empty for none. Run.ReadFile reads the file.
 func InputFile(name, help string) Param { return file(name, param.InputFileKind, help) }
+
+// InputFileSet is InputFile for an application's trace, which may be large, binary, or a file PREFIX.RANK.et for
+// each rank. The value is then the prefix, one of the files, or their folder. Run.ReadFileSet reads the files.
+func InputFileSet(name, help string) Param {
+	p := InputFile(name, help)
+	p.IsFileSet = true
+	return p
+}
 
 // OutputFile declares the path of a file to write; empty for none. Run.WriteFile writes the file.
 // A path that cannot be written is refused before the run.

@@ -78,6 +78,22 @@ func (r *Run) PacketKinds(name string) errprofile.Kind {
 // ReadFile returns the path and the text of a parameter declared by InputFile, or "" twice if it names none.
 func (r *Run) ReadFile(param string) (path, text string) { return r.whole().Files.Read(param) }
 
+// File is one file of a set.
+type File struct {
+	Path string
+	Data string // as it is stored, so perhaps compressed
+}
+
+// ReadFileSet returns the files of a parameter declared by InputFileSet, or none if it names none. Those of
+// ranks come in their order, and are followed by the JSON file of process groups beside them, if there is one.
+func (r *Run) ReadFileSet(param string) []File {
+	var files []File
+	for _, f := range r.whole().Files.ReadSet(param) {
+		files = append(files, File(f))
+	}
+	return files
+}
+
 // WriteFile has write fill the file of a parameter declared by OutputFile, unless it names none.
 // Further calls add to the file. Defer the call to have the file from a run that gets stuck, too.
 //

@@ -7,7 +7,9 @@ import (
 	"os"
 	"slices"
 
+	"github.com/ibsim/ibsim/internal/base/fileset"
 	"github.com/ibsim/ibsim/internal/base/lookup"
+	"github.com/ibsim/ibsim/internal/base/spelling"
 	"github.com/ibsim/ibsim/internal/base/textfile"
 	"github.com/ibsim/ibsim/internal/base/wholefile"
 	"github.com/ibsim/ibsim/internal/world"
@@ -29,7 +31,7 @@ func (j *Job) files(kind script.ParamKind) []script.Setting {
 func (j *Job) readInputs() (map[string]string, error) {
 	texts := map[string]string{}
 	for _, s := range j.files(script.InputFileKind) {
-		if err := ReadFiles(texts, s, s.Path()); err != nil {
+		if err := j.ReadInput(texts, s); err != nil {
 			return nil, err
 		}
 	}
@@ -41,13 +43,29 @@ func (j *Job) readInputs() (map[string]string, error) {
 	return texts, nil
 }
 
+func (j *Job) namesFileSet(s script.Setting) bool {
+	return slices.ContainsFunc(j.Scenario.Params, func(p script.Param) bool { return p.IsFileSet && p.Name == spelling.Key(s.Key) })
+}
+
+// ReadInput is ReadFiles for the setting of an input file, or of a set of files.
+func (j *Job) ReadInput(texts map[string]string, s script.Setting) error {
+	if j.namesFileSet(s) {
+		return readWith(fileset.Read, texts, s, s.Path())
+	}
+	return ReadFiles(texts, s, s.Path())
+}
+
 // ReadFiles adds the files that a setting names to some texts. It reads none again, as a pipe would then be empty.
-func ReadFiles(texts map[string]string, s script.Setting, paths ...string) (err error) {
+func ReadFiles(texts map[string]string, s script.Setting, paths ...string) error {
+	return readWith(textfile.Read, texts, s, paths...)
+}
+
+func readWith(read func(path string) (string, error), texts map[string]string, s script.Setting, paths ...string) (err error) {
 	for _, path := range paths {
-		if _, read := texts[path]; read {
+		if _, known := texts[path]; known {
 			continue
 		}
-		texts[path], err = textfile.Read(path)
+		texts[path], err = read(path)
 		if err == nil {
 			continue
 		}
@@ -67,11 +85,17 @@ func pathValue(key, path string) string {
 	return path
 }
 
-// madeFrom returns the files of the job's scenario, fabric and lists of names.
+// madeFrom returns the files of the job's scenario, fabric, lists of names and sets of files.
 func (j *Job) madeFrom() []string {
 	paths := append([]string{j.topology.Value}, j.sources...)
 	for _, s := range j.nameFiles() {
 		paths = append(paths, NameFiles(s.Value)...)
+	}
+	for _, s := range j.files(script.InputFileKind) {
+		if j.namesFileSet(s) {
+			members, _ := fileset.Members(s.Path()) // Run reports a bad set
+			paths = append(paths, members...)
+		}
 	}
 	return paths
 }

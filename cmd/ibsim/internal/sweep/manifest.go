@@ -69,7 +69,7 @@ func (r *runner) readFaults(j *job.Job, axes []study.Axis) error {
 		return err
 	}
 	for _, fault := range first.Faults {
-		described, err := r.readFault(fault)
+		described, err := r.readFault(j, fault)
 		if err != nil {
 			return err
 		}
@@ -78,7 +78,7 @@ func (r *runner) readFaults(j *job.Job, axes []study.Axis) error {
 	return nil
 }
 
-func (r *runner) readFault(f script.Fault) (*pb.Fault, error) {
+func (r *runner) readFault(j *job.Job, f script.Fault) (*pb.Fault, error) {
 	name := ""
 	for _, s := range f.Settings {
 		if study.Key(s.Key) == "name" {
@@ -95,7 +95,7 @@ func (r *runner) readFault(f script.Fault) (*pb.Fault, error) {
 		if p, err := world.ParseFaultSetting(param.Setting{Key: fullKey, Value: value}); err == nil {
 			value = p.String()
 		}
-		hash, err := r.readFile("", s)
+		hash, err := r.readFile(j, "", s)
 		if err != nil {
 			return nil, err
 		}
@@ -111,7 +111,7 @@ func (r *runner) readAxis(j *job.Job, a study.Axis) (err error) {
 		if a.Key == study.Topo {
 			s.Sha256, err = r.readFabric(value, j.IBNLPath)
 		} else {
-			s.Sha256, err = r.readFile(study.KindOf(j.Scenario, a.Key), script.Setting{Key: a.Key, Value: value})
+			s.Sha256, err = r.readFile(j, study.KindOf(j.Scenario, a.Key), script.Setting{Key: a.Key, Value: value})
 		}
 		if err != nil {
 			return err
@@ -146,14 +146,14 @@ func (r *runner) readFabric(name string, ibnlPath []string) (hash string, err er
 }
 
 // readFile returns no hash unless the setting names a file to read.
-func (r *runner) readFile(kind script.ParamKind, s script.Setting) (hash string, err error) {
+func (r *runner) readFile(j *job.Job, kind script.ParamKind, s script.Setting) (hash string, err error) {
 	hashOf := func(path string) string { return workers.HashText(r.Options.Files[path]) }
 	switch lists := job.NameFiles(s.Value); {
 	case s.Path() == "":
 	case kind == script.OutputFileKind:
 		err = job.Refuse(s, errors.New("every run of a sweep would write that same file; replay a run to get it"))
 	case kind == script.InputFileKind:
-		err = job.ReadFiles(r.Options.Files, s, s.Path())
+		err = j.ReadInput(r.Options.Files, s)
 		hash = hashOf(s.Path())
 	case len(lists) > 0: // the texts of the files count, in place of their paths
 		err = job.ReadFiles(r.Options.Files, s, lists...)
@@ -173,7 +173,7 @@ func (r *runner) readParams(j *job.Job) error {
 			continue
 		}
 		s := &pb.Setting{Key: p.Name, Value: inForce.Value}
-		s.Sha256, err = r.readFile(p.Kind, inForce)
+		s.Sha256, err = r.readFile(j, p.Kind, inForce)
 		if err != nil {
 			return err
 		}
