@@ -26,7 +26,7 @@ func checkServing(t *testing.T, program string) {
 		"faulty links": checkFaultyLinks, "routed traffic": checkRoutedTraffic, "loss": checkLoss,
 		"many clients": checkManyClients, "bad clients": checkBadClients, "strangers": checkStrangers, "UDP": checkUDP,
 		"ready means up": checkReady, "last words": checkLastWords, "terminated group": checkTerminatedGroup,
-		"unread console": checkUnreadConsole, "SM against OpenSM": checkSMAgainstOpenSM,
+		"unread console": checkUnreadConsole, "SM against OpenSM": checkSMAgainstOpenSM, "counters": checkCounters,
 	} {
 		t.Run(name, func(t *testing.T) { check(t, program) })
 	}

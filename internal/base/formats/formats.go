@@ -28,6 +28,7 @@ func (f *Format) String() string {
 // The formats that ibsim reads.
 var (
 	Topology   = &Format{"a topology", "a run takes it with --topo", regexp.MustCompile(`^(Switch|Ca|Hca)\s*\d+\s*"|^(CA|SW)\s+\d+\s+\d+\s+0x[0-9a-f]{16}\s|^P\d+\s+-\S*>\s+\S+\s+\S+\s+\S`)}
+	Counters   = &Format{"the output of ibqueryerrors or perfquery", "it goes with ibsim counters", regexp.MustCompile(`^(Errors|Data Counters) for (0x\w+ )?"|^## Summary: \d+ nodes checked|^# Port (extended )?counters: `)}
 	Partitions = &Format{"a partitions.conf", "it goes with the parameter partitions", regexp.MustCompile(`^\w+\s*=\s*0x[0-9a-fA-F]{1,4}\s*(,[^:]*)?:`)}
 	RunFile    = &Format{"a run file", "it goes with ibsim run, under a name that ends in .yaml, .toml or .json", regexp.MustCompile(`^\{?\s*"?scenario"?\s*[:=]`)}
 	FlowTable  = &Format{"a list of flows", "it goes with the parameter flows", regexp.MustCompile(`(?i)(^|[,;\t|])[\s"]*(source|src)[\s"]*[,;\t|][\s"]*(destination|dest|dst)\b`)}
@@ -78,6 +79,7 @@ var byStart = []*Format{
 }
 
 var byLine = []*Format{
+	Counters,
 	{"a list of nodes without cables, as from ibnodes", "", regexp.MustCompile(`^(Switch|Ca|Rt)\s*: 0x\w+ ports \d+`)},
 	{"the output of iblinkinfo", "", regexp.MustCompile(`^Switch:? 0x\w+ .*:$|^CA: .*:$|\]\s+==\(.*\)==>`)},
 	{"the output of ibstat or ibv_devinfo", "", regexp.MustCompile(`^CA '\S+'$|^hca_id:\s|^Infiniband device '\S+' port`)},
