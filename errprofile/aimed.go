@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/ibsim/ibsim/internal/base/countdown"
 	"github.com/ibsim/ibsim/sim"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -16,8 +17,18 @@ type Nth struct {
 }
 
 // Start implements Profile.
-func (n Nth) Start(*sim.Stream) (Judge, error) {
-	return counting(n.N, n.Of, func(count int) bool { return count == n.N })
+func (n Nth) Start(random *sim.Stream) (Judge, error) {
+	return n.StartCounting(random, new(countdown.Set))
+}
+
+// StartCounting lets internal/network foresee the profile's hits.
+func (n Nth) StartCounting(_ *sim.Stream, set *countdown.Set) (Judge, error) {
+	quiet := int64(n.N - 1)
+	return counting(n.N, n.Of, set.New(0, func() (int64, bool) {
+		drawn := quiet
+		quiet = countdown.Never
+		return drawn, true
+	}))
 }
 
 // EveryNth loses packets N, 2N, 3N and so on.
@@ -27,12 +38,17 @@ type EveryNth struct {
 }
 
 // Start implements Profile.
-func (n EveryNth) Start(*sim.Stream) (Judge, error) {
-	return counting(n.N, n.Of, func(count int) bool { return count%n.N == 0 })
+func (n EveryNth) Start(random *sim.Stream) (Judge, error) {
+	return n.StartCounting(random, new(countdown.Set))
 }
 
-// counting returns a judge that counts the packets of some kinds, and loses those whose count says so.
-func counting(n int, of Kind, lost func(count int) bool) (Judge, error) {
+// StartCounting lets internal/network foresee the profile's hits.
+func (n EveryNth) StartCounting(_ *sim.Stream, set *countdown.Set) (Judge, error) {
+	return counting(n.N, n.Of, set.New(1/float64(n.N), func() (int64, bool) { return int64(n.N - 1), true }))
+}
+
+// counting returns a judge that counts down the packets of some kinds, and loses those that are hit.
+func counting(n int, of Kind, packets *countdown.Countdown) (Judge, error) {
 	if n < 1 {
 		return nil, fmt.Errorf("packets are counted from 1, so there is no packet %d", n)
 	}
@@ -40,14 +56,7 @@ func counting(n int, of Kind, lost func(count int) bool) (Judge, error) {
 	if of&All == 0 {
 		return nil, errNoKind
 	}
-	count := 0
-	return func(p Packet) Verdict {
-		if p.Kind&of == 0 {
-			return Pass
-		}
-		count++
-		return loseIf(lost(count))
-	}, nil
+	return func(p Packet) Verdict { return loseIf(p.Kind&of != 0 && packets.Hit(1)) }, nil
 }
 
 // Only shows a profile the packets of some kinds, and passes the others.
@@ -65,7 +74,7 @@ func Only(kinds Kind, profile Profile) Profile {
 // Window shows a profile the packets that leave from one instant up to, but not
 // at, another, and passes the others.
 func Window(from, until vtime.Time, profile Profile) Profile {
-	f := filter{match: func(p Packet) bool { return from <= p.Time && p.Time < until }, profile: profile, kinds: All}
+	f := filter{match: func(p Packet) bool { return from <= p.Time && p.Time < until }, profile: profile, kinds: All, isTimed: true}
 	if until < from {
 		f.err = fmt.Errorf("the window ends at %v, before it starts at %v", until, from)
 	}
@@ -83,6 +92,7 @@ type filter struct {
 	profile Profile
 	kinds   Kind  // packets of other kinds never match
 	isOwn   bool  // match is the scenario's
+	isTimed bool  // match goes by the time
 	err     error // what is wrong with the arguments, for Start to report
 }
 
@@ -98,6 +108,11 @@ func (f filter) Wrapped() (Profile, Kind) { return f.profile, f.kinds }
 func (f filter) HasOwnCode() bool { return f.isOwn }
 
 func (f filter) Start(random *sim.Stream) (Judge, error) {
+	return f.StartCounting(random, new(countdown.Set))
+}
+
+// StartCounting lets internal/network foresee the profile's hits.
+func (f filter) StartCounting(random *sim.Stream, set *countdown.Set) (Judge, error) {
 	if f.err != nil {
 		return nil, f.err
 	}
@@ -107,7 +122,8 @@ func (f filter) Start(random *sim.Stream) (Judge, error) {
 	if f.profile == nil {
 		return nil, errNoProfile
 	}
-	judge, err := f.profile.Start(random)
+	set.Blind = set.Blind || f.isOwn || f.isTimed
+	judge, err := countdown.Start(f.profile, random, set)
 	if err != nil {
 		return nil, err
 	}
@@ -124,13 +140,18 @@ type Any []Profile
 
 // Start implements Profile.
 func (profiles Any) Start(random *sim.Stream) (Judge, error) {
+	return profiles.StartCounting(random, new(countdown.Set))
+}
+
+// StartCounting lets internal/network foresee the profile's hits.
+func (profiles Any) StartCounting(random *sim.Stream, set *countdown.Set) (Judge, error) {
 	judges := make([]Judge, len(profiles))
 	for i, profile := range profiles {
 		if profile == nil {
 			return nil, errNoProfile
 		}
 		var err error
-		judges[i], err = profile.Start(random)
+		judges[i], err = countdown.Start(profile, random, set)
 		if err != nil {
 			return nil, err
 		}

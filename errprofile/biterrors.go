@@ -3,6 +3,7 @@ package errprofile
 import (
 	"math"
 
+	"github.com/ibsim/ibsim/internal/base/countdown"
 	"github.com/ibsim/ibsim/sim"
 )
 
@@ -12,14 +13,17 @@ type BitErrors struct{ Rate float64 }
 
 // Start implements Profile.
 func (b BitErrors) Start(random *sim.Stream) (Judge, error) {
+	return b.StartCounting(random, new(countdown.Set))
+}
+
+// StartCounting lets internal/network foresee the profile's hits.
+func (b BitErrors) StartCounting(random *sim.Stream, set *countdown.Set) (Judge, error) {
 	if err := checkProbability("the bit-error rate", b.Rate); err != nil {
 		return nil, err
 	}
 	logIntactByte := 8 * math.Log1p(-b.Rate) // 1-Rate itself would round a rate like 1e-17 away
-	return func(p Packet) Verdict {
-		hit := -math.Expm1(float64(p.Bytes) * logIntactByte)
-		return garbleIf(random.Float64() < hit)
-	}, nil
+	bytes := set.New(8*b.Rate, func() (int64, bool) { return countdown.Geometric(logIntactByte, random.Float64()) })
+	return func(p Packet) Verdict { return garbleIf(bytes.Hit(int64(p.Bytes))) }, nil
 }
 
 func garbleIf(hit bool) Verdict {
@@ -35,56 +39,49 @@ type RawBitErrors struct{ Rate float64 }
 
 // Start implements Profile.
 func (b RawBitErrors) Start(random *sim.Stream) (Judge, error) {
+	return b.StartCounting(random, new(countdown.Set))
+}
+
+// StartCounting lets internal/network foresee the profile's hits.
+func (b RawBitErrors) StartCounting(random *sim.Stream, set *countdown.Set) (Judge, error) {
 	if err := checkProbability("the raw bit-error rate", b.Rate); err != nil {
 		return nil, err
 	}
 	odds := oddsOn(Link{}, b.Rate)
+	losses := set.New(-odds.logSurvives, func() (int64, bool) { return countdown.Geometric(odds.logSurvives, random.Float64()) })
+	retries := set.New(odds.retries, func() (int64, bool) { return countdown.Geometric(math.Log1p(-odds.retries), random.Float64()) })
 	return func(p Packet) Verdict {
 		if p.Link != odds.link {
 			odds = oddsOn(p.Link, b.Rate)
+			losses.Rate, retries.Rate = -odds.logSurvives, odds.retries
+			losses.Forget()
+			retries.Forget()
 		}
-		return odds.draw(8*float64(p.Bytes), random)
+		// Packets are not aligned with blocks. One is lost with any block that it touches,
+		// but neighbours share a block's retries, so each has only its own bits' part of them.
+		bits := 8 * int64(p.Bytes)
+		touched := bits + int64(odds.link.BlockBits()) - 1
+		return garbleIf(losses.Hit(touched)) | retried(retries.Hits(bits, maxRetries))
 	}, nil
 }
 
 // linkTries is how often a link with retry sends one block, before it gives up and loses the packets in it.
 const linkTries = 8
 
-// blockOdds is what a raw error rate does to the blocks of one link.
-type blockOdds struct {
+// bitOdds is what a raw error rate does to the blocks of one link, shared out among their bits.
+type bitOdds struct {
 	link        Link
-	logSurvives float64 // of the chance that a block gets through in the end
-	retries     float64 // the mean for a block
+	logSurvives float64 // of the chance to get through in the end
+	retries     float64 // their mean number
 }
 
-func oddsOn(link Link, rawRate float64) blockOdds {
-	odds, fails := blockOdds{link: link}, link.blockErrorRate(rawRate)
+func oddsOn(link Link, rawRate float64) bitOdds {
+	fails, retries := link.blockErrorRate(rawRate), 0.0
 	allFail := fails
 	for try := 1; link.Retry && try < linkTries; try++ {
-		odds.retries += allFail
+		retries += allFail
 		allFail *= fails
 	}
-	odds.logSurvives = math.Log1p(-allFail)
-	return odds
-}
-
-func (o *blockOdds) draw(bits float64, random *sim.Stream) Verdict {
-	blockBits := float64(o.link.BlockBits())
-	// Packets are not aligned with blocks. One is lost with any block that it touches,
-	// but neighbours share a block's retries, so each has only its own bits' part of them.
-	touched := 1 + (bits-1)/blockBits
-	verdict := garbleIf(random.Float64() < -math.Expm1(touched*o.logSurvives))
-	if o.retries == 0 {
-		return verdict
-	}
-	return verdict | retried(poisson(o.retries*bits/blockBits, random))
-}
-
-// poisson draws a count with a mean of at most a few hundred.
-func poisson(mean float64, random *sim.Stream) (count int) {
-	least := math.Exp(-mean)
-	for product := random.Float64(); product > least; product *= random.Float64() {
-		count++
-	}
-	return count
+	bits := float64(link.BlockBits())
+	return bitOdds{link, math.Log1p(-allFail) / bits, retries / bits}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/ibsim/ibsim/internal/base/countdown"
 	"github.com/ibsim/ibsim/sim"
 )
 
@@ -24,21 +25,47 @@ const MaxBurst = 1e9
 
 // Start implements Profile.
 func (d Drop) Start(random *sim.Stream) (Judge, error) {
+	return d.StartCounting(random, new(countdown.Set))
+}
+
+// StartCounting lets internal/network foresee the profile's hits.
+func (d Drop) StartCounting(random *sim.Stream, set *countdown.Set) (Judge, error) {
 	if err := checkProbability("the drop rate", d.Rate); err != nil {
 		return nil, err
 	}
 	if math.IsNaN(d.Burst) || d.Burst < 0 || d.Burst > MaxBurst {
 		return nil, fmt.Errorf("the burst is %v, but must be from 0 to %v", d.Burst, MaxBurst)
 	}
-	countdown, verdict := int64(1), Pass
-	return func(Packet) Verdict {
-		countdown--
-		if countdown == 0 {
-			countdown = int64(2*random.Float64()*d.Burst) + 1
-			verdict = loseIf(random.Float64() < d.Rate)
+	if d.Rate == 0 || d.Rate < rareDrop && d.Burst == 0 {
+		logPasses := math.Log1p(-d.Rate)
+		return losing(set.New(d.Rate, func() (int64, bool) { return countdown.Geometric(logPasses, random.Float64()) })), nil
+	}
+	var losses int64 // of the present run, that are still to come
+	return losing(set.New(d.Rate, func() (passes int64, thenLost bool) {
+		for losses == 0 && passes < verdictsAhead {
+			run := int64(2*random.Float64()*d.Burst) + 1
+			if random.Float64() < d.Rate {
+				losses = run
+			} else {
+				passes += run
+			}
 		}
-		return verdict
-	}, nil
+		thenLost = losses > 0
+		losses = max(losses-1, 0)
+		return passes, thenLost
+	})), nil
+}
+
+const (
+	// rareDrop is the rate below which one draw finds the next loss, as a draw for each packet up to it would take long.
+	rareDrop = 1e-6
+	// verdictsAhead is how many verdicts are drawn at a time, unless one is a loss.
+	verdictsAhead = 100
+)
+
+// losing returns a judge that loses the packets which a countdown of packets hits.
+func losing(packets *countdown.Countdown) Judge {
+	return func(Packet) Verdict { return loseIf(packets.Hit(1)) }
 }
 
 // GilbertElliott is a link that is either good or bad, and may change after each
@@ -50,6 +77,11 @@ type GilbertElliott struct {
 
 // Start implements Profile.
 func (g GilbertElliott) Start(random *sim.Stream) (Judge, error) {
+	return g.StartCounting(random, new(countdown.Set))
+}
+
+// StartCounting lets internal/network foresee the profile's hits.
+func (g GilbertElliott) StartCounting(random *sim.Stream, set *countdown.Set) (Judge, error) {
 	err := errors.Join(
 		checkProbability("GoodToBad", g.GoodToBad), checkProbability("BadToGood", g.BadToGood),
 		checkProbability("LossGood", g.LossGood), checkProbability("LossBad", g.LossBad),
@@ -58,15 +90,27 @@ func (g GilbertElliott) Start(random *sim.Stream) (Judge, error) {
 		return nil, err
 	}
 	bad := random.Float64()*(g.GoodToBad+g.BadToGood) < g.GoodToBad
-	return func(Packet) Verdict {
-		loss, change := g.LossGood, g.GoodToBad
-		if bad {
-			loss, change = g.LossBad, g.BadToGood
+	return losing(set.New(g.meanLoss(), func() (passes int64, thenLost bool) {
+		for ; passes < verdictsAhead; passes++ {
+			loss, change := g.LossGood, g.GoodToBad
+			if bad {
+				loss, change = g.LossBad, g.BadToGood
+			}
+			lost := random.Float64() < loss
+			if random.Float64() < change {
+				bad = !bad
+			}
+			if lost {
+				return passes, true
+			}
 		}
-		verdict := loseIf(random.Float64() < loss)
-		if random.Float64() < change {
-			bad = !bad
-		}
-		return verdict
-	}, nil
+		return passes, false
+	})), nil
+}
+
+func (g GilbertElliott) meanLoss() float64 {
+	if g.GoodToBad == 0 {
+		return g.LossGood
+	}
+	return (g.GoodToBad*g.LossBad + g.BadToGood*g.LossGood) / (g.GoodToBad + g.BadToGood)
 }

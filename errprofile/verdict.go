@@ -3,6 +3,7 @@ package errprofile
 import (
 	"fmt"
 
+	"github.com/ibsim/ibsim/internal/base/countdown"
 	"github.com/ibsim/ibsim/sim"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -105,13 +106,18 @@ func (i instead) Wrapped() (Profile, Kind) { return i.profile, All }
 func (instead) HasOwnCode() bool { return false }
 
 func (i instead) Start(random *sim.Stream) (Judge, error) {
+	return i.StartCounting(random, new(countdown.Set))
+}
+
+// StartCounting lets internal/network foresee the profile's hits.
+func (i instead) StartCounting(random *sim.Stream, set *countdown.Set) (Judge, error) {
 	if i.profile == nil {
 		return nil, errNoProfile
 	}
 	if _, err := i.verdict.Start(random); err != nil {
 		return nil, err
 	}
-	judge, err := i.profile.Start(random)
+	judge, err := countdown.Start(i.profile, random, set)
 	if err != nil {
 		return nil, err
 	}

@@ -3,12 +3,14 @@ package network
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/ibsim/ibsim/errprofile"
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/base/countdown"
 	"github.com/ibsim/ibsim/sim"
 )
 
@@ -19,14 +21,11 @@ type fault struct {
 	random *sim.Stream     // goes on across changes of profile, so that a repeated one draws anew
 	awaits errprofile.Kind // the kinds of packet that it aims at; 0 once one has come
 
-	// A judge that ignores the packets is asked ahead of them, many verdicts at a time.
-	// Most packets of a lossy fabric then touch none of its state.
-	drawsAhead bool
-	passes     uint8 // verdicts of Pass that are drawn and not used yet
-	thenLose   bool  // the verdict after those passes is Lose
+	countdowns countdown.Set
+	// lender is the countdown of a judge that ignores the packets, and else nil. It lends the channel
+	// the verdicts that are known to be Pass, so most packets of a lossy fabric touch none of this.
+	lender *countdown.Countdown
 }
-
-const verdictsAhead = 100
 
 func ignoresPackets(profile errprofile.Profile) bool {
 	switch profile.(type) {
@@ -36,32 +35,13 @@ func ignoresPackets(profile errprofile.Profile) bool {
 	return false
 }
 
-func (f *fault) verdict(p errprofile.Packet) errprofile.Verdict {
-	if !f.drawsAhead {
-		return f.judge(p)
-	}
-	if f.passes == 0 {
-		for !f.thenLose && f.passes < verdictsAhead {
-			f.thenLose = f.judge(p) == errprofile.Lose
-			if !f.thenLose {
-				f.passes++
-			}
-		}
-	}
-	if f.passes == 0 {
-		f.thenLose = false
-		return errprofile.Lose
-	}
-	f.passes--
-	return errprofile.Pass
-}
-
 // SetProfile sets one layer of a port's error profile; nil clears it. Layers, numbered
 // from 0, keep independent sources of faults from replacing each other.
 func (n *Network) SetProfile(id PortID, layer int, profile errprofile.Profile) error {
 	p := &n.ports[id]
 	n.reclaimVerdicts(id)
 	defer n.updateGate(id)
+	n.noteChange()
 	i, found := p.findLayer(layer)
 	if !found && profile == nil {
 		return nil
@@ -71,20 +51,24 @@ func (n *Network) SetProfile(id PortID, layer int, profile errprofile.Profile) e
 	}
 	f := &p.faults[i]
 	var judge errprofile.Judge
+	var countdowns countdown.Set
 	if profile != nil {
 		if f.random == nil {
 			f.random = n.engine.Stream(fmt.Sprintf("fault %d at %v", layer, p.topo.ID()))
 		}
 		var err error
-		judge, err = profile.Start(f.random)
+		judge, err = countdown.Start(profile, f.random, &countdowns)
 		if err != nil {
 			return fmt.Errorf("error profile of %v: %w", p.topo, err)
 		}
 	}
-	*f = fault{layer: layer, judge: judge, random: f.random, drawsAhead: ignoresPackets(profile)}
+	*f = fault{layer: layer, judge: judge, random: f.random, countdowns: countdowns}
+	if ignoresPackets(profile) {
+		f.lender = countdowns.All[0]
+	}
 	if profile != nil {
 		f.awaits = aimOf(profile)
-		n.mayDuplicate = n.mayDuplicate || !f.drawsAhead
+		n.mayDuplicate = n.mayDuplicate || f.lender == nil
 		if aim := (Aim{layer, f.awaits}); !n.mishaps.aims[aim] {
 			n.mishaps.aims[aim] = false
 		}
@@ -177,13 +161,11 @@ func (n *Network) askProfiles(p *port, c *channel, body *wire.Packet) errprofile
 	if body.IsMAD() {
 		view.Attribute = uint16((*mad.MAD)(body.Payload).Attribute())
 	}
-	if p.onlyFault != nil {
-		p.onlyFault.passes += c.knownPasses
-	}
+	p.takeBackPasses(c)
 	verdict := errprofile.Pass
 	for i := range p.faults {
 		if f := &p.faults[i]; f.judge != nil {
-			own := f.verdict(view)
+			own := f.judge(view)
 			verdict = verdict.And(own)
 			if n.onVerdict != nil {
 				n.onVerdict(p.topo, body, f.layer, own)
@@ -194,10 +176,18 @@ func (n *Network) askProfiles(p *port, c *channel, body *wire.Packet) errprofile
 			}
 		}
 	}
-	if p.onlyFault != nil {
-		c.knownPasses, p.onlyFault.passes = p.onlyFault.passes, 0
+	if p.onlyFault != nil && p.onlyFault.lender != nil {
+		c.knownPasses = uint8(p.onlyFault.lender.Pass(math.MaxUint8))
 	}
 	return verdict
+}
+
+// takeBackPasses undoes what askProfiles has lent to the port's channel.
+func (p *port) takeBackPasses(c *channel) {
+	if c.knownPasses > 0 {
+		p.onlyFault.lender.TakeBack(int64(c.knownPasses))
+		c.knownPasses = 0
+	}
 }
 
 // KindOf classifies a packet as error profiles do.

@@ -29,12 +29,11 @@ func (n *Network) updateGate(id PortID) {
 	}
 }
 
-// reclaimVerdicts takes back the verdicts that askProfiles has lent to the channel.
+// reclaimVerdicts takes back what has been lent to the channel, and lends no more until updateGate.
 func (n *Network) reclaimVerdicts(id PortID) {
-	if p, c := &n.ports[id], &n.channels[id]; p.onlyFault != nil {
-		p.onlyFault.passes += c.knownPasses
-		p.onlyFault, c.knownPasses = nil, 0
-	}
+	p := &n.ports[id]
+	p.takeBackPasses(&n.channels[id])
+	p.onlyFault = nil
 }
 
 // passGate is the one place where a leaving packet's fate is decided: whether it crosses, and how

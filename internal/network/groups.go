@@ -63,6 +63,7 @@ func (n *Network) SendsNotices() bool { return n.sendsNotices }
 
 // WriteGroup sets one of a switch's groups.
 func (n *Network) WriteGroup(sw *topo.Node, number uint8, ports route.Group) {
+	n.noteChange()
 	s := &n.selectors[sw.Index]
 	s.groups = queues.Extend(s.groups, max(len(s.groups), int(number)+1))
 	g := &s.groups[number]

@@ -47,6 +47,7 @@ type marker struct {
 
 // SetMarking changes how a port of a switch marks.
 func (n *Network) SetMarking(id PortID, m Marking) {
+	n.noteChange()
 	if n.marker(id) == nil {
 		if m.AtMax == 0 && m.AboveMax == 0 {
 			return

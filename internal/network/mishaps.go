@@ -12,6 +12,7 @@ type mishaps struct {
 	dropped   uint64
 	disturbed uint64
 	aims      map[Aim]bool // whether a packet of its kinds has come
+	onChange  func()
 	onSpoil   func(from *topo.Port, unspoiled uint64)
 	shown     wire.Packet // lent to the observers, so that a drop allocates nothing
 
@@ -33,7 +34,7 @@ type spoil struct {
 }
 
 func (n *Network) watchMishaps() {
-	m := &mishaps{aims: map[Aim]bool{}, onSpoil: func(*topo.Port, uint64) {}}
+	m := &mishaps{aims: map[Aim]bool{}, onChange: func() {}, onSpoil: func(*topo.Port, uint64) {}}
 	m.drops = engine.NewNotes(n.engine, func(d drop) {
 		m.dropped++
 		p := &n.ports[d.at]

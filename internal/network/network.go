@@ -240,6 +240,7 @@ func (n *Network) State(id PortID) wire.PortState { return n.ports[id].state }
 
 // SetState sets a port's logical state; the rules for that are its agent's. A link goes down by TakeDown.
 func (n *Network) SetState(id PortID, state wire.PortState) {
+	n.noteChange()
 	before := n.ports[id].state
 	n.ports[id].state = state
 	// A host's port that is Down takes its packets at line rate: else a program that always has more would stop the clock.
@@ -254,7 +255,10 @@ func (n *Network) SetState(id PortID, state wire.PortState) {
 func (n *Network) LID(id PortID) wire.LID { return n.channels[id].lid }
 
 // SetLID sets an end port's LID.
-func (n *Network) SetLID(id PortID, lid wire.LID) { n.channels[id].lid = lid }
+func (n *Network) SetLID(id PortID, lid wire.LID) {
+	n.noteChange()
+	n.channels[id].lid = lid
+}
 
 // LMC returns an end port's LID mask control: it answers to 2^LMC LIDs.
 func (n *Network) LMC(id PortID) uint8 { return n.channels[id].lmc }

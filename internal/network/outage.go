@@ -19,6 +19,7 @@ import (
 // A packet is on a link until its head is in the next switch, or its tail in the host.
 // The data path keeps no list of them, so this searches all events: pass many ports at once.
 func (n *Network) TakeDown(ports ...PortID) {
+	n.noteChange()
 	var ends []PortID
 	goingDown := make([]bool, len(n.channels))
 	for _, id := range ports {
@@ -149,6 +150,7 @@ func CheckRate(p *topo.Port, rate wire.Rate) error {
 
 // SetRate sets the rate of a link that is down or has carried nothing. It must pass CheckRate.
 func (n *Network) SetRate(id PortID, rate wire.Rate) {
+	n.noteChange()
 	n.setEndRate(id, rate)
 	n.setEndRate(n.channels[id].peer, rate)
 }

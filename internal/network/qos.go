@@ -61,6 +61,7 @@ func (n *Network) PeekQoS(id PortID) fabric.QoS { return n.ports[id].policy.QoS 
 // SetQoS changes a cabled port's settings. Packets that wait there keep their lanes.
 // An endpoint behind the port must then Offer anew, by Lane.
 func (n *Network) SetQoS(id PortID, q fabric.QoS) error {
+	n.noteChange()
 	p := n.ports[id].topo
 	if err := CheckQoS(q); err != nil {
 		return fmt.Errorf("QoS of %v: %w", p, err)

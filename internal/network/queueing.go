@@ -19,7 +19,8 @@ type queueing struct {
 // queueOffset turns a port's counters into its totals since the first post.
 type queueOffset struct {
 	stalled vtime.Duration
-	marked  uint64 // before the first post
+	marked  uint64  // before the first post
+	waiting float64 // in traffic that was repeated and not played
 }
 
 // QueueTotals is what a port has counted since the first post. The difference of two gives the means between them.
@@ -73,6 +74,7 @@ func (n *Network) closeStallCount(id PortID) {
 func (n *Network) RestartQueueTotals() {
 	now := n.engine.Now()
 	n.queueing.from, n.lastEnd = now, now
+	n.restartExposure()
 	for id := range PortID(len(n.channels)) {
 		totals, offset := n.QueueTotals(id), n.queueOffset(id)
 		n.channels[id].uncounted -= totals.Bytes
@@ -90,6 +92,7 @@ func (n *Network) QueueTotals(id PortID) QueueTotals {
 	sent, offset := n.sent(id), n.queueOffset(id)
 	totals := QueueTotals{
 		Bytes:   n.channels[id].uncounted + int64(4*sent.words+vcrcBytes*sent.packets),
+		Waiting: offset.waiting,
 		Stalled: offset.stalled + n.stalledAtThisRate(id),
 		Marked:  n.Marked(id) - offset.marked,
 	}

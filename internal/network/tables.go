@@ -65,6 +65,7 @@ func (n *Network) ReadTable(sw *topo.Node, first wire.LID, into []byte) {
 
 // WriteTable sets a switch's entries, from LID first on, and the numbers of their groups if they have any.
 func (n *Network) WriteTable(sw *topo.Node, first wire.LID, entries []byte, groups ...uint8) {
+	n.noteChange()
 	t := &n.tables[sw.Index]
 	t.ports = wire.PortNum(sw.NumPorts())
 	for len(t.entries) < int(first) {
