@@ -118,7 +118,8 @@ func (f *runFlags) play(ctx context.Context, name string, j *job.Job) (_ *script
 	took := time.Since(start)
 
 	err = printResult(os.Stdout, result, f.json)
-	fmt.Fprintf(os.Stderr, "%s took %.2f s of wall time, at %s crossings a second\n", name, took.Seconds(), roundRate(result.Metrics["packet_hops"]/took.Seconds()))
+	played := result.Metrics["packet_hops"] - result.Metrics["packet_hops_skipped"]
+	fmt.Fprintf(os.Stderr, "%s took %.2f s of wall time, at %s crossings a second\n", name, took.Seconds(), roundRate(played/took.Seconds()))
 	if f.report != "" {
 		err = errors.Join(err, writeReport(f.report, result, j))
 	}

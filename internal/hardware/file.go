@@ -27,7 +27,7 @@ const (
 	MinMessageRate = 1e4
 	MaxMessageRate = 1e11
 
-	minGbps, maxGbps = 0.1, 1e6
+	MinGbps, MaxGbps = 0.1, 1e6
 )
 
 // keys binds the keys of a profile's file to its fields.
@@ -35,16 +35,17 @@ func (p *Profile) keys() *param.Set {
 	s, h := new(param.Set), &p.Host
 	param.Duration(s, &h.Post, "post", 0, MaxDelay, "")
 	param.Duration(s, &h.Completion, "completion", 0, MaxDelay, "")
-	param.FloatOrZero(s, &h.Copy, "copy_gbps", minGbps, maxGbps, "")
+	param.FloatOrZero(s, &h.Copy, "copy_gbps", MinGbps, MaxGbps, "")
 	param.Duration(s, &h.Registration, "registration", 0, MaxDelay, "")
 	param.Bytes(s, &h.InlineBytes, "inline", 0, wire.MaxMTU, "")
 	param.Duration(s, &h.PCIeLatency, "pcie_latency", 0, MaxDelay, "")
-	param.FloatOrZero(s, &h.PCIeRead, "pcie_read_gbps", minGbps, maxGbps, "")
-	param.FloatOrZero(s, &h.PCIeWrite, "pcie_write_gbps", minGbps, maxGbps, "")
+	param.FloatOrZero(s, &h.PCIeRead, "pcie_read_gbps", MinGbps, MaxGbps, "")
+	param.FloatOrZero(s, &h.PCIeWrite, "pcie_write_gbps", MinGbps, MaxGbps, "")
 	param.Duration(s, &h.AdapterDelay, "adapter_delay", 0, MaxDelay, "")
 	param.FloatOrZero(s, &h.MaxMessageRate, "max_message_rate", MinMessageRate, MaxMessageRate, "packets a second")
 	param.Int(s, &p.MinTimeout, "min_timeout", 0, 31, "a code: the wait is 4.096us x 2^min_timeout")
 	param.Bool(s, &p.OutOfOrder, "out_of_order", "")
+	param.FloatOrZero(s, &h.Interconnect, "server_gbps", MinGbps, MaxGbps, "")
 	param.Duration(s, &p.SwitchDelay, "switch_delay", 0, MaxDelay, "")
 	param.Bytes(s, &p.BufferBytes, "buffer", MinBufferBytes, MaxBufferBytes, "")
 	param.Choice(s, &p.FEC, "fec", fecWords, "the link's code")

@@ -42,6 +42,9 @@ type Host struct {
 	AdapterDelay   vtime.Duration // for a packet to pass through the adapter, in either direction
 	MaxMessageRate float64        // packets a second that the adapter sends, and as many that it takes; 0 for no limit
 
+	// Interconnect is what a rank sends to the others in its server, and as much as it takes from them.
+	Interconnect Bandwidth
+
 	// softwareDelay is the part of a measured latency that a fit lays to software. It does not occupy the core.
 	softwareDelay vtime.Duration
 }

@@ -38,16 +38,24 @@ func (s *sketch) Add(d vtime.Duration) {
 	s.bin(d, 1)
 }
 
-// merge takes all of another's samples.
-func (s *sketch) merge(other *sketch) {
-	for _, d := range other.exact {
-		s.Add(d)
+// merge takes all of another's samples, so many times over.
+func (s *sketch) merge(other *sketch, repeats int) {
+	if s.count+other.count*repeats <= exactSamples {
+		for range min(repeats, exactSamples) {
+			s.exact = append(s.exact, other.exact...)
+		}
+		s.count += other.count * repeats
+		return
 	}
-	other.eachBin(func(b bin) {
-		s.binExact()
-		s.bin(b.largest, b.count)
-		s.count += b.count
-	})
+	if repeats == 0 {
+		return
+	}
+	s.binExact()
+	for _, d := range other.exact {
+		s.bin(d, repeats)
+	}
+	other.eachBin(func(b bin) { s.bin(b.largest, b.count*repeats) })
+	s.count += other.count * repeats
 }
 
 func (s *sketch) sort() {

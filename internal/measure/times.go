@@ -23,9 +23,14 @@ func (t *Times) Add(d vtime.Duration) {
 
 // merge takes all of another's times.
 func (t *Times) merge(other *Times) {
-	t.took.merge(&other.took)
-	t.sum += other.sum
+	t.AddRepeated(other, 1)
 	t.Never += other.Never
+}
+
+// AddRepeated takes the times of what happened to another, so many times over.
+func (t *Times) AddRepeated(other *Times, repeats int) {
+	t.took.merge(&other.took, repeats)
+	t.sum += float64(other.sum * float64(repeats))
 }
 
 // Happened returns how many times were added.

@@ -71,6 +71,21 @@ func (r *ActivityRecorder) noteArrival(e fabric.Event) {
 	r.traffic.until = max(r.traffic.until, e.Time)
 }
 
+// NoteRepeat takes in traffic that was not played, spread evenly over its time. count adds it to the ports' counters.
+func (r *ActivityRecorder) NoteRepeat(from, until vtime.Time, payload uint64, count func()) {
+	addBusyTimes := func(sign vtime.Duration) {
+		for id := range network.PortID(len(r.traffic.busy)) {
+			if bytes := r.network.QueueTotals(id).Bytes; bytes > 0 {
+				r.traffic.busy[id] += sign * network.ByteTimeAt(r.network.Rate(id)).Of(int(bytes))
+			}
+		}
+	}
+	addBusyTimes(-1)
+	count()
+	addBusyTimes(+1)
+	r.timelineFrom(from).add(from, until, float64(payload), float64(payload))
+}
+
 func payload(p *wire.Packet) float64 {
 	if network.KindOf(p) != errprofile.Data {
 		return 0

@@ -30,6 +30,7 @@ type timedFault struct {
 	start, end  func()
 	review      func() string // may be nil; says why a fault that has started missed its point, if it did
 	started     bool
+	startedAt   vtime.Time
 	postponedUp bool  // it has kept the subnet from counting as up
 	over        *Task // nil if it has no end
 }
@@ -89,7 +90,7 @@ func (f *timedFault) arm() {
 }
 
 func (f *timedFault) begin() {
-	f.started = true
+	f.started, f.startedAt = true, f.world.Now()
 	if f.over != nil { // first, so that its end comes before a flap of that instant
 		f.world.Programs.faultAfter(f.lasts, f.finish)
 	}
@@ -131,7 +132,7 @@ func (t *timedFaults) idle() (notes []string) {
 			notes = append(notes, fmt.Sprintf("%v %s", f, f.review()))
 		}
 	}
-	return append(notes, t.idleProfiles()...)
+	return slices.Concat(notes, t.idleProfiles(), t.unmetProfiles())
 }
 
 // Faults returns the keys that apply to each timed fault, so that it could be given again.

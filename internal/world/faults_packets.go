@@ -53,6 +53,13 @@ func (f *timedFault) profile() (errprofile.Profile, error) {
 	return errprofile.Only(f.on, profile), nil
 }
 
+func (t *timedFaults) nameOf(layer Layer) string {
+	if layer == ScenarioLayer {
+		return "an error profile"
+	}
+	return t.all[layer-1].String()
+}
+
 // idleProfiles tells of the error profiles that met no packet to act on.
 func (t *timedFaults) idleProfiles() (notes []string) {
 	for _, aim := range t.world.Network.IdleAims() {
@@ -60,14 +67,11 @@ func (t *timedFaults) idleProfiles() (notes []string) {
 		if layer >= t.probeLayer() {
 			continue
 		}
-		who, kinds := "an error profile", ""
-		if layer != ScenarioLayer {
-			who = t.all[layer-1].String()
-		}
+		var kinds string
 		if aim.Kinds != errprofile.All {
 			kinds = fmt.Sprintf(" of its kinds (%v)", aim.Kinds)
 		}
-		notes = append(notes, fmt.Sprintf("%s had no effect: no packet%s left its ports while it was in place", who, kinds))
+		notes = append(notes, fmt.Sprintf("%s had no effect: no packet%s left its ports while it was in place", t.nameOf(layer), kinds))
 	}
 	return notes
 }

@@ -24,6 +24,7 @@ type hardwareConfig struct {
 	// Each of these takes the place of the profiles' value if it is set. If not, it shows that of the commonest profile.
 	switchDelay, agentDelay vtime.Duration
 	bufferBytes             int
+	interconnect            hardware.Bandwidth
 
 	given *hardware.Equipment // another world's, to use as it is; nil in a run that a user plays
 }
@@ -41,11 +42,14 @@ func (c *Config) declareHardware(s *param.Set) {
 		"your measured small messages a second from one sender, such as 7.5e6; 0 for the profile's")
 	param.Duration(s, &h.switchDelay, "switch_delay", 0, hardware.MaxDelay, "first bit in to first bit out; unless set, the profile's")
 	param.Bytes(s, &h.bufferBytes, "buffer", hardware.MinBufferBytes, hardware.MaxBufferBytes, "input buffer for each port and data VL; unless set, the profile's*")
+	param.FloatOrZero(s, &h.interconnect, "server_gbps", hardware.MinGbps, hardware.MaxGbps,
+		"what a job's rank can send to the others in its server, in Gb/s; 0 for no limit; unless set, the profile's*")
 	param.Duration(s, &h.agentDelay, "agent_delay", 0, vtime.Hour, "time for an agent to answer each MAD, one at a time, or to send a trap; unless set, the profile's*")
 }
 
 func (h *hardwareConfig) show(p *hardware.Profile) {
 	h.switchDelay, h.bufferBytes, h.agentDelay = p.SwitchDelay, p.BufferBytes, p.AgentDelay
+	h.interconnect = p.Host.Interconnect
 }
 
 // IsIdeal reports whether the run has asked for hardware=ideal, under which the SM takes no time either.
@@ -65,6 +69,9 @@ func (w *World) chooseEquipment() *hardware.Equipment {
 		}
 		if c.Params.IsSet("buffer") {
 			p.BufferBytes = h.bufferBytes
+		}
+		if c.Params.IsSet("server_gbps") {
+			p.Host.Interconnect = h.interconnect
 		}
 		if c.Params.IsSet("agent_delay") {
 			p.AgentDelay = h.agentDelay

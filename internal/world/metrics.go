@@ -37,6 +37,7 @@ func (w *World) Metrics() (map[string]float64, *measure.Times) {
 	figures := w.Ledger().Figures(w.Measured().Ending())
 	metrics := w.standardMetrics(figures)
 	maps.Copy(metrics, w.congestionMetrics())
+	maps.Copy(metrics, w.repeats.metrics())
 	maps.Copy(metrics, w.Journal.metrics)
 	return metrics, figures.Latency
 }

@@ -28,7 +28,12 @@ func (s *Scheduler) After(d vtime.Duration, fn func()) sim.Timer {
 
 // faultAfter is After for a fault, which acts before the packets of its instant and outlasts the scenario.
 func (s *Scheduler) faultAfter(d vtime.Duration, fn func()) sim.Timer {
-	return s.timerAt(engine.Faults, d, fn)
+	t := s.timerAt(engine.Faults, d, func() {
+		s.world.noteChange()
+		fn()
+	})
+	s.world.repeats.watch(t)
+	return t
 }
 
 func (s *Scheduler) timerAt(place engine.Place, d vtime.Duration, fn func()) sim.Timer {

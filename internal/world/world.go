@@ -95,6 +95,7 @@ type World struct {
 	router   *router
 	faults   *timedFaults
 	losses   *lossRuns
+	repeats  repeats
 	notes    Notes[func()]
 	scope    scope
 	draining bool
@@ -151,6 +152,7 @@ func (w *World) powerOn(o Options) {
 	}
 	c.links.Equipment = w.chooseEquipment()
 	w.Network = network.New(w.Engine, w.Topology, c.links)
+	w.Network.OnChange(w.noteChange)
 	w.Subnet = hca.New(w.Engine, w.Network, w.Topology)
 	w.Programs = &Scheduler{world: w, clock: w.Engine.Whole(), place: engine.Scenario}
 	w.notes = NewNotes(w, func(take func()) { take() })
