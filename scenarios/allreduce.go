@@ -18,14 +18,14 @@ func AllReduce() script.Scenario {
 		Topology: "fattree:k=4",
 		Params: slices.Concat([]script.Param{
 			script.Choice("transport", []string{"rdm", "rc"}, "what carries the messages"),
-			script.Bytes("bytes", 1<<20, 0, traffic.MaxAllReduceBytes, "in each host's vector of 32-bit integers"),
+			script.Bytes("bytes", 1<<20, 0, traffic.MaxCollectiveBytes, "in each host's vector of 32-bit integers"),
 			script.Int("iterations", 1, 1, traffic.MaxMessages, "all-reduces, one after another"),
 			script.Bytes("chunk", 0, 0, verbs.MaxMessageBytes, "the most bytes in a message; 0 to send a host's share of the vector whole"),
 			slParam(),
 			script.Bool("payload", false, "really sum, and check the result; the times stay the same"),
+			skipParam(),
 		}, lossParams(0)),
-		// Whatever else lasts long enough fails a send, and with it the run.
-		Withstands: []string{"duplicate", "slow-receiver", "sm-restart"},
+		Withstands: jobFaults,
 		Play:       playAllReduce,
 	}
 }
@@ -33,7 +33,7 @@ func AllReduce() script.Scenario {
 func playAllReduce(r *script.Run) {
 	spec := traffic.AllReduceSpec{
 		Transport: traffic.Transport(r.Text("transport")), Bytes: r.Int("bytes"), Iterations: r.Int("iterations"),
-		Chunk: r.Int("chunk"), SL: wire.SL(r.Int("sl")), Payload: r.Bool("payload"),
+		Chunk: r.Int("chunk"), SL: wire.SL(r.Int("sl")), Payload: r.Bool("payload"), Skip: r.Bool("skip"),
 	}
 	if err := spec.Validate(r); err != nil {
 		r.Stopf("%w", err)
@@ -60,6 +60,9 @@ func reportAllReduce(r *script.Run, ring *traffic.AllReduce) {
 		took, algorithm, bus = math.Inf(1), 0, 0
 	}
 	r.Metric("allreduce_iterations", float64(ring.Iterations()))
+	if ring.Played() < ring.Iterations() {
+		r.Metric("iterations_played", float64(ring.Played()))
+	}
 	r.Metric("allreduce_time_us", took)
 	timeMetric(r, "allreduce_completed_time_us", ring.Time())
 	r.Metric("algbw_gbps", algorithm)

@@ -10,7 +10,10 @@ import (
 
 // All returns the built-in scenarios, by name.
 func All() []script.Scenario {
-	return []script.Scenario{AllReduce(), Bringup(), CMStorm(), CreditLoop(), FaultyLinks(), LinkFlap(), LossyBringup(), PingPong(), RNR(), SMFailover(), Traffic(), Victim()}
+	return []script.Scenario{
+		AllReduce(), App(), Bringup(), CMStorm(), Collective(), CreditLoop(), FaultyLinks(), Jobs(),
+		LinkFlap(), LossyBringup(), PingPong(), RNR(), SMFailover(), Traffic(), Victim(),
+	}
 }
 
 // timeMetric leaves out the time of something that never happened, as a sweep would take a 0 into its mean.

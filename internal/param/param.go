@@ -196,3 +196,8 @@ var wellFormed = regexp.MustCompile(`^[a-z][a-z0-9_]*$`)
 
 // IsName reports whether a name is of lower-case letters, digits and _, and so survives as a run file's key.
 func IsName(name string) bool { return wellFormed.MatchString(name) }
+
+// IsDottedName reports whether each part between a name's dots is a name.
+func IsDottedName(name string) bool {
+	return !slices.ContainsFunc(strings.Split(name, "."), func(part string) bool { return !IsName(part) })
+}

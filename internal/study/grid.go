@@ -100,7 +100,7 @@ func KindOf(s script.Scenario, key string) script.ParamKind {
 	if p := world.FaultParam(key); p != nil {
 		return script.ParamKind(p.Kind)
 	}
-	for _, p := range Params(s) {
+	for _, p := range Params(s.WithMembers(key)) {
 		if p.Name == key {
 			return p.Kind
 		}

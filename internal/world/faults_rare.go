@@ -41,6 +41,16 @@ func (t *timedFaults) unmetProfiles() (notes []string) {
 	return notes
 }
 
+// HasRandomHits reports whether an error profile that is still in place has hit the traffic, and will again.
+func (w *World) HasRandomHits() bool {
+	for _, met := range w.Network.Exposures() {
+		if met.Hits > 0 && met.Expected > 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // Roughly rounds some picoseconds to two digits.
 func Roughly(picoseconds float64) vtime.Duration {
 	unit := math.Pow10(max(int(math.Log10(picoseconds))-1, 0))

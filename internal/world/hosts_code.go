@@ -3,6 +3,7 @@ package world
 import (
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/engine"
 	"github.com/ibsim/ibsim/sim"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -62,6 +63,9 @@ func (w *World) NewHost(port *topo.Port) HostSlot {
 
 // World returns the run.
 func (h *Host) World() *World { return h.world }
+
+// BuiltRate returns the rate of the host's link in the topology, whatever a fault has made of it.
+func (h *Host) BuiltRate() wire.Rate { return h.port.Rate }
 
 // Now returns the virtual time.
 func (h *Host) Now() vtime.Time {

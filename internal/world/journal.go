@@ -91,14 +91,14 @@ func (j *Journal) Warnf(format string, args ...any) {
 
 // Metric sets a figure that is not among the standard ones.
 func (j *Journal) Metric(name string, value float64) {
-	parts := strings.Split(name, ".")
 	if _, known := j.metrics[name]; !known {
 		_, standard := j.world.standardMetrics(measure.Figures{Latency: new(measure.Times)})[name]
-		if standard || measure.IsSweepRate(name) || slices.ContainsFunc(parts, func(part string) bool { return !param.IsName(part) }) {
+		if standard || measure.IsSweepRate(name) || !param.IsDottedName(name) {
 			Stopf("the metric name %q must be of lower-case letters, digits and _, and not a standard one", name)
 		}
 	}
-	never := math.IsInf(value, 1) && (strings.HasSuffix(name, "_us") || strings.HasPrefix(parts[len(parts)-1], "slowdown"))
+	lastPart := name[strings.LastIndex(name, ".")+1:]
+	never := math.IsInf(value, 1) && (strings.HasSuffix(name, "_us") || strings.HasPrefix(lastPart, "slowdown"))
 	if math.IsNaN(value) || math.IsInf(value, 0) && !never {
 		Stopf("metric %q is %v, which is not a number", name, value)
 	}

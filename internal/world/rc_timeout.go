@@ -6,6 +6,7 @@ import (
 	"github.com/ibsim/ibsim/internal/hardware"
 	"github.com/ibsim/ibsim/internal/transport/rcqp"
 	"github.com/ibsim/ibsim/nodes/rc"
+	"github.com/ibsim/ibsim/sim/vtime"
 )
 
 // defaultTimeout is the usual ACK timeout of verbs programs, as an adapter with a floor takes it.
@@ -36,6 +37,9 @@ func (w *World) RCAt(host *topo.Port) rc.Config {
 	}
 	return config
 }
+
+// RCTimeoutAt returns how long a new RC endpoint on a host waits for an ACK.
+func (w *World) RCTimeoutAt(h *Host) vtime.Duration { return w.RCAt(h.port).Timeout.Duration() }
 
 // WarnOfShortTimeout says what a host's real adapter would make of an ACK timeout that is below its floor.
 func (w *World) WarnOfShortTimeout(host *topo.Port, timeout wire.Timeout) {

@@ -106,9 +106,9 @@ func (w *World) lostFor(cause fabric.Cause) (count uint64, where string) {
 	return count, phrase.List(names)
 }
 
-// WarnOfBadRoutes warns, at once and in the result, of a credit loop or a broken route among the Active hosts that take part.
-func (w *World) WarnOfBadRoutes() {
-	name, hosts := w.Routing(), w.onlyActive(w.Hosts)
+// WarnOfBadRoutes warns, at once and in the result, of a credit loop or a broken route among the Active ones of some hosts.
+func (w *World) WarnOfBadRoutes(hosts []*topo.Port) {
+	name, hosts := w.Routing(), w.onlyActive(hosts)
 	warn := func(format string, args ...any) {
 		w.Journal.Warnf(format, args...)
 		w.tell(Progress{Now: w.Now(), Warning: fmt.Sprintf(format, args...)})

@@ -19,6 +19,8 @@ type Param struct {
 	// Of a Choice: its words, and its help without them.
 	words []string
 	about string
+	// Of one from ForEach: the members that it is for, if the settings name none.
+	usualMembers []string
 }
 
 // declaration binds a name to a new variable, which has the default.
@@ -43,7 +45,7 @@ func (p Param) bind(s *param.Set) error {
 	switch {
 	case p.declare == nil:
 		return fmt.Errorf("parameter %q must be made by script.Int, script.Choice or the like", p.Name)
-	case !param.IsName(p.Name):
+	case !param.IsDottedName(p.Name):
 		return fmt.Errorf("the parameter name %q must be of lower-case letters, digits and _", p.Name)
 	case s.Has(p.Name):
 		return fmt.Errorf("parameter %q is declared twice; to change the default of a common one, use the scenario's Defaults", p.Name)

@@ -18,6 +18,10 @@ type Run struct {
 	hosts   map[*topo.Port]*Host // so that a host or an SM is the same pointer each time
 	sms     map[*world.SM]*SM
 	lastTID mad.TID
+
+	// What it was started with, for PlayAgain.
+	scenario Scenario
+	options Options
 }
 
 func newRun(w *world.World) *Run {

@@ -142,7 +142,21 @@ func (s Scenario) play(o *Options, with world.Instruments) (*world.World, error)
 	if o.Progress != nil {
 		options.Progress = func(p world.Progress) { o.Progress(Progress(p)) }
 	}
-	return world.Play(config, options, func(w *world.World) { s.Play(newRun(w)) })
+	return world.Play(config, options, func(w *world.World) {
+		r := newRun(w)
+		r.scenario, r.options = s, *o
+		s.Play(r)
+	})
+}
+
+// PlayAgain plays another story in a run of its own, from power-on, with this run's fabric, seed, settings and timed faults.
+// Nothing of it shows in this run, and no virtual time passes here.
+func (r *Run) PlayAgain(play func(*Run)) {
+	r.whole()
+	s, o := r.scenario, r.options
+	s.Play = play
+	_, err := s.play(&o, world.Instruments{})
+	world.Must(err)
 }
 
 func (s Scenario) fabric(config *world.Config) (t *topo.Topology, name string, err error) {
@@ -175,7 +189,7 @@ func (s Scenario) configure(settings []Setting) (*world.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, p := range s.Params {
+	for _, p := range s.WithMembers(convert(settings, func(s Setting) string { return s.Key })...).Params {
 		if err := p.withTransports(s.Transports).bind(&config.Params); err != nil {
 			return nil, err
 		}

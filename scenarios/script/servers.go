@@ -1,6 +1,8 @@
 package script
 
 import (
+	"slices"
+
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/internal/world"
 )
@@ -40,4 +42,15 @@ func (r *Run) ServersOf(hosts []*Host) []*Server {
 func (r *Run) FindServers(list string) ([]*Server, error) {
 	servers, err := r.whole().FindServers(list)
 	return convert(servers, r.server), err
+}
+
+// FindRankPlaces reads a list with an entry for each rank of a job, as an MPI host file has. An entry
+// may come many times. One that names an adapter gives a Server with only that adapter's host.
+func (r *Run) FindRankPlaces(list string) (places []*Server, err error) {
+	entries, err := r.whole().Find.RankPlaces(list)
+	for _, ports := range entries {
+		hosts := slices.DeleteFunc(ports, func(p *topo.Port) bool { return !p.IsHost() })
+		places = append(places, convert(r.whole().ServersOf(hosts), r.server)...)
+	}
+	return places, err
 }

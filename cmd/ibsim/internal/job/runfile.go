@@ -105,7 +105,7 @@ func (f *runFile) read(text string) error {
 }
 
 func topKeys() []string {
-	return []string{"version", "scenario", "topo", "ibnl_path", "seed", "params", "faults", "expect", "sweep"}
+	return []string{"version", "scenario", "topo", "ibnl_path", "seed", "params", "jobs", "faults", "expect", "sweep"}
 }
 
 func (f *runFile) readKey(key string, top field) (err error) {
@@ -122,7 +122,11 @@ func (f *runFile) readKey(key string, top field) (err error) {
 	case "seed":
 		f.Seed, err = f.setting(top)
 	case "params":
-		f.Params, err = f.settings("params", top.value)
+		var params []script.Setting
+		params, err = f.settings("params", top.value)
+		f.Params = append(f.Params, params...)
+	case "jobs":
+		err = f.readJobs(top)
 	case "faults":
 		err = f.readFaults(top)
 	case "sweep":
@@ -171,12 +175,13 @@ func (f *runFile) settings(what string, table *yaml.Node) ([]script.Setting, err
 	return settings, err
 }
 
-// dottedFields joins the tables below the key fault into keys fault.NAME.KEY, since TOML reads the dots of a bare key as such tables.
+// dottedFields joins the tables below the keys fault and job into keys such as fault.NAME.KEY, since TOML reads the dots of a bare key as such tables.
 func dottedFields(what string, table *yaml.Node) ([]field, error) {
 	all, err := fields(what, table)
 	for i := 0; i < len(all) && err == nil; {
 		outer := all[i]
-		if outer.value.Kind != yaml.MappingNode || !world.IsFaultKey(outer.key+".") {
+		isJobKey := strings.HasPrefix(spelling.Key(outer.key)+".", jobFamily+".")
+		if outer.value.Kind != yaml.MappingNode || !world.IsFaultKey(outer.key+".") && !isJobKey {
 			i++
 			continue
 		}

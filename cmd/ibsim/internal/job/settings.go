@@ -41,7 +41,11 @@ func (j *Job) Override(o Overrides) {
 // Params yields every parameter of the scenario, by name, with the setting in force: the last one given, or its default.
 func (j *Job) Params() iter.Seq2[script.Param, script.Setting] {
 	return func(yield func(script.Param, script.Setting) bool) {
-		params := study.Params(j.Scenario)
+		var keys []string
+		for _, s := range j.Options.Set {
+			keys = append(keys, s.Key)
+		}
+		params := study.Params(j.Scenario.WithMembers(keys...))
 		slices.SortFunc(params, func(a, b script.Param) int { return strings.Compare(a.Name, b.Name) })
 		for _, p := range params {
 			last := script.Setting{Key: p.Name, Value: cmp.Or(j.Scenario.Defaults[p.Name], p.Default)}
