@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/ibsim/ibsim/internal/study"
 	"github.com/ibsim/ibsim/scenarios"
 )
 
@@ -41,5 +42,18 @@ func BenchmarkManyFaults(b *testing.B) {
 			}
 			b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*count), "us/fault")
 		})
+	}
+}
+
+// BenchmarkCollective is an all-reduce of 256 MiB over 256 GPUs, bring-up included.
+func BenchmarkCollective(b *testing.B) {
+	s := scenarios.Collective()
+	s.Topology = "rail:servers=32,rails=8,speed=HDR"
+	for b.Loop() {
+		result, err := script.Execute(s, script.Options{Seed: 1, Set: study.Settings("bytes=256MiB")})
+		if err != nil || !result.Passed {
+			b.Fatal(result, err)
+		}
+		b.ReportMetric(result.Metrics["busbw_gbps"], "busbw_gbps")
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/route"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/internal/base/graph"
+	"github.com/ibsim/ibsim/internal/base/lookup"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -64,8 +65,14 @@ func (r *Run) CheckRoutes(hosts []*Host) route.Report {
 	return r.whole().Subnet.CheckRoutes(portsOf(hosts))
 }
 
-// WarnOfBadRoutes warns, at once and in the result, of a credit loop or a broken route among those of Hosts that are Active.
-func (r *Run) WarnOfBadRoutes() { r.whole().WarnOfBadRoutes() }
+// WarnOfBadRoutes warns, at once and in the result, of a credit loop or a broken route
+// among the Active ones of some hosts. With none given, it takes Hosts.
+func (r *Run) WarnOfBadRoutes(among ...*Host) {
+	if len(among) == 0 {
+		among = r.Hosts()
+	}
+	r.whole().WarnOfBadRoutes(lookup.Distinct(portsOf(among)))
+}
 
 // Deadlock returns a ring of ports that now wait for each other's credits, or nil. None
 // of them can send on that VL again until a head-of-queue lifetime ends or a link goes down.

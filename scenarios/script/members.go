@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ibsim/ibsim/internal/param"
 	"github.com/ibsim/ibsim/internal/base/lookup"
 	"github.com/ibsim/ibsim/internal/base/spelling"
+	"github.com/ibsim/ibsim/internal/param"
 )
 
 // anyMember stands for a member's name in the parameters of ForEach.

@@ -21,7 +21,7 @@ type Run struct {
 
 	// What it was started with, for PlayAgain.
 	scenario Scenario
-	options Options
+	options  Options
 }
 
 func newRun(w *world.World) *Run {

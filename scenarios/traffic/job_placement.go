@@ -39,12 +39,19 @@ func (s seat) adapters() (from, until int) {
 	return from, max((s.index+1)*count/s.of, from+1)
 }
 
-// seatsOn returns how many ranks a server has room for.
-func (s *JobSpec) seatsOn(server *script.Server) int {
-	each := 1
+// adaptersPerRank returns how many the graph's sends name. A rank of such a graph is often a whole server.
+func (s *JobSpec) adaptersPerRank() int {
+	most := 1
 	if s.Graph != nil {
-		each = s.Graph.adaptersPerRank()
+		for i := range s.Graph.ops.Ops {
+			most = max(most, int(s.Graph.ops.Ops[i].Adapter)+1)
+		}
 	}
+	return most
+}
+
+// seatsOn returns how many ranks a server has room for, if each drives so many adapters.
+func (s *JobSpec) seatsOn(server *script.Server, each int) int {
 	return cmp.Or(s.RanksPerServer, max(len(server.Hosts)/each, 1))
 }
 
@@ -57,8 +64,9 @@ func (s *JobSpec) place(r *script.Run) ([]seat, error) {
 		return s.placeAsListed()
 	}
 	var seats []seat
+	each := s.adaptersPerRank()
 	for _, server := range s.Servers {
-		count := s.seatsOn(server)
+		count := s.seatsOn(server, each)
 		if len(seats)+count > maxRanks {
 			return nil, fmt.Errorf("a job can have at most %d ranks", maxRanks)
 		}
@@ -109,8 +117,9 @@ func (s *JobSpec) placeAsListed() ([]seat, error) {
 		seats[i] = seat{server: server, index: taken[entryOf(server)]}
 		taken[entryOf(server)]++
 	}
+	each := s.adaptersPerRank()
 	for i, server := range listed {
-		seats[i].of = max(s.seatsOn(server), taken[entryOf(server)])
+		seats[i].of = max(s.seatsOn(server, each), taken[entryOf(server)])
 	}
 	return seats, nil
 }

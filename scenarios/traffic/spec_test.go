@@ -45,7 +45,7 @@ func TestSpecsThatMakeNoSense(t *testing.T) {
 
 func TestAllReduceNoticesABrokenTransport(t *testing.T) {
 	for want, pass := range map[string]func(*AllReduce, verbs.Completion){
-		"holds a wrong sum": func(a *AllReduce, c verbs.Completion) {
+		"holds a wrong result": func(a *AllReduce, c verbs.Completion) {
 			c.Data[0] ^= 1
 			a.completeAt(1)(c)
 		},

@@ -68,7 +68,7 @@ func NewPlan(g *Group, call opgraph.Call, t Tuning) *Plan {
 	switch p.Algorithm {
 	case Ring:
 		p.loops = divideUp(part, n*ringChunkBytes)
-		p.slices = min(divideUp(part, n*p.loops*leastSliceBytes), 2)
+		p.slices = p.Protocol.ringSlices(part / (n * p.loops))
 		busiest = part / n * int64(p.Rounds())
 	case Tree, Chain:
 		sliceBytes := min(max(part/int64(slicesPerHop*max(p.depth(), 1)), leastSliceBytes), stepBytes)

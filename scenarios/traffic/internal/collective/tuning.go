@@ -35,7 +35,7 @@ var noProtocol = Protocol{payload: 1, line: 1}
 
 // WireBytes returns the length of a message with so much data.
 func (p *Protocol) WireBytes(bytes int64) int64 {
-	if p.payload == p.line {
+	if !p.hasFlags() {
 		return bytes
 	}
 	return (bytes + p.payload - 1) / p.payload * p.line
@@ -44,10 +44,25 @@ func (p *Protocol) WireBytes(bytes int64) int64 {
 // Hop returns the time from the arrival of a message until its receiver can send its data on.
 func (p *Protocol) Hop(bytes int64, isLocal bool) vtime.Duration {
 	work := p.channelRate.Time(int(bytes))
-	if isLocal {
-		return p.localHop + work
+	switch {
+	case !isLocal:
+		return p.fabricHop + work
+	case p.hasFlags():
+		return p.localHop
 	}
-	return p.fabricHop + work
+	return p.localHop + work
+}
+
+// hasFlags reports whether each line of data says that it has come. A receiver in the same server
+// then works on a message as it arrives, and a ring has no need to cut its chunks into slices.
+func (p *Protocol) hasFlags() bool { return p.payload != p.line }
+
+// ringSlices returns the messages for a chunk of a ring.
+func (p *Protocol) ringSlices(chunkBytes int64) int64 {
+	if p.hasFlags() {
+		return divideUp(chunkBytes, stepBytes)
+	}
+	return min(divideUp(chunkBytes, leastSliceBytes), 2)
 }
 
 const tenths = vtime.Microsecond / 10
@@ -148,7 +163,7 @@ func (t Tuning) estimate(p *Plan) float64 {
 	sliceBytes := min(p.call.Bytes/int64(p.channels), leastSliceBytes)
 	if p.Algorithm == Ring {
 		sliceBytes = min(p.call.Bytes/int64(p.channels*g.Size()), ringChunkBytes)
-		sliceBytes /= min(divideUp(sliceBytes, leastSliceBytes), 2)
+		sliceBytes /= protocol.ringSlices(sliceBytes)
 	}
 	local := float64(protocol.Hop(sliceBytes, true))
 	remote := float64(protocol.Hop(sliceBytes, false) + fabricLatency + t.Link.Time(int(protocol.WireBytes(sliceBytes))))
