@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/ibsim/ibsim/internal/study"
 	"github.com/ibsim/ibsim/scenarios"
 )
 
@@ -47,13 +46,8 @@ func BenchmarkManyFaults(b *testing.B) {
 
 // BenchmarkCollective is an all-reduce of 256 MiB over 256 GPUs, bring-up included.
 func BenchmarkCollective(b *testing.B) {
-	s := scenarios.Collective()
-	s.Topology = "rail:servers=32,rails=8,speed=HDR"
 	for b.Loop() {
-		result, err := script.Execute(s, script.Options{Seed: 1, Set: study.Settings("bytes=256MiB")})
-		if err != nil || !result.Passed {
-			b.Fatal(result, err)
-		}
+		result := play(b, scenarios.Collective(), options(b, "rail:servers=32,rails=8,speed=HDR", 1, "bytes=256MiB"))
 		b.ReportMetric(result.Metrics["busbw_gbps"], "busbw_gbps")
 	}
 }
