@@ -14,10 +14,12 @@ import (
 )
 
 type topoFlags struct {
-	json     bool
-	export   func(*topo.Topology) string
-	cables   string
-	ibnlPath []string
+	json      bool
+	export    func(*topo.Topology) string
+	servers   bool
+	cables    string
+	serverMap string
+	ibnlPath  []string
 }
 
 func topoCommand() *cobra.Command {
@@ -26,8 +28,8 @@ func topoCommand() *cobra.Command {
 		Use:   "topo FABRIC",
 		Short: "Describe or export a topology file or a generated fabric",
 		Long: `Describe a topology file or a generated fabric: its counts, link rates, slow or narrow
-links and separate subnets. Or export it: as a net file, for Graphviz, or as a list of
-its cables' delays.
+links, separate subnets, servers and rails. Or export it: as a net file, for Graphviz,
+or as a list of its cables' delays.
 
 Files: the output of ibnetdiscover, also with -g or -p; ibdiagnet's .ibnetdiscover file;
 the classic ibsim's net files; ibdm's .topo files; the ns-3 topologies of HPCC and SimAI.
@@ -51,6 +53,8 @@ Generators, with their defaults; each also takes speed and width:
 	cmd.Flags().BoolVar(&flags.json, "json", false, "print the description as a JSON object")
 	cmd.Flags().Func("format", "print the whole fabric in this `format`: ibnetdiscover, dot or cables", flags.parseFormat)
 	cmd.Flags().StringVar(&flags.cables, "cables", "", "take the cables' lengths or delays from this `file`, as the parameter cables does")
+	cmd.Flags().BoolVar(&flags.servers, "servers", false, "list each server's hosts, with their rails and leaves")
+	cmd.Flags().StringVar(&flags.serverMap, "server-map", "", "take the servers' adapters from this `file`, as the parameter server_map does")
 	addIBNLPathFlag(cmd, &flags.ibnlPath)
 	return cmd
 }
@@ -68,16 +72,25 @@ func (f *topoFlags) show(spec string) error {
 	if f.json && f.export != nil {
 		return errors.New("give either --json or --format")
 	}
+	if f.servers && f.export != nil {
+		return errors.New("give either --servers or --format")
+	}
 	t, err := job.LoadTopology(spec, os.Stderr, f.ibnlPath...)
 	if err == nil && f.cables != "" {
 		err = loadCables(t, f.cables)
 	}
+	if err != nil {
+		return err
+	}
+	servers, err := findServers(t, f.serverMap)
 	switch {
 	case err != nil:
 	case f.export != nil:
 		_, err = fmt.Print(f.export(t))
+	case f.servers && !f.json:
+		_, err = fmt.Print(countServers(servers).table())
 	default:
-		err = printReport(takeCensus(t), f.json)
+		err = printReport(takeCensus(t, countServers(servers)), f.json)
 	}
 	return err
 }

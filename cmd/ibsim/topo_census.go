@@ -27,6 +27,7 @@ type census struct {
 	Loopbacks []link        `json:"loopbacks"`
 	Subnets   []subnetCount `json:"subnets"`
 	Uncabled  []string      `json:"uncabled_nodes"`
+	serverCensus
 
 	uncabled []*topo.Node
 }
@@ -62,11 +63,11 @@ type subnetCount struct {
 	Names    []string `json:"names,omitempty"` // of those nodes
 }
 
-func takeCensus(t *topo.Topology) census {
+func takeCensus(t *topo.Topology, servers serverCensus) census {
 	links := linksOf(t)
 	c := census{
 		Links: len(links), Hosts: len(t.Ports((*topo.Port).IsHost)), LMC: t.LMC, Rates: countRates(links), Subnets: countSubnets(t),
-		Delays: countDelays(t, links), SlowLinks: []slowLink{}, Loopbacks: []link{}, Uncabled: []string{},
+		Delays: countDelays(t, links), SlowLinks: []slowLink{}, Loopbacks: []link{}, Uncabled: []string{}, serverCensus: servers,
 	}
 	nodes := map[wire.NodeType]int{}
 	for _, n := range t.Nodes {
@@ -136,11 +137,12 @@ func (c census) String() string {
 		text += fmt.Sprintf("  %d at %s (%.4g Gb/s)\n", r.Links, r.Rate, r.Gbps)
 	}
 	text += fmt.Sprintf("LMC       %d\nsubnets   %d\n", c.LMC, len(c.Subnets))
+	text += c.summary()
 	if len(c.Subnets) > 1 {
 		text += section("separate subnets, each of which needs an SM of its own", c.Subnets)
 	}
 	return text + section("delays of cables", c.Delays) + section("slow or narrow links", c.SlowLinks) +
-		section("cables from a node to itself", c.Loopbacks) + section("nodes without a cable", c.uncabled)
+		section("cables from a node to itself", c.Loopbacks) + section("nodes without a cable", c.uncabled) + c.findings()
 }
 
 // section lists the first few items under a heading, and is empty without any.

@@ -36,14 +36,20 @@ func TestGeneratedShapes(t *testing.T) {
 		"fattree:k=16":                          {320, 1024, 3072, "4xEDR"},
 		"leafspine":                             {6, 16, 24, "4xEDR"},
 		"leafspine:leaves=5,spines=3,hosts_per_leaf=7,links=2": {8, 35, 35 + 5*3*2, "4xEDR"},
-		"torus":                         {16, 16, 16 + 2*16, "4xEDR"},
-		"torus:dims=6,hosts=2":          {6, 12, 12 + 6, "4xEDR"},
-		"torus:dims=3 X 4x5,links=2":    {60, 60, 60 + 2*3*60, "4xEDR"},
-		"torus:dims=2x2x2":              {8, 8, 8 + 12, "4xEDR"}, // a cube
-		"dragonfly":                     {36, 72, 72 + 9*6 + 9*8/2, "4xEDR"},
-		"dragonfly:a=16,p=1,h=16,g=257": {4112, 4112, 4112 + 257*120 + 257*256/2, "4xEDR"},
-		"dragonfly:g=4":                 {16, 32, 32 + 4*6 + 2*6, "4xEDR"},
-		"ibdm-demo":                     {17, 128, 256, "4xDDR"},
+		"torus":                          {16, 16, 16 + 2*16, "4xEDR"},
+		"torus:dims=6,hosts=2":           {6, 12, 12 + 6, "4xEDR"},
+		"torus:dims=3 X 4x5,links=2":     {60, 60, 60 + 2*3*60, "4xEDR"},
+		"torus:dims=2x2x2":               {8, 8, 8 + 12, "4xEDR"}, // a cube
+		"dragonfly":                      {36, 72, 72 + 9*6 + 9*8/2, "4xEDR"},
+		"dragonfly:a=16,p=1,h=16,g=257":  {4112, 4112, 4112 + 257*120 + 257*256/2, "4xEDR"},
+		"dragonfly:g=4":                  {16, 32, 32 + 4*6 + 2*6, "4xEDR"},
+		"rail":                           {8 + 4, 256, 2 * 256, "4xEDR"},
+		"rail:servers=4,rails=4":         {4 + 1, 16, 2 * 16, "4xEDR"},
+		"rail:servers=3,rails=1":         {1, 3, 3, "4xEDR"},
+		"rail:servers=64,k=16,speed=HDR": {64 + 64 + 32, 512, 3 * 512, "4xHDR"}, // three levels, each with a cable for each host
+		"rail:servers=24,rails=2,k=16,oversubscription=3": {4 + 1, 48, 48 + 4*4, "4xEDR"},
+		"rail:servers=10,rails=2,servers_per_leaf=4":      {6 + 1, 20, 20 + 6*4, "4xEDR"},
+		"ibdm-demo": {17, 128, 256, "4xDDR"},
 	} {
 		fabric := generate(t, spec)
 		hosts, cabled := fabric.Ports((*topo.Port).IsHost), fabric.Ports(func(p *topo.Port) bool { return p.Peer != nil })
@@ -125,6 +131,9 @@ func TestGenerateNamesTheCause(t *testing.T) {
 		"torus:k=4":                               "the keys are dims, hosts, links, speed, width",
 		"dragonfly:g=10":                          "from 2 to 9",
 		"dragonfly:a=100,h=100":                   "49,151 LIDs",
+		"rail:servers=6000":                       "49,151 LIDs",
+		"rail:servers=500,k=8":                    "raise k",
+		"rail:servers=40,servers_per_leaf=40":     "a leaf needs 40 ports down and 40 up, but k is 64",
 		"fattree:k=5":                             "must be even",
 		"fattree:k=58":                            "49,151 LIDs",
 		"leafspine:leaves=200,links=2":            "400 ports; the limit is 1 to 254",

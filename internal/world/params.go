@@ -92,6 +92,7 @@ func (c *Config) declareRun(s *param.Set) {
 	c.hosts, c.limit, c.invariants, c.hasFaults, c.mtu = "all", vtime.Hour, "cheap", true, wire.MaxMTU
 	s.Begin(param.Group{Name: "run", Title: "Hosts, MTU, time limit and checks"})
 	param.Text(s, &c.hosts, "hosts", "the hosts that take part: a count, or names such as dgx-*, luna-[01-32] or @file")
+	param.File(s, "server_map", param.InputFileKind, "a file of servers and their adapters, or a node-name-map; it overrides the host names in descriptions")
 	param.Duration(s, &c.limit, "limit", 0, vtime.MaxDuration, "virtual time after which the run counts as stuck")
 	param.Choice(s, &c.invariants, "invariants", param.Words("cheap", "all", "off"), "which of the built-in invariants are checked")
 	param.Bool(s, &c.heal, "heal", "after the scenario, wait for the timed faults to end, the subnet to be healthy and the fabric to drain")

@@ -17,6 +17,18 @@ type Server struct {
 	Ports []*topo.Port
 }
 
+func (w *World) readServerMap() {
+	path, text := w.Files.Read("server_map")
+	if path == "" {
+		return
+	}
+	warnings, err := w.Find.ReadServerMap(path, text)
+	Must(err)
+	for _, warning := range warnings {
+		w.Journal.Warnf("%s", warning)
+	}
+}
+
 // Rails returns the rails of the whole fabric, whichever hosts take part.
 func (w *World) Rails() *rails.Layout {
 	if w.rails == nil {

@@ -146,6 +146,7 @@ func countPorts(t *topo.Topology) (count int) {
 
 func (w *World) powerOn(o Options) {
 	c := w.Config
+	w.readServerMap()
 	w.layCables()
 	if c.rdmFollowsRNRRetry() {
 		c.rdm.RNRRetry = c.rc.RNRRetry

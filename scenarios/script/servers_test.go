@@ -64,3 +64,15 @@ func TestServersOfKeepsTheOrderOfServersAndSortsTheirHosts(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestServerMapGroupsHostsAndNamesThem(t *testing.T) {
+	var got string
+	_, err := script.Execute(script.Scenario{Topology: "star:hosts=5", Play: func(r *script.Run) { got = spellServers(r.Servers()) }}, script.Options{
+		Set:   []script.Setting{{Key: "server_map", Value: "map"}, {Key: "hosts", Value: "b,a,H4"}},
+		Files: map[string]string{"map": "a H0,H1\nb H3,H2\n"},
+	})
+	testkit.Must(t, err)
+	if want := "b [H3:1 H2:1] [0 1]; a [H0:1 H1:1] [0 1]; H4 [H4:1] [0]"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

@@ -35,7 +35,7 @@ type Finder struct {
 	// BareLIDs lets a number alone be a LID. Elsewhere it could be a count, a share or a port.
 	BareLIDs bool
 
-	mapped map[*topo.Node]label // the adapters of the server map
+	mapped map[*topo.Node]mapping // the nodes of the server map
 	// serversFirst tries a name or a pattern on servers before nodes.
 	serversFirst bool
 
@@ -52,10 +52,19 @@ func (f *Finder) index() {
 	}
 	f.names = map[string][]*topo.Node{}
 	for _, n := range f.Topology.Nodes {
-		for _, name := range slices.Compact([]string{n.String(), strings.TrimSpace(n.Description)}) {
+		for _, name := range f.namesOf(n) {
 			f.names[name] = append(f.names[name], n)
 		}
 	}
+}
+
+// namesOf returns what a node is called, besides its id.
+func (f *Finder) namesOf(n *topo.Node) []string {
+	names := slices.Compact([]string{n.String(), strings.TrimSpace(n.Description)})
+	if name := f.mapped[n].name; name != "" && !slices.Contains(names, name) {
+		names = append(names, name)
+	}
+	return names
 }
 
 // match is a node that an item names.

@@ -142,7 +142,7 @@ func (f *Finder) orPattern(name string, found []match, notFound error) (matches 
 	if err != nil {
 		return nil, err
 	}
-	ownNames := func(n *topo.Node) []string { return []string{n.ID, n.String(), strings.TrimSpace(n.Description)} }
+	ownNames := func(n *topo.Node) []string { return append(f.namesOf(n), n.ID) }
 	// Servers come second, or *1 would be rail mlx5_1 and all of server node01 too.
 	kinds := []func(*topo.Node) []string{ownNames, f.serverNames}
 	if f.serversFirst {

@@ -33,6 +33,7 @@ type label struct{ server, device string }
 type adapter struct {
 	node *topo.Node
 	label
+	isMapped bool
 	unplaced string
 }
 
@@ -64,15 +65,29 @@ func hasDigit(text string) bool { return strings.ContainsAny(text, "0123456789")
 
 func isNumber(text string) bool { return strings.Trim(text, "0123456789") == "" }
 
+func isCabled(n *topo.Node) bool { return len(slices.Collect(n.Cabled())) > 0 }
+
 func hasHosts(n *topo.Node) bool {
 	return slices.ContainsFunc(slices.Collect(n.Cabled()), (*topo.Port).IsHost)
 }
 
-// describedAdapter labels a node by its description.
-func describedAdapter(n *topo.Node) *adapter {
-	a := &adapter{node: n, label: readLabel(n.Description)}
-	isHostName := hostName.MatchString(a.server) && !standIn.MatchString(a.server) && !isDevice.MatchString(a.server)
-	if !isHostName || madeFromGUID.MatchString(a.server) {
+// adapter labels a node by the server map, or else by its description.
+func (f *Finder) adapter(n *topo.Node) *adapter {
+	given, isMapped := f.mapped[n]
+	a := &adapter{node: n, label: readLabel(n.Description), isMapped: isMapped}
+	if isMapped {
+		mapped := given.label()
+		a.label = label{mapped.server, cmp.Or(mapped.device, a.device)}
+	}
+	firstWord, _, _ := strings.Cut(a.server, " ")
+	isStandIn := standIn.MatchString(firstWord) || isDevice.MatchString(a.server) || madeFromGUID.MatchString(a.server)
+	switch {
+	case given.server != "":
+	case isMapped && isStandIn: // the map was made from the descriptions
+		a.unplaced = "its name in the map has no host name"
+	case isMapped:
+	case n.Description == n.ID && a.device == "" && !madeFromGUID.MatchString(n.ID): // a person or a generator chose it
+	case isStandIn, !hostName.MatchString(a.server):
 		a.unplaced = "its description has no host name"
 	}
 	return a
@@ -80,43 +95,44 @@ func describedAdapter(n *topo.Node) *adapter {
 
 // adapters labels each node that has hosts.
 func (f *Finder) adapters() (all []*adapter) {
-	described := map[string][]*adapter{}
 	for _, n := range f.Topology.Nodes {
-		given, isMapped := f.mapped[n]
-		switch {
-		case !hasHosts(n):
-		case isMapped:
-			all = append(all, &adapter{node: n, label: given})
-		default:
-			a := describedAdapter(n)
-			all = append(all, a)
-			if a.unplaced == "" {
-				described[a.server] = append(described[a.server], a)
-			}
+		if hasHosts(n) {
+			all = append(all, f.adapter(n))
+		}
+	}
+	dropDomains(all)
+	described := map[string][]*adapter{} // by host name; a list of servers is taken at its word
+	for _, a := range all {
+		if a.unplaced == "" && f.mapped[a.node].server == "" {
+			described[a.server] = append(described[a.server], a)
 		}
 	}
 	for _, namesakes := range described {
-		if fitOneServer(namesakes) {
+		if f.fitOneServer(namesakes) {
 			continue
 		}
 		for _, a := range namesakes {
 			a.unplaced = "several machines seem to have its host name"
 		}
 	}
-	dropDomains(all)
 	return all
 }
 
 // fitOneServer tells one machine's adapters from those of machines that were installed from one image, and so share a name.
-func fitOneServer(adapters []*adapter) bool {
-	const mostAdapters = 32 // twice what the largest GPU servers have
+func (f *Finder) fitOneServer(adapters []*adapter) bool {
+	const mostAdapters = 32 // twice what large GPU servers have
 	devices := map[string]bool{}
 	for _, a := range adapters {
-		// A machine has no two devices of one name. Where devices have no names, a numbered host name is trusted.
-		if devices[a.device] && (a.device != "" || !hasDigit(a.server)) {
+		device := a.device
+		if a.isMapped {
+			device = f.mapped[a.node].label().device
+		}
+		// A machine has no two devices of one name. Where devices have no names, a host name that someone chose is trusted.
+		isChosen := a.isMapped || hasDigit(a.server)
+		if devices[device] && (device != "" || !isChosen) {
 			return false
 		}
-		devices[a.device] = true
+		devices[device] = true
 	}
 	return len(adapters) <= mostAdapters
 }
@@ -145,7 +161,9 @@ func (f *Finder) AllServers() []*Server {
 	}
 	f.serverOf = map[*topo.Node]*Server{}
 	adapters := f.adapters()
-	slices.SortStableFunc(adapters, func(a, b *adapter) int { return phrase.Compare(a.device, b.device) })
+	slices.SortStableFunc(adapters, func(a, b *adapter) int {
+		return cmp.Or(phrase.Compare(a.device, b.device), cmp.Compare(f.mapped[a.node].order, f.mapped[b.node].order))
+	})
 	var placed, unplaced []*Server
 	byName := map[string]*Server{}
 	for _, a := range adapters {
@@ -269,8 +287,8 @@ func (f *Finder) indexServers() {
 // the description, it adds the host name as that has it, with and without its domain.
 func (f *Finder) serverNames(n *topo.Node) []string {
 	names := hostNames(n)
-	if given, isMapped := f.mapped[n]; isMapped {
-		names = []string{given.server}
+	if given, isMapped := f.mapped[n]; isMapped && hasHosts(n) {
+		names = []string{given.label().server}
 	}
 	if s := f.ServerOf(n); s != nil && s.Unplaced == "" && !slices.Contains(names, s.Name) {
 		names = append(names, s.Name)
@@ -286,7 +304,8 @@ func (f *Finder) server(name string) (adapters []match) {
 	}
 	slices.SortStableFunc(adapters, func(a, b match) int {
 		x, y := a.node.Description, b.node.Description
-		byMap := phrase.Compare(f.mapped[a.node].device, f.mapped[b.node].device)
+		m, n := f.mapped[a.node], f.mapped[b.node]
+		byMap := cmp.Or(phrase.Compare(m.name, n.name), cmp.Compare(m.order, n.order))
 		return cmp.Or(byMap, cmp.Compare(len(x), len(y)), strings.Compare(x, y))
 	})
 	return adapters

@@ -33,7 +33,7 @@ type slot struct {
 	name hostName // the commonest
 	// isNameUsual means that most of its hosts, and at least two, have that name.
 	isNameUsual bool
-	// place is the sum of its hosts' places in their servers, over their number.
+	// place is the mean of its hosts' places in their servers.
 	place float64
 	rail  Rail
 }
@@ -70,9 +70,15 @@ func (l *Layout) findGroups(servers []*lookup.Server) (groups []*group) {
 			places[h] = place
 		}
 	}
+	var counts []int
 	for _, at := range leaves {
-		at.makeSlots(places)
+		counts = append(counts, at.counts()...)
 	}
+	usual, _ := commonest(counts)
+	for _, at := range leaves {
+		at.makeSlots(usual, places)
+	}
+	l.findSiblings(servers)
 	for _, at := range leaves {
 		if at.group == nil {
 			g := new(group)
@@ -91,20 +97,39 @@ func compareSlots(a, b *slot) int {
 	return cmp.Or(phrase.Compare(a.name.device, b.name.device), cmp.Compare(a.place, b.place))
 }
 
+// leavesOf returns a server's leaves in the order of its hosts.
+func leavesOf(s *lookup.Server) (leaves []*topo.Node) {
+	for _, h := range s.Hosts {
+		leaves = append(leaves, leafOf(h))
+	}
+	return lookup.Distinct(leaves)
+}
+
 func (l *Layout) findLeaves(servers []*lookup.Server) (leaves []*leaf) {
-	var pairs [][2]*leaf
-	shared := map[[2]*leaf]int{} // the servers on both
 	for _, s := range servers {
-		var own []*leaf
 		onLeaf := byLeaf(s)
-		for _, h := range lookup.DistinctBy(slices.Clone(s.Hosts), leafOf) {
-			n := leafOf(h)
+		for _, n := range leavesOf(s) {
 			if l.leaves[n] == nil {
 				l.leaves[n] = &leaf{spines: switchesAround(n)}
 				leaves = append(leaves, l.leaves[n])
 			}
 			l.leaves[n].servers = append(l.leaves[n].servers, onLeaf[n])
-			own = append(own, l.leaves[n])
+		}
+	}
+	return leaves
+}
+
+// findSiblings counts a server only on the leaves whose slots it fills.
+func (l *Layout) findSiblings(servers []*lookup.Server) {
+	var pairs [][2]*leaf
+	shared := map[[2]*leaf]int{} // the servers on both
+	for _, s := range servers {
+		var own []*leaf
+		onLeaf := byLeaf(s)
+		for _, n := range leavesOf(s) {
+			if at := l.leaves[n]; len(onLeaf[n]) >= len(at.slots) {
+				own = append(own, at)
+			}
 		}
 		for _, a := range own {
 			for _, b := range own {
@@ -122,7 +147,6 @@ func (l *Layout) findLeaves(servers []*lookup.Server) (leaves []*leaf) {
 			a.siblings = append(a.siblings, b)
 		}
 	}
-	return leaves
 }
 
 // areSiblings takes the servers that two leaves share, and those of the emptier. A stray cable or two make no siblings.
@@ -139,12 +163,21 @@ func switchesAround(n *topo.Node) (switches []*topo.Node) {
 	return lookup.Distinct(switches)
 }
 
-func (at *leaf) makeSlots(places map[lookup.Host]int) {
-	var counts []int
+// counts returns how many hosts each server has here, the least first.
+func (at *leaf) counts() (counts []int) {
 	for _, hosts := range at.servers {
 		counts = append(counts, len(hosts))
 	}
 	slices.Sort(counts)
+	return counts
+}
+
+// makeSlots takes the count that is usual in the whole fabric, which breaks a tie.
+func (at *leaf) makeSlots(usualElsewhere int, places map[lookup.Host]int) {
+	counts := at.counts()
+	if i := slices.Index(counts, usualElsewhere); i >= 0 {
+		counts[0], counts[i] = counts[i], counts[0]
+	}
 	usual, _ := commonest(counts)
 	for i := range usual {
 		s := &slot{leaf: at, rail: noRail}

@@ -10,8 +10,9 @@ import (
 
 // Miscabled is a host that is not cabled as its like are.
 type Miscabled struct {
-	Host  *topo.Port
-	Cause string // of the host's leaf, as in "where other servers have mlx5_2"
+	Server *lookup.Server
+	Host   *topo.Port
+	Cause  string // of the host's leaf, as in "where other servers have mlx5_2"
 }
 
 // checkCabling notes the hosts of a server that break the pattern of its group.
@@ -40,7 +41,7 @@ func (l *Layout) checkCabling(s *lookup.Server) {
 			cause = fmt.Sprintf("though the server has another adapter on that leaf's rail %d", first.rail)
 		}
 		if cause != "" {
-			l.Miscabled = append(l.Miscabled, Miscabled{h.Port, cause})
+			l.Miscabled = append(l.Miscabled, Miscabled{s, h.Port, cause})
 		}
 	}
 }
@@ -55,4 +56,32 @@ func (n hostName) beside(other hostName) string {
 		return fmt.Sprintf("port %d", n.port)
 	}
 	return n.device
+}
+
+// findLacking notes the servers that have most of the usual server's hosts, but not all.
+func (l *Layout) findLacking(servers []*lookup.Server) {
+	var sizes []int
+	for _, s := range servers {
+		sizes = append(sizes, len(s.Hosts))
+	}
+	slices.SortFunc(sizes, func(a, b int) int { return b - a })
+	usual, _ := commonest(sizes)
+	if usual == 0 {
+		return
+	}
+	model := servers[slices.IndexFunc(servers, func(s *lookup.Server) bool { return len(s.Hosts) == usual })]
+	for _, s := range servers {
+		if len(s.Hosts) < usual && 2*len(s.Hosts) > usual {
+			has := l.railsOf(s)
+			l.Lacking[s] = slices.DeleteFunc(l.railsOf(model), func(rail Rail) bool { return slices.Contains(has, rail) })
+		}
+	}
+}
+
+func (l *Layout) railsOf(s *lookup.Server) (rails []Rail) {
+	for _, h := range s.Hosts {
+		rails = append(rails, l.Of[h.Port])
+	}
+	slices.Sort(rails)
+	return rails
 }

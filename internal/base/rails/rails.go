@@ -21,9 +21,11 @@ type Layout struct {
 	// Of has each host's rail. No two hosts of a server have the same.
 	Of    map[*topo.Port]Rail
 	Count int
-	// Optimised means that most servers with several hosts have each on another leaf.
+	// Optimised means that most hosts are in servers that have several, each on another leaf.
 	Optimised bool
 	Miscabled []Miscabled
+	// Lacking has the rails on which most servers have a host, and a server of their kind has none.
+	Lacking map[*lookup.Server][]Rail
 
 	leaves map[*topo.Node]*leaf
 	rails  []*traits
@@ -37,25 +39,35 @@ type traits struct {
 
 // Find takes all the servers of a fabric.
 func Find(servers []*lookup.Server) *Layout {
-	l := &Layout{Of: map[*topo.Port]Rail{}, leaves: map[*topo.Node]*leaf{}}
+	l := &Layout{Of: map[*topo.Port]Rail{}, Lacking: map[*lookup.Server][]Rail{}, leaves: map[*topo.Node]*leaf{}}
 	// A server with one host says nothing of rails.
 	telling := slices.DeleteFunc(slices.Clone(servers), func(s *lookup.Server) bool { return len(s.Hosts) == 1 })
 	for _, g := range l.findGroups(telling) {
 		l.joinBySpines(g)
 		l.joinByNames(g)
 	}
+	l.Optimised = isOptimised(servers)
 	for _, s := range servers {
-		l.placeHosts(s)
-	}
-	spread := 0
-	for _, s := range telling {
-		if len(byLeaf(s)) == len(s.Hosts) {
-			spread++
+		if len(s.Hosts) == 1 {
+			l.placeLoneHost(s.Hosts[0])
+		} else {
+			l.placeHosts(s)
+			l.checkCabling(s)
 		}
-		l.checkCabling(s)
 	}
-	l.Optimised = 2*spread > len(telling)
+	l.findLacking(telling)
 	return l
+}
+
+func isOptimised(servers []*lookup.Server) bool {
+	spread, all := 0, 0
+	for _, s := range servers {
+		all += len(s.Hosts)
+		if len(s.Hosts) > 1 && len(byLeaf(s)) == len(s.Hosts) {
+			spread += len(s.Hosts)
+		}
+	}
+	return 2*spread > all
 }
 
 // joinBySpines gives a slot the rail whose spines its leaf shares, if that singles out both the rail and the slot.
@@ -132,6 +144,21 @@ func (l *Layout) join(s *slot, rail Rail) {
 	}
 }
 
+func (l *Layout) place(h lookup.Host, rail Rail) {
+	l.Of[h.Port] = rail
+	l.Count = max(l.Count, int(rail)+1)
+}
+
+// placeLoneHost follows the leaf only in a rail-optimised fabric. Elsewhere a few servers
+// with two hosts would split the ordinary servers between two rails.
+func (l *Layout) placeLoneHost(h lookup.Host) {
+	if slots := l.slotsAt(h); l.Optimised && slots != nil {
+		l.place(h, slots[0].rail)
+	} else {
+		l.place(h, 0)
+	}
+}
+
 // placeHosts lets the hosts that are cabled as usual choose first, so that a stray one gets the rail that is left.
 func (l *Layout) placeHosts(s *lookup.Server) {
 	taken := map[Rail]bool{}
@@ -154,12 +181,7 @@ func (l *Layout) placeHosts(s *lookup.Server) {
 			return freeSlot(h, func(s *slot) bool { return s.name == nameOf(h) })
 		},
 		func(h lookup.Host) Rail { return freeSlot(h, func(*slot) bool { return true }) },
-		func(h lookup.Host) Rail {
-			if len(s.Hosts) == 1 {
-				return noRail
-			}
-			return l.named(nameOf(h), isFree)
-		},
+		func(h lookup.Host) Rail { return l.named(nameOf(h), isFree) },
 		func(lookup.Host) Rail { return lowest(isFree) },
 	}
 	for _, choose := range choices {
@@ -168,8 +190,8 @@ func (l *Layout) placeHosts(s *lookup.Server) {
 				continue
 			}
 			if rail := choose(h); rail != noRail {
-				l.Of[h.Port], taken[rail] = rail, true
-				l.Count = max(l.Count, int(rail)+1)
+				l.place(h, rail)
+				taken[rail] = true
 			}
 		}
 	}
