@@ -150,15 +150,16 @@ func (c serverCensus) findings() string {
 
 // table has a line for each host.
 func (c serverCensus) table() string {
-	var text strings.Builder
-	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(w, "server\trail\thost\tleaf")
+	lines := []byte("server\trail\thost\tleaf\n")
 	for _, s := range c.Servers {
 		for _, h := range s.Hosts {
-			fmt.Fprintf(w, "%s\t%d\t%v\t%v\n", s.Name, h.Rail, h.portName, h.Leaf)
+			lines = fmt.Appendf(lines, "%s\t%d\t%v\t%v\n", s.Name, h.Rail, h.portName, h.Leaf)
 		}
 	}
-	_ = w.Flush() // a Builder never fails
+	var text strings.Builder // which never fails
+	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	_, _ = w.Write(lines)
+	_ = w.Flush()
 	return text.String()
 }
 
