@@ -3,14 +3,12 @@
 package fileset
 
 import (
-	"cmp"
 	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 )
 
@@ -25,74 +23,86 @@ type File struct {
 	Data string // as it is stored, so perhaps compressed
 }
 
-// mark starts a set. After it, each member has its quoted path from the set's own, its size, a newline and its data.
-const mark = "\x00fileset\n"
+// A set is mark, the data of its members, a NUL and an index. The index has a line for each member,
+// with its size and its quoted path from the set's own.
+const (
+	mark      = "\x00fileset\n"
+	indexLine = "%d %q\n"
+)
 
 // Read returns the set that a path names: see [Members].
-func Read(path string) (set string, err error) {
+func Read(path string) (string, error) {
 	members, err := Members(path)
 	if err != nil {
 		return "", err
 	}
-	var all strings.Builder
-	all.WriteString(mark)
+	size := sizeOf(members)
+	if size > MaxBytes {
+		return "", fmt.Errorf("%s: %w", path, errTooBig)
+	}
+	var set, index strings.Builder
+	set.Grow(int(size)) // growing by steps would take several times the memory
+	set.WriteString(mark)
 	for _, member := range members {
-		if err := appendMember(&all, path, member); err != nil {
+		name, err := filepath.Rel(path, member)
+		if err != nil {
 			return "", err
 		}
+		n, err := appendFile(&set, member)
+		if err != nil {
+			return "", err
+		}
+		fmt.Fprintf(&index, indexLine, n, filepath.ToSlash(name))
 	}
-	return all.String(), nil
+	set.WriteString("\x00" + index.String())
+	return set.String(), nil
 }
 
-func appendMember(set *strings.Builder, setPath, path string) error {
-	name, err := filepath.Rel(setPath, path)
-	if err != nil {
-		return err
+// sizeOf is enough for a set of these files, unless one is a pipe.
+func sizeOf(paths []string) (size int64) {
+	const spare = 64
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil {
+			size += info.Size() + int64(len(path)) + spare
+		}
 	}
-	if info, err := os.Stat(path); err == nil && int64(set.Len())+info.Size() > MaxBytes {
-		return fmt.Errorf("%s: %w", path, errTooBig)
-	}
+	return size
+}
+
+func appendFile(to *strings.Builder, path string) (int64, error) {
 	f, err := os.Open(path)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer func() { _ = f.Close() }() // nothing was written
-	data, err := readAll(f)
-	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	fmt.Fprintf(set, "%q %d\n", filepath.ToSlash(name), len(data))
-	set.WriteString(data)
-	return nil
+	return appendAll(to, f)
 }
 
-func readAll(r io.Reader) (string, error) {
-	var data strings.Builder
-	n, err := io.Copy(&data, io.LimitReader(r, MaxBytes+1))
-	if n > MaxBytes {
-		return "", errTooBig
+func appendAll(to *strings.Builder, from io.Reader) (int64, error) {
+	n, err := io.Copy(to, io.LimitReader(from, MaxBytes+1))
+	if int64(to.Len()) > MaxBytes {
+		err = errTooBig
 	}
-	return data.String(), err
+	return n, err
 }
 
 // Files returns the members of the set that was read from a path. Any other text counts as one file.
 func Files(path, set string) ([]File, error) {
-	rest, isSet := strings.CutPrefix(set, mark)
-	if !isSet {
+	body, isSet := strings.CutPrefix(set, mark)
+	end := strings.LastIndexByte(body, 0)
+	if !isSet || end < 0 {
 		return []File{{path, set}}, nil
 	}
 	var files []File
-	for rest != "" {
-		var header string
-		header, rest, _ = strings.Cut(rest, "\n")
-		space := max(strings.LastIndexByte(header, ' '), 0)
-		name, nameErr := strconv.Unquote(header[:space])
-		size, sizeErr := strconv.Atoi(strings.TrimSpace(header[space:]))
-		if cmp.Or(nameErr, sizeErr) != nil || size < 0 || size > len(rest) {
+	data, index := body[:end], body[end+1:]
+	for line := range strings.Lines(index) {
+		var name string
+		var size int
+		if _, err := fmt.Sscanf(line, indexLine, &size, &name); err != nil || size < 0 || size > len(data) {
 			return nil, fmt.Errorf("%s: the stored copy of its files is damaged", path)
 		}
-		files = append(files, File{filepath.Join(path, name), rest[:size]})
-		rest = rest[size:]
+		files = append(files, File{filepath.Join(path, name), data[:size]})
+		data = data[size:]
 	}
 	return files, nil
 }
@@ -102,13 +112,13 @@ func (f File) Content() (string, error) {
 	if !strings.HasPrefix(f.Data, "\x1f\x8b\x08") {
 		return f.Data, nil
 	}
-	var data string
+	var data strings.Builder
 	r, err := gzip.NewReader(strings.NewReader(f.Data))
 	if err == nil {
-		data, err = readAll(r)
+		_, err = appendAll(&data, r)
 	}
 	if err != nil {
 		return "", fmt.Errorf("%s: it cannot be decompressed: %w", f.Path, err)
 	}
-	return data, nil
+	return data.String(), nil
 }

@@ -88,15 +88,15 @@ func (r *chakraReader) readRank(rank Rank, file fileset.File) error {
 	if err != nil {
 		return err
 	}
+	if data == "" {
+		return fmt.Errorf("%s: the file is empty", file.Path)
+	}
 	nodes, err := decodeNodes(data)
 	if err != nil {
 		if other, _ := formats.Other(data); other != nil && !strings.Contains(data, "\x00") {
 			err = fmt.Errorf("expected a Chakra trace in Protobuf, but %v", other)
 		}
 		return fmt.Errorf("%s: %w", file.Path, err)
-	}
-	if data == "" {
-		return fmt.Errorf("%s: the file is empty", file.Path)
 	}
 	slices.SortStableFunc(nodes, func(a, b chakraNode) int { return cmp.Compare(a.id, b.id) })
 	r.addPlaces(file.Path, nodes)
@@ -108,7 +108,19 @@ func (r *chakraReader) readRank(rank Rank, file fileset.File) error {
 			return fmt.Errorf("%s: %w", r.places.locate(Op{Rank: rank, Line: int32(i + 1)}), err)
 		}
 	}
+	if err := r.checkKernels(&trace); err != nil {
+		return err
+	}
 	return r.orderCollectives(&trace)
+}
+
+// checkKernels refuses a trace of the CPU alone, which would play as if the job did not communicate.
+func (r *chakraReader) checkKernels(t *rankTrace) error {
+	launch := slices.IndexFunc(t.nodes, func(n chakraNode) bool { return n.communicates() })
+	if launch < 0 || slices.ContainsFunc(r.builder.graph.Ops[t.first:], func(op Op) bool { return op.Kind != Compute }) {
+		return nil
+	}
+	return r.errorAt(t.first+OpIndex(launch), "it is a call on the CPU, and the file has no node of the GPU that says what was sent")
 }
 
 func (r *chakraReader) addPlaces(path string, nodes []chakraNode) {
@@ -242,7 +254,7 @@ func (r *chakraReader) communication(rank Rank, n *chakraNode) (op Op, err error
 	case n.size.value < 0 || n.size.value > maxBytes:
 		return op, fmt.Errorf("its comm_size is %d, but must be from 0 to %d", n.size.value, maxBytes)
 	case n.kind == collectiveNode:
-		return Op{Kind: Collective}, checkCollective(n)
+		return Op{Kind: Collective, Call: noCall}, checkCollective(n)
 	}
 
 	op = Op{Kind: Send, Mode: Pushed, Stream: sendStream, Bytes: n.size.value, Tag: Tag(uint32(n.tag.value))}

@@ -15,6 +15,9 @@ var chakraOperations = [...]Operation{AllReduce, Reduce, AllGather, Gather, Scat
 
 const chakraBarrier = 9
 
+// noCall is the Call of a collective until the files of all its members are read.
+const noCall = -1
+
 // groupCalls is what each rank issues in one process group.
 type groupCalls struct {
 	name   string
@@ -81,6 +84,12 @@ func (r *chakraReader) matchCollectives(calls *groupCalls) error {
 	}
 	if err := r.checkAgreement(calls, members); err != nil {
 		return err
+	}
+	if len(members) == 1 {
+		for _, issued := range calls.byRank[members[0]] {
+			r.builder.graph.Ops[issued.op].Kind = Compute // nothing has to move
+		}
+		return nil
 	}
 	group := r.builder.AddGroup(members)
 	for i, issued := range calls.byRank[members[0]] {

@@ -69,6 +69,10 @@ type chakraNode struct {
 	flops, tensorBytes                       attribute
 }
 
+func (n *chakraNode) communicates() bool {
+	return n.kind == sendNode || n.kind == receiveNode || n.kind == collectiveNode
+}
+
 // attribute is a number that a node may have.
 type attribute struct {
 	value int64
@@ -138,10 +142,10 @@ func (n *chakraNode) decode(message string) protoReader {
 // other meanings, and had plain numbers in the fields after the attributes.
 func fitsNode(f protoField) bool {
 	switch {
-	case f.number == nodeControlDeps:
+	case f.number == nodeControlDeps, f.number == nodeDataDeps:
 		return true
-	case f.number == nodeName, f.number == nodeDataDeps, f.number >= nodeInputs:
-		return f.wire == wireBytes || f.number == nodeDataDeps
+	case f.number == nodeName, f.number >= nodeInputs:
+		return f.wire == wireBytes
 	default:
 		return f.wire == wireVarint
 	}

@@ -23,6 +23,9 @@ func (g *Graph) action(op Op) string {
 	case Receive:
 		return fmt.Sprintf("receive of %s from %v with %v", countBytes(op.Bytes), op.Peer.phrase(), op.Tag.phrase())
 	case Collective:
+		if op.Call == noCall {
+			return "collective"
+		}
 		call := g.Calls[op.Call]
 		return fmt.Sprintf("%v of %s among %s", call.Operation, countBytes(call.Bytes), phrase.Count(len(g.Groups[call.Group]), "rank"))
 	default:

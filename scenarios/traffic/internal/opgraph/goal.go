@@ -87,7 +87,7 @@ func (r *goalReader) readBlock() {
 		r.expected(`"{"`)
 	}
 
-	r.labels, r.streams, r.forward = map[string]OpIndex{}, map[int64]Stream{}, nil
+	r.forgetBlock()
 	for r.nextStatement() {
 		if r.take('}') {
 			r.addForwardEdges()
@@ -97,6 +97,17 @@ func (r *goalReader) readBlock() {
 		r.endStatement()
 	}
 	r.failf("the file ends within the block of rank %d, which starts on line %d", r.rank, r.opened[r.rank])
+}
+
+// forgetBlock reuses the map of a large block, as the next is likely to be as large. After a small block
+// it makes a new one, since clearing takes as long as the map has ever been large.
+func (r *goalReader) forgetBlock() {
+	const large = 1 << 10
+	if len(r.labels) < large {
+		r.labels = map[string]OpIndex{}
+	}
+	clear(r.labels)
+	r.streams, r.forward = map[int64]Stream{}, nil
 }
 
 func (r *goalReader) readStatement() {

@@ -83,7 +83,7 @@ var operationNames = [...]string{"allreduce", "allgather", "reducescatter", "all
 
 func (o Operation) String() string { return operationNames[o] }
 
-// Call is one collective. Each member of its group has one op for it.
+// Call is one collective. Each member of its group has one op for it. A rank may be in calls of several groups at once.
 type Call struct {
 	Operation Operation
 	Group     int32 // a place in Graph.Groups

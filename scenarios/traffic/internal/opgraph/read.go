@@ -51,6 +51,8 @@ func readAny(files []fileset.File, gpu Roofline) (*Graph, error) {
 		return nil, err
 	case strings.HasPrefix(data, goalCookie):
 		return nil, fmt.Errorf("%s: this is GOAL's binary form: give the text that txt2bin made it from", path)
+	case strings.HasSuffix(path, ".eg"):
+		return nil, fmt.Errorf("%s: this is an execution graph of Chakra's first schema; only 0.0.4 and later are read", path)
 	case strings.HasSuffix(strings.TrimSuffix(path, ".gz"), ".et"):
 		return nil, fmt.Errorf("%s: the files of a Chakra trace must be named PREFIX.RANK.et, with ranks from 0", path)
 	}

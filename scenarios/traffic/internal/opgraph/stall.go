@@ -199,7 +199,11 @@ func (s *stall) explain() error {
 		}
 		places[op] = len(chain)
 		chain = append(chain, op, partner)
-		op = s.blocker(partner)
+		var blocked OpIndex
+		op, blocked = s.blocker(partner)
+		if blocked != partner {
+			chain = append(chain, blocked)
+		}
 	}
 }
 
@@ -216,14 +220,14 @@ func (s *stall) unstartedPartner(op *Op) (partner OpIndex, found bool) {
 	return partners.unstarted, partners.started < partners.all
 }
 
-// blocker returns a waiting op that keeps another from starting, perhaps through ops between them.
-func (s *stall) blocker(op OpIndex) OpIndex {
+// blocker returns a waiting op that keeps another from starting, and the one that it blocks directly on the way there.
+func (s *stall) blocker(op OpIndex) (waiting, blocked OpIndex) {
 	seen := map[OpIndex]bool{op: true}
 	for queue := []OpIndex{op}; ; queue = queue[1:] {
 		for _, e := range s.reversed.edgesFrom(queue[0]) {
 			switch earlier := e.to(); {
 			case s.states[earlier] == started && e.event() == OnEnd:
-				return earlier
+				return earlier, queue[0]
 			case s.states[earlier] > started && !seen[earlier]:
 				seen[earlier] = true
 				queue = append(queue, earlier)
