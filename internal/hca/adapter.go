@@ -11,6 +11,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/engine"
 	"github.com/ibsim/ibsim/internal/hardware"
+	"github.com/ibsim/ibsim/internal/measure"
 	"github.com/ibsim/ibsim/internal/mgmt/agent"
 	"github.com/ibsim/ibsim/internal/network"
 	"github.com/ibsim/ibsim/internal/observe/seam"
@@ -42,6 +43,7 @@ type Adapter struct {
 	memory      workq.Memory
 	resources   []resource
 	powerLosses int
+	linkUse     measure.LinkUse
 	configured  bool
 
 	traps    []*trap

@@ -31,6 +31,7 @@ func (e *endpoint) open(a *Adapter, receiver verbs.Receiver, mtu int, complete f
 	e.context = workq.Context{Buffers: workq.NewBuffers(receiver), Memory: &a.memory}
 	e.context.Core = workq.Core{Host: a.hardware.Host, MTU: mtu}
 	e.meter.Ledger, e.meter.Counter = &a.subnet.totals.Latency, e
+	e.meter.Link = &a.linkUse
 	e.context.Seam = seam.Endpoint{Port: a.port, Number: int32(len(a.subnet.resources))}
 	e.context.Reorders = a.subnet.reorders
 	e.context.Buffers.Stalls = &a.stalls

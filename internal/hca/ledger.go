@@ -1,6 +1,7 @@
 package hca
 
 import (
+	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/internal/engine"
 	"github.com/ibsim/ibsim/internal/measure"
 	"github.com/ibsim/ibsim/internal/transport/workq"
@@ -19,6 +20,14 @@ type Totals struct {
 
 // Totals returns the running totals.
 func (s *Subnet) Totals() *Totals { return &s.totals }
+
+// Capacity returns that of the links which the messages so far have used.
+func (s *Subnet) Capacity() (c measure.Capacity) {
+	for _, port := range s.topology.Ports(func(p *topo.Port) bool { return s.adapters[p] != nil }) {
+		c.Add(s.adapters[port].linkUse, port.Rate.Gbps())
+	}
+	return c
+}
 
 // ledger is the way by which messages get into the Totals.
 type ledger struct {
@@ -59,6 +68,7 @@ func (e *endpoint) CountCompletion(c *verbs.Completion) {
 func (s *Subnet) enterPost(meter *measure.Meter) {
 	now, totals := s.engine.Now(), &s.totals
 	meter.Post(now)
+	meter.Link.Post()
 	totals.Posted++
 	if totals.Posted == 1 {
 		totals.FirstPost, totals.LastCompletion = now, now
@@ -82,6 +92,7 @@ func (s *Subnet) enterCompletion(c countedCompletion) {
 		totals.Delivered++
 		totals.DeliveredBytes += uint64(c.Len)
 		c.meter.Deliver(c.Delivery)
+		c.meter.Link.Deliver(c.op)
 	}
 }
 

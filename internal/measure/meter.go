@@ -11,6 +11,7 @@ import (
 // Meter enters one endpoint's operations in a Ledger.
 type Meter struct {
 	Ledger   *Ledger
+	Link     *LinkUse // of the endpoint's host
 	Reliable bool
 	Counter  Counter // the endpoint
 	layered  bool

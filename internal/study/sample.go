@@ -16,6 +16,8 @@ type Sample struct {
 	columns map[string][]float64 // beside seeds, but perhaps shorter; NaN where a run has no value to use
 	digest  string               // that all runs have; empty if they differ
 
+	ceilings map[string]float64 // the highest that any run has stated
+
 	// These count the messages of each run that has metrics, passed or not.
 	posted, failed, undelivered []float64
 }
@@ -50,6 +52,16 @@ func (s *Sample) Add(seed uint64, outcome script.Outcome, digest string, metrics
 	s.seeds = append(s.seeds, seed)
 }
 
+// AddCeilings takes the most that some of a run's metrics could have been.
+func (s *Sample) AddCeilings(ceilings map[string]float64) {
+	if s.ceilings == nil {
+		s.ceilings = map[string]float64{}
+	}
+	for metric, ceiling := range ceilings {
+		s.ceilings[metric] = max(s.ceilings[metric], ceiling)
+	}
+}
+
 // IsUnmeasured tells the times that a result gives as 0 because they never came.
 func IsUnmeasured(name string, metrics map[string]float64) bool {
 	if metrics[name] != 0 {
@@ -77,7 +89,11 @@ func (s *Sample) Estimate(metric string) Estimate {
 		}
 		return s.messageRate(s.undelivered)
 	}
-	return meanOfRuns(s.known(metric), s.OneRun())
+	return meanOfRuns(s.known(metric), s.OneRun(), s.bounds(metric))
+}
+
+func (s *Sample) bounds(metric string) bounds {
+	return boundsOf(metric, s.known(metric), s.ceilings[metric])
 }
 
 // messageRate estimates a share of the posted messages. Hits that are the same with every seed are not by chance,
@@ -91,10 +107,14 @@ func (s *Sample) messageRate(hits []float64) Estimate {
 }
 
 // meanOfRuns allows for a scenario's own metric, which may vary in ways that no digest sees.
-func meanOfRuns(values []float64, oneRun bool) Estimate {
+func meanOfRuns(values []float64, oneRun bool, within bounds) Estimate {
 	e := estimateMean(values)
 	e.OneRun = oneRun && e.Infinite == 0 && e.Low == e.High
-	return e
+	if len(values) == 0 {
+		return e
+	}
+	e.Spread = spreadOf(values, e.Value)
+	return within.cut(e)
 }
 
 func (s *Sample) known(metric string) []float64 {
@@ -104,7 +124,7 @@ func (s *Sample) known(metric string) []float64 {
 // IsSkewed is isSkewed for a metric. It passes over a spread too small to be seen in a figure.
 func (s *Sample) IsSkewed(metric string) bool {
 	e := s.Estimate(metric)
-	return e.High-e.Low > 0.01*math.Abs(e.Value) && isSkewed(s.known(metric))
+	return 2*e.Margin() > 0.01*math.Abs(e.Value) && isSkewed(s.known(metric))
 }
 
 // Less estimates the mean of a metric less a multiple of the baseline's, from the seeds for which both have it.
@@ -117,7 +137,7 @@ func (s *Sample) Less(multiple float64, baseline *Sample, metric string) Estimat
 			e = b
 		}
 		e.Value = a.Value - multiple*b.Value
-		e.Low, e.High = e.Value, e.Value
+		e.Low, e.High, e.Spread = e.Value, e.Value, nil
 		return e
 	}
 	var differences []float64
@@ -127,5 +147,6 @@ func (s *Sample) Less(multiple float64, baseline *Sample, metric string) Estimat
 			differences = append(differences, value-multiple*theirs[j])
 		}
 	}
-	return meanOfRuns(slices.DeleteFunc(differences, math.IsNaN), s.OneRun() && baseline.OneRun())
+	within := s.bounds(metric).less(multiple, baseline.bounds(metric))
+	return meanOfRuns(slices.DeleteFunc(differences, math.IsNaN), s.OneRun() && baseline.OneRun(), within)
 }

@@ -19,6 +19,10 @@ type Estimate struct {
 	Infinite int
 	// OneRun says that all seeds gave one and the same run, so that an interval of no width tells nothing of chance.
 	OneRun bool
+	// Cut says that the interval ends at a bound which the mean cannot pass.
+	Cut bool
+	// Spread is nil for all but the mean of some runs.
+	Spread *Spread
 }
 
 // Unknown is the estimate from no runs.
@@ -28,6 +32,17 @@ func Unknown() Estimate {
 
 // HasInterval reports whether Low and High are known.
 func (e Estimate) HasInterval() bool { return !math.IsNaN(e.Low) }
+
+// Margin is half the interval. Of one that is cut it is the longer side, as a bound adds no precision on the other.
+func (e Estimate) Margin() float64 {
+	if e.Cut {
+		return max(e.Value-e.Low, e.High-e.Value)
+	}
+	return (e.High - e.Low) / 2
+}
+
+// IsSplit reports whether the value is a mean that lies between groups of runs.
+func (e Estimate) IsSplit() bool { return e.Spread != nil && e.Spread.Split }
 
 func studentT(runs int) float64 {
 	return distuv.StudentsT{Sigma: 1, Nu: float64(runs - 1)}.Quantile(1 - tail)

@@ -34,12 +34,13 @@ type Journal struct {
 	unlogged int // lines that the log had no room for
 	warnings []string
 	metrics  map[string]float64
+	ceilings map[string]float64
 	reached  map[string]int // the scenario's own transitions
 	declared []string       // their names
 }
 
 func newJournal(w *World) *Journal {
-	return &Journal{world: w, metrics: map[string]float64{}, reached: map[string]int{}}
+	return &Journal{world: w, metrics: map[string]float64{}, ceilings: map[string]float64{}, reached: map[string]int{}}
 }
 
 // Check records whether something held. Checks of one name count as one, which shows the first failure.
@@ -103,6 +104,14 @@ func (j *Journal) Metric(name string, value float64) {
 		Stopf("metric %q is %v, which is not a number", name, value)
 	}
 	j.metrics[name] = value
+}
+
+// Ceiling states the most that a metric could be.
+func (j *Journal) Ceiling(metric string, most float64) {
+	if !(most > 0) {
+		Stopf("the ceiling of metric %q is %v, but must be above 0", metric, most)
+	}
+	j.ceilings[metric] = most
 }
 
 func (j *Journal) declareTransitions(names []string) {

@@ -42,6 +42,19 @@ func (w *World) Metrics() (map[string]float64, *measure.Times) {
 	return metrics, figures.Latency
 }
 
+// Ceilings returns the most that the hosts' links allow of the throughputs among the metrics, and the scenario's own ceilings.
+func (w *World) Ceilings() map[string]float64 {
+	capacity := w.Subnet.Capacity()
+	ceilings := map[string]float64{"goodput_gbps": capacity.TotalGbps()}
+	for _, metric := range []string{"flow_min_gbps", "flow_p50_gbps", "flow_mean_gbps"} {
+		if _, measured := w.Journal.metrics[metric]; measured {
+			ceilings[metric] = capacity.FastestGbps
+		}
+	}
+	maps.Copy(ceilings, w.Journal.ceilings)
+	return ceilings
+}
+
 func (w *World) standardMetrics(figures measure.Figures) map[string]float64 {
 	totals, manager := w.Subnet.Totals(), w.SMs.totals()
 	span := totals.LastCompletion.Sub(totals.FirstPost)

@@ -39,6 +39,8 @@ type Result struct {
 	// Latencies is the distribution behind the latency metrics, from the least up.
 	// If some messages never arrived, the last bin has them, with NeverArrived as its Longest.
 	Latencies []LatencyBin `json:"-"`
+	// Ceilings has the most that some of the metrics could have been, by the rates of the links. See Run.Ceiling.
+	Ceilings map[string]float64 `json:"-"`
 	// Transitions counts each transition of the protocols that the run used, and the scenario's own, zeros
 	// included. The built-in ones follow the models, so they may differ between releases.
 	Transitions map[string]int `json:"-"`
@@ -94,6 +96,7 @@ func resultOf(w *world.World, scenario, topology string) *Result {
 	result.Latencies = bins(latencies)
 	result.Queues, result.Metrics = queuesOf(w)
 	maps.Copy(result.Metrics, metrics)
+	result.Ceilings = w.Ceilings()
 	return result
 }
 

@@ -75,6 +75,10 @@ func (r *Run) Invariant(name string, try func() error) {
 // name ends in _us, is +Inf if what it waits for never happened.
 func (r *Run) Metric(name string, value float64) { r.records().Journal.Metric(name, value) }
 
+// Ceiling states the most that one of the scenario's metrics could be with any seed, such as the rate of a link.
+// A sweep ends the metric's confidence intervals there.
+func (r *Run) Ceiling(metric string, most float64) { r.records().Journal.Ceiling(metric, most) }
+
 // Latency records how long a message took by the scenario's own clock, which may start before the post.
 // A run that records any has its latencies from these alone, and from its own RC and RDM sends that never arrived.
 func (r *Run) Latency(d vtime.Duration) {

@@ -101,6 +101,7 @@ func (p Point) sample() *study.Sample {
 	var s study.Sample
 	for _, r := range p.Results {
 		s.Add(r.Seed, r.Outcome, r.Digest, r.Metrics)
+		s.AddCeilings(r.Ceilings)
 	}
 	return &s
 }

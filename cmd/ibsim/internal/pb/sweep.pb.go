@@ -380,6 +380,8 @@ type Request struct {
 	Metrics       []string               `protobuf:"bytes,9,rep,name=metrics,proto3" json:"metrics,omitempty"`    // to show; empty for the usual ones
 	X             string                 `protobuf:"bytes,10,opt,name=x,proto3" json:"x,omitempty"`               // the key to plot along
 	Warnings      []string               `protobuf:"bytes,11,rep,name=warnings,proto3" json:"warnings,omitempty"` // of what could not be had
+	Plot          []string               `protobuf:"bytes,20,rep,name=plot,proto3" json:"plot,omitempty"`         // how to draw the figures, each as after --plot
+	Labels        []string               `protobuf:"bytes,21,rep,name=labels,proto3" json:"labels,omitempty"`     // each as after --label
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -487,6 +489,20 @@ func (x *Request) GetX() string {
 func (x *Request) GetWarnings() []string {
 	if x != nil {
 		return x.Warnings
+	}
+	return nil
+}
+
+func (x *Request) GetPlot() []string {
+	if x != nil {
+		return x.Plot
+	}
+	return nil
+}
+
+func (x *Request) GetLabels() []string {
+	if x != nil {
+		return x.Labels
 	}
 	return nil
 }
@@ -667,11 +683,12 @@ type Run struct {
 	LatencyLongestPs []int64                `protobuf:"varint,9,rep,packed,name=latency_longest_ps,json=latencyLongestPs,proto3" json:"latency_longest_ps,omitempty"`                         // a histogram: the longest latency of each bin, from the least up,
 	LatencyMessages  []int64                `protobuf:"varint,10,rep,packed,name=latency_messages,json=latencyMessages,proto3" json:"latency_messages,omitempty"`                             // and its count. Messages that never arrived are a last bin, at the largest int64
 	Warnings         []string               `protobuf:"bytes,11,rep,name=warnings,proto3" json:"warnings,omitempty"`
-	Routing          string                 `protobuf:"bytes,12,opt,name=routing,proto3" json:"routing,omitempty"`       // the engine that ran
-	Build            string                 `protobuf:"bytes,13,opt,name=build,proto3" json:"build,omitempty"`           // the first 16 digits of its Build's library_sha256; empty from release 0.1
-	Hardware         string                 `protobuf:"bytes,14,opt,name=hardware,proto3" json:"hardware,omitempty"`     // the profiles that its ports had; empty from release 0.1
-	Forwarding       string                 `protobuf:"bytes,15,opt,name=forwarding,proto3" json:"forwarding,omitempty"` // how its switches picked their ports; empty from release 0.1
-	Congestion       string                 `protobuf:"bytes,16,opt,name=congestion,proto3" json:"congestion,omitempty"` // its congestion control; empty from release 0.1
+	Routing          string                 `protobuf:"bytes,12,opt,name=routing,proto3" json:"routing,omitempty"`                                                                               // the engine that ran
+	Build            string                 `protobuf:"bytes,13,opt,name=build,proto3" json:"build,omitempty"`                                                                                   // the first 16 digits of its Build's library_sha256; empty from release 0.1
+	Hardware         string                 `protobuf:"bytes,14,opt,name=hardware,proto3" json:"hardware,omitempty"`                                                                             // the profiles that its ports had; empty from release 0.1
+	Forwarding       string                 `protobuf:"bytes,15,opt,name=forwarding,proto3" json:"forwarding,omitempty"`                                                                         // how its switches picked their ports; empty from release 0.1
+	Congestion       string                 `protobuf:"bytes,16,opt,name=congestion,proto3" json:"congestion,omitempty"`                                                                         // its congestion control; empty from release 0.1
+	Ceilings         map[string]float64     `protobuf:"bytes,17,rep,name=ceilings,proto3" json:"ceilings,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"` // the most that some of the metrics could have been; empty from release 0.1
 	unknownFields    protoimpl.UnknownFields
 	sizeCache        protoimpl.SizeCache
 }
@@ -818,6 +835,13 @@ func (x *Run) GetCongestion() string {
 	return ""
 }
 
+func (x *Run) GetCeilings() map[string]float64 {
+	if x != nil {
+		return x.Ceilings
+	}
+	return nil
+}
+
 var File_sweep_proto protoreflect.FileDescriptor
 
 const file_sweep_proto_rawDesc = "" +
@@ -852,7 +876,7 @@ const file_sweep_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value\x12\x16\n" +
 	"\x06sha256\x18\x03 \x01(\tR\x06sha256\"3\n" +
 	"\x05Fault\x12*\n" +
-	"\bsettings\x18\x01 \x03(\v2\x0e.ibsim.SettingR\bsettings\"\xba\x02\n" +
+	"\bsettings\x18\x01 \x03(\v2\x0e.ibsim.SettingR\bsettings\"\xe6\x02\n" +
 	"\aRequest\x12\x18\n" +
 	"\acommand\x18\x01 \x03(\tR\acommand\x12\x16\n" +
 	"\x06replay\x18\x02 \x03(\tR\x06replay\x12\x1a\n" +
@@ -866,7 +890,9 @@ const file_sweep_proto_rawDesc = "" +
 	"\ametrics\x18\t \x03(\tR\ametrics\x12\f\n" +
 	"\x01x\x18\n" +
 	" \x01(\tR\x01x\x12\x1a\n" +
-	"\bwarnings\x18\v \x03(\tR\bwarnings\"0\n" +
+	"\bwarnings\x18\v \x03(\tR\bwarnings\x12\x12\n" +
+	"\x04plot\x18\x14 \x03(\tR\x04plot\x12\x16\n" +
+	"\x06labels\x18\x15 \x03(\tR\x06labels\"0\n" +
 	"\x04Axis\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x16\n" +
 	"\x06values\x18\x02 \x03(\tR\x06values\"\xa8\x02\n" +
@@ -883,7 +909,7 @@ const file_sweep_proto_rawDesc = "" +
 	"\n" +
 	"CurveEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb7\x04\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xaa\x05\n" +
 	"\x03Run\x12%\n" +
 	"\x0eformat_version\x18\x01 \x01(\rR\rformatVersion\x12#\n" +
 	"\rexperiment_id\x18\x02 \x01(\x06R\fexperimentId\x12\x16\n" +
@@ -905,8 +931,12 @@ const file_sweep_proto_rawDesc = "" +
 	"forwarding\x12\x1e\n" +
 	"\n" +
 	"congestion\x18\x10 \x01(\tR\n" +
-	"congestion\x1a:\n" +
+	"congestion\x124\n" +
+	"\bceilings\x18\x11 \x03(\v2\x18.ibsim.Run.CeilingsEntryR\bceilings\x1a:\n" +
 	"\fMetricsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01\x1a;\n" +
+	"\rCeilingsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01B6Z4github.com/ibsim/ibsim/cmd/ibsim/internal/pbb\x06proto3"
 
@@ -922,7 +952,7 @@ func file_sweep_proto_rawDescGZIP() []byte {
 	return file_sweep_proto_rawDescData
 }
 
-var file_sweep_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_sweep_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_sweep_proto_goTypes = []any{
 	(*Manifest)(nil),   // 0: ibsim.Manifest
 	(*Build)(nil),      // 1: ibsim.Build
@@ -935,6 +965,7 @@ var file_sweep_proto_goTypes = []any{
 	(*Run)(nil),        // 8: ibsim.Run
 	nil,                // 9: ibsim.Threshold.CurveEntry
 	nil,                // 10: ibsim.Run.MetricsEntry
+	nil,                // 11: ibsim.Run.CeilingsEntry
 }
 var file_sweep_proto_depIdxs = []int32{
 	2,  // 0: ibsim.Manifest.experiment:type_name -> ibsim.Experiment
@@ -950,11 +981,12 @@ var file_sweep_proto_depIdxs = []int32{
 	6,  // 10: ibsim.Request.axes:type_name -> ibsim.Axis
 	9,  // 11: ibsim.Threshold.curve:type_name -> ibsim.Threshold.CurveEntry
 	10, // 12: ibsim.Run.metrics:type_name -> ibsim.Run.MetricsEntry
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	11, // 13: ibsim.Run.ceilings:type_name -> ibsim.Run.CeilingsEntry
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_sweep_proto_init() }
@@ -968,7 +1000,7 @@ func file_sweep_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sweep_proto_rawDesc), len(file_sweep_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -55,7 +55,7 @@ func FormatEstimate(e study.Estimate) string {
 		return FormatNumber(e.Value) + " [" + FormatNumber(e.Low) + ", " + FormatNumber(e.High) + "]"
 	}
 	margin := min(below, above)
-	if margin <= 0 {
+	if margin <= 0 || e.Cut {
 		margin = max(math.Abs(below), math.Abs(above))
 	}
 	last := magnitude(margin) - 1
@@ -63,7 +63,7 @@ func FormatEstimate(e study.Estimate) string {
 		// A wide interval must not round a value to nothing, nor a narrow one show the noise of floats.
 		last = max(min(last, magnitude(e.Value)-1), magnitude(e.Value)-mostDigits+1)
 	}
-	if math.Abs(above-below) <= 1e-6*margin {
+	if math.Abs(above-below) <= 1e-6*margin && !e.Cut {
 		return rounded(e.Value, last) + " ± " + rounded(margin, last)
 	}
 	return rounded(e.Value, last) + " [" + rounded(e.Low, last) + ", " + rounded(e.High, last) + "]"

@@ -105,6 +105,7 @@ func (r *reader) readPoint(place Place, keepLatencies bool) error {
 	err := r.folder.Each(r.values(place), func(run *pb.Run) error {
 		outcome, replay := script.Outcome(run.Outcome), r.folder.Manifest.Replay(run.Values, run.Seed)
 		s.Add(run.Seed, outcome, run.Digest, run.Metrics)
+		s.AddCeilings(run.Ceilings)
 		p.Tally.add(outcome, run.Metrics)
 		r.sweep.Tally.add(outcome, run.Metrics)
 		r.warnings.add(run.Warnings)

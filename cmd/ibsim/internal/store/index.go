@@ -217,6 +217,7 @@ func (x *Index) Sample(values []string, wanted func(seed uint64) bool) (*study.S
 	return s, x.Each(values, func(run *pb.Run) error {
 		if wanted(run.Seed) {
 			s.Add(run.Seed, script.Outcome(run.Outcome), run.Digest, run.Metrics)
+			s.AddCeilings(run.Ceilings)
 		}
 		return nil
 	})

@@ -55,7 +55,7 @@ func record(id runID, result *script.Result) *pb.Run {
 	run := &pb.Run{
 		Values: id.Values, Seed: id.Seed, Outcome: string(result.Outcome), Digest: result.Digest,
 		Hardware: result.Hardware, Routing: result.Routing, Forwarding: result.Forwarding, Congestion: result.Congestion,
-		Metrics: result.Metrics,
+		Metrics: result.Metrics, Ceilings: result.Ceilings,
 	}
 	if reasons := results.Reasons(result); len(reasons) > 0 {
 		run.Reason = shorten(reasons[0])

@@ -80,7 +80,7 @@ func isPrecise(s *study.Sample, goals []Goal) bool {
 		if e.Infinite > 0 {
 			continue // no more seeds can change that
 		}
-		if !e.HasInterval() || (e.High-e.Low)/2 > allowed {
+		if !e.HasInterval() || e.Margin() > allowed {
 			return false
 		}
 	}
