@@ -94,22 +94,26 @@ func printFindings(found *results.Sweep, dir string, start time.Time) error {
 }
 
 func mergeCommand() *cobra.Command {
-	return &cobra.Command{
+	var figures sweep.Figures
+	cmd := &cobra.Command{
 		Use:   "merge DIR [OTHER_DIR...]",
 		Short: "Write the tables and plots of a sweep's folder, from all its shards",
 		Long: "Write the tables and plots of a sweep's folder, from all its shards. It plays no run.\n\n" +
 			"The runs of other folders with the same experiment are copied into DIR first.",
-		Example: "  ibsim merge out\n  ibsim merge out from-node2/out from-node3/out",
+		Example: "  ibsim merge out\n  ibsim merge out from-node2/out from-node3/out\n" +
+			"  ibsim merge out --plot width=85mm --plot goodput_gbps.y_range=0:100 --label transport=rc=Go-back-N",
 		RunE: func(_ *cobra.Command, dirs []string) error {
 			if len(dirs) == 0 {
 				return errors.New("name the folder of a sweep")
 			}
-			return merge(dirs[0], dirs[1:])
+			return merge(dirs[0], dirs[1:], figures)
 		},
 	}
+	declareFigureFlags(cmd, &figures)
+	return cmd
 }
 
-func merge(dir string, others []string) error {
+func merge(dir string, others []string, figures sweep.Figures) error {
 	start := time.Now()
 	folder, err := store.Open(dir)
 	if err != nil {
@@ -130,7 +134,7 @@ func merge(dir string, others []string) error {
 	if len(folder.Points()) == 0 {
 		return fmt.Errorf("%s has no runs yet", dir)
 	}
-	found, err := sweep.Report(folder, nil)
+	found, err := sweep.Redraw(folder, figures)
 	if err != nil {
 		return err
 	}
@@ -163,6 +167,7 @@ func (f *sweepFlags) declare(cmd *cobra.Command) {
 	goalsVar(cmd, &f.Threshold, "threshold", "find where along x a metric crosses a bound, as `metric=50%` of its first value, or metric=200")
 	flags.Func("metrics", "the `names` of the metrics to plot and print; the CSV files have all", f.parseMetrics)
 	flags.StringVar(&f.X, "x", "", "the `key` to plot along (default the longest axis of numbers)")
+	declareFigureFlags(cmd, &f.Figures)
 	countVar(cmd, &f.Jobs, "jobs", 0, 1, "the `number` of runs, or of Slurm's tasks, at once (default all cores; under Slurm, no limit)")
 	flags.BoolVar(&f.useSlurm, "slurm", false, "run as job arrays; options after -- go to sbatch")
 	countVar(cmd, &f.array.Tasks, "tasks", 100, 1, "the `number` of Slurm's tasks to deal the runs out to")
@@ -234,5 +239,5 @@ func (f *sweepFlags) complete(cmd *cobra.Command, j *job.Job) error {
 	if cmd.Flags().Changed("max-seeds") && len(f.Precision) == 0 {
 		return errors.New("--max-seeds needs --precision")
 	}
-	return nil
+	return underlayFigures(&f.Figures, j.Figures)
 }

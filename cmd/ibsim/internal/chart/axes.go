@@ -28,12 +28,12 @@ func (l *layout) drawAxes(p panel) {
 	for _, t := range l.xTicks {
 		at := vg.Point{X: p.x.at(t.value), Y: p.y.from}
 		p.tick(t, at, downwards, p.y.to-p.y.from)
-		p.tickLabel(t, at.Add(vg.Point{X: -t.width() / 2, Y: -tickLength - lineHeight + 1}))
+		write(p.Canvas, at.Add(vg.Point{X: -t.width() / 2, Y: -tickLength - lineHeight + 1}), textSize, flushLeft, t.label)
 	}
 	for _, t := range l.yTicks {
 		at := vg.Point{X: p.x.from, Y: p.y.at(t.value)}
 		p.tick(t, at, leftwards, p.x.to-p.x.from)
-		p.tickLabel(t, at.Add(vg.Point{X: -tickLength - 2 - t.width(), Y: -capHeight / 2}))
+		write(p.Canvas, at.Add(vg.Point{X: -tickLength - 2 - t.width(), Y: -capHeight / 2}), textSize, flushLeft, t.label)
 	}
 	l.categories.draw(p)
 	spine(p.Canvas, p.x, func(along, across vg.Length) vg.Point { return vg.Point{X: along, Y: p.y.from + across} })
@@ -43,11 +43,13 @@ func (l *layout) drawAxes(p panel) {
 	write(p.Canvas, vg.Point{X: middle.X, Y: p.y.from - l.below + heightOf(l.xLabel) - labelGap}, textSize, centred, l.xLabel...)
 	writeUpwards(p.Canvas, vg.Point{X: p.x.from - l.left + textSize, Y: middle.Y}, centred, l.yLabel...)
 	switch {
+	case len(p.y.values) == 0 && p.isLimited():
+		write(p.Canvas, middle, textSize, centred, "no data in this range")
 	case len(p.y.values) == 0 && l.anyEstimate(Point.infinite):
 		write(p.Canvas, middle, textSize, centred, "no finite value")
 	case len(p.y.values) == 0:
 		write(p.Canvas, middle, textSize, centred, "no data")
-	case l.Y.ZeroLine && !p.y.log:
+	case l.Y.ZeroLine && !p.y.log && p.y.holds(0):
 		p.StrokeLine2(axisLine, p.x.from, p.y.at(0), p.x.to, p.y.at(0))
 	}
 }
@@ -60,11 +62,6 @@ func (p panel) tick(t tick, at, outwards vg.Point, across vg.Length) {
 		p.StrokeLines(gridLine, []vg.Point{at, at.Sub(outwards.Scale(across))})
 	}
 	p.StrokeLines(axisLine, []vg.Point{at, at.Add(outwards.Scale(length))})
-}
-
-func (p panel) tickLabel(t tick, start vg.Point) {
-	write(p.Canvas, start, textSize, flushLeft, t.label)
-	write(p.Canvas, start.Add(vg.Point{X: textWidth(t.label, textSize), Y: 3}), exponentSize, flushLeft, t.exponent)
 }
 
 // spine draws an axis's line, cut by two slashes where it breaks.

@@ -4,7 +4,11 @@
 // package parses twelve fonts whenever a program starts.
 package chart
 
-import "math"
+import (
+	"math"
+
+	"gonum.org/v1/plot/vg"
+)
 
 // The most that a chart draws. It says in a note what it leaves out.
 const (
@@ -16,6 +20,7 @@ const (
 // All its text is plain, and may come from anyone.
 type Chart struct {
 	Title     string // for screen readers and a PDF's properties. It is not drawn, as papers have captions
+	Heading   string // is drawn above all else
 	X, Y      Axis
 	Series    []Series
 	Crossings []Crossing
@@ -23,9 +28,24 @@ type Chart struct {
 	Flag, Lost string
 	// Infinite tells it what a point with an infinite Y means.
 	Infinite string
-	Notes    []string // in small print below
-	Wide     bool
+	// Dot tells it what a dot is.
+	Dot string
+	// Notes are sentences for the Caption. They are not drawn.
+	Notes []string
+	Wide  bool
+	// Width and Height, unless 0, are those of the whole figure. It grows taller if its text leaves no room for the data.
+	Width, Height vg.Length
 }
+
+// The widths of a paper's column and page, and the least that a figure may be given.
+const (
+	ColumnWidth = 3.5 * vg.Inch
+	PageWidth   = 2 * ColumnWidth
+	LeastWidth  = 2 * vg.Inch
+)
+
+// Caption is the Notes, and what the reader must know of how the chart was drawn.
+func (c *Chart) Caption() []string { return layOut(c).Notes }
 
 // Scale is how an axis spaces its values.
 type Scale int
@@ -35,17 +55,21 @@ const (
 	Auto Scale = iota
 	Linear
 	Log
+	// LogIfWide is Log whenever the values span decades, as suits a tail. Auto asks for more.
+	LogIfWide
 )
 
 // Axis is the horizontal or the vertical one, which all panels share.
 type Axis struct {
 	Label string // with the unit
 	Scale Scale
+	// Limits hide what lies beyond them, and the Caption says so. Categories have none.
+	Limits Limits
 	// Categories name the X values 0, 1, 2 and so on. Points are then not joined.
 	Categories []string
 	// ZeroLine keeps 0 in sight on a linear Y axis, and rules a line there.
 	ZeroLine bool
-	// Bytes writes sizes that are powers of two as 1, 1 KiB and 1 MiB.
+	// Bytes writes sizes as 1, 1 KiB and 1 MiB.
 	Bytes bool
 
 	shares bool // it runs up to 1, whatever the data
@@ -70,6 +94,7 @@ type Series struct {
 	Panel  string // the heading of its panel, if there are several
 	Kind   Kind
 	Points []Point // by rising X
+	Dots   []Dot   // by rising X, and then Y
 }
 
 // Point is a value with its interval. A Y of NaN is a gap in the curve; a Low or High of NaN, in the band.

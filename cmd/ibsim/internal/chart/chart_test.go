@@ -1,12 +1,15 @@
 package chart
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
+
+	"gonum.org/v1/plot/vg"
 
 	"github.com/ibsim/ibsim/scenarios/script"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -49,16 +52,17 @@ func TestGapIsNeitherDrawnNorBridged(t *testing.T) {
 }
 
 func TestIntervalsOnALogAxis(t *testing.T) {
-	d := read(t, &Chart{Series: []Series{{Points: []Point{
+	c := &Chart{Series: []Series{{Points: []Point{
 		{X: 0, Y: 0, Low: 0, High: 1}, {X: 1, Y: 100, Low: -5, High: 1000}, {X: 2, Y: 10000, Low: 1000, High: 10000},
-	}}}})
+	}}}}
+	d := read(t, c)
 	xs, _ := d.grid()
 	first, middle, last := xs[0], xs[len(xs)/2], xs[len(xs)-1]
 	if !d.has(blueThin, xy{first, d.level(t, "0")}, xy{first, d.level(t, "1")}) || !d.has(blueThin, xy{last, d.level(t, "1000")}, xy{last, d.level(t, "10000")}) {
 		t.Errorf("the bars are %v", d.paths[blueThin])
 	}
-	if !d.has(blueThin, xy{middle, d.level(t, "0") - 7}, xy{middle, d.level(t, "1000")}) || !d.says("runs off the axis") {
-		t.Errorf("no bar runs off the axis in %v, or no note in %q says so", d.paths[blueThin], d.texts)
+	if !d.has(blueThin, xy{middle, d.level(t, "0") - 7}, xy{middle, d.level(t, "1000")}) || !captionSays(c, "runs off the axis") {
+		t.Errorf("no bar runs off the axis in %v, or no note in %q says so", d.paths[blueThin], c.Caption())
 	}
 }
 
@@ -118,12 +122,9 @@ func TestAnyRangeCanBeReadOff(t *testing.T) {
 		for _, ticks := range [][]tick{l.xTicks, l.yTicks} {
 			for _, k := range labelled(ticks) {
 				var shown float64
-				text := k.label
-				if k.exponent != "" {
-					text = strings.Replace(strings.TrimSuffix(text, "10"), "×", "e", 1) + k.exponent
-				}
-				if k.exponent != "" && k.label == "10" {
-					text = "1e" + k.exponent
+				text, exponent, _ := cutExponent(k.label)
+				if exponent != "" {
+					text = cmp.Or(strings.TrimSuffix(strings.TrimSuffix(text, "10"), "×"), "1") + "e" + exponent
 				}
 				if _, err := fmt.Sscan(strings.ReplaceAll(text, "−", "-"), &shown); err != nil || math.Abs(shown-k.value) > 1e-9*k.value {
 					t.Fatalf("%v has the label %q", k.value, text)
@@ -140,8 +141,16 @@ func TestAwkwardDataStaysOnThePage(t *testing.T) {
 	odd := []float64{nan, math.Inf(1), math.Inf(-1), 0, 0, 1, 1, 1 + 1e-15, 1 + 1e-8, -3, 5e-324, 1e-299, 1e299, -1e299, math.MaxFloat64, 1e-5, 4096}
 	random := rand.New(rand.NewPCG(2, 2))
 	pick := func() float64 { return odd[random.IntN(len(odd))] }
+	limits := func() Limits {
+		low, high := float64(random.IntN(3)-1), []float64{1.5, 4096}[random.IntN(2)]
+		return []Limits{{}, {Low: &low}, {High: &high}, {High: &low}, {&low, &high}}[random.IntN(5)]
+	}
 	for round := range 1500 {
 		c := &Chart{X: Axis{Scale: Scale(random.IntN(3))}, Y: Axis{Scale: Scale(random.IntN(3))}}
+		if round%3 == 0 {
+			c.X.Limits, c.Y.Limits = limits(), limits()
+			c.Width, c.Height = vg.Length(random.IntN(400)), vg.Length(random.IntN(400))
+		}
 		if round%7 == 0 {
 			c.X.Categories = make([]string, 1+random.IntN(300))
 		}
@@ -149,6 +158,7 @@ func TestAwkwardDataStaysOnThePage(t *testing.T) {
 			s := Series{Name: fmt.Sprint(i), Panel: fmt.Sprint(i * (round % 2)), Kind: Kind(random.IntN(2))}
 			for range random.IntN(4) {
 				s.Points = append(s.Points, Point{pick(), pick(), pick(), pick(), random.IntN(4) == 0})
+				s.Dots = append(s.Dots, Dot{pick(), pick()})
 			}
 			c.Series, c.Crossings = append(c.Series, s), append(c.Crossings, Crossing{s.Name, s.Panel, "", pick(), pick(), pick(), pick()})
 		}
@@ -175,7 +185,7 @@ func TestManyLongNamesLeaveTheDataClear(t *testing.T) {
 			t.Errorf("%q is at %v, over the data or off the page", text, d.spots[i])
 		}
 	}
-	if !d.says("#11") || !d.says("Only 12 of 40 curves") {
+	if !d.says("#11") || !captionSays(c, "Only 12 of 40 curves") {
 		t.Errorf("the texts are %q", d.texts)
 	}
 }

@@ -66,6 +66,9 @@ func read(t *testing.T, c *Chart) drawing {
 		case "text":
 			text, _ := decoder.Token()
 			d.texts, d.spots = append(d.texts, string(text.(xml.CharData))), append(d.spots, xy{number(attr["x"]), -number(attr["y"])})
+		case "tspan":
+			text, _ := decoder.Token()
+			d.texts, d.spots = append(d.texts, string(text.(xml.CharData))), append(d.spots, d.spots[len(d.spots)-1])
 		case "", "g", "title":
 		default:
 			t.Fatalf("the SVG has a <%s>", element.Name.Local)
@@ -111,6 +114,10 @@ func (d drawing) markers() (centres []xy) {
 }
 
 func (d drawing) says(text string) bool { return strings.Contains(strings.Join(d.texts, " "), text) }
+
+func captionSays(c *Chart, text string) bool {
+	return strings.Contains(strings.Join(c.Caption(), " "), text)
+}
 
 func same(a, b []xy) bool {
 	return slices.EqualFunc(a, b, func(p, q xy) bool { return math.Hypot(p.x-q.x, p.y-q.y) < 0.05 })

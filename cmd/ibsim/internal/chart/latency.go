@@ -35,7 +35,7 @@ func (d Distribution) NeverArrived() int {
 // LatencyCDF shows the share of messages that took no longer than each time.
 func LatencyCDF(distributions ...Distribution) *Chart {
 	c := latencyChart(distributions, func(within, total float64) float64 { return within / total })
-	c.Title, c.Y = "Latency distribution", Axis{Label: "Cumulative share of messages", Scale: Linear, shares: true}
+	c.Title, c.Y = "Latency distribution", Axis{Label: "Cumulative share", Scale: Linear, shares: true}
 	return c
 }
 
@@ -50,7 +50,7 @@ func LatencyTail(distributions ...Distribution) *Chart {
 }
 
 func latencyChart(distributions []Distribution, share func(within, total float64) float64) *Chart {
-	c := &Chart{X: Axis{Label: "Latency (µs)", Scale: Linear}, Notes: neverArrivedNote(distributions)}
+	c := &Chart{X: Axis{Label: "Latency (µs)", Scale: LogIfWide}, Notes: neverArrivedNote(distributions)}
 	var times []float64
 	for _, d := range distributions {
 		within, total := 0.0, d.messages()
@@ -73,9 +73,6 @@ func latencyChart(distributions []Distribution, share func(within, total float64
 		if s := &c.Series[i]; d.NeverArrived() > 0 && len(s.Points) > 0 { // the curve stays level for ever
 			s.Points = append(s.Points, Point{X: slices.Max(times), Y: math.NaN()})
 		}
-	}
-	if spansDecades(distinct(times)) {
-		c.X.Scale = Log
 	}
 	return c
 }

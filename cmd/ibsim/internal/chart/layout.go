@@ -9,10 +9,9 @@ import (
 )
 
 const (
-	columnWidth           = 3.5 * vg.Inch
-	margin      vg.Length = 4
-	labelGap    vg.Length = 4
-	crossStrip  vg.Length = 8 // above a panel, for points with no value
+	margin     vg.Length = 4
+	labelGap   vg.Length = 4
+	crossStrip vg.Length = 8 // above a panel, for points with no value
 )
 
 // layout gives each part of a chart its own room. Text never shrinks a panel's height: the figure grows.
@@ -28,18 +27,39 @@ type layout struct {
 	xLabel, yLabel []string
 	headings       [][]string
 	curves, signs  legend
-	notes          []string
+	heading        []string
 }
 
 func layOut(c *Chart) *layout {
-	l := &layout{content: contentOf(c), width: columnWidth, frame: vg.Point{Y: 135}}
+	const leastFrame = 36
+	n := contentOf(c)
+	frameHeight := vg.Length(135)
+	if len(n.panels) > 4 || len(n.panels) == 3 {
+		frameHeight = 105
+	}
+	l := layOutAround(n, frameHeight)
+	if n.Height == 0 {
+		return l
+	}
+	// The text around a frame depends a little on its height, so it takes some rounds to fit.
+	for range 4 {
+		l = layOutAround(n, max(leastFrame, l.frame.Y+(n.Height-l.height)/vg.Length(l.rows())))
+	}
+	if l.height-n.Height > 0.01 && l.frame.Y == leastFrame {
+		l.Notes = append(l.Notes, "The figure is taller than was asked for, to fit its text.")
+	}
+	return l
+}
+
+func layOutAround(n content, frameHeight vg.Length) *layout {
+	l := &layout{content: n, width: n.figureWidth(), frame: vg.Point{Y: frameHeight}}
+	l.Notes = slices.Clone(n.Notes)
 	l.columns = min(len(l.panels), 2)
 	if len(l.panels) > 4 || len(l.panels) == 3 {
-		l.columns, l.frame.Y = 3, 105
+		l.columns = 3
 	}
-	if l.twoColumns() {
-		l.width *= 2
-	}
+	l.columns = min(l.columns, max(1, int(l.width/LeastWidth)))
+	l.heading = wrap(l.Heading, headingSize, l.width-2*margin, 3)
 	l.layOutAxes()
 	for _, panel := range l.panels {
 		heading := wrap(panel, textSize, l.frame.X, 3)
@@ -51,31 +71,41 @@ func layOut(c *Chart) *layout {
 		l.above += crossStrip
 	}
 	l.curves, l.signs = newLegend(l.curveEntries(), l.width-l.left-2*margin), newLegend(l.signEntries(), l.width-l.left-2*margin)
-	if l.anyEstimate(func(p Point) bool { return p.hasInterval() && !l.y.holds(p.Low) }) {
+	if l.anyEstimate(func(p Point) bool { return p.hasInterval() && (!l.y.holds(p.Low) || !l.y.holds(p.High)) }) {
 		l.Notes = append(l.Notes, "An arrow marks an interval that runs off the axis.")
 	}
-	const widestFont = 1.17 // DejaVu Sans against ours, which a browser without Arial's widths puts in its place
-	for _, note := range l.Notes {
-		l.notes = append(l.notes, wrap(note, noteSize, (l.width-2*margin)/widestFont, 5)...)
-	}
-	rows := (len(l.panels) + l.columns - 1) / l.columns
-	l.height = 2*margin + l.curves.height + l.signs.height + vg.Length(rows)*l.rowHeight() + heightOf(l.notes)
+	l.height = 2*margin + l.headingHeight() + l.curves.height + l.signs.height + vg.Length(l.rows())*l.rowHeight()
 	return l
 }
 
-// TwoColumns tells whether the chart is 7 inches wide, and not 3.5.
-func (c *Chart) TwoColumns() bool {
-	n := contentOf(c)
-	return n.twoColumns()
+func (l *layout) rows() int { return (len(l.panels) + l.columns - 1) / l.columns }
+
+func (l *layout) headingHeight() vg.Length {
+	if len(l.heading) == 0 {
+		return 0
+	}
+	return heightOf(l.heading) + labelGap
 }
 
-func (n *content) twoColumns() bool {
-	return n.Wide || len(n.panels) > 1 || len(n.X.Categories)*len(n.names) > 24
+// TwoColumns tells whether the chart is wider than a column.
+func (c *Chart) TwoColumns() bool {
+	n := contentOf(c)
+	return n.figureWidth() > ColumnWidth
+}
+
+func (n *content) figureWidth() vg.Length {
+	switch {
+	case n.Width > 0:
+		return max(n.Width, LeastWidth)
+	case n.Wide || len(n.panels) > 1 || len(n.X.Categories)*len(n.names) > 24:
+		return PageWidth
+	}
+	return ColumnWidth
 }
 
 func (l *layout) layOutAxes() {
 	l.y = l.y.along(0, l.frame.Y)
-	if len(l.y.values) > 0 {
+	if len(l.y.values) > 0 || l.Y.Limits.isSet() {
 		l.yTicks = l.y.ticks(func(tick) vg.Length { return 1.6 * lineHeight })
 	}
 	for _, t := range l.yTicks {
@@ -107,7 +137,7 @@ func (l *layout) rowHeight() vg.Length { return l.above + l.frame.Y + l.below }
 // panel is the i-th, placed on the canvas.
 func (l *layout) panel(c draw.Canvas, i int) panel {
 	left := margin + l.left + vg.Length(i%l.columns)*(l.left+l.frame.X+l.right)
-	top := l.height - margin - l.curves.height - l.signs.height - vg.Length(i/l.columns)*l.rowHeight() - l.above
+	top := l.height - margin - l.headingHeight() - l.curves.height - l.signs.height - vg.Length(i/l.columns)*l.rowHeight() - l.above
 	return panel{c, l.x.along(left, left+l.frame.X), l.y.along(top-l.frame.Y, top)}
 }
 
@@ -115,13 +145,14 @@ func (l *layout) draw(canvas vg.Canvas) {
 	c := draw.NewCanvas(canvas, l.width, l.height)
 	c.SetColor(color.White)
 	c.Fill(c.Path())
-	l.curves.draw(c, vg.Point{X: margin + l.left, Y: l.height - margin})
-	l.signs.draw(c, vg.Point{X: margin + l.left, Y: l.height - margin - l.curves.height})
+	write(c, vg.Point{X: l.width / 2, Y: l.height - margin - textSize}, headingSize, centred, l.heading...)
+	legendTop := l.height - margin - l.headingHeight()
+	l.curves.draw(c, vg.Point{X: margin + l.left, Y: legendTop})
+	l.signs.draw(c, vg.Point{X: margin + l.left, Y: legendTop - l.curves.height})
 	for i, name := range l.panels {
 		p := l.panel(c, i)
 		l.drawAxes(p)
 		write(c, vg.Point{X: (p.x.from + p.x.to) / 2, Y: p.y.to + l.above - lineHeight + 1}, textSize, centred, l.headings[i]...)
 		l.drawData(p, name)
 	}
-	write(c, vg.Point{X: margin, Y: margin + heightOf(l.notes) - lineHeight + 2}, noteSize, flushLeft, l.notes...)
 }

@@ -41,6 +41,9 @@ func (n *content) curveEntries() (entries []entry) {
 
 // signEntries explain the signs other than curves that the chart uses.
 func (n *content) signEntries() (entries []entry) {
+	if n.anyDots() {
+		entries = append(entries, entry{n.Dot, neutral.dot})
+	}
 	if n.anyEstimate(func(p Point) bool { return p.Flagged && p.drawn() }) {
 		entries = append(entries, entry{n.Flag, neutral.ring})
 	}

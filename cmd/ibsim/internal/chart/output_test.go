@@ -31,7 +31,7 @@ func poppler(t *testing.T, c *Chart, tool string, args ...string) []byte {
 func TestTextStaysText(t *testing.T) {
 	const name, shown = "</text><script>=1+1 $x$ & (\\ µΩ≥\x00\n\xff\u202e日", `</text><script>=1+1 $x$ & (\ µΩ≥\x00\n\ufffd\u202e\u65e5`
 	c := curveOf(0, 1)
-	c.Title, c.Series[0].Name, c.X.Label, c.Notes, c.Wide = name, name, name, []string{name}, true
+	c.Title, c.Series[0].Name, c.X.Label, c.Heading, c.Wide = name, name, name, name, true
 	if texts := strings.Join(read(t, c).texts, "\n"); strings.Count(texts, shown) != 3 {
 		t.Errorf("the SVG reads\n%s", texts)
 	}

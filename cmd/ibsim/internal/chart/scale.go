@@ -23,6 +23,9 @@ type scale struct {
 	tail       bool
 	bytes      bool
 	from, to   vg.Length
+
+	limits              Limits
+	fixedLow, fixedHigh bool // the limits have set that end
 }
 
 // distinct sorts the known values, and drops repeats.
@@ -70,9 +73,16 @@ func spacedByRatio(sorted []float64) bool {
 
 // newScale fits an axis to values, and to the ends of their intervals.
 func newScale(axis Axis, values, ends []float64, suitsLog func([]float64) bool) scale {
+	values, ends = axis.Limits.shown(values), axis.Limits.shown(ends)
+	if axis.Scale == LogIfWide {
+		axis.Scale, suitsLog = Auto, spansDecades
+	}
 	s := scale{values: distinct(values), categories: axis.Categories, tail: axis.tail, bytes: axis.Bytes}
 	above := positive(s.values)
 	wantsLog := axis.Scale == Log || axis.Scale == Auto && (suitsLog(s.values) || s.bytes && s.doubles())
+	if low := axis.Limits.Low; axis.Scale == Auto && low != nil && *low <= 0 && !slices.Contains(s.values, 0) {
+		wantsLog = false // no logarithmic axis could start there
+	}
 	switch {
 	case len(s.categories) > 0:
 		s.low, s.high = -0.5, float64(len(s.categories))-0.5
@@ -126,12 +136,25 @@ func (s scale) along(from, to vg.Length) scale {
 
 func (s scale) atZero(v float64) bool { return s.broken && v >= 0 && v < tiniest }
 
+// joins reports whether a line may run between two values. On a logarithmic axis it has no way to 0.
+func (s scale) joins(a, b float64) bool {
+	return len(s.categories) == 0 && (!s.log || a < tiniest == (b < tiniest))
+}
+
 // breakAt is the middle of the break.
 func (s scale) breakAt() vg.Length { return s.from + inset + zeroSlot/2 }
 
+// insetOf leaves a fixed end no more room than rounding needs.
+func insetOf(fixed bool) vg.Length {
+	if fixed {
+		return 1e-6
+	}
+	return inset
+}
+
 // place is where v lies, which may be off the axis.
 func (s scale) place(v float64) vg.Length {
-	start, end := s.from+inset, s.to-inset
+	start, end := s.from+insetOf(s.fixedLow), s.to-insetOf(s.fixedHigh)
 	switch {
 	case s.atZero(v):
 		return start

@@ -40,7 +40,7 @@ func (l *layout) drawData(p panel, name string) {
 		}
 	}
 	// In layers, so that no band tints another curve's markers.
-	for _, layer := range []func(curve){curve.drawBand, curve.drawLine, curve.drawPoints} {
+	for _, layer := range []func(curve){curve.drawBand, curve.drawDots, curve.drawLine, curve.drawPoints} {
 		for _, c := range curves {
 			layer(c)
 		}
@@ -54,6 +54,11 @@ func (l *layout) drawData(p panel, name string) {
 
 func (c curve) point(x, y float64) vg.Point { return vg.Point{X: c.x.at(x) + c.shift, Y: c.y.at(y)} }
 
+// toward is point for a line, which may leave the panel.
+func (c curve) toward(x, y float64) vg.Point {
+	return vg.Point{X: c.x.toward(x) + c.shift, Y: c.y.toward(y)}
+}
+
 // stretches are the runs of points that may be joined: no gap and no break of an axis lies within one.
 func (c curve) stretches(usable func(Point) bool) (all [][]Point) {
 	var last *Point
@@ -62,7 +67,7 @@ func (c curve) stretches(usable func(Point) bool) (all [][]Point) {
 			last = nil
 			continue
 		}
-		if last == nil || len(c.x.categories) > 0 || c.x.atZero(last.X) != c.x.atZero(p.X) || c.y.atZero(last.Y) != c.y.atZero(p.Y) {
+		if last == nil || !c.x.joins(last.X, p.X) || !c.y.joins(last.Y, p.Y) {
 			all = append(all, nil)
 		}
 		all[len(all)-1] = append(all[len(all)-1], p)
@@ -81,12 +86,12 @@ func (c curve) drawBand() {
 		}
 		var outline []vg.Point
 		for _, p := range stretch {
-			outline = append(outline, c.point(p.X, p.High))
+			outline = append(outline, c.toward(p.X, p.High))
 		}
 		for _, p := range slices.Backward(stretch) {
-			outline = append(outline, c.point(p.X, p.Low))
+			outline = append(outline, c.toward(p.X, p.Low))
 		}
-		c.FillPolygon(c.look.tint(), outline)
+		c.fillWithin(c.look.tint(), outline)
 	}
 }
 
@@ -98,10 +103,10 @@ func (c curve) drawLine() {
 	for _, stretch := range c.stretches(Point.drawn) {
 		var line []vg.Point
 		for _, p := range stretch {
-			line = append(line, c.point(p.X, p.Y))
+			line = append(line, c.toward(p.X, p.Y))
 		}
 		if len(line) > 1 {
-			c.StrokeLines(c.look.line(), line)
+			c.strokeWithin(c.look.line(), line)
 		}
 	}
 }
@@ -110,10 +115,10 @@ func (c curve) drawSteps() {
 	var line []vg.Point
 	finish := func() {
 		line = slices.Compact(line)
-		if len(line) == 1 {
+		if len(line) == 1 && c.frame().Contains(line[0]) {
 			c.look.marker(c.Canvas, line[0])
-		} else {
-			c.StrokeLines(c.look.line(), line)
+		} else if len(line) > 1 {
+			c.strokeWithin(c.look.line(), line)
 		}
 		line = nil
 	}
@@ -122,10 +127,10 @@ func (c curve) drawSteps() {
 			finish()
 		}
 		if i > 0 && c.Points[i-1].drawn() && known(p.X) {
-			line = append(line, c.point(p.X, c.Points[i-1].Y))
+			line = append(line, c.toward(p.X, c.Points[i-1].Y))
 		}
 		if p.drawn() {
-			line = append(line, c.point(p.X, p.Y))
+			line = append(line, c.toward(p.X, p.Y))
 		} else {
 			finish()
 		}
@@ -140,14 +145,15 @@ func (c curve) drawPoints() {
 	every := 1 + (len(c.Points)-1)/mostMarkers
 	for _, stretch := range c.stretches(Point.drawn) {
 		for i, p := range stretch {
-			if i%every == 0 || p.Flagged {
+			if (i%every == 0 || p.Flagged) && !c.hides(p) {
 				c.drawEstimate(p)
 			}
 		}
 	}
-	for _, p := range c.Points {
+	for _, p := range slices.Concat(c.Points, c.infiniteDots()) {
 		above := vg.Point{X: c.x.at(p.X) + cmp.Or(c.shift, c.rank*markerRadius), Y: c.y.to + crossStrip/2}
 		switch {
+		case c.hides(p):
 		case p.lost():
 			c.look.cross(c.Canvas, above)
 		case p.infinite() && p.Y > 0:
@@ -176,9 +182,12 @@ const crossingReach vg.Length = 4
 
 // drawCrossing rules the level, and drops a line from the crossing to the X axis.
 func (p panel) drawCrossing(x Crossing, l look) {
+	if p.y.limits.hides(x.Y) {
+		return
+	}
 	level := p.y.at(x.Y)
 	p.StrokeLine2(l.dotted(), p.x.from, level, p.x.to, level)
-	if !known(x.X) || len(p.x.categories) > 0 {
+	if !known(x.X) || len(p.x.categories) > 0 || p.x.limits.hides(x.X) {
 		return
 	}
 	at := vg.Point{X: p.x.at(x.X), Y: level}

@@ -17,7 +17,7 @@ import (
 
 const (
 	textSize     vg.Length = 8
-	noteSize     vg.Length = 7
+	headingSize  vg.Length = 9
 	exponentSize vg.Length = 6
 	lineHeight   vg.Length = 10
 	capHeight    vg.Length = 5.6
@@ -36,16 +36,21 @@ func face(size vg.Length) font.Face {
 	return font.Face{Font: font.Font{Typeface: "Liberation", Variant: "Sans", Size: size}, Face: typeface()}
 }
 
-func textWidth(text string, size vg.Length) vg.Length {
-	f := face(size)
-	return f.Width(text)
+func textWidth(text string, size vg.Length) (width vg.Length) {
+	ordinary, small := face(size), face(exponentSize)
+	for text != "" {
+		var before, exponent string
+		before, exponent, text = cutExponent(text)
+		width += ordinary.Width(before) + small.Width(exponent)
+	}
+	return width
 }
 
 // legible escapes what the font cannot show, as Go does, so that different names stay different.
 func legible(text string) string {
 	var out strings.Builder
 	for _, r := range shortened([]rune(text), longestText) {
-		if glyph, err := typeface().GlyphIndex(nil, r); err == nil && glyph != 0 && unicode.IsPrint(r) {
+		if glyph, err := typeface().GlyphIndex(nil, r); err == nil && glyph != 0 && unicode.IsPrint(r) || isSuperscript(r) {
 			out.WriteRune(r)
 		} else {
 			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
@@ -116,10 +121,27 @@ const (
 func write(c draw.Canvas, at vg.Point, size vg.Length, align alignment, lines ...string) {
 	c.SetColor(color.Black)
 	for _, line := range lines {
-		if line != "" {
-			c.FillString(face(size), vg.Point{X: at.X - align*textWidth(line, size), Y: at.Y}, line)
-		}
+		writeLine(c, vg.Point{X: at.X - align*textWidth(line, size), Y: at.Y}, size, line)
 		at.Y -= lineHeight
+	}
+}
+
+func writeLine(c draw.Canvas, at vg.Point, size vg.Length, line string) {
+	if _, raisesItself := c.Canvas.(svgCanvas); raisesItself && line != "" {
+		c.FillString(face(size), at, line)
+		return
+	}
+	piece := func(text string, size, rise vg.Length) {
+		if text != "" {
+			c.FillString(face(size), at.Add(vg.Point{Y: rise}), text)
+		}
+		at.X += textWidth(text, size)
+	}
+	for line != "" {
+		var before, exponent string
+		before, exponent, line = cutExponent(line)
+		piece(before, size, 0)
+		piece(exponent, exponentSize, exponentRise)
 	}
 }
 

@@ -11,13 +11,11 @@ import (
 
 // tick is a mark on an axis. A minor one has no label.
 type tick struct {
-	value           float64
-	label, exponent string
+	value float64
+	label string
 }
 
-func (t tick) width() vg.Length {
-	return textWidth(t.label, textSize) + textWidth(t.exponent, exponentSize)
-}
+func (t tick) width() vg.Length { return textWidth(t.label, textSize) }
 
 // ticks has the most labels that fit, if each takes the given room.
 func (s scale) ticks(room func(tick) vg.Length) []tick {
@@ -41,6 +39,8 @@ func (s scale) candidates(sparseness int) []tick {
 		return s.valueTicks(5*(sparseness-1), math.Ilogb(positive(s.values)[0])) // so that 1 KiB and 1 MiB get labels
 	case s.log && s.doubles():
 		return s.valueTicks(sparseness+1, 0)
+	case s.bytes && (s.log && s.high >= 4*s.low && s.low >= 1 || !s.log && s.high-s.low >= 1024) && s.high < 1e15:
+		return s.sizeTicks(sparseness)
 	case !s.log || s.high < 10*s.low:
 		return s.linearTicks(sparseness)
 	}
@@ -84,7 +84,38 @@ func (s scale) linearTicks(sparseness int) []tick {
 			ticks = append(ticks, decimalTick(v, power, max(-s.low, s.high)))
 		}
 	}
+	for i := 0; s.tail && i < len(ticks); i++ {
+		ticks[i] = percentileTick(ticks[i].value, power)
+	}
 	return ticks
+}
+
+// sizeTicks are powers of two, or on a linear axis a power of two apart.
+func (s scale) sizeTicks(sparseness int) (ticks []tick) {
+	if s.log {
+		for power := math.Ilogb(s.low); power <= math.Ilogb(s.high)+1; power++ {
+			t := tick{value: math.Ldexp(1, power)}
+			if power%(sparseness+1) == 0 {
+				t.label = Size(int(t.value))
+			}
+			if s.takesTick(t.value) {
+				ticks = append(ticks, t)
+			}
+		}
+		return ticks
+	}
+	step := math.Ldexp(1, math.Ilogb(s.high-s.low)-3+sparseness)
+	for n := math.Floor(s.low / step); n <= math.Ceil(s.high/step); n++ {
+		if s.takesTick(n * step) {
+			ticks = append(ticks, tick{value: n * step, label: minus(Size(int(n * step)))})
+		}
+	}
+	return ticks
+}
+
+// percentileTick names the share that a tail has left, down to the digit worth 10^last.
+func percentileTick(share float64, last int) tick {
+	return tick{value: share, label: "p" + strconv.FormatFloat(100*(1-share), 'f', max(0, -last-2), 64)}
 }
 
 // decimalTick writes v down to the digit worth 10^last, in the notation that suits an axis of this size.
@@ -97,8 +128,7 @@ func decimalTick(v float64, last int, size float64) tick {
 		t.label = strconv.FormatFloat(v, 'f', max(0, -last), 64)
 	default:
 		power := int(math.Floor(math.Log10(size) + 1e-9))
-		t.label = strconv.FormatFloat(v/math.Pow10(power), 'f', max(0, power-last), 64) + "×10"
-		t.exponent = minus(strconv.Itoa(power))
+		t.label = strconv.FormatFloat(v/math.Pow10(power), 'f', max(0, power-last), 64) + "×10" + Superscript(power)
 	}
 	t.label = minus(t.label)
 	return t
@@ -170,11 +200,11 @@ func (s scale) logTick(digit, power int) tick {
 	t := tick{value: float64(digit) * math.Pow10(power)}
 	switch {
 	case s.tail:
-		t.label = "p" + strconv.FormatFloat(100*(1-t.value), 'f', max(0, -power-2), 64)
+		t = percentileTick(t.value, power)
 	case s.low > 0.005 && s.high < 5e4:
 		t.label = strconv.FormatFloat(t.value, 'f', max(0, -power), 64)
 	default:
-		t.label, t.exponent = strings.TrimPrefix(strconv.Itoa(digit)+"×10", "1×"), minus(strconv.Itoa(power))
+		t.label = strings.TrimPrefix(strconv.Itoa(digit)+"×10", "1×") + Superscript(power)
 	}
 	return t
 }

@@ -41,8 +41,9 @@ type Job struct {
 	// Expect is the run file's. Run applies it; whoever plays the job in another way calls ApplyExpectations.
 	Expect []Expectation
 
-	Axes  []script.Axis    // that the run file varies
-	Sweep []script.Setting // the run file's other keys for a sweep
+	Axes    []script.Axis    // that the run file varies
+	Sweep   []script.Setting // the run file's other keys for a sweep
+	Figures Figures
 	// Program is that of a Go scenario, and nil for a built-in one.
 	Program *workers.Program
 
@@ -86,7 +87,7 @@ func OpenEmbedded(path, text string, stderr io.Writer) (*Job, error) {
 func (j *Job) openFile(name string, file *runFile) (_ *Job, err error) {
 	place := func(value string) string { return namesBeside(name, value) }
 	j.Options.Set, j.Options.Faults = moveNames(file.Params, place), moveFaults(file.Faults, place)
-	j.Axes, j.Sweep = file.Axes, file.Sweep
+	j.Axes, j.Sweep, j.Figures = file.Axes, file.Sweep, file.Figures
 	for i := range j.Options.Set {
 		j.Options.Set[i].Dir = filepath.Dir(name)
 	}

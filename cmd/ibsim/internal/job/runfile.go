@@ -31,7 +31,8 @@ type runFile struct {
 	Expect                   []Expectation
 	Faults                   []script.Fault
 	Axes                     []script.Axis
-	Sweep                    []script.Setting // the keys of sweep, but for vary
+	Sweep                    []script.Setting // the keys of sweep, but for vary, plot and labels
+	Figures                  Figures
 
 	path   string
 	format string // empty if the path tells it
@@ -201,12 +202,16 @@ func (f *runFile) setting(one field) (script.Setting, error) {
 }
 
 func (f *runFile) readSweep(top field) error {
-	keys := []string{"vary", "seeds", "metrics", "x", "precision", "max_seeds", "threshold"}
+	keys := []string{"vary", "seeds", "metrics", "x", "precision", "max_seeds", "threshold", "plot", "labels"}
 	all, err := fields("sweep", top.value)
 	for i := 0; i < len(all) && err == nil; i++ {
 		switch one := all[i]; {
 		case spelling.Key(one.key) == "vary":
 			err = f.readAxes(one)
+		case spelling.Key(one.key) == "plot":
+			err = f.readPlot(one)
+		case spelling.Key(one.key) == "labels":
+			err = f.readLabels(one)
 		case slices.Contains(keys, spelling.Key(one.key)):
 			var s script.Setting
 			s, err = f.setting(one)

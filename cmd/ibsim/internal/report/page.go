@@ -11,13 +11,13 @@ var (
 	//go:embed shell.html
 	shell string
 	//go:embed style.css
-	style string
+	sharedCSS string
 )
 
 // newPage returns the shell around a template that defines "title", "body" and, if it has CSS of its
 // own, "style". It panics on a template that does not parse. The shared classes are in style.css.
 func newPage(content string, funcs template.FuncMap) *template.Template {
-	shared := template.FuncMap{"sharedStyle": func() template.CSS { return template.CSS(style) }}
+	shared := template.FuncMap{"sharedStyle": func() template.CSS { return template.CSS(sharedCSS) }}
 	t := template.Must(template.New("page").Funcs(shared).Funcs(funcs).Parse(shell))
 	return template.Must(t.Parse(content))
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/ibsim/ibsim/internal/measure"
 )
 
-// A figure travels without its page, so its legend and notes must say all that qualifies it.
+// A figure travels without its page, so its legend and caption must say all that qualifies it.
 
 func meanOrShare(metric string) string {
 	if measure.IsSweepRate(metric) {
@@ -31,7 +31,8 @@ func whyLeftOut(samples []sample) string {
 	return strings.Join(reasons, " or ")
 }
 
-func seedsNote(statistic string, samples []sample) []string {
+// seedCount is such as "17 to 20 seeds", or empty if no sample has any.
+func seedCount(samples []sample) string {
 	var seeds []int
 	for _, s := range samples {
 		if s.Runs > 0 {
@@ -39,14 +40,21 @@ func seedsNote(statistic string, samples []sample) []string {
 		}
 	}
 	if len(seeds) == 0 {
-		return nil
+		return ""
 	}
 	fewest, most := slices.Min(seeds), slices.Max(seeds)
 	over := phrase.Count(most, "seed")
 	if fewest < most {
 		over = fmt.Sprint(fewest, " to ", over)
 	}
+	return over
+}
+
+func seedsNote(statistic string, samples []sample) []string {
+	over := seedCount(samples)
 	switch {
+	case over == "":
+		return nil
 	case !slices.ContainsFunc(samples, func(s sample) bool { return s.Runs > 0 && !s.OneRun && s.Infinite == 0 }):
 		return []string{fmt.Sprintf("%s over %s.", statistic, over)}
 	case !slices.ContainsFunc(samples, sample.HasInterval):
@@ -59,11 +67,11 @@ func seedsNote(statistic string, samples []sample) []string {
 	return []string{note}
 }
 
-func oneRunNote(s *results.Sweep, samples []sample) []string {
+func oneRunNote(sh sheet, samples []sample) []string {
 	var places []string
 	for _, at := range samples {
 		if at.OneRun {
-			places = append(places, describePlace(s, at.place, variedAxes(s, -1)))
+			places = append(places, sh.namePlace(at.place, sh.axesBut(-1)))
 		}
 	}
 	if len(places) > 0 && len(places) == len(samples) {
@@ -97,9 +105,9 @@ func listNote(lead string, items []string) []string {
 		return nil
 	}
 	if len(items) > most {
-		lead = fmt.Sprintf("%s(%d of %d) ", lead, most, len(items))
+		items = append(slices.Clone(items[:most]), fmt.Sprintf("and %d more", len(items)-most))
 	}
-	return []string{lead + strings.TrimSuffix(strings.Join(items[:min(most, len(items))], "; "), ".") + "."}
+	return []string{lead + strings.TrimSuffix(strings.Join(items, "; "), ".") + "."}
 }
 
 func labelled(label, text string) string {

@@ -31,16 +31,16 @@ type sweepPage struct {
 
 // figure is a plot on the page, which has no SVG once the page is full.
 type figure struct {
-	Title, Path string
-	SVG         template.HTML
-	Wide        bool
+	Caption, Path string
+	SVG           template.HTML
+	Wide          bool
 }
 
 func renderSweep(s *results.Sweep, all plots) ([]byte, error) {
 	room := figureBudget
 	inline := func(plots []plot) (figures []figure) {
 		for _, p := range plots {
-			f := figure{Title: p.Title, Path: plotFolder + "/" + p.Name}
+			f := figure{Caption: p.caption(), Path: plotFolder + "/" + p.Name}
 			if room > 0 {
 				f.SVG, f.Wide = p.Inline(), p.TwoColumns()
 				room -= len(f.SVG)

@@ -36,15 +36,15 @@ func flagged(p plot) (xs []float64) {
 func TestPlotsCarryTheData(t *testing.T) {
 	s := typical()
 	goodput := plotNamed(t, s, "goodput_gbps")
-	if rdm := goodput.Series[1]; rdm.Name != "transport=rdm" || rdm.Points[3] != (chart.Point{X: 1e-3, Y: 8000, Low: 7200, High: 8800}) {
+	if rdm := goodput.Series[1]; rdm.Name != "RDM" || rdm.Points[3] != (chart.Point{X: 1e-3, Y: 8000, Low: 7200, High: 8800}) {
 		t.Errorf("the second curve is %+v", rdm)
 	}
-	want := chart.Crossing{Series: "transport=rdm", Label: "threshold goodput_gbps=50%", X: 0.0018, Low: 0.0014, High: 0.0023, Y: 6000}
+	want := chart.Crossing{Series: "RDM", Label: "where the mean crosses 50% of its first value", X: 0.0018, Low: 0.0014, High: 0.0023, Y: 6000}
 	if !slices.Equal(goodput.Crossings, []chart.Crossing{want}) || len(plotNamed(t, s, "retransmits").Crossings) > 0 {
 		t.Errorf("the crossings are %+v, and belong to goodput alone", goodput.Crossings)
 	}
 	difference := plotNamed(t, s, "goodput_gbps-difference-transport")
-	if difference.Y.Label != "Goodput minus that of transport=rc (Gb/s)" || difference.Series[1].Points[3].Y != 7996 {
+	if difference.Y.Label != "Goodput minus that of RC (Gb/s)" || difference.Series[1].Points[3].Y != 7996 {
 		t.Errorf("the difference is %q: %+v", difference.Y.Label, difference.Series)
 	}
 }
@@ -63,10 +63,11 @@ func TestFiguresSayWhatTheyLeaveOut(t *testing.T) {
 		"retransmits":                       {[]float64{1e-2, 1e-4}, "no value, as runs"},
 		"run_failure_rate":                  {nil, "Share over 20 seeds"},
 		"goodput_gbps-difference-transport": {[]float64{1e-2}, "over 17 to 20 seeds"},
-		"latency-tail":                      {nil, "transport=rc, drop=0.01: 3 of 20"},
+		"latency-tail":                      {nil, "RC, drop rate 10⁻²: 3 of 20"},
 	} {
 		p := plotNamed(t, s, name)
-		if svg := string(p.SVG()); !slices.Equal(flagged(p), want.flagged) || !strings.Contains(svg, want.text) || !strings.Contains(svg, "lacks 4 runs") {
+		if svg := string(p.SVG()); !slices.Equal(flagged(p), want.flagged) || !strings.Contains(svg+p.caption(), want.text) ||
+			!strings.Contains(p.caption(), "lacks 4 runs") || strings.Contains(svg, "lacks") {
 			t.Errorf("%s flags %v with %q and %q; want %+v", name, flagged(p), p.Flag, p.Notes, want)
 		}
 	}
@@ -102,7 +103,7 @@ func TestEveryPointIsDrawnOnceWhateverTheAxes(t *testing.T) {
 				points += len(s.Points)
 				curves[s.Panel]++
 			}
-			if curves[p.Series[0].Panel] != c.curvesAPanel || strings.Contains(string(p.SVG()), ">Only ") {
+			if curves[p.Series[0].Panel] != c.curvesAPanel || strings.Contains(p.caption(), "Only ") {
 				t.Errorf("%s: %s has the panels %v, or drops curves", name, p.Name, curves)
 			}
 		}

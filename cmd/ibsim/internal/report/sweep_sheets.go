@@ -16,17 +16,64 @@ const (
 
 // sheet is the part of a sweep that one figure shows, and which axes name its curves and its panels.
 type sheet struct {
-	sweep                *results.Sweep
+	*designer
+	style                style
+	kept                 [][]int // for each axis, the values that the style leaves in
 	curveAxes, panelAxes []int
 	curves, panels       []string
 	notes                []string
 }
 
-func (s sheet) curveOf(p results.Place) string { return describePlace(s.sweep, p, s.curveAxes) }
-func (s sheet) panelOf(p results.Place) string { return describePlace(s.sweep, p, s.panelAxes) }
+// newSheet has all the points that a style leaves in.
+func (d *designer) newSheet(st style) sheet {
+	sh := sheet{designer: d, style: st, kept: make([][]int, len(d.sweep.Axes))}
+	var only []string
+	for axis, a := range d.sweep.Axes {
+		if list := st.only[a.Key]; list != "" {
+			_, sh.kept[axis], _ = d.valuesOf(a.Key, list) // newDesigner has tried it
+			var names []string
+			for _, n := range sh.kept[axis] {
+				names = append(names, d.names[axis].inLegend(n))
+			}
+			only = append(only, strings.Join(names, " or "))
+			continue
+		}
+		for n := range a.Values {
+			sh.kept[axis] = append(sh.kept[axis], n)
+		}
+	}
+	if only != nil {
+		sh.notes = []string{"It shows only the points with " + strings.Join(only, ", and ") + "."}
+	}
+	return sh
+}
+
+func (s sheet) curveOf(p results.Place) string { return s.namePlace(p, s.curveAxes) }
+func (s sheet) panelOf(p results.Place) string { return s.namePlace(p, s.panelAxes) }
+
+func (s sheet) keeps(p results.Place) bool {
+	for axis, n := range p {
+		if _, found := slices.BinarySearch(s.kept[axis], n); !found {
+			return false
+		}
+	}
+	return true
+}
 
 func (s sheet) shows(p results.Place) bool {
-	return slices.Contains(s.curves, s.curveOf(p)) && slices.Contains(s.panels, s.panelOf(p))
+	return s.keeps(p) && slices.Contains(s.curves, s.curveOf(p)) && slices.Contains(s.panels, s.panelOf(p))
+}
+
+// showsCurveOf reports whether the sheet has the curve through a place, though perhaps not the place itself.
+func (s sheet) showsCurveOf(p results.Place) bool {
+	p = slices.Clone(p)
+	p[s.sweep.X] = s.kept[s.sweep.X][0]
+	return s.shows(p)
+}
+
+// axesBut returns those of which several values are left in, but for one.
+func (s sheet) axesBut(except int) []int {
+	return slices.DeleteFunc(variedAxes(s.sweep, except), func(axis int) bool { return len(s.kept[axis]) < 2 })
 }
 
 // describePlace is such as "transport=rc, drop=0.01".
@@ -49,8 +96,8 @@ func variedAxes(s *results.Sweep, except int) (axes []int) {
 }
 
 // settings are the distinct values that the points have on some axes, in the axes' order.
-func settings(s *results.Sweep, axes []int) []string {
-	points := slices.Clone(s.Points)
+func (s sheet) settings(axes []int) []string {
+	points := slices.DeleteFunc(slices.Clone(s.sweep.Points), func(p results.Point) bool { return !s.keeps(p.Place) })
 	slices.SortFunc(points, func(a, b results.Point) int {
 		for _, axis := range axes {
 			if d := a.Place[axis] - b.Place[axis]; d != 0 {
@@ -61,20 +108,28 @@ func settings(s *results.Sweep, axes []int) []string {
 	})
 	names := make([]string, len(points))
 	for i, p := range points {
-		names[i] = describePlace(s, p.Place, axes)
+		names[i] = s.namePlace(p.Place, axes)
 	}
 	return slices.Compact(names)
 }
 
-// sheetsOf spreads the curves that differ on some axes over panels, and those over a few
-// figures. If they are too many for one panel, the lead axis names the curves and the others the panels.
-func sheetsOf(s *results.Sweep, axes []int, lead int) []sheet {
-	whole := sheet{sweep: s, curveAxes: axes}
-	if len(axes) > 1 && len(settings(s, axes)) > fewCurves {
+// divide spreads the curves that differ on some axes over panels, and those over a few figures.
+// If they are too many for one panel, one axis names the curves and the others the panels.
+func (s sheet) divide(axes []int) []sheet {
+	whole := s
+	whole.curveAxes = axes
+	lead := slices.IndexFunc(s.sweep.Axes, func(a results.Axis) bool { return a.Key == s.style.curves })
+	if !slices.Contains(axes, lead) {
+		lead = -1
+		if s.style.curves != allCurves && len(axes) > 1 && len(s.settings(axes)) > fewCurves {
+			lead = s.leadAxis(axes)
+		}
+	}
+	if lead >= 0 {
 		whole.curveAxes = []int{lead}
 		whole.panelAxes = slices.DeleteFunc(slices.Clone(axes), func(axis int) bool { return axis == lead })
 	}
-	allCurves, allPanels := settings(s, whole.curveAxes), settings(s, whole.panelAxes)
+	allCurves, allPanels := s.settings(whole.curveAxes), s.settings(whole.panelAxes)
 	curveSheets := mostSheets
 	if len(allPanels) > chart.MaxPanels {
 		curveSheets = 1
@@ -85,7 +140,7 @@ func sheetsOf(s *results.Sweep, axes []int, lead int) []sheet {
 	var sheets []sheet
 	for _, whole.curves = range curves {
 		for _, whole.panels = range panels {
-			whole.notes = slices.Concat(partNote(whole.curves, allCurves, "curves"), partNote(whole.panels, allPanels, "panels"))
+			whole.notes = slices.Concat(s.notes, partNote(whole.curves, allCurves, "curves"), partNote(whole.panels, allPanels, "panels"))
 			sheets = append(sheets, whole)
 		}
 	}
@@ -113,10 +168,9 @@ func partNote(part, all []string, what string) []string {
 }
 
 // leadAxis is the one to compare within a panel: the first that fits in a legend, or else the shortest.
-func leadAxis(s *results.Sweep, axes []int) int {
-	if len(axes) == 0 {
-		return -1
-	}
-	excess := func(axis int) int { return max(len(s.Axes[axis].Values), fewCurves) }
+// It is never the sweep's X axis, which has the conditions under which the others are compared.
+func (s sheet) leadAxis(axes []int) int {
+	axes = slices.DeleteFunc(slices.Clone(axes), func(axis int) bool { return axis == s.sweep.X })
+	excess := func(axis int) int { return max(len(s.kept[axis]), fewCurves) }
 	return slices.MinFunc(axes, func(a, b int) int { return excess(a) - excess(b) })
 }

@@ -61,6 +61,9 @@ func (s sample) cell() cell {
 	if s.partial() {
 		c.Caveat = fmt.Sprintf("from %d of %d", s.Runs, s.of)
 	}
+	if s.IsSplit() {
+		c.Caveat = results.Clauses(c.Caveat, "no run near; median "+results.FormatNumber(s.Spread.Median))
+	}
 	return c
 }
 

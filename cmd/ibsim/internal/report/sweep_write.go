@@ -27,10 +27,14 @@ type plot struct {
 	Name string
 }
 
-// WriteSweep writes dir/report.html, and each figure as SVG, PNG and PDF in dir/plots. Each file appears
-// whole or not at all. Of the plots of earlier calls, it removes those that it does not replace.
+func (p plot) caption() string { return strings.Join(p.Caption(), " ") }
+
+// WriteSweep writes dir/report.html, and in dir/plots each figure as SVG, PNG and PDF, with its caption as text. Each file
+// appears whole or not at all. Of the plots of earlier calls, it removes those that it does not replace.
+// It adds to the sweep's warnings those about its figures.
 func WriteSweep(dir string, s *results.Sweep) error {
 	all := plotsOf(s)
+	s.Warnings = append(s.Warnings, all.warnings()...)
 	files, err := renderPlots(all.list())
 	if err != nil {
 		return err
@@ -47,7 +51,8 @@ func WriteSweep(dir string, s *results.Sweep) error {
 
 // renderPlots draws on all cores.
 func renderPlots(plots []plot) ([]plotFile, error) {
-	files := make([]plotFile, 3*len(plots))
+	const filesEach = 4
+	files := make([]plotFile, filesEach*len(plots))
 	var drawing errgroup.Group
 	drawing.SetLimit(runtime.GOMAXPROCS(0))
 	for i, p := range plots {
@@ -57,7 +62,9 @@ func renderPlots(plots []plot) ([]plotFile, error) {
 			if err := errors.Join(pngErr, pdfErr); err != nil {
 				return fmt.Errorf("plot %s: %w", p.Name, err)
 			}
-			copy(files[3*i:], []plotFile{{p.Name + ".svg", p.SVG()}, {p.Name + ".png", png}, {p.Name + ".pdf", pdf}})
+			copy(files[filesEach*i:], []plotFile{
+				{p.Name + ".svg", p.SVG()}, {p.Name + ".png", png}, {p.Name + ".pdf", pdf}, {p.Name + ".txt", []byte(p.caption() + "\n")},
+			})
 			return nil
 		})
 	}

@@ -49,7 +49,7 @@ func TestPage(t *testing.T) {
 		"rdm minus rc 0.01 20 2500 ± 250 from 17 of 20",
 		"goodput_gbps=50% transport=rdm 6000 Gb/s drop 0.00180 [0.00140, 0.00230]",
 		"first 1 of 3", "transport=rc, drop=0.01, seed 7: stuck host3 waits for an ACK " + s.FailedRuns[0].Replay,
-		"bytes 16384", "release 0.4.0",
+		"Goodput, by drop rate. Mean over 17 to 20 seeds", "bytes 16384", "release 0.4.0",
 	} {
 		if !strings.Contains(text, want) {
 			t.Errorf("the page lacks %q", want)
@@ -81,7 +81,7 @@ func TestHostileNamesStayText(t *testing.T) {
 		t.Errorf("the page reads %s", page.Text())
 	}
 	dir := filepath.Dir(path)
-	if top, plots := listing(t, dir), listing(t, filepath.Join(dir, "plots")); len(top) != 2 || len(plots) != 1+3*3 {
+	if top, plots := listing(t, dir), listing(t, filepath.Join(dir, "plots")); len(top) != 2 || len(plots) != 1+3*4 {
 		t.Errorf("the files are %q and %q", top, plots)
 	}
 }
@@ -103,7 +103,7 @@ func TestOnlyOwnStalePlotsAreRemoved(t *testing.T) {
 	}
 	s.Metrics = []string{"kept"}
 	check(t, WriteSweep(dir, s))
-	want := []string{".written", "blocked.svg", "edited.svg", "kept.pdf", "kept.png", "kept.svg", "mine.png"}
+	want := []string{".written", "blocked.svg", "edited.svg", "kept.pdf", "kept.png", "kept.svg", "kept.txt", "mine.png"}
 	if got := listing(t, plots); !slices.Equal(got, want) {
 		t.Errorf("the plots are %q, want %q", got, want)
 	}

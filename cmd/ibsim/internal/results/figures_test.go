@@ -11,6 +11,7 @@ func TestHeading(t *testing.T) {
 	for metric, want := range map[string]string{
 		"goodput_gbps": "Goodput (Gb/s)", "latency_p99_us": "p99 latency (µs)", "takeover_us": "Takeover (µs)",
 		"messages_failed": "Messages failed", "bytes": "Bytes", "status": "Status", "é_ms": "é (ms)", "": "",
+		"train.job_time_us": "Job completion time of train (µs)", "train.slowdown": "Slowdown of train",
 	} {
 		if got := Heading(metric); got != want {
 			t.Errorf("Heading(%q) = %q, want %q", metric, got, want)

@@ -1,12 +1,20 @@
 package results
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 var labels = map[string]string{
 	"goodput_gbps":             "Goodput",
 	"offered_gbps":             "Offered load",
 	"algbw_gbps":               "Algorithm bandwidth",
 	"busbw_gbps":               "Bus bandwidth",
+	"job_time_us":              "Job completion time",
+	"iteration_time_us":        "Time of an iteration",
+	"allreduce_time_us":        "Time of an all-reduce",
+	"latency_mean_us":          "Mean latency",
+	"latency_max_us":           "Longest latency",
 	"half_rtt_us":              "Half round trip",
 	"latency_p50_us":           "Median latency",
 	"latency_p99_us":           "p99 latency",
@@ -44,6 +52,9 @@ var labels = map[string]string{
 	"message_loss_rate":        "Share of messages lost",
 }
 
+// jobName is what stands before the dot in a metric of one of several jobs.
+var jobName = regexp.MustCompile(`^\w[\w.-]*$`)
+
 var unitsBySuffix = map[string]string{
 	"ps": "ps", "ns": "ns", "us": "µs", "ms": "ms", "seconds": "s",
 	"gbps": "Gb/s", "mbps": "Mb/s", "bytes": "bytes", "percent": "%",
@@ -68,6 +79,9 @@ func Unit(metric string) string {
 func Label(metric string) string {
 	if label, ok := labels[metric]; ok {
 		return label
+	}
+	if dot := strings.LastIndexByte(metric, '.'); dot > 0 && jobName.MatchString(metric[:dot]) {
+		return Label(metric[dot+1:]) + " of " + metric[:dot]
 	}
 	stem, _ := splitUnit(metric)
 	if stem != "" && 'a' <= stem[0] && stem[0] <= 'z' {

@@ -25,6 +25,8 @@ type Sweep struct {
 	Points      []Point
 	Differences []Difference
 	Thresholds  []Threshold
+	// Plot and Labels are how the user wants the figures drawn, each as after its flag.
+	Plot, Labels []string
 
 	Tally      Tally
 	Assumed    Assumed
@@ -35,11 +37,12 @@ type Sweep struct {
 
 // Legend explains the words that FormatEstimate puts in place of an interval, as far as the points have them.
 func (s *Sweep) Legend() (lines []string) {
-	var anyInfinite, anyOneRun bool
+	var anyInfinite, anyOneRun, anySplit bool
 	for _, p := range s.Points {
 		for _, metric := range s.Metrics {
 			e := p.Estimates[metric]
 			anyInfinite, anyOneRun = anyInfinite || e.Infinite > 0, anyOneRun || e.OneRun
+			anySplit = anySplit || e.IsSplit()
 		}
 	}
 	if anyInfinite {
@@ -47,6 +50,9 @@ func (s *Sweep) Legend() (lines []string) {
 	}
 	if anyOneRun {
 		lines = append(lines, "one run: all seeds gave one and the same run, so there is no spread to make an interval from.")
+	}
+	if anySplit {
+		lines = append(lines, "median: the seeds fall into groups, as when some meet a timeout, and the mean is a value that no run had.")
 	}
 	return lines
 }

@@ -17,6 +17,7 @@ import (
 func describe(m *pb.Manifest) *Sweep {
 	e := m.Experiment
 	s := &Sweep{Scenario: e.Scenario, Command: phrase.ShellCommand(m.Request.Command...), X: -1, Assumed: Assumed{}}
+	s.Plot, s.Labels = m.Request.Plot, m.Request.Labels
 	origin := func(name, value string) {
 		if value != "" {
 			s.Origin = append(s.Origin, &pb.Setting{Key: name, Value: value})
@@ -31,6 +32,7 @@ func describe(m *pb.Manifest) *Sweep {
 	for _, input := range slices.Concat(e.Set, m.Inputs) {
 		origin(fmt.Sprintf("SHA-256 of %s=%s", input.Key, input.Value), input.Sha256)
 	}
+	origin("figures", phrase.ShellCommand(figureFlags(m.Request)...))
 	s.Set, s.Defaults = slices.Clone(e.Set), m.Request.Defaults
 	for _, fault := range e.Faults {
 		var words []string
@@ -43,6 +45,17 @@ func describe(m *pb.Manifest) *Sweep {
 		s.Set = append(s.Set, &pb.Setting{Key: "expect " + x.Key, Value: x.Value})
 	}
 	return s
+}
+
+// figureFlags are all that ibsim sweep and ibsim merge have said of the figures.
+func figureFlags(r *pb.Request) (words []string) {
+	for _, text := range r.Plot {
+		words = append(words, "--plot", text)
+	}
+	for _, text := range r.Labels {
+		words = append(words, "--label", text)
+	}
+	return words
 }
 
 // olderModel warns of a folder whose runs this release would not play in the same way.

@@ -70,6 +70,9 @@ func pointTable(s *Sweep) string {
 			if 0 < e.Runs && e.Runs < p.Tally.Passed && e.Infinite == 0 && !measure.IsSweepRate(metric) {
 				row[len(row)-1] += fmt.Sprintf(" (n=%d)", e.Runs)
 			}
+			if e.IsSplit() {
+				row[len(row)-1] += " (median " + FormatNumber(e.Spread.Median) + ")"
+			}
 		}
 		line(row)
 	}

@@ -29,6 +29,7 @@ type Plan struct {
 	Precision, Threshold []Goal
 	Metrics              []string
 	X                    string
+	Figures              Figures
 
 	Jobs    int
 	Shard   Shard
@@ -137,6 +138,7 @@ func (p *Plan) setUp(ctx context.Context, j *job.Job) (r *runner, x study.Axis, 
 		return nil, x, err
 	}
 	request := &pb.Request{Command: append([]string{"ibsim"}, os.Args[1:]...), Seeds: uint64(p.Seeds), Metrics: p.Metrics, X: x.Key}
+	p.Figures.addTo(request)
 	request.Replay = []string{"ibsim", "run", p.Name}
 	if j.Program != nil && !job.IsRunFile(p.Name) { // to ibsim run, a folder means all that is in it
 		request.Replay = append([]string{"ibsim", "run"}, j.Program.Files...)
