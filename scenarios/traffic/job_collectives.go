@@ -50,6 +50,8 @@ type strand struct {
 	hasStep   bool
 	from, to  []*link // of the step
 	isPlanned bool    // it is on the rank's agenda
+
+	sources, destinations linkCache
 }
 
 func (r *rank) beginCall(index opgraph.OpIndex, op *opgraph.Op) {
@@ -103,15 +105,31 @@ func (s *strand) takeStep() bool {
 	if !s.steps.Next(&s.step) {
 		return false
 	}
-	s.hasStep, s.from, s.to = true, s.from[:0], s.to[:0]
-	for _, peer := range s.step.From {
-		sender := &s.rank.job.ranks[s.group.members[peer.Place]]
-		s.from = append(s.from, sender.links[s.group.key(collective.Peer{Place: s.place, Channel: peer.Channel})])
-	}
-	for _, peer := range s.step.To {
-		s.to = append(s.to, s.rank.links[s.group.key(peer)])
-	}
+	s.hasStep = true
+	s.from, s.to = s.sources.links(s.step.From, s.linkFrom), s.destinations.links(s.step.To, s.linkTo)
 	return true
+}
+
+func (s *strand) linkTo(peer collective.Peer) *link { return s.rank.links[s.group.key(peer)] }
+
+func (s *strand) linkFrom(peer collective.Peer) *link {
+	sender := &s.rank.job.ranks[s.group.members[peer.Place]]
+	return sender.links[s.group.key(collective.Peer{Place: s.place, Channel: peer.Channel})]
+}
+
+// linkCache remembers the links of a strand's peers, since most strands have the same ones in every step.
+type linkCache struct {
+	peers [collective.MaxPeers]collective.Peer
+	found [collective.MaxPeers]*link
+}
+
+func (c *linkCache) links(peers []collective.Peer, find func(collective.Peer) *link) []*link {
+	for i, peer := range peers {
+		if c.found[i] == nil || c.peers[i] != peer {
+			c.peers[i], c.found[i] = peer, find(peer)
+		}
+	}
+	return c.found[:len(peers)]
 }
 
 func (s *strand) isReady() bool {

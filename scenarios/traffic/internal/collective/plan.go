@@ -12,6 +12,9 @@ type Peer struct {
 	Channel Channel
 }
 
+// MaxPeers is the most that a step has in one direction: in a tree, two other servers and the next member of its own.
+const MaxPeers = 3
+
 // Step takes one piece of the vector from each of some peers, and then sends that piece to each of some others.
 type Step struct {
 	From, To      []Peer
