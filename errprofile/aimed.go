@@ -18,11 +18,10 @@ type Nth struct {
 
 // Start implements Profile.
 func (n Nth) Start(random *sim.Stream) (Judge, error) {
-	return n.StartCounting(random, new(countdown.Set))
+	return n.startCounted(random, new(countdown.Set))
 }
 
-// StartCounting lets internal/network foresee the profile's hits.
-func (n Nth) StartCounting(_ *sim.Stream, set *countdown.Set) (Judge, error) {
+func (n Nth) startCounted(_ *sim.Stream, set *countdown.Set) (Judge, error) {
 	quiet := int64(n.N - 1)
 	return counting(n.N, n.Of, set.New(0, func() (int64, bool) {
 		drawn := quiet
@@ -39,11 +38,10 @@ type EveryNth struct {
 
 // Start implements Profile.
 func (n EveryNth) Start(random *sim.Stream) (Judge, error) {
-	return n.StartCounting(random, new(countdown.Set))
+	return n.startCounted(random, new(countdown.Set))
 }
 
-// StartCounting lets internal/network foresee the profile's hits.
-func (n EveryNth) StartCounting(_ *sim.Stream, set *countdown.Set) (Judge, error) {
+func (n EveryNth) startCounted(_ *sim.Stream, set *countdown.Set) (Judge, error) {
 	return counting(n.N, n.Of, set.New(1/float64(n.N), func() (int64, bool) { return int64(n.N - 1), true }))
 }
 
@@ -108,11 +106,10 @@ func (f filter) Wrapped() (Profile, Kind) { return f.profile, f.kinds }
 func (f filter) HasOwnCode() bool { return f.isOwn }
 
 func (f filter) Start(random *sim.Stream) (Judge, error) {
-	return f.StartCounting(random, new(countdown.Set))
+	return f.startCounted(random, new(countdown.Set))
 }
 
-// StartCounting lets internal/network foresee the profile's hits.
-func (f filter) StartCounting(random *sim.Stream, set *countdown.Set) (Judge, error) {
+func (f filter) startCounted(random *sim.Stream, set *countdown.Set) (Judge, error) {
 	if f.err != nil {
 		return nil, f.err
 	}
@@ -123,7 +120,7 @@ func (f filter) StartCounting(random *sim.Stream, set *countdown.Set) (Judge, er
 		return nil, errNoProfile
 	}
 	set.Blind = set.Blind || f.isOwn || f.isTimed
-	judge, err := countdown.Start(f.profile, random, set)
+	judge, err := startInto(f.profile, random, set)
 	if err != nil {
 		return nil, err
 	}
@@ -140,18 +137,17 @@ type Any []Profile
 
 // Start implements Profile.
 func (profiles Any) Start(random *sim.Stream) (Judge, error) {
-	return profiles.StartCounting(random, new(countdown.Set))
+	return profiles.startCounted(random, new(countdown.Set))
 }
 
-// StartCounting lets internal/network foresee the profile's hits.
-func (profiles Any) StartCounting(random *sim.Stream, set *countdown.Set) (Judge, error) {
+func (profiles Any) startCounted(random *sim.Stream, set *countdown.Set) (Judge, error) {
 	judges := make([]Judge, len(profiles))
 	for i, profile := range profiles {
 		if profile == nil {
 			return nil, errNoProfile
 		}
 		var err error
-		judges[i], err = countdown.Start(profile, random, set)
+		judges[i], err = startInto(profile, random, set)
 		if err != nil {
 			return nil, err
 		}

@@ -13,11 +13,10 @@ type BitErrors struct{ Rate float64 }
 
 // Start implements Profile.
 func (b BitErrors) Start(random *sim.Stream) (Judge, error) {
-	return b.StartCounting(random, new(countdown.Set))
+	return b.startCounted(random, new(countdown.Set))
 }
 
-// StartCounting lets internal/network foresee the profile's hits.
-func (b BitErrors) StartCounting(random *sim.Stream, set *countdown.Set) (Judge, error) {
+func (b BitErrors) startCounted(random *sim.Stream, set *countdown.Set) (Judge, error) {
 	if err := checkProbability("the bit-error rate", b.Rate); err != nil {
 		return nil, err
 	}
@@ -39,11 +38,10 @@ type RawBitErrors struct{ Rate float64 }
 
 // Start implements Profile.
 func (b RawBitErrors) Start(random *sim.Stream) (Judge, error) {
-	return b.StartCounting(random, new(countdown.Set))
+	return b.startCounted(random, new(countdown.Set))
 }
 
-// StartCounting lets internal/network foresee the profile's hits.
-func (b RawBitErrors) StartCounting(random *sim.Stream, set *countdown.Set) (Judge, error) {
+func (b RawBitErrors) startCounted(random *sim.Stream, set *countdown.Set) (Judge, error) {
 	if err := checkProbability("the raw bit-error rate", b.Rate); err != nil {
 		return nil, err
 	}

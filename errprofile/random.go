@@ -25,11 +25,10 @@ const MaxBurst = 1e9
 
 // Start implements Profile.
 func (d Drop) Start(random *sim.Stream) (Judge, error) {
-	return d.StartCounting(random, new(countdown.Set))
+	return d.startCounted(random, new(countdown.Set))
 }
 
-// StartCounting lets internal/network foresee the profile's hits.
-func (d Drop) StartCounting(random *sim.Stream, set *countdown.Set) (Judge, error) {
+func (d Drop) startCounted(random *sim.Stream, set *countdown.Set) (Judge, error) {
 	if err := checkProbability("the drop rate", d.Rate); err != nil {
 		return nil, err
 	}
@@ -77,11 +76,10 @@ type GilbertElliott struct {
 
 // Start implements Profile.
 func (g GilbertElliott) Start(random *sim.Stream) (Judge, error) {
-	return g.StartCounting(random, new(countdown.Set))
+	return g.startCounted(random, new(countdown.Set))
 }
 
-// StartCounting lets internal/network foresee the profile's hits.
-func (g GilbertElliott) StartCounting(random *sim.Stream, set *countdown.Set) (Judge, error) {
+func (g GilbertElliott) startCounted(random *sim.Stream, set *countdown.Set) (Judge, error) {
 	err := errors.Join(
 		checkProbability("GoodToBad", g.GoodToBad), checkProbability("BadToGood", g.BadToGood),
 		checkProbability("LossGood", g.LossGood), checkProbability("LossBad", g.LossBad),

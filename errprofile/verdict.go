@@ -106,18 +106,17 @@ func (i instead) Wrapped() (Profile, Kind) { return i.profile, All }
 func (instead) HasOwnCode() bool { return false }
 
 func (i instead) Start(random *sim.Stream) (Judge, error) {
-	return i.StartCounting(random, new(countdown.Set))
+	return i.startCounted(random, new(countdown.Set))
 }
 
-// StartCounting lets internal/network foresee the profile's hits.
-func (i instead) StartCounting(random *sim.Stream, set *countdown.Set) (Judge, error) {
+func (i instead) startCounted(random *sim.Stream, set *countdown.Set) (Judge, error) {
 	if i.profile == nil {
 		return nil, errNoProfile
 	}
 	if _, err := i.verdict.Start(random); err != nil {
 		return nil, err
 	}
-	judge, err := countdown.Start(i.profile, random, set)
+	judge, err := startInto(i.profile, random, set)
 	if err != nil {
 		return nil, err
 	}

@@ -68,6 +68,9 @@ func TestTheManualListsEveryMetric(t *testing.T) {
 	// These keep a run short, or bring out the metrics that depend on a parameter.
 	settings := map[string][]string{
 		"allreduce":    {"bytes=4096"},
+		"app":          {"graph=../testdata/scenarios/halo.goal"},
+		"collective":   {"bytes=4096 iterations=10"},
+		"jobs":         {"job.a.servers=H0,H1 job.a.bytes=4096"},
 		"cm-storm":     {"connects=10"},
 		"faulty-links": {"duration=10ms"},
 		"link-flap":    {"flaps=1 load=0.0001"},
@@ -85,6 +88,7 @@ func TestTheManualListsEveryMetric(t *testing.T) {
 				t.Fatal(err)
 			}
 			for name := range result.Metrics {
+				name = strings.TrimPrefix(name, "a.")
 				if !strings.Contains(string(page), "`"+name+"`") {
 					t.Errorf("the manual lacks %s, of %s", name, s.Name)
 				}

@@ -71,9 +71,11 @@ func checkThreads(t *testing.T, s script.Scenario, o script.Options, counts ...i
 func TestThreadsChangeNoBuiltInScenario(t *testing.T) {
 	shorter := map[string]string{
 		"allreduce": "bytes=64KiB", "cm-storm": "connects=100", "faulty-links": "duration=20s",
+		"app": "graph=../testdata/scenarios/halo.goal placement=spread", "collective": "bytes=256KiB ranks_per_server=2 iterations=6 hosts=H0,H5,H10,H15",
+		"jobs":      "job.a.servers=H0,H4,H8 job.a.bytes=64KiB job.b.servers=H1,H5 job.b.bytes=512KiB",
 		"link-flap": "flaps=1 down=1ms period=5ms link_training=1ms", "victim": "warmup=100us measure=200us",
 	}
-	haveTraffic := []string{"allreduce", "credit-loop", "link-flap", "traffic", "victim"}
+	haveTraffic := []string{"allreduce", "app", "collective", "jobs", "credit-loop", "link-flap", "traffic", "victim"}
 	for _, s := range scenarios.All() {
 		t.Run(s.Name, func(t *testing.T) {
 			t.Parallel()
@@ -110,6 +112,10 @@ func (d *drawnRun) drawWorkload(dir string) error {
 	case kind == 0 && transport != "ud":
 		d.scenario = scenarios.AllReduce()
 		d.set("bytes=64KiB iterations=2 payload=true", "bytes=256KiB chunk=4KiB")
+		return nil
+	case kind == 9 && transport != "ud":
+		d.scenario = scenarios.Collective()
+		d.set("bytes=64KiB payload=true iterations=2 op="+d.pick(allOps...), "bytes=16KiB iterations=8 algorithm=tree ranks_per_server=2")
 		return nil
 	case kind == 1:
 		path := filepath.Join(dir, "sizes.txt")

@@ -56,11 +56,11 @@ func (n *Network) SetProfile(id PortID, layer int, profile errprofile.Profile) e
 		if f.random == nil {
 			f.random = n.engine.Stream(fmt.Sprintf("fault %d at %v", layer, p.topo.ID()))
 		}
-		var err error
-		judge, err = countdown.Start(profile, f.random, &countdowns)
+		watched, err := errprofile.Watch(profile, f.random)
 		if err != nil {
 			return fmt.Errorf("error profile of %v: %w", p.topo, err)
 		}
+		judge, countdowns = watched.Judge, *countdown.SetOf(watched)
 	}
 	*f = fault{layer: layer, judge: judge, random: f.random, countdowns: countdowns}
 	if ignoresPackets(profile) {

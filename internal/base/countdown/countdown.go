@@ -4,13 +4,7 @@
 // That lets packets pass a port's gate unasked, and a long job skip the iterations that meet no fault.
 package countdown
 
-import (
-	"math"
-	"reflect"
-	"strings"
-
-	"github.com/ibsim/ibsim/sim"
-)
+import "math"
 
 // Never is more units than any run sends.
 const Never int64 = 1 << 62
@@ -44,29 +38,13 @@ func (s *Set) New(rate float64, draw Draw) *Countdown {
 	return c
 }
 
-// profile is an error profile, whose judges are of the type J.
-type profile[J any] interface {
-	Start(*sim.Stream) (J, error)
-}
+// Slot is how a Set travels in a public type, which embeds one under an unexported name.
+type Slot struct{ set Set }
 
-// counter is a profile that keeps countdowns.
-type counter[J any] interface {
-	StartCounting(*sim.Stream, *Set) (J, error)
-}
+func (s *Slot) slot() *Slot { return s }
 
-// Start starts a profile, and adds its countdowns to a set. One that keeps none makes the set blind.
-func Start[J any](p profile[J], random *sim.Stream, set *Set) (J, error) {
-	if c, counts := p.(counter[J]); counts && isBuiltIn(p) {
-		return c.StartCounting(random, set)
-	}
-	set.Blind = true
-	return p.Start(random)
-}
-
-// isBuiltIn is false for a user's type that embeds a built-in profile, and so has StartCounting beside a Start of its own.
-func isBuiltIn[J any](p profile[J]) bool {
-	return strings.HasSuffix(reflect.TypeOf(p).PkgPath(), "/ibsim/errprofile")
-}
+// SetOf returns that of a type with a Slot.
+func SetOf(holder interface{ slot() *Slot }) *Set { return &holder.slot().set }
 
 // Geometric draws the quiet units before a hit, if each passes with the probability whose logarithm is given. uniform is in [0, 1).
 func Geometric(logPasses, uniform float64) (quiet int64, thenHit bool) {
