@@ -52,8 +52,8 @@ func (c count) interval() (low, high float64) {
 
 // round keeps three digits, which is more than a count of 16 bits can tell.
 func round(x float64) float64 {
-	rounded, _ := strconv.ParseFloat(formatRate(x), 64) // it reads all that formatRate writes
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'g', 3, 64), 64) // it reads all that FormatFloat writes
 	return rounded
 }
 
-func formatRate(x float64) string { return strconv.FormatFloat(x, 'g', 3, 64) }
+func formatRate(x float64) string { return strconv.FormatFloat(x, 'g', -1, 64) }

@@ -1,8 +1,6 @@
 package counters
 
 import (
-	"strconv"
-
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/base/lookup"
@@ -78,7 +76,7 @@ func (f *Fault) settings(find *lookup.Finder) (all []script.Setting) {
 		set("after_up", (f.every / 2).String()) // the mean wait of a job that starts at any time
 	default:
 		set("ports", port)
-		set(string(f.Kind), strconv.FormatFloat(f.Rate.Value, 'g', -1, 64))
+		set(string(f.Kind), formatRate(f.Rate.Value))
 		set("after_up", "0") // the cluster is up already
 	}
 	return all
