@@ -26,6 +26,7 @@ var layers = [][]string{
 	{"internal/measure", "internal/transport", "internal/mgmt"},
 	{"internal/hca"},
 	{"internal/check", "internal/observe", "internal/outside"},
+	{"internal/exposure"},
 	{"internal/world", "internal/worker"},
 	{"scenarios"},
 	{"internal/hunt", "internal/study"},

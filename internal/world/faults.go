@@ -68,7 +68,7 @@ func (t *timedFaults) schedule(fault Fault) {
 		f.over = t.world.Programs.NewTask(f.String()+" to end", nil)
 	}
 	t.all = append(t.all, f)
-	if !f.isAfterUp() {
+	if !f.isAfterUp() && !f.beforeJob {
 		f.arm()
 	}
 }
@@ -139,7 +139,7 @@ func (t *timedFaults) idle() (notes []string) {
 func (w *World) Faults() (all [][]*param.Param) {
 	for _, f := range w.faults.all {
 		implied := map[string]bool{
-			"at": !f.isAfterUp(), "ports": f.verb.goesWith("ports") && !f.params.IsSet("cable"), "on": f.verb.goesWith("on"), "burst": f.verb.goesWith("burst"),
+			"at": !f.isAfterUp() && !f.beforeJob, "ports": f.verb.goesWith("ports") && !f.params.IsSet("cable"), "on": f.verb.goesWith("on"), "burst": f.verb.goesWith("burst"),
 		}
 		all = append(all, slices.DeleteFunc(slices.Clone(f.params.All()), func(p *param.Param) bool { return p.Given == nil && !implied[p.Name] }))
 	}

@@ -19,6 +19,7 @@ type faultKeys struct {
 
 	name               string
 	at, afterUp, lasts vtime.Duration
+	beforeJob          bool
 
 	share  float64 // of drop, corrupt, duplicate, delay, reorder, ber or raw_ber
 	count  int     // of every or nth
@@ -48,6 +49,7 @@ func (k *faultKeys) declare() {
 	param.Text(s, &k.name, "name", "").Checked(func() error { return checkFaultName(k.name) })
 	param.Duration(s, &k.at, "at", 0, vtime.MaxDuration, "")
 	param.Duration(s, &k.afterUp, "after_up", 0, vtime.MaxDuration, "")
+	param.Bool(s, &k.beforeJob, "before_job", "")
 	param.Duration(s, &k.lasts, "for", 0, vtime.MaxDuration, "")
 
 	for _, verb := range []string{"drop", "corrupt", "duplicate", "delay", "reorder", "ber", "raw_ber"} {
@@ -149,6 +151,8 @@ func (f *timedFault) readVerb() error {
 		return fmt.Errorf("a fault does exactly one thing, but this has both %s and %s: make it two faults", given[0].key, given[1].key)
 	case isSet("at") && f.isAfterUp():
 		return errors.New("a fault starts either at a time or after_up, not both")
+	case f.beforeJob && (isSet("at") || f.isAfterUp() || isSet("for")):
+		return errors.New("a fault with before_job lasts from then to the end, so it takes no at, after_up or for")
 	case isSet("ports") && isSet("cable"):
 		return errors.New("a fault acts either on ports, one way, or on a cable, both ways, but this has both keys")
 	case f.lasts == 0:

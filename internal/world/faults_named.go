@@ -137,13 +137,12 @@ func (f Fault) has(key string) bool {
 
 // with returns the fault with other values for some keys. A key also takes the place of the fault's own other way to say when or where.
 func (f Fault) with(changes []param.Setting) Fault {
-	alternatives := map[string]string{"at": "after_up", "after_up": "at", "ports": "cable", "cable": "ports"}
+	topics := map[string]string{"at": "when", "after_up": "when", "before_job": "when", "ports": "where", "cable": "where"}
+	topicOf := func(key string) string { return cmp.Or(topics[key], key) }
 	kept, added := slices.Clone(f.Settings), []param.Setting(nil)
 	for _, s := range changes {
 		name, key := splitFaultKey(s.Key)
-		kept = slices.DeleteFunc(kept, func(own param.Setting) bool {
-			return spelling.Key(own.Key) == key || spelling.Key(own.Key) == alternatives[key]
-		})
+		kept = slices.DeleteFunc(kept, func(own param.Setting) bool { return topicOf(spelling.Key(own.Key)) == topicOf(key) })
 		added = slices.DeleteFunc(added, func(earlier param.Setting) bool { return earlier.Key == key })
 		added = append(added, param.Setting{Key: key, Value: s.Value, Origin: cmp.Or(s.Origin, "fault "+name)})
 	}

@@ -57,7 +57,7 @@ func (f *timedFault) planRetrain() error {
 	}
 	rates := map[*topo.Port]wire.Rate{}
 	for _, p := range links {
-		rate, err := parseRate(f.to, p.Rate)
+		rate, err := ParseRate(f.to, p.Rate)
 		f.refuse("to", err)
 		f.refuse("to", network.CheckRate(p, rate))
 		rates[p] = rate
@@ -76,8 +76,8 @@ func (f *timedFault) planRetrain() error {
 
 var widthAndSpeed = regexp.MustCompile(`(?i)^(\d+x|\d+$)?\s*(.*)$`)
 
-// parseRate reads "1x", "DDR" or "1xDDR", and takes what that leaves out from rate.
-func parseRate(text string, rate wire.Rate) (_ wire.Rate, err error) {
+// ParseRate reads "1x", "DDR" or "1xDDR", and takes what that leaves out from rate.
+func ParseRate(text string, rate wire.Rate) (_ wire.Rate, err error) {
 	m := widthAndSpeed.FindStringSubmatch(text)
 	if m == nil || text == "" {
 		return rate, errors.New("expected a width, a speed or both, as in 1x, DDR or 1xDDR")
@@ -93,7 +93,7 @@ func parseRate(text string, rate wire.Rate) (_ wire.Rate, err error) {
 
 // tidyRate returns a width, a speed or both in the standard spelling.
 func tidyRate(text string) (tidy string, err error) {
-	rate, err := parseRate(text, wire.Rate{})
+	rate, err := ParseRate(text, wire.Rate{})
 	if err != nil {
 		return "", err
 	}

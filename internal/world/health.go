@@ -130,7 +130,7 @@ func (m *Managers) judgeUp() {
 	if m.up.Done() || m.health(w.router.routesAnyFabric()) != nil {
 		return
 	}
-	postponed := w.faults.postponeUp()
+	postponed := w.faults.postponeUp() || w.faults.strikeBeforeJob()
 	if postponed {
 		return
 	}

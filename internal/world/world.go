@@ -13,6 +13,7 @@ import (
 	"github.com/ibsim/ibsim/internal/base/phrase"
 	"github.com/ibsim/ibsim/internal/base/rails"
 	"github.com/ibsim/ibsim/internal/engine"
+	"github.com/ibsim/ibsim/internal/exposure"
 	"github.com/ibsim/ibsim/internal/hca"
 	"github.com/ibsim/ibsim/internal/network"
 	"github.com/ibsim/ibsim/internal/observe"
@@ -38,9 +39,10 @@ type Options struct {
 
 // Instruments is what ibsim's commands attach to a run. The zero value has none.
 type Instruments struct {
-	Outside *outside.Request      // for serving real programs
-	Probe   *observe.ProbeRequest // for a hunt
-	Trace   *observe.TraceRequest // for traces and captures
+	Outside  *outside.Request      // for serving real programs
+	Probe    *observe.ProbeRequest // for a hunt
+	Trace    *observe.TraceRequest // for traces and captures
+	Exposure *exposure.Request     // for a ranking
 	// RecordActivity fills Readings.Activity. It slows the run, and changes nothing in it.
 	RecordActivity bool
 	// Parts, unless 0, has the run split into so many whenever it can be, whether or not that pays. It changes no result.
@@ -51,6 +53,7 @@ type Instruments struct {
 type Readings struct {
 	Probe    *observe.ProbeReport
 	Activity *observe.Activity // what a run's report draws
+	Exposure *exposure.Report
 	Steps    StepCounts
 }
 
@@ -104,6 +107,7 @@ type World struct {
 	probe    *prober                   // likewise
 	recorder *observe.ActivityRecorder // likewise
 	tracer   *observe.Tracer           // likewise
+	exposure *exposureWatch            // likewise
 }
 
 // Play builds a world and runs a scenario in it, to its end. An error means bad input.
@@ -184,6 +188,7 @@ func (w *World) powerOn(o Options) {
 		}
 	}
 	w.probe = startProbe(w, o.Probe)
+	w.exposure = watchExposure(w, o.Exposure)
 	w.served = startServing(w, o.Outside)
 }
 
@@ -324,7 +329,7 @@ func (w *World) Refuse(name string, cause error) {
 
 // Readings finishes the instruments, once the run has ended.
 func (w *World) Readings() Readings {
-	readings := Readings{Probe: w.probe.finish(), Steps: w.Threads.stepCounts()}
+	readings := Readings{Probe: w.probe.finish(), Exposure: w.exposure.finish(), Steps: w.Threads.stepCounts()}
 	if w.recorder != nil {
 		readings.Activity = w.recorder.Finish(w.Now())
 		readings.Activity.Excerpt = w.tracer.Excerpt()

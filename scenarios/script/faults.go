@@ -11,7 +11,7 @@ import (
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
-// Fault is laid over any scenario for a time, as a run file does. Its keys are name, at or after_up, for, and one of:
+// Fault is laid over any scenario for a time, as a run file does. Its keys are name, at or after_up or before_job, for, and one of:
 //
 //	drop (with burst), corrupt, duplicate, delay or reorder (with by)    with ports or cable, and on
 //	ber, every or nth (with as and by)                                   with ports or cable, and on

@@ -227,3 +227,12 @@ func (t *tree) isEven() bool {
 	}
 	return true
 }
+
+// Levels returns each switch's distance from the leaves of a fat tree.
+func Levels(t *topo.Topology) map[*topo.Node]int {
+	tree, levels := treeOf(t), map[*topo.Node]int{}
+	for i, v := range tree.switches {
+		levels[v.node] = int(tree.level[i])
+	}
+	return levels
+}
