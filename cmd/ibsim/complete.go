@@ -21,13 +21,14 @@ import (
 // addCompletion teaches the shell the arguments and flags of all commands.
 func addCompletion(root *cobra.Command) {
 	arguments := map[string]cobra.CompletionFunc{
-		"run": completeScenario, "list": completeListed, "sweep": completeScenario, "hunt": completeScenario,
+		"run": completeScenario, "list": completeListed, "sweep": completeScenario, "hunt": completeScenario, "rank": completeScenario,
 		"topo": completeFabric, "route": completeFabric, "serve": completeFabric, "version": cobra.NoFileCompletions,
 	}
 	flags := map[string]cobra.CompletionFunc{
 		"scenario": completeScenario, "topo": completeFabric, "set": completeKey(), "vary": completeKey(script.Param{Name: study.Topo, Help: "the fabric"}),
 		"engine": cobra.FixedCompletions([]string{"minhop", "updn", "ftree"}, cobra.ShellCompDirectiveNoFileComp),
 		"faults": cobra.FixedCompletions(hunt.Kinds(), cobra.ShellCompDirectiveNoFileComp),
+		"each":   cobra.FixedCompletions([]string{"cable", "switch"}, cobra.ShellCompDirectiveNoFileComp),
 		"format": cobra.FixedCompletions([]string{"ibnetdiscover", "dot"}, cobra.ShellCompDirectiveNoFileComp),
 	}
 	for _, cmd := range root.Commands() {

@@ -53,7 +53,7 @@ func rootCommand() *cobra.Command {
 			"  ibsim new mine && ibsim run mine/mine.go\n  ibsim -s -n cluster.net",
 		SilenceErrors: true, SilenceUsage: true,
 	}
-	root.AddCommand(countersCommand(), huntCommand(), listCommand(), mergeCommand(), newCommand(), routeCommand(), runCommand(), sweepCommand(), topoCommand(), traceCommand(), serveCommand(), replayCommand(), versionCommand(), taskCommand(), workerCommand())
+	root.AddCommand(countersCommand(), huntCommand(), listCommand(), mergeCommand(), newCommand(), rankCommand(), routeCommand(), runCommand(), sweepCommand(), topoCommand(), traceCommand(), serveCommand(), replayCommand(), versionCommand(), taskCommand(), workerCommand())
 	actAsClassic(root)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())

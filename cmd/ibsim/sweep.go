@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/job"
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/rank"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/results"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/slurm"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/store"
@@ -40,6 +41,9 @@ func sweepCommand() *cobra.Command {
 			if err := flags.takeArguments(cmd, args); err != nil {
 				return err
 			}
+			if flags.Dir == "" {
+				return errors.New("name a folder for the results with --out")
+			}
 			return flags.sweep(cmd)
 		},
 	}
@@ -60,7 +64,11 @@ func (f *sweepFlags) sweep(cmd *cobra.Command) error {
 	defer stop()
 	start := time.Now()
 	found, err := f.Run(ctx, j)
-	status := printFindings(found, f.Dir, start)
+	return f.conclude(ctx, err, printFindings(found, f.Dir, start))
+}
+
+// conclude returns how the command is to end, after the error of its runs and the status of its findings.
+func (f *sweepFlags) conclude(ctx context.Context, err, status error) error {
 	switch {
 	case ctx.Err() != nil:
 		if err != nil && err != ctx.Err() && err != context.Cause(ctx) { //nolint:errorlint // a wrapped one has more to say
@@ -134,6 +142,9 @@ func merge(dir string, others []string, figures sweep.Figures) error {
 	if len(folder.Points()) == 0 {
 		return fmt.Errorf("%s has no runs yet", dir)
 	}
+	if rank.IsIn(dir) {
+		return printRanking(folder, rankOutputs{top: defaultTop}, start)
+	}
 	found, err := sweep.Redraw(folder, figures)
 	if err != nil {
 		return err
@@ -168,6 +179,13 @@ func (f *sweepFlags) declare(cmd *cobra.Command) {
 	flags.Func("metrics", "the `names` of the metrics to plot and print; the CSV files have all", f.parseMetrics)
 	flags.StringVar(&f.X, "x", "", "the `key` to plot along (default the longest axis of numbers)")
 	declareFigureFlags(cmd, &f.Figures)
+	flags.BoolVar(&f.Healthy, "healthy", true, "compare each point that has timed faults with the healthy fabric; --healthy=false saves those runs")
+	f.declareMachines(cmd)
+}
+
+// declareMachines declares the flags that say where the runs are played.
+func (f *sweepFlags) declareMachines(cmd *cobra.Command) {
+	flags := cmd.Flags()
 	countVar(cmd, &f.Jobs, "jobs", 0, 1, "the `number` of runs, or of Slurm's tasks, at once (default all cores; under Slurm, no limit)")
 	flags.BoolVar(&f.useSlurm, "slurm", false, "run as job arrays; options after -- go to sbatch")
 	countVar(cmd, &f.array.Tasks, "tasks", 100, 1, "the `number` of Slurm's tasks to deal the runs out to")
@@ -213,9 +231,7 @@ func (f *sweepFlags) takeArguments(cmd *cobra.Command, args []string) error {
 	args = workers.GroupFiles(args)
 	switch {
 	case len(args) != 1:
-		return fmt.Errorf("name one scenario to sweep, not %d; ibsim list shows the built-in ones", len(args))
-	case f.Dir == "":
-		return errors.New("name a folder for the results with --out")
+		return fmt.Errorf("name one scenario to %s, not %d; ibsim list shows the built-in ones", cmd.Name(), len(args))
 	case !f.useSlurm && (len(f.array.Options) > 0 || cmd.Flags().Changed("tasks") || cmd.Flags().Changed("resubmits")):
 		return errors.New("--tasks, --resubmits and options after -- need --slurm")
 	}

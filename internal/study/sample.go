@@ -12,6 +12,7 @@ import (
 // Sample is runs in the order of their seeds. The zero value is empty.
 type Sample struct {
 	seeds   []uint64
+	mishaps []mishap // beside seeds
 	passed  int
 	columns map[string][]float64 // beside seeds, but perhaps shorter; NaN where a run has no value to use
 	digest  string               // that all runs have; empty if they differ
@@ -50,6 +51,13 @@ func (s *Sample) Add(seed uint64, outcome script.Outcome, digest string, metrics
 		s.columns[name] = append(column, value)
 	}
 	s.seeds = append(s.seeds, seed)
+	s.mishaps = append(s.mishaps, mishapOf(outcome, metrics))
+}
+
+// HasSeed reports whether one of the runs has that seed.
+func (s *Sample) HasSeed(seed uint64) bool {
+	_, found := slices.BinarySearch(s.seeds, seed)
+	return found
 }
 
 // AddCeilings takes the most that some of a run's metrics could have been.

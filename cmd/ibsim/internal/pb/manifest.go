@@ -28,12 +28,12 @@ func (m *Manifest) Replay(values []string, seed uint64) string {
 			words = append(words, "--set", s.Key+"="+s.Value)
 		}
 	}
-	for i, key := range m.Experiment.Keys {
-		if key == study.Topo {
-			words = append(words, "--topo", values[i])
-			fabric = values[i]
+	for _, s := range m.Settings(values) {
+		if s.Key == study.Topo {
+			words = append(words, "--topo", s.Value)
+			fabric = s.Value
 		} else {
-			words = append(words, "--set", key+"="+values[i])
+			words = append(words, "--set", s.Key+"="+s.Value)
 		}
 	}
 	for i := 0; i < len(m.Request.IbnlPath) && !topo.IsGenerator(fabric); i++ {

@@ -64,7 +64,7 @@ func renderSweep(s *results.Sweep, all plots) ([]byte, error) {
 		}
 	}
 	var out bytes.Buffer
-	err := newPage(sweepHTML, template.FuncMap{
+	err := newPage(sweepHTML+healthyHTML, template.FuncMap{
 		"count": phrase.Count, "notPassed": results.Tally.NotPassed, "values": someValues,
 		"place": func(p results.Place) string { return describePlace(s, p, variedAxes(s, -1)) },
 	}).Execute(&out, v)

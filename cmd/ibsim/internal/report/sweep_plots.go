@@ -22,11 +22,12 @@ func (p plots) list() []plot { return slices.Concat(p.metrics, p.latencies, p.di
 func plotsOf(s *results.Sweep) plots {
 	d, names := newDesigner(s), fileNames{}
 	all := plots{designer: d}
-	firstNames := make([]string, len(s.Metrics)) // claimed first, so that no other plot takes a metric's name
-	for i, metric := range s.Metrics {
+	metrics := plottedMetrics(s)
+	firstNames := make([]string, len(metrics)) // claimed first, so that no other plot takes a metric's name
+	for i, metric := range metrics {
 		firstNames[i] = names.claim(metric)
 	}
-	for i, metric := range s.Metrics {
+	for i, metric := range metrics {
 		for n, sheet := range d.sheetsAlongX(metricFigure, metric) {
 			name := firstNames[i]
 			if n > 0 {

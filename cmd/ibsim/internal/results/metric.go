@@ -28,6 +28,7 @@ var labels = map[string]string{
 	"flow_p50_gbps":            "Median throughput of a flow",
 	"flow_min_gbps":            "Throughput of the slowest flow",
 	"jain_fairness":            "Jain's fairness index",
+	FaultSlowdown:              "Slowdown against the healthy fabric",
 	"slowdown_mean":            "Mean slowdown",
 	"slowdown_p50":             "Median slowdown",
 	"slowdown_p95":             "p95 slowdown",

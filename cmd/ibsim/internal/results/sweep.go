@@ -28,6 +28,11 @@ type Sweep struct {
 	// Plot and Labels are how the user wants the figures drawn, each as after its flag.
 	Plot, Labels []string
 
+	// Comparisons has the points that were also played on the healthy fabric, and shows ComparedMetrics.
+	Comparisons     []Comparison
+	ComparedMetrics []string
+	JobMetric       string // that their slowdowns go by; empty if the job has none
+
 	Tally      Tally
 	Assumed    Assumed
 	Missing    int         // runs that were asked for, and are not in the folder

@@ -21,7 +21,7 @@ import (
 
 // CSVFiles names the files that WriteCSVs makes.
 func CSVFiles() []string {
-	return []string{"runs.csv", "summary.csv", "paired.csv", "latencies.csv", "thresholds.csv"}
+	return []string{"runs.csv", "summary.csv", "paired.csv", "latencies.csv", "thresholds.csv", "healthy.csv"}
 }
 
 // table is a CSV file that appears whole or not at all.
@@ -34,8 +34,8 @@ type table struct {
 func (t table) add(row []string) { _ = t.Write(row) }
 
 type tables struct {
-	runs, points, differences, latencies, thresholds table
-	all                                              []table
+	runs, points, differences, latencies, thresholds, healthy table
+	all                                                       []table
 }
 
 func (r *reader) open() {
@@ -54,8 +54,9 @@ func (r *reader) open() {
 		{"axis", "baseline", "metric", "difference", "low", "high", "pairs", "one_run"},
 		{"latency_us", "messages_up_to_it"},
 		{"question", "bound", "crossing", "low", "high", "seeds", "note"},
+		healthyColumns(),
 	}
-	for i, t := range []*table{&r.runs, &r.points, &r.differences, &r.latencies, &r.thresholds} {
+	for i, t := range []*table{&r.runs, &r.points, &r.differences, &r.latencies, &r.thresholds, &r.healthy} {
 		file := wholefile.Replace(filepath.Join(r.folder.Dir, CSVFiles()[i]), 0o666)
 		*t = table{csv.NewWriter(file), file}
 		r.all = append(r.all, *t)
@@ -84,15 +85,13 @@ func (r *reader) commit() error {
 			return t.Error()
 		}
 	}
-	written := r.all
-	if len(r.sweep.Thresholds) == 0 {
-		written = written[:len(written)-1]
-		if err := os.Remove(filepath.Join(r.folder.Dir, CSVFiles()[len(written)])); !errors.Is(err, fs.ErrNotExist) && err != nil {
-			return err
-		}
-	}
-	for _, t := range written {
-		if err := t.file.Commit(); err != nil {
+	isEmpty := map[table]bool{r.thresholds: len(r.sweep.Thresholds) == 0, r.healthy: len(r.sweep.Comparisons) == 0}
+	for i, t := range r.all {
+		if !isEmpty[t] {
+			if err := t.file.Commit(); err != nil {
+				return err
+			}
+		} else if err := os.Remove(filepath.Join(r.folder.Dir, CSVFiles()[i])); !errors.Is(err, fs.ErrNotExist) && err != nil {
 			return err
 		}
 	}

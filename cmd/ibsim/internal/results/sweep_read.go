@@ -38,6 +38,7 @@ func WriteCSVs(f *store.Folder) (*Sweep, error) {
 	r := &reader{folder: f, sweep: describe(f.Manifest), metrics: f.Metrics()}
 	places := r.findPlaces()
 	r.sweep.Metrics = r.candidates()
+	r.chooseCompared()
 	r.open()
 	defer r.discard()
 	for _, place := range places {
@@ -48,7 +49,11 @@ func WriteCSVs(f *store.Folder) (*Sweep, error) {
 	r.dropIdleRates()
 	r.placeThresholds()
 	r.writeThresholds()
-	r.sweep.Warnings = slices.Concat(olderModel(f.Manifest), f.Manifest.Request.Warnings, r.warnings.lines(r.sweep.Tally.Runs))
+	ofHealthy, err := r.healthyWarnings()
+	if err != nil {
+		return nil, err
+	}
+	r.sweep.Warnings = slices.Concat(olderModel(f.Manifest), f.Manifest.Request.Warnings, ofHealthy, r.warnings.lines(r.sweep.Tally.Runs))
 	if err := r.countMissing(); err != nil {
 		return nil, err
 	}
@@ -57,7 +62,7 @@ func WriteCSVs(f *store.Folder) (*Sweep, error) {
 
 // findPlaces fills in the axes, with the values that any run has.
 func (r *reader) findPlaces() []Place {
-	m, points := r.folder.Manifest, r.folder.Points()
+	m, points := r.folder.Manifest, faultyPoints(r.folder)
 	places := make([]Place, len(points))
 	for i, asked := range m.Request.Axes {
 		at, rank := slices.Index(m.Experiment.Keys, asked.Key), map[string]int{}
@@ -134,6 +139,9 @@ func (r *reader) readPoint(place Place, keepLatencies bool) error {
 	bins := latencies.bins()
 	if keepLatencies {
 		p.Latencies = bins
+	}
+	if err := r.compareWithHealthy(&p, &s); err != nil {
+		return err
 	}
 	r.sweep.Points = append(r.sweep.Points, p)
 	r.writePoint(p, &s, bins)

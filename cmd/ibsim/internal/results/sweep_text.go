@@ -29,6 +29,7 @@ func SweepText(s *Sweep) string {
 	for _, line := range s.Legend() {
 		out.WriteString(line + "\n")
 	}
+	out.WriteString(comparisonText(s))
 	for _, t := range s.Thresholds {
 		out.WriteString("\n" + thresholdLine(s, t))
 	}

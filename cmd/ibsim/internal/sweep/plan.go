@@ -30,6 +30,8 @@ type Plan struct {
 	Metrics              []string
 	X                    string
 	Figures              Figures
+	// Healthy has a sweep with faults also play each point without them.
+	Healthy bool
 
 	Jobs    int
 	Shard   Shard

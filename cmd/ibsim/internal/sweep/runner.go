@@ -29,6 +29,8 @@ type runner struct {
 	Options  script.Options            // without the fabric and the varied parameters
 	Fabrics  map[string]*worker.Fabric // by name
 	Expect   []job.Expectation
+	// RefusalFails says that the input is known to be good, so that a run which the scenario refuses has failed.
+	RefusalFails bool
 }
 
 // runID is a run to play. Its values are in the order of the experiment's keys.
@@ -40,11 +42,11 @@ type runID struct {
 func (r *runner) job(id runID) workers.Job {
 	o := r.Options
 	o.Seed = id.Seed
-	for i, key := range r.Manifest.Experiment.Keys {
-		if key == study.Topo {
-			o.TopologyName = id.Values[i]
+	for _, s := range r.Manifest.Settings(id.Values) {
+		if s.Key == study.Topo {
+			o.TopologyName = s.Value
 		} else {
-			o.Set = append(slices.Clip(o.Set), script.Setting{Key: key, Value: id.Values[i]})
+			o.Set = append(slices.Clip(o.Set), script.Setting{Key: s.Key, Value: s.Value})
 		}
 	}
 	return workers.Job{Options: o, Fabric: r.Fabrics[o.TopologyName]}
@@ -115,7 +117,8 @@ func (r *runner) playOne(ctx context.Context, pool *workers.Pool, id runID, thre
 	next := r.job(id)
 	next.Options.Threads = threads
 	result, _, err := pool.Do(ctx, next)
-	if err == nil {
+	isHealthy := r.Manifest.IsHealthy(id.Values) // what is expected, is expected of the runs with faults
+	if err == nil && !isHealthy {
 		err = job.ApplyExpectations(r.Expect, result)
 		if err != nil {
 			err = workers.Refusal{Cause: err}
@@ -130,6 +133,8 @@ func (r *runner) playOne(ctx context.Context, pool *workers.Pool, id runID, thre
 		return &pb.Run{Values: id.Values, Seed: id.Seed, Outcome: string(script.Crashed), Reason: shorten(err.Error())}, nil
 	case !refused:
 		return nil, err
+	case r.RefusalFails || isHealthy:
+		return refusedRun(id, err), nil
 	case id.Seed == first.Seed:
 		return nil, fmt.Errorf("%w\nThe run was: %s", err, r.Manifest.Replay(id.Values, id.Seed))
 	}
@@ -137,7 +142,11 @@ func (r *runner) playOne(ctx context.Context, pool *workers.Pool, id runID, thre
 	if _, err := r.playOne(ctx, pool, first, threads); err != nil {
 		return nil, err
 	}
-	return &pb.Run{Values: id.Values, Seed: id.Seed, Outcome: string(script.Failed), Reason: shorten(err.Error())}, nil
+	return refusedRun(id, err), nil
+}
+
+func refusedRun(id runID, refusal error) *pb.Run {
+	return &pb.Run{Values: id.Values, Seed: id.Seed, Outcome: string(script.Failed), Reason: shorten(refusal.Error())}
 }
 
 // reproduces plays a stored run of each point again, and says how it differs.

@@ -57,23 +57,11 @@ func (p *Plan) Run(ctx context.Context, j *job.Job) (*results.Sweep, error) {
 		return nil, fmt.Errorf("%d points with up to %d seeds: %w", len(points), p.MaxSeeds, study.ErrTooLarge)
 	}
 	s := &sweep{Plan: p, ctx: ctx, runner: r}
-	s.folder, s.shard, err = store.Writer{
-		Manifest: r.Manifest, Shard: p.Shard.name(), Reports: append(results.CSVFiles(), "report.html"),
-		Reproduces: func(stored *store.Index) error { return r.reproduces(ctx, stored, max(p.Jobs, 1)) },
-	}.Join(p.Dir)
-	if err != nil {
+	if err := s.join(); err != nil {
 		return nil, err
 	}
 	defer s.folder.Close()
-	if r.Program != nil {
-		err = r.Program.Keep(binDir(p.Dir))
-	}
-	if err == nil && p.Shard.Of <= 1 {
-		err = slurm.CancelLeftovers(ctx, slurmDir(p.Dir), note)
-	}
-	if err == nil {
-		err = cmp.Or(s.folder.Refresh(), s.ensure(points, p.Seeds))
-	}
+	err = s.begin(points)
 	if p.Prepare || p.Shard.Of > 0 {
 		return nil, errors.Join(err, s.shard.Close())
 	}
@@ -81,6 +69,29 @@ func (p *Plan) Run(ctx context.Context, j *job.Job) (*results.Sweep, error) {
 		err = s.search(points, x)
 	}
 	return s.finish(err)
+}
+
+// join opens the folder and the shard. reports are files that will be written there, besides a sweep's own.
+func (s *sweep) join(reports ...string) (err error) {
+	s.folder, s.shard, err = store.Writer{
+		Manifest: s.runner.Manifest, Shard: s.Shard.name(), Reports: slices.Concat(results.CSVFiles(), []string{"report.html"}, reports),
+		Reproduces: func(stored *store.Index) error { return s.runner.reproduces(s.ctx, stored, max(s.Jobs, 1)) },
+	}.Join(s.Dir)
+	return err
+}
+
+// begin plays the points that were asked for.
+func (s *sweep) begin(points [][]string) (err error) {
+	if s.runner.Program != nil {
+		err = s.runner.Program.Keep(binDir(s.Dir))
+	}
+	if err == nil && s.Shard.Of <= 1 {
+		err = slurm.CancelLeftovers(s.ctx, slurmDir(s.Dir), note)
+	}
+	if err == nil {
+		err = cmp.Or(s.folder.Refresh(), s.ensure(points, s.Seeds))
+	}
+	return err
 }
 
 func note(text string) { fmt.Fprintln(os.Stderr, text) }
@@ -119,14 +130,36 @@ func Report(f *store.Folder, asked *pb.Manifest) (found *results.Sweep, err erro
 
 // ensure implements sampler.
 func (s *sweep) ensure(points [][]string, seeds int) error {
-	var ids []runID
-	asked := 0
+	ids, asked, err := s.missing(points, seeds, 0)
+	if err != nil {
+		return err
+	}
+	if s.rounds == 0 || len(ids) > 0 {
+		note(fmt.Sprintf("%s at %s: %d stored, %d to play", phrase.Count(asked, "run"), phrase.Count(len(points), "point"), asked-len(ids), len(ids)))
+	}
+	healthy, asked, err := s.missing(s.healthyPoints(points), seeds, len(points)*seeds)
+	if err != nil {
+		return err
+	}
+	if len(healthy) > 0 {
+		note(fmt.Sprintf("and %s on the healthy fabric: %d stored, %d to play", phrase.Count(asked, "run"), asked-len(healthy), len(healthy)))
+	}
+	ids = append(healthy, ids...)
+	s.rounds++
+	if len(ids) == 0 || s.Prepare {
+		return nil
+	}
+	return cmp.Or(s.play(ids), s.folder.Refresh())
+}
+
+// missing returns those of this shard's runs that the folder lacks, and how many the shard has. dealt runs were dealt out before these.
+func (s *sweep) missing(points [][]string, seeds, dealt int) (ids []runID, asked int, err error) {
 	for n := range seeds { // seed by seed, so that an unfinished sweep has every point
 		for i, values := range points {
 			if err := s.ctx.Err(); err != nil {
-				return err
+				return nil, 0, err
 			}
-			if !s.Shard.has(i*seeds + n) {
+			if !s.Shard.has(dealt + i*seeds + n) {
 				continue
 			}
 			asked++
@@ -135,14 +168,20 @@ func (s *sweep) ensure(points [][]string, seeds int) error {
 			}
 		}
 	}
-	if s.rounds == 0 || len(ids) > 0 {
-		note(fmt.Sprintf("%s at %s: %d stored, %d to play", phrase.Count(asked, "run"), phrase.Count(len(points), "point"), asked-len(ids), len(ids)))
-	}
-	s.rounds++
-	if len(ids) == 0 || s.Prepare {
+	return ids, asked, nil
+}
+
+// healthyPoints returns what some points are compared with, each once.
+func (s *sweep) healthyPoints(points [][]string) (healthy [][]string) {
+	m := s.runner.Manifest
+	if !s.Healthy || !m.HasFaults() {
 		return nil
 	}
-	return cmp.Or(s.play(ids), s.folder.Refresh())
+	for _, values := range points {
+		healthy = append(healthy, m.Healthy(values))
+	}
+	slices.SortFunc(healthy, slices.Compare)
+	return slices.CompactFunc(healthy, slices.Equal)
 }
 
 func (s *sweep) play(ids []runID) error {
