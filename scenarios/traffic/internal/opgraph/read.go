@@ -64,7 +64,11 @@ func readAny(files []fileset.File, gpu Roofline) (*Graph, error) {
 	if err == nil {
 		return g, nil
 	}
-	if other, line := formats.Other(text, formats.GOAL); other != nil {
+	switch other, line := formats.Other(text, formats.GOAL); other {
+	case nil:
+	case formats.FlowMatrix: // its start is damaged
+		err = fmt.Errorf("%s: a connection matrix must start with the lines Nodes and Connections", path)
+	default:
 		err = fmt.Errorf("%s:%d: expected GOAL text, an htsim connection matrix or a Chakra trace, but %v", path, line, other)
 	}
 	return nil, err
