@@ -18,7 +18,7 @@ func TestSkippingAgreesWithPlayingAll(t *testing.T) {
 		{"", "ber=1e-8 cable=H1", "timeouts"},
 		{"op=alltoall", "drop=2e-4 ports=H2", "drops"},
 		{"transport=rdm op=allgather", "drop=3e-4 burst=2 ports=H2", "drops"},
-		{"hardware=hdr", "raw_ber=3.6e-4 ports=H0", "link_retries"},
+		{"hardware=hdr", "raw_ber=8.5e-4 ports=H0", "link_retries"},
 		{"op=broadcast", "every=5000 ports=H0", "drops"},
 		{"", "after_up=10ms for=1ms delay=1 by=5us", "packets_disturbed"},
 		{"timeout=14", "after_up=15ms retrain=H3 to=1x", "sm_traps"},
