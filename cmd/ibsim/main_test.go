@@ -90,6 +90,9 @@ func checkDeterminism(t *testing.T, bin, scenario string) {
 		random bool
 	}{
 		"allreduce":     {"--set drop=0.01 --set bytes=64KiB --set payload=true", true},
+		"app":           {"--set graph=../../testdata/scenarios/halo.goal --set placement=random --set drop=0.01", true},
+		"collective":    {"--set bytes=256KiB --set drop=0.01", true},
+		"jobs":          {"--set job.a.servers=4 --set job.a.bytes=64KiB --set drop=0.01", true},
 		"bringup":       {"--topo fattree:k=6", true},
 		"cm-storm":      {"--set connects=2000", true},
 		"credit-loop":   {"", true},
