@@ -38,7 +38,12 @@ func TestAGraphTakesItsCriticalPath(t *testing.T) {
 		"eager":     {twoRanks("a: send 4096b to 1;b: calc 5000;b requires a", "a: recv 4096b from 0;b: calc 1000;b requires a"), hop + payloadTime(4096) + 1},
 		// The request waits for the receive. Then the answer, the data and its ACK each cross.
 		"rendezvous": {twoRanks("send 1048576b to 1", "a: calc 100000;b: recv 1048576b from 0;b requires a"), 100 + 3*hop + payloadTime(1<<20)},
-		"to itself":  {twoRanks("send 1000000b to 0;recv 1000000b from 0", ""), 8e6 / 400e3},
+		// The second exchange must not wait for the data of the first, which goes the other way.
+		"both ways": {
+			twoRanks("send 4194304b to 1;recv 4194304b from 1", "recv 4194304b from 0;a: calc 50000;b: send 4194304b to 0;b requires a"),
+			50 + 4*hop + payloadTime(4<<20),
+		},
+		"to itself": {twoRanks("send 1000000b to 0;recv 1000000b from 0", ""), 8e6 / 400e3},
 	} {
 		got := replay(t, "star:hosts=2", "hardware=ideal link_delay=2us server_gbps=400", c.graph)
 		near(t, name, got["job_time_us"], c.want, 0.005*c.want)

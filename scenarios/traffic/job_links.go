@@ -15,7 +15,7 @@ import (
 // link carries letters from one rank to another, in order: over a connection of its own, or within a server over its interconnect.
 type link struct {
 	from, to *rank
-	back     *link // for answers; nil if there are none
+	back     *link // that of its credits, or the one whose credits it carries; else nil
 	isLocal  bool
 	flow     flowID
 	ends     pair
@@ -39,6 +39,14 @@ type linkKey struct {
 	peer    opgraph.Rank
 	group   int32 // noGroup for plain sends
 	channel int16 // or, for those, the adapter that they use
+	isAside bool
+}
+
+// aside returns the key of a second link, for the credits of a collective or the data of a rendezvous.
+// On the first, the protocol's short letters would wait behind long ones.
+func (k linkKey) aside() linkKey {
+	k.isAside = true
+	return k
 }
 
 const noGroup = -1

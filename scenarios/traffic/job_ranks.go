@@ -138,7 +138,7 @@ func (r *rank) take(from *link, arrived letter) {
 	case arrived.iteration != r.iteration: // no receive has wanted it
 	case arrived.kind == clearToSend:
 		op := &r.job.graph.Ops[arrived.send]
-		from.back.send(letter{kind: matchedMessage, receive: arrived.receive, bytes: op.Bytes}, arrived.send)
+		r.links[sendKey(op.Peer, op).aside()].send(letter{kind: matchedMessage, receive: arrived.receive, bytes: op.Bytes}, arrived.send)
 	case arrived.kind == matchedMessage:
 		r.end(arrived.receive)
 	case arrived.kind == leadingPart:

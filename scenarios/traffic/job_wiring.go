@@ -89,8 +89,6 @@ func (j *Job) connect(from *rank, key linkKey, ends pair) *link {
 	return l
 }
 
-func pairUp(there, back *link) { there.back, back.back = back, there }
-
 // connectSends opens the links of the graph's plain sends. A send's adapter is also the one that it reaches, if its receiver has as many.
 func (j *Job) connectSends() {
 	for i := range j.graph.Ops {
@@ -100,9 +98,10 @@ func (j *Job) connectSends() {
 		}
 		from, to := &j.ranks[op.Rank], &j.ranks[op.Peer]
 		hostOf := func(r *rank) hostIndex { return hostIndex(r.adapters[int(op.Adapter)%len(r.adapters)].ID) }
-		there := j.connect(from, sendKey(to.id, op), pair{hostOf(from), hostOf(to)})
-		if op.Mode == opgraph.Rendezvous && there.back == nil {
-			pairUp(there, j.connect(to, sendKey(from.id, op), pair{hostOf(to), hostOf(from)}))
+		j.connect(from, sendKey(to.id, op), pair{hostOf(from), hostOf(to)})
+		if op.Mode == opgraph.Rendezvous {
+			j.connect(to, sendKey(from.id, op), pair{hostOf(to), hostOf(from)})
+			j.connect(from, sendKey(to.id, op).aside(), pair{hostOf(from), hostOf(to)})
 		}
 	}
 }
@@ -148,15 +147,15 @@ func (j *Job) newPlan(g *group, c opgraph.Call) *collective.Plan {
 
 func (j *Job) connectCall(c *call) {
 	g := c.group
-	connect := func(from collective.Place, to collective.Peer) *link {
-		source, destination := g.layout.Route(from, to.Place, to.Channel)
-		return j.connect(&j.ranks[g.members[from]], g.key(to), pair{hostIndex(source), hostIndex(destination)})
-	}
-	for place := range collective.Place(len(g.members)) {
-		for _, peer := range c.plan.Receivers(place) {
-			there := connect(place, peer)
-			if c.plan.Buffer > 0 {
-				pairUp(there, connect(peer.Place, collective.Peer{Place: place, Channel: peer.Channel}))
+	for place, member := range g.members {
+		from := collective.Place(place)
+		for _, peer := range c.plan.Receivers(from) {
+			source, destination := g.layout.Route(from, peer.Place, peer.Channel)
+			data := j.connect(&j.ranks[member], g.key(peer), pair{hostIndex(source), hostIndex(destination)})
+			if c.plan.Buffer > 0 && data.back == nil {
+				key := g.key(collective.Peer{Place: from, Channel: peer.Channel}).aside()
+				data.back = j.connect(data.to, key, pair{data.ends.to, data.ends.from})
+				data.back.back = data
 			}
 		}
 	}
