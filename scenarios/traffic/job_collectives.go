@@ -3,6 +3,7 @@ package traffic
 import (
 	"slices"
 
+	"github.com/ibsim/ibsim/internal/base/queues"
 	"github.com/ibsim/ibsim/scenarios/traffic/internal/collective"
 	"github.com/ibsim/ibsim/scenarios/traffic/internal/opgraph"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -26,46 +27,38 @@ func (g *group) key(peer collective.Peer) linkKey {
 	return linkKey{peer: g.members[peer.Place], group: g.id, channel: int16(peer.Channel)}
 }
 
-// callSerial tells apart the collectives that use a link, over all iterations.
-type callSerial struct {
-	iteration int
-	call      int32
-}
+// callSerial tells apart the collectives that use a link: it has the iteration's low bits above the call's index.
+type callSerial uint64
 
-// part is a rank's share in a collective that is under way.
-type part struct {
-	*call
-	rank    *rank
-	op      opgraph.OpIndex
-	place   collective.Place
-	serial  callSerial
-	strands int // those that have not ended
-}
-
-// strand plays the steps of one of a part's channels.
+// strand plays the steps of one channel, in a rank's part of a collective.
 type strand struct {
-	*part
-	steps     collective.Strand
-	step      collective.Step
+	isPlanned bool // it is on the rank's agenda
 	hasStep   bool
-	from, to  []*link // of the step
-	isPlanned bool    // it is on the rank's agenda
+	place     collective.Place
+	rank      *rank
+	*call
+	serial callSerial
+	steps  collective.Strand
+	step   collective.Step
 
 	sources, destinations linkCache
+
+	op   opgraph.OpIndex
+	left *int // the strands of that op which have not ended
 }
 
 func (r *rank) beginCall(index opgraph.OpIndex, op *opgraph.Op) {
 	c := r.job.calls[op.Call]
-	p := &part{call: c, rank: r, op: index, place: c.group.places[r.id], serial: callSerial{r.iteration, op.Call}}
-	all := c.plan.Strands(p.place)
+	place := c.group.places[r.id]
+	all := c.plan.Strands(place)
 	if len(all) == 0 {
 		r.end(index)
 		return
 	}
-	p.strands = len(all)
-	for _, steps := range all {
-		s := &strand{part: p, steps: steps}
-		s.runAt(r.code.Now().Add(c.plan.Protocol.Launch))
+	strands, left := make([]strand, len(all)), new(len(all))
+	for i, steps := range all {
+		strands[i] = strand{place: place, rank: r, call: c, serial: callSerial(r.iteration)<<32 | callSerial(op.Call), steps: steps, op: index, left: left}
+		strands[i].runAt(r.code.Now().Add(c.plan.Protocol.Launch))
 	}
 }
 
@@ -95,8 +88,8 @@ func (s *strand) run() {
 		s.play()
 		s.hasStep = false
 	}
-	s.strands--
-	if s.strands == 0 {
+	*s.left--
+	if *s.left == 0 {
 		s.rank.end(s.op)
 	}
 }
@@ -106,7 +99,8 @@ func (s *strand) takeStep() bool {
 		return false
 	}
 	s.hasStep = true
-	s.from, s.to = s.sources.links(s.step.From, s.linkFrom), s.destinations.links(s.step.To, s.linkTo)
+	s.sources.update(s.step.From, s.linkFrom)
+	s.destinations.update(s.step.To, s.linkTo)
 	return true
 }
 
@@ -123,18 +117,21 @@ type linkCache struct {
 	found [collective.MaxPeers]*link
 }
 
-func (c *linkCache) links(peers []collective.Peer, find func(collective.Peer) *link) []*link {
+func (c *linkCache) update(peers []collective.Peer, find func(collective.Peer) *link) {
 	for i, peer := range peers {
 		if c.found[i] == nil || c.peers[i] != peer {
 			c.peers[i], c.found[i] = peer, find(peer)
 		}
 	}
-	return c.found[:len(peers)]
 }
+
+func (s *strand) from() []*link { return s.sources.found[:len(s.step.From)] }
+
+func (s *strand) to() []*link { return s.destinations.found[:len(s.step.To)] }
 
 func (s *strand) isReady() bool {
 	now := s.rank.code.Now()
-	for _, l := range s.from {
+	for _, l := range s.from() {
 		if l.stocked.Len() == 0 {
 			l.reader = s
 			return false
@@ -144,7 +141,7 @@ func (s *strand) isReady() bool {
 			return false
 		}
 	}
-	for _, l := range s.to {
+	for _, l := range s.to() {
 		if !l.hasRoom(s) {
 			l.writer = s
 			return false
@@ -155,13 +152,13 @@ func (s *strand) isReady() bool {
 
 func (s *strand) play() {
 	r, step, vectors := s.rank, &s.step, s.rank.job.vectors
-	for _, l := range s.from {
+	for _, l := range s.from() {
 		data := l.use(s)
 		if vectors != nil {
 			vectors.take(s.place, step, data)
 		}
 	}
-	for _, l := range s.to {
+	for _, l := range s.to() {
 		bytes := s.plan.Protocol.WireBytes(step.Bytes)
 		out := letter{kind: slice, bytes: bytes, round: step.Round, hop: s.plan.Protocol.Hop(step.Bytes, l.isLocal)}
 		if vectors != nil {
@@ -187,9 +184,10 @@ type buffer struct {
 	writer *strand
 
 	// The receiver's.
-	usedIn callSerial
-	used   int64 // bytes that it has yet to give credit for
-	reader *strand
+	stocked queues.Ring[stockedSlice]
+	usedIn  callSerial
+	used    int64 // bytes that it has yet to give credit for
+	reader  *strand
 }
 
 // creditsPerBuffer is how often a receiver gives credit.

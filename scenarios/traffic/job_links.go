@@ -13,25 +13,24 @@ import (
 )
 
 // link carries letters from one rank to another, in order: over a connection of its own, or within a server over its interconnect.
+//
+// A long ring has more links than a cache holds, so the fields that each of its steps touches come first.
 type link struct {
+	buffer
 	from, to *rank
-	back     *link // that of its credits, or the one whose credits it carries; else nil
 	isLocal  bool
-	flow     flowID
-	ends     pair
+	unposted int32 // the latest letters, which the transport has not taken yet
+	open     int32
 
-	// The sender's.
-	sent     sequence
-	unposted int // the latest letters, which the transport has not taken yet
-	open     int
+	back *link // that of its credits, or the one whose credits it carries; else nil
+	flow flowID
+	ends pair
+	sent sequence
 
 	// letters is those on their way. It stands for the messages' headers, so the receiver reads only those that have arrived.
 	letters queues.Ring[letter]
 	taken   sequence
 	lock    sync.Mutex // for those two, since the ranks may be on different threads
-
-	stocked queues.Ring[stockedSlice]
-	buffer
 }
 
 // linkKey tells apart the links of one sender.
