@@ -32,12 +32,12 @@ type callSerial uint64
 
 // strand plays the steps of one channel, in a rank's part of a collective.
 type strand struct {
-	isPlanned bool // it is on the rank's agenda
-	hasStep   bool
-	place     collective.Place
-	rank      *rank
+	hasStep bool
+	place   collective.Place
+	rank    *rank
 	*call
 	serial callSerial
+	clock  vtime.Time // of its last step, which may be ahead of the run: see lookahead
 	steps  collective.Strand
 	step   collective.Step
 
@@ -58,35 +58,30 @@ func (r *rank) beginCall(index opgraph.OpIndex, op *opgraph.Op) {
 	strands, left := make([]strand, len(all)), new(len(all))
 	for i, steps := range all {
 		strands[i] = strand{place: place, rank: r, call: c, serial: callSerial(r.iteration)<<32 | callSerial(op.Call), steps: steps, op: index, left: left}
-		strands[i].runAt(r.code.Now().Add(c.plan.Protocol.Launch))
+		strands[i].clock = r.code.Now().Add(c.plan.Protocol.Launch)
+		strands[i].await(strands[i].clock)
 	}
 }
 
-// runAt has the strand go on at a time, unless it is due to already.
-func (s *strand) runAt(at vtime.Time) {
-	switch {
-	case s.isPlanned:
-	case at <= s.rank.code.Now():
-		s.run()
-	default:
-		s.isPlanned = true
-		s.rank.plan(at, errand{strand: s})
-	}
-}
+// lookahead is how early a step may be played if it only sends within its server. Its message keeps its time, but takes its
+// turn on the interconnect that much sooner. So a chunk passes through a server in one go, and needs no timer for each rank.
+const lookahead = 32 * vtime.Microsecond
 
-func (s *strand) wake() {
-	s.isPlanned = false
-	s.run()
-}
+// await puts the strand on its rank's agenda.
+func (s *strand) await(at vtime.Time) { s.rank.plan(at, errand{strand: s}) }
 
-// run plays steps until one must wait. It leaves word with whatever it waits for.
-func (s *strand) run() {
+// run plays steps until one must wait. It leaves word with the one thing that it waits for.
+func (s *strand) run(now vtime.Time) {
 	for s.hasStep || s.takeStep() {
-		if !s.isReady() {
+		if !s.isReady(now) {
 			return
 		}
-		s.play()
 		s.hasStep = false
+		s.play()
+	}
+	if s.clock > now {
+		s.await(s.clock)
+		return
 	}
 	*s.left--
 	if *s.left == 0 {
@@ -129,23 +124,29 @@ func (s *strand) from() []*link { return s.sources.found[:len(s.step.From)] }
 
 func (s *strand) to() []*link { return s.destinations.found[:len(s.step.To)] }
 
-func (s *strand) isReady() bool {
-	now := s.rank.code.Now()
+// isReady also sets the strand's clock to the time of its step.
+func (s *strand) isReady(now vtime.Time) bool {
+	s.clock = max(s.clock, now)
 	for _, l := range s.from() {
 		if l.stocked.Len() == 0 {
 			l.reader = s
 			return false
 		}
-		if usable := l.stocked.At(0).usableAt; usable > now {
-			s.runAt(usable)
-			return false
-		}
+		s.clock = max(s.clock, l.stocked.At(0).usableAt)
 	}
+	latest := now.Add(lookahead)
 	for _, l := range s.to() {
 		if !l.hasRoom(s) {
 			l.writer = s
 			return false
 		}
+		if !l.isLocal {
+			latest = now
+		}
+	}
+	if s.clock > latest {
+		s.await(s.clock)
+		return false
 	}
 	return true
 }
@@ -165,7 +166,11 @@ func (s *strand) play() {
 			out.data = slices.Grow(slices.Clone(vectors.give(s.place, step)), int(bytes-step.Bytes))[:bytes]
 		}
 		l.ahead += step.Bytes
-		l.send(out, noOp)
+		if l.isLocal {
+			l.stock(&out, l.crossLocally(bytes, s.clock))
+		} else {
+			l.send(out, noOp)
+		}
 	}
 	r.turns++
 }
@@ -202,23 +207,17 @@ func (l *link) hasRoom(s *strand) bool {
 }
 
 // stock puts a slice into the receiver's buffer.
-func (l *link) stock(arrived letter, at vtime.Time) {
-	usableAt := at.Add(arrived.hop)
-	l.stocked.Push(stockedSlice{usableAt, arrived.data})
-	if reader := l.reader; reader != nil {
-		l.reader = nil
-		reader.resumeAt(usableAt, l.isLocal)
-	}
+func (l *link) stock(arrived *letter, at vtime.Time) {
+	l.stocked.Push(stockedSlice{at.Add(arrived.hop), arrived.data})
+	l.wake(&l.reader)
 }
 
-// resumeAt is runAt, but lets a sender in the same server end its own step first.
-func (s *strand) resumeAt(at vtime.Time, isLocal bool) {
-	if isLocal && !s.isPlanned {
-		s.isPlanned = true
-		s.rank.plan(at, errand{strand: s})
-		return
+// wake runs the strand that waits for one end of the link, if any does.
+func (l *link) wake(waiter **strand) {
+	if s := *waiter; s != nil {
+		*waiter = nil
+		s.run(s.rank.code.Now())
 	}
-	s.runAt(at)
 }
 
 // use takes the oldest slice out of the buffer.
@@ -237,13 +236,6 @@ func (l *link) use(s *strand) (data []byte) {
 func (l *link) takeCredit(arrived letter) {
 	if arrived.serial == l.sentIn {
 		l.ahead -= arrived.freed
-		l.resumeWriter()
-	}
-}
-
-func (l *link) resumeWriter() {
-	if writer := l.writer; writer != nil {
-		l.writer = nil
-		writer.runAt(0)
+		l.wake(&l.writer)
 	}
 }

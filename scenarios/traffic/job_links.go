@@ -142,24 +142,27 @@ func (l *link) enqueue(out letter) {
 	l.from.openSends++
 }
 
-// sendLocally shares a rank's bandwidth first come, first served, at the sender and at the receiver.
 func (l *link) sendLocally(out letter) {
-	from, to := l.from, l.to
-	to.ingressFree = max(to.ingressFree, out.wanted).Add(from.hardware.Interconnect.Time(int(out.bytes)))
-	arrival := max(from.leaveLocally(out.bytes), to.ingressFree.Add(from.hardware.PCIeLatency))
+	arrival := l.crossLocally(out.bytes, out.wanted)
 	if out.ends != noOp {
-		from.plan(arrival, errand{op: out.ends})
-	}
-	if out.kind == slice {
-		l.stock(out, arrival)
-		return
+		l.from.plan(arrival, errand{op: out.ends})
 	}
 	l.letters.Push(out)
-	to.plan(arrival, errand{link: l})
+	l.to.plan(arrival, errand{link: l})
 }
 
-// leaveLocally returns when some bytes have crossed the interconnect, if nothing else is on its way to their receiver.
-func (r *rank) leaveLocally(bytes int64) vtime.Time {
+// crossLocally returns when some bytes that are ready at a time will have crossed the server's interconnect.
+// Messages take turns at the sender, and at the receiver.
+func (l *link) crossLocally(bytes int64, ready vtime.Time) vtime.Time {
+	from, to := l.from, l.to
+	takes := from.hardware.Interconnect.Time(int(bytes))
+	now := from.code.Now()
+	from.egressFree, to.ingressFree = max(from.egressFree, now).Add(takes), max(to.ingressFree, now).Add(takes)
+	return max(ready.Add(takes), from.egressFree, to.ingressFree).Add(from.hardware.PCIeLatency)
+}
+
+// reachAdapter returns when some bytes will have crossed the interconnect to another rank's adapter.
+func (r *rank) reachAdapter(bytes int64) vtime.Time {
 	r.egressFree = max(r.egressFree, r.code.Now()).Add(r.hardware.Interconnect.Time(int(bytes)))
 	return r.egressFree.Add(r.hardware.PCIeLatency)
 }
@@ -175,7 +178,7 @@ func (l *link) post() {
 		m := verbs.Message{Len: int(out.bytes), Data: out.data, ID: uint64(id)}
 		booked := r.egressFree
 		if out.kind.isPayload() && !r.drives(l.ends.from) {
-			m.NotBefore = r.leaveLocally(out.bytes)
+			m.NotBefore = r.reachAdapter(out.bytes)
 		}
 		if !j.carrier.send(l.flow, l.ends, m) {
 			r.egressFree = booked
@@ -202,7 +205,7 @@ func (r *rank) drives(host hostIndex) bool {
 func (l *link) resume() {
 	l.post()
 	if !l.from.isStopped {
-		l.resumeWriter()
+		l.wake(&l.writer)
 	}
 }
 

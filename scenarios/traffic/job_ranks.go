@@ -132,7 +132,7 @@ func (r *rank) take(from *link, arrived letter) {
 	r.turns++
 	switch {
 	case arrived.kind == slice:
-		from.stock(arrived, r.code.Now())
+		from.stock(&arrived, r.code.Now())
 	case arrived.kind == credit:
 		from.back.takeCredit(arrived)
 	case arrived.iteration != r.iteration: // no receive has wanted it
@@ -174,7 +174,7 @@ func (r *rank) runErrands() {
 		r.turns++
 		switch _, e := r.agenda.Pop(); {
 		case e.strand != nil:
-			e.strand.wake()
+			e.strand.run(now)
 		case e.link != nil:
 			r.take(e.link, e.link.letters.Pop())
 		default:
