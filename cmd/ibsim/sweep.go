@@ -143,6 +143,9 @@ func merge(dir string, others []string, figures sweep.Figures) error {
 		return fmt.Errorf("%s has no runs yet", dir)
 	}
 	if rank.IsIn(dir) {
+		if !figures.IsEmpty() {
+			return fmt.Errorf("%s holds a ranking, which has no plots for --plot or --label to change", dir)
+		}
 		return printRanking(folder, rankOutputs{top: defaultTop}, start)
 	}
 	found, err := sweep.Redraw(folder, figures)

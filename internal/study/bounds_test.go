@@ -44,6 +44,9 @@ func TestIntervalsEndAtPhysicalBounds(t *testing.T) {
 	if e := runsOf("goodput_gbps", 90, 50).Less(1, runsOf("goodput_gbps", 60, 70), "goodput_gbps"); e.Low != -100 || e.High != 100 {
 		t.Errorf("a difference of goodputs runs from %v to %v", e.Low, e.High)
 	}
+	if e := runsOf("job_time_us", 11, 30).Slowdown(runsOf("job_time_us", 10, 10), "job_time_us"); e.Low != 1 {
+		t.Errorf("a slowdown against the healthy fabric starts at %v", e.Low)
+	}
 	if e := runsOf("goodput_gbps", 98, 100).Estimate("goodput_gbps"); math.Abs(e.Margin()-student) > 1e-5 {
 		t.Errorf("the cut has made the margin %v", e.Margin())
 	}

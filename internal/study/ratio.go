@@ -43,7 +43,8 @@ func (s *Sample) Ratio(baseline *Sample, metric string) Estimate {
 		}
 		ratios = append(ratios, value/base)
 	}
-	return s.meanOfRatios(baseline, ratios)
+	ratios = slices.DeleteFunc(ratios, math.IsNaN)
+	return meanOfRuns(ratios, s.OneRun() && baseline.OneRun(), bounds{0, math.Inf(1)})
 }
 
 // Slowdown estimates how many times worse than the baseline's a job does by a metric, seed by seed.
@@ -64,7 +65,8 @@ func (s *Sample) Slowdown(baseline *Sample, metric string) Estimate {
 			ratios = append(ratios, worse/better)
 		}
 	}
-	return s.meanOfRatios(baseline, ratios)
+	ratios = slices.DeleteFunc(ratios, math.IsNaN)
+	return meanOfRuns(ratios, s.OneRun() && baseline.OneRun(), boundsOf("slowdown", ratios, 0))
 }
 
 // pairs yields the places of the runs that have one seed, in a sample and in its baseline.
@@ -84,8 +86,4 @@ func (s *Sample) value(metric string, run int) float64 {
 		return column[run]
 	}
 	return math.NaN()
-}
-
-func (s *Sample) meanOfRatios(baseline *Sample, ratios []float64) Estimate {
-	return meanOfRuns(slices.DeleteFunc(ratios, math.IsNaN), s.OneRun() && baseline.OneRun(), bounds{0, math.Inf(1)})
 }

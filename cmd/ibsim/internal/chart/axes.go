@@ -28,12 +28,12 @@ func (l *layout) drawAxes(p panel) {
 	for _, t := range l.xTicks {
 		at := vg.Point{X: p.x.at(t.value), Y: p.y.from}
 		p.tick(t, at, downwards, p.y.to-p.y.from)
-		write(p.Canvas, at.Add(vg.Point{X: -t.width() / 2, Y: -tickLength - lineHeight + 1}), textSize, flushLeft, t.label)
+		write(p.Canvas, at.Add(vg.Point{Y: -tickLength - lineHeight + 1}), textSize, centred, t.label)
 	}
 	for _, t := range l.yTicks {
 		at := vg.Point{X: p.x.from, Y: p.y.at(t.value)}
 		p.tick(t, at, leftwards, p.x.to-p.x.from)
-		write(p.Canvas, at.Add(vg.Point{X: -tickLength - 2 - t.width(), Y: -capHeight / 2}), textSize, flushLeft, t.label)
+		write(p.Canvas, at.Add(vg.Point{X: -tickLength - 2, Y: -capHeight / 2}), textSize, flushRight, t.label)
 	}
 	l.categories.draw(p)
 	spine(p.Canvas, p.x, func(along, across vg.Length) vg.Point { return vg.Point{X: along, Y: p.y.from + across} })

@@ -8,7 +8,6 @@ import (
 	"html"
 	"html/template"
 	"image/png"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -31,24 +30,8 @@ func (c *Chart) Inline() template.HTML {
 	return template.HTML(l.svg(fmt.Sprintf(`width="%.0f" style="max-width:100%%;height:auto"`, pixelsPerPoint*l.width)))
 }
 
-// svgCanvas takes a line with superscripts whole, so that they stay behind their digits in a font of other widths.
-type svgCanvas struct{ *vgsvg.Canvas }
-
-var exponentAndRest = regexp.MustCompile(`[` + superscripts + `]+[^<` + superscripts + `]*`)
-
-func raiseExponents(svg string) string {
-	return exponentAndRest.ReplaceAllStringFunc(svg, func(text string) string {
-		_, exponent, rest := cutExponent(text)
-		raised := fmt.Sprintf(`<tspan font-size="%gpx" dy="%d">%s</tspan>`, exponentSize, -exponentRise, exponent)
-		if rest == "" {
-			return raised
-		}
-		return fmt.Sprintf(`%s<tspan dy="%d">%s</tspan>`, raised, exponentRise, rest)
-	})
-}
-
 func (l *layout) svg(size string) string {
-	canvas := svgCanvas{vgsvg.New(l.width, l.height)}
+	canvas := &svgCanvas{Canvas: vgsvg.New(l.width, l.height)}
 	l.draw(canvas)
 	var out strings.Builder
 	_, _ = canvas.WriteTo(&out) // a Builder takes all
@@ -56,7 +39,7 @@ func (l *layout) svg(size string) string {
 	_, body, _ := strings.Cut(out.String(), "<g ")
 	body = strings.ReplaceAll(body, `style="font-family:Liberation Sans;font-variant:normal;font-weight:normal;font-style:normal;`, `style="`)
 	return fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" %s viewBox="0 0 %.5g %.5g" role="img" font-family="Liberation Sans,Arial,Helvetica,sans-serif">`+"\n<title>%s</title>\n<g %s",
-		size, l.width, l.height, html.EscapeString(legible(l.Title)), raiseExponents(body))
+		size, l.width, l.height, html.EscapeString(legible(l.Title)), canvas.finishText(body))
 }
 
 // PNG is the chart at 300 dots an inch.

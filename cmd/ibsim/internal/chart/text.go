@@ -121,16 +121,17 @@ const (
 func write(c draw.Canvas, at vg.Point, size vg.Length, align alignment, lines ...string) {
 	c.SetColor(color.Black)
 	for _, line := range lines {
-		writeLine(c, vg.Point{X: at.X - align*textWidth(line, size), Y: at.Y}, size, line)
+		writeLine(c, at, size, align, line)
 		at.Y -= lineHeight
 	}
 }
 
-func writeLine(c draw.Canvas, at vg.Point, size vg.Length, line string) {
-	if _, raisesItself := c.Canvas.(svgCanvas); raisesItself && line != "" {
-		c.FillString(face(size), at, line)
+func writeLine(c draw.Canvas, at vg.Point, size vg.Length, align alignment, line string) {
+	if svg, isSVG := c.Canvas.(*svgCanvas); isSVG && line != "" {
+		svg.writeLine(at, size, align, line)
 		return
 	}
+	at.X -= align * textWidth(line, size)
 	piece := func(text string, size, rise vg.Length) {
 		if text != "" {
 			c.FillString(face(size), at.Add(vg.Point{Y: rise}), text)

@@ -154,7 +154,7 @@ func estimateChart(sh sheet, samples []sample, v view) *chart.Chart {
 	if slices.ContainsFunc(samples, sample.bothInfinite) {
 		c.Lost = strings.TrimSuffix("no value, as both are infinite or runs "+why, " or runs ")
 	}
-	c.Notes = slices.Concat(v.notes(sh, samples), oneRunNote(sh, samples), assumedNote(sh.sweep), missingNote(sh.sweep), sh.notes)
+	c.Notes = slices.Concat(v.notes(sh, samples), assumedNote(sh.sweep), missingNote(sh.sweep), sh.notes)
 
 	// A curve may skip values that others have, as a threshold search adds points to one curve only.
 	panels := map[string]map[string][]sample{}

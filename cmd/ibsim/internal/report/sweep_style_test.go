@@ -120,7 +120,7 @@ func TestSeedsStandInForAMeanThatNoRunHad(t *testing.T) {
 		return s
 	}
 	p := plotNamed(t, sweepOf(268000), metric)
-	if s := p.Series[0]; len(s.Dots) != 10 || s.Dots[9].Y != 268000 || s.Points[1].Y != 94 || !strings.Contains(p.caption(), "no run had, at: drop rate 10⁻³.") {
+	if s := p.Series[0]; len(s.Dots) != 10 || s.Dots[9].Y != 268000 || s.Points[1].Y != 94 || !strings.Contains(p.caption(), "no run had, at drop rate 10⁻³.") {
 		t.Errorf("with a timeout: %+v: %s", s, p.caption())
 	}
 	if s := plotNamed(t, sweepOf(108), metric).Series[0]; s.Dots != nil || s.Points[1].Y != 96 {

@@ -55,7 +55,7 @@ func (v view) notes(sh sheet, samples []sample) (notes []string) {
 	if over := seedCount(samples); v.medians {
 		notes = append(notes, "Each dot is one seed, and each large marker the median of "+over+".")
 	} else {
-		notes = seedsNote(v.statistic, samples)
+		notes = append(seedsNote(v.statistic, samples), oneRunNote(sh, samples)...)
 		if slices.ContainsFunc(samples, func(s sample) bool { return s.Cut }) {
 			notes = append(notes, "An interval ends where it meets a physical bound, such as 0.")
 		}
@@ -72,5 +72,5 @@ func (v view) notes(sh sheet, samples []sample) (notes []string) {
 			split = append(split, cmp.Or(sh.namePlace(s.place, sh.axesBut(-1)), "the one point"))
 		}
 	}
-	return append(notes, listNote("The seeds fall into groups, and their mean is a value that no run had, at: ", split)...)
+	return append(notes, listNote("The seeds fall into groups, and their mean is a value that no run had, at ", split)...)
 }

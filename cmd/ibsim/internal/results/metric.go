@@ -13,6 +13,7 @@ var labels = map[string]string{
 	"job_time_us":              "Job completion time",
 	"iteration_time_us":        "Time of an iteration",
 	"allreduce_time_us":        "Time of an all-reduce",
+	"iteration_max_us":         "Longest iteration",
 	"latency_mean_us":          "Mean latency",
 	"latency_max_us":           "Longest latency",
 	"half_rtt_us":              "Half round trip",

@@ -16,6 +16,9 @@ type Figures struct {
 
 func (f Figures) texts() []string { return slices.Concat(f.Plot, f.Labels) }
 
+// IsEmpty reports whether it leaves all to the defaults.
+func (f Figures) IsEmpty() bool { return len(f.texts()) == 0 }
+
 func (f Figures) addTo(r *pb.Request) {
 	r.Plot, r.Labels = movedToEnd(r.Plot, f.Plot), movedToEnd(r.Labels, f.Labels)
 }
@@ -26,7 +29,7 @@ func movedToEnd(earlier, later []string) []string {
 
 // Redraw is Report with further wishes for the figures, which the folder then keeps. It refuses one that fits nothing.
 func Redraw(f *store.Folder, wishes Figures) (found *results.Sweep, err error) {
-	if len(wishes.texts()) == 0 {
+	if wishes.IsEmpty() {
 		return Report(f, nil)
 	}
 	err = store.Exclusively(f.Dir, func() error {
