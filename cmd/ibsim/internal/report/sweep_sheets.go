@@ -30,7 +30,7 @@ func (d *designer) newSheet(st style) sheet {
 	var only []string
 	for axis, a := range d.sweep.Axes {
 		if list := st.only[a.Key]; list != "" {
-			_, sh.kept[axis], _ = d.valuesOf(a.Key, list) // newDesigner has tried it
+			sh.kept[axis], _ = d.valuesOf(a.Key, list) // newDesigner has tried it
 			var names []string
 			for _, n := range sh.kept[axis] {
 				names = append(names, d.names[axis].inLegend(n))

@@ -63,7 +63,8 @@ func (d *designer) styleOf(kind figureKind, names ...string) style {
 	s := style{only: map[string]string{}}
 	for _, p := range d.settings {
 		ofX, ofY := strings.HasPrefix(p.key, "x_"), strings.HasPrefix(p.key, "y_")
-		if p.figure == "" && !(ofX && kind == latencyFigure) && !(ofY && kind != metricFigure) {
+		passesBy := ofX && kind == latencyFigure || ofY && kind != metricFigure
+		if p.figure == "" && !passesBy {
 			_ = p.applyTo(&s) // parsePlot has tried it
 		}
 	}
@@ -95,7 +96,7 @@ func (d *designer) checkAxes(p plotSetting) error {
 	switch x := d.sweep.X; {
 	case p.value == "":
 	case isOnly:
-		_, _, err := d.valuesOf(key, p.value)
+		_, err := d.valuesOf(key, p.value)
 		return err
 	case p.key == "curves" && study.Key(p.value) != allCurves:
 		_, err := d.axisOf(p.value)
@@ -118,21 +119,21 @@ func (d *designer) axisOf(key string) (int, error) {
 }
 
 // valuesOf finds a list of values on an axis.
-func (d *designer) valuesOf(key, list string) (axis int, values []int, err error) {
-	axis, err = d.axisOf(key)
+func (d *designer) valuesOf(key, list string) (values []int, err error) {
+	axis, err := d.axisOf(key)
 	if err != nil {
-		return axis, nil, err
+		return nil, err
 	}
 	texts, err := study.Split(key, list)
 	for _, text := range texts {
 		n := indexOfValue(d.sweep.Axes[axis], text)
 		if n < 0 {
-			return axis, nil, noSuchValue(d.sweep.Axes[axis], text)
+			return nil, noSuchValue(d.sweep.Axes[axis], text)
 		}
 		values = append(values, n)
 	}
 	slices.Sort(values)
-	return axis, slices.Compact(values), err
+	return slices.Compact(values), err
 }
 
 // indexOfValue takes a value in any spelling, such as 4KiB for 4096.

@@ -69,6 +69,18 @@ func olderModel(m *pb.Manifest) []string {
 // sideFigure matches the metrics that are shown only on request: times of survivors alone, and that of the warm-up.
 var sideFigure = regexp.MustCompile(`^((latency|fct)_delivered|connect_established|(allreduce|recovery)_completed)_|^warmup_us$`)
 
+// jobFigures returns the metrics by which jobs are judged, of each job if there are several.
+func (r *reader) jobFigures() (names []string) {
+	for _, figure := range []string{"job_time_us", "slowdown", "busbw_gbps"} {
+		for _, name := range r.metrics {
+			if name == figure || strings.HasSuffix(name, "."+figure) {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
 // candidates returns the metrics that were asked for, or else the usual ones and the scenario's own; and the rates.
 func (r *reader) candidates() []string {
 	const most = 8
@@ -82,10 +94,13 @@ func (r *reader) candidates() []string {
 		case r.folder.AnyAboveZero("messages_posted"):
 			shown = []string{"goodput_gbps", "latency_p50_us", "latency_p99_us", "retransmits"}
 		}
+		if ofJobs := r.jobFigures(); len(ofJobs) > 0 && strings.HasSuffix(ofJobs[0], "job_time_us") {
+			shown = slices.Concat(ofJobs[:min(len(ofJobs), most-2)], []string{"latency_p99_us", "retransmits"})
+		}
 		idle, _ := script.Execute(script.Scenario{Play: func(*script.Run) {}}, script.Options{}) // for the standard names
 		for _, withUnit := range []bool{true, false} {                                           // times and rates say more than counts
 			for _, name := range r.metrics {
-				if _, standard := idle.Metrics[name]; !standard && !sideFigure.MatchString(name) && len(shown) < most && (Unit(name) != "") == withUnit {
+				if _, standard := idle.Metrics[name]; !standard && !slices.Contains(shown, name) && !sideFigure.MatchString(name) && len(shown) < most && (Unit(name) != "") == withUnit {
 					shown = append(shown, name)
 				}
 			}
