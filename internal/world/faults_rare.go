@@ -41,14 +41,15 @@ func (t *timedFaults) unmetProfiles() (notes []string) {
 	return notes
 }
 
-// HasRandomHits reports whether an error profile that is still in place has hit the traffic, and will again.
-func (w *World) HasRandomHits() bool {
-	for _, met := range w.Network.Exposures() {
-		if met.Hits > 0 && met.Expected > 0 {
-			return true
+// RandomHits returns how often the error profiles that are still in place have hit the traffic, and how often they would on average.
+func (w *World) RandomHits() (hits int64, expected float64) {
+	exposures := w.Network.Exposures()
+	for _, layer := range slices.Sorted(maps.Keys(exposures)) {
+		if met := exposures[layer]; met.Expected > 0 {
+			hits, expected = hits+met.Hits, expected+met.Expected
 		}
 	}
-	return false
+	return hits, expected
 }
 
 // Roughly rounds some picoseconds to two digits.

@@ -95,7 +95,6 @@ func (j *Job) start() {
 	j.isRunning, j.began, j.lastEnd = true, j.run.Now(), j.run.Now()
 	j.latch = j.world.Threads.NewLatch(nil, nil)
 	j.watchdog = j.run.Every(watchdogPeriod, j.failIfStill)
-	j.setbacksBefore = j.setbacks()
 	j.iterate()
 }
 

@@ -19,12 +19,11 @@ type jobBooks struct {
 	typical measure.Times // of the one that stands for those that are skipped
 	skipped int           // messages in those
 
-	isSkipping     bool
-	isOver         bool // the last iteration has ended
-	endedAt        vtime.Time
-	sendsLeft      int // once it is over
-	turnsSeen      int // by the watchdog
-	setbacksBefore setbacks
+	isSkipping bool
+	isOver     bool // the last iteration has ended
+	endedAt    vtime.Time
+	sendsLeft  int // once it is over
+	turnsSeen  int // by the watchdog
 }
 
 // jobPort is what one host has carried of a job's payload.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/ibsim/ibsim/internal/base/phrase"
@@ -69,39 +70,36 @@ func (j *Job) warnOfIdleRails() {
 	}
 }
 
-// setbacks counts those of the whole run.
-type setbacks struct{ drops, timeouts, packets uint64 }
-
-func (j *Job) setbacks() setbacks {
-	totals := j.world.Subnet.Totals()
-	return setbacks{j.world.Network.Drops(), totals.Timeouts, totals.DataPackets}
-}
-
 // warnOfUnmetTimeouts is for a job that has lost packets at random, but too few to have lost one that no other follows on its connection.
 // RC learns of such a loss only by its timer, which is so long that a few of them can set the pace of a long job.
+//
+// It goes by the mean number of losses, so that all seeds of a sweep give the same warning.
 func (j *Job) warnOfUnmetTimeouts() {
-	now, before := j.setbacks(), j.setbacksBefore
-	drops, packets := float64(now.drops-before.drops), float64(now.packets-before.packets)
-	timeouts, timeout := now.timeouts-before.timeouts, j.world.RCTimeoutAt(j.ranks[0].code)
-	if j.spec.Transport != RC || drops == 0 || packets == 0 || timeouts >= world.EnoughHits || !j.world.HasRandomHits() {
+	hits, meanHits := j.world.RandomHits()
+	drops, packets := float64(j.world.Network.Drops()), float64(j.world.Subnet.Totals().DataPackets)
+	if j.spec.Transport != RC || hits == 0 || packets == 0 {
 		return
 	}
-	lastPackets := float64(j.iterations * j.tailsPerIteration())
-	expected := drops * min(lastPackets/packets, 1)
-	// The time is taken without the timeouts that the job did meet.
-	calm := max(float64(j.Time())-float64(timeouts)*float64(timeout), float64(j.iterations)*float64(j.quickest))
-	cost := expected * float64(timeout) / calm
+	losses := meanHits * min(drops/float64(hits), 1)
+	perIteration := losses * min(float64(j.tailsPerIteration())/packets, 1/float64(j.iterations))
+	timeout := float64(j.world.RCTimeoutAt(j.ranks[0].code))
+	cost := perIteration * timeout / float64(max(j.quickest, 1))
 	const worthTelling = 0.01
-	if cost < worthTelling || expected >= world.EnoughHits {
+	if cost < worthTelling || perIteration*float64(j.iterations) >= world.EnoughHits {
 		return
 	}
-	needed := math.Ceil(float64(j.iterations) * world.EnoughHits / expected)
-	j.warnf("the run was too short for its rarest losses. A lost packet that is the last on its connection costs a timeout of %v. At this loss rate "+
-		"that comes about once in %s iterations, and makes a long job about %.3g times as slow; this run met %d. It takes about %s iterations to meet %d",
-		world.Roughly(float64(timeout)), twoDigits(needed/world.EnoughHits), 1+cost, timeouts, twoDigits(needed), world.EnoughHits)
+	needed := math.Ceil(world.EnoughHits / perIteration)
+	lasts := min(needed*float64(j.quickest)*(1+cost), float64(vtime.MaxDuration))
+	j.warnf("the run was too short for its rarest losses. A lost packet that is the last on its connection costs a timeout of %v, and those may make "+
+		"a long job up to %s times as slow. To meet %d it must last %v, or %d iterations",
+		world.Roughly(timeout), roughFactor(1+cost), world.EnoughHits, world.Roughly(lasts), int64(world.Roughly(needed)))
 }
 
-func twoDigits(count float64) string { return fmt.Sprint(int64(world.Roughly(math.Ceil(count)))) }
+// roughFactor keeps two digits of what a factor has above 1.
+func roughFactor(factor float64) string {
+	const scale = 1e6
+	return strconv.FormatFloat((scale+float64(world.Roughly((factor-1)*scale)))/scale, 'f', -1, 64)
+}
 
 // tailsPerIteration returns about how many messages have no other behind them on their connection.
 func (j *Job) tailsPerIteration() (tails int) {
