@@ -54,6 +54,18 @@ func TestALongJobMeetsItsRareFaultsAtTheirRate(t *testing.T) {
 	}
 }
 
+// A hit must fall on the last packets of an iteration as often as on any other, since only those cost a timeout.
+func TestSkippingMeetsTimeoutsAsOftenAsPlayingAll(t *testing.T) {
+	const job = "bytes=64KiB servers=H0,H2 algorithm=ring forwarding=adaptive timeout=8 "
+	timeoutsPerLoss := func(settings, fault string) (share, losses float64) {
+		got := play(t, scenarios.Collective(), withFaults(t, options(t, "leafspine:leaves=2,spines=2,hosts_per_leaf=2", 1, job+settings), fault)).Metrics
+		return got["timeouts"] / got["drops"], got["drops"]
+	}
+	want, _ := timeoutsPerLoss("skip=false iterations=8000", "drop=0.01 ports=leaf0:3 on=data")
+	got, losses := timeoutsPerLoss("iterations=1000000", "drop=1e-4 ports=leaf0:3 on=data")
+	near(t, "timeouts for each loss", got, want, 3*math.Sqrt(2*want*(1-want)/losses))
+}
+
 func TestAShortRunSaysHowLongItMustBe(t *testing.T) {
 	warnings := func(settings, fault string) string {
 		return strings.Join(play(t, scenarios.Collective(), withFaults(t, options(t, "star:hosts=2", 1, "hardware=ideal bytes=8MiB "+settings), fault)).Warnings, "\n")

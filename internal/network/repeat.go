@@ -15,9 +15,13 @@ func (n *Network) noteChange() { n.mishaps.onChange() }
 // Usage is what some traffic has done to the ports' counters, and to the countdowns of their faults.
 type Usage struct {
 	ports []portUsage
-	spent map[*countdown.Countdown]float64
+	spent map[*countdown.Countdown]spending
+	spans int  // that have been added
 	blind bool // a profile cannot foresee its hits
 }
+
+// spending is the units of a countdown that some spans have spent.
+type spending struct{ all, least, most float64 }
 
 // portUsage has floats, so that it can be a mean.
 type portUsage [usageCounts]float64
@@ -34,7 +38,7 @@ const (
 
 // Usage returns that of all traffic so far.
 func (n *Network) Usage() *Usage {
-	u := &Usage{ports: make([]portUsage, len(n.ports)), spent: map[*countdown.Countdown]float64{}}
+	u := &Usage{ports: make([]portUsage, len(n.ports)), spent: map[*countdown.Countdown]spending{}}
 	for id := range PortID(len(n.ports)) {
 		out, in, queue := n.sent(id), n.ports[id].received.plus(n.inlets[id].received), n.QueueTotals(id)
 		u.ports[id] = portUsage{
@@ -46,7 +50,7 @@ func (n *Network) Usage() *Usage {
 		u.blind = u.blind || f.countdowns.Blind
 		for _, c := range f.countdowns.All {
 			spent, _ := c.Tally()
-			u.spent[c] = float64(spent)
+			u.spent[c] = spending{all: float64(spent)}
 		}
 	}
 	return u
@@ -55,39 +59,59 @@ func (n *Network) Usage() *Usage {
 // AddSpan adds what has happened from one reading to a later one. The zero Usage is empty.
 func (u *Usage) AddSpan(from, until *Usage) {
 	if u.ports == nil {
-		u.ports, u.spent = make([]portUsage, len(until.ports)), map[*countdown.Countdown]float64{}
+		u.ports, u.spent = make([]portUsage, len(until.ports)), map[*countdown.Countdown]spending{}
 	}
 	for id := range u.ports {
 		for count := range usageCounts {
 			u.ports[id][count] += until.ports[id][count] - from.ports[id][count]
 		}
 	}
-	for c, spent := range until.spent {
-		if spent > from.spent[c] {
-			u.spent[c] += spent - from.spent[c]
+	for c, reading := range until.spent {
+		spent, sum := reading.all-from.spent[c].all, u.spent[c]
+		if u.spans == 0 {
+			sum.least = spent
 		}
+		u.spent[c] = spending{sum.all + spent, min(sum.least, spent), max(sum.most, spent)}
 	}
+	u.spans++
 	u.blind = u.blind || until.blind
 }
 
-// QuietShare returns how many times over the traffic of a Usage can be sent before a fault hits it. It looks no further than most.
-func (n *Network) QuietShare(u *Usage, most float64) float64 {
+// QuietSpans returns how many more spans like those of a Usage can be sent before a fault hits one. It looks no further than most.
+func (n *Network) QuietSpans(u *Usage, most int) int {
 	if u.blind {
 		return 0
 	}
 	for f := range n.allFaults {
 		for _, c := range f.countdowns.All {
-			if spent := u.spent[c]; spent > 0 {
-				wanted := int64(min(math.Ceil(most*spent), float64(countdown.Never)))
-				most = min(most, float64(c.Quiet(wanted))/spent)
+			if spent := u.spent[c]; spent.all > 0 {
+				each := spent.all / float64(u.spans)
+				margin := n.margin(spent, each)
+				wanted := int64(min(math.Ceil(float64(most)*each+margin), float64(countdown.Never)))
+				most = int(min(float64(most), max(float64(c.Quiet(wanted))-margin, 0)/each))
 			}
 		}
 	}
 	return most
 }
 
-// Repeat counts the traffic of a Usage, so many times over, as if it had been sent. It returns the link crossings.
-func (n *Network) Repeat(u *Usage, times float64) (hops uint64) {
+// margin returns how many units to stop short of a hit, where spans differ by chance. Without it, a hit would
+// never lie beyond a span's mean length, and so would spare the last packets, whose loss costs the most.
+func (n *Network) margin(spent spending, each float64) float64 {
+	const (
+		ranges          = 8   // a few spans show only a part of the spread
+		leastWithGroups = 0.1 // and they may be equal by chance
+	)
+	margin := min(ranges*(spent.most-spent.least), each)
+	if n.UsesGroups() {
+		margin = max(margin, leastWithGroups*each)
+	}
+	return margin
+}
+
+// Repeat counts so many spans like those of a Usage as if they had been sent. It returns the link crossings.
+func (n *Network) Repeat(u *Usage, spans int) (hops uint64) {
+	times := float64(spans) / float64(u.spans)
 	for id, used := range u.ports {
 		if used == (portUsage{}) {
 			continue
@@ -101,7 +125,7 @@ func (n *Network) Repeat(u *Usage, times float64) (hops uint64) {
 		hops += count(sentPackets)
 	}
 	for c, spent := range u.spent {
-		c.Pass(int64(math.Round(spent * times)))
+		c.Pass(int64(math.Round(spent.all * times)))
 	}
 	return hops
 }

@@ -64,6 +64,7 @@ type mark struct {
 	changes  int
 	setbacks uint64 // all that makes an iteration unlike the others
 	smps     int
+	packets  float64
 	counts   [repeatedCounts]float64
 }
 
@@ -76,7 +77,7 @@ func (w *World) repeatedCounts() [repeatedCounts]*uint64 {
 
 func (w *World) mark() mark {
 	n, totals := w.Network, w.Subnet.Totals()
-	m := mark{at: w.Now(), changes: w.repeats.changes, smps: int(w.SMs.totals().SMPs)}
+	m := mark{at: w.Now(), changes: w.repeats.changes, smps: int(w.SMs.totals().SMPs), packets: float64(totals.DataPackets)}
 	m.setbacks = n.Drops() + n.Disturbed() + n.Retries() + n.Marks() + totals.Retransmits + totals.Timeouts + totals.RNRNaks
 	for i, count := range w.repeatedCounts() {
 		m.counts[i] = float64(*count)
@@ -92,6 +93,8 @@ type pattern struct {
 	deviations float64 // the sum of the squares of their deviations from it
 	counts     [repeatedCounts]float64
 	usage      network.Usage
+	packets    float64
+	isByChance bool // switches have chosen among ports
 	hasMADs    bool
 	repeated   int
 }
@@ -99,6 +102,8 @@ type pattern struct {
 const (
 	// precision is how well an iteration's mean time must be known, as half of its 95% interval.
 	precision = 0.005
+	// Where switches choose, it takes either of these to know what share of the packets each port gets.
+	enoughIterations, enoughPackets = 50, 500_000
 	// mostRepeatsWithMADs bounds the use of iterations that an SM's sweep ran beside, since they hold its packets too.
 	mostRepeatsWithMADs = 64
 )
@@ -112,11 +117,13 @@ func (p *pattern) add(from, until mark) {
 	for i := range p.counts {
 		p.counts[i] += until.counts[i] - from.counts[i]
 	}
+	p.packets += until.packets - from.packets
 	p.hasMADs = p.hasMADs || until.smps != from.smps
 }
 
 func (p *pattern) isPrecise() bool {
-	if p.iterations < 2 {
+	isFew := p.isByChance && p.iterations < enoughIterations && p.packets < enoughPackets
+	if p.iterations < 2 || isFew {
 		return false
 	}
 	n := float64(p.iterations)
@@ -146,6 +153,7 @@ func (r *Repeater) End() (isLearned bool) {
 	isLearned = r.calm && r.usage != nil
 	if isLearned {
 		r.known.add(r.began, ended)
+		r.known.isByChance = r.world.Network.UsesGroups()
 		r.known.usage.AddSpan(r.usage, r.world.Network.Usage())
 	}
 	r.usage = nil
@@ -179,10 +187,7 @@ func (r *Repeater) Skip(most int, before vtime.Time, resume func(skipped int)) b
 	if count < 1 {
 		return false
 	}
-	learned := float64(known.iterations)
-	const rounding = 1e-9
-	r.count = int(w.Network.QuietShare(&known.usage, count/learned)*learned + rounding)
-	r.count = min(r.count, int(count))
+	r.count = w.Network.QuietSpans(&known.usage, int(count))
 	if r.count < 1 {
 		return false
 	}
@@ -213,7 +218,7 @@ func (r *Repeater) repeat() {
 	for i, count := range w.repeatedCounts() {
 		*count += uint64(math.Round(known.counts[i] * times))
 	}
-	count := func() { w.repeats.hops += w.Network.Repeat(&known.usage, times) }
+	count := func() { w.repeats.hops += w.Network.Repeat(&known.usage, r.count) }
 	if w.recorder != nil {
 		w.recorder.NoteRepeat(r.from, w.Now(), w.Subnet.Totals().DeliveredBytes-delivered, count)
 	} else {
