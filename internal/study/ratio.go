@@ -37,7 +37,7 @@ func IsBetterHigh(metric string) bool {
 func (s *Sample) Ratio(baseline *Sample, metric string) Estimate {
 	var ratios []float64
 	for ours, theirs := range s.pairs(baseline) {
-		value, base := s.value(metric, ours), baseline.value(metric, theirs)
+		value, base := run{s, ours}.value(metric), run{baseline, theirs}.value(metric)
 		if base <= 0 || value < 0 {
 			return Unknown()
 		}
@@ -52,21 +52,58 @@ func (s *Sample) Ratio(baseline *Sample, metric string) Estimate {
 func (s *Sample) Slowdown(baseline *Sample, metric string) Estimate {
 	var ratios []float64
 	for ours, theirs := range s.pairs(baseline) {
-		worse, better := s.value(metric, ours), baseline.value(metric, theirs)
-		if IsBetterHigh(metric) {
-			worse, better = better, worse
-		}
-		switch {
-		case s.mishaps[ours] > baseline.mishaps[theirs]:
+		if s.mishaps[ours] > baseline.mishaps[theirs] {
 			ratios = append(ratios, math.Inf(1))
-		case worse == better:
-			ratios = append(ratios, 1)
-		default:
-			ratios = append(ratios, worse/better)
+		} else {
+			ratios = append(ratios, slowdown(metric, run{s, ours}, run{baseline, theirs}))
 		}
 	}
 	ratios = slices.DeleteFunc(ratios, math.IsNaN)
 	return meanOfRuns(ratios, s.OneRun() && baseline.OneRun(), boundsOf("slowdown", ratios, 0))
+}
+
+// run is one of a sample's.
+type run struct {
+	sample *Sample
+	place  int
+}
+
+// value is NaN where the run has none to use.
+func (r run) value(metric string) float64 {
+	if column := r.sample.columns[metric]; r.place < len(column) {
+		return column[r.place]
+	}
+	return math.NaN()
+}
+
+func slowdown(metric string, faulty, baseline run) float64 {
+	if prefix, isJobTime := strings.CutSuffix(metric, "job_time_us"); isJobTime {
+		if worst, isTimed := slowdownOfIterations(prefix, faulty, baseline); isTimed {
+			return worst
+		}
+	}
+	worse, better := faulty.value(metric), baseline.value(metric)
+	if IsBetterHigh(metric) {
+		worse, better = better, worse
+	}
+	if worse == better {
+		return 1
+	}
+	return worse / better
+}
+
+// slowdownOfIterations returns the greatest of any job whose metrics start with a prefix. isTimed says that a job got through another
+// number of iterations. It then runs for a set duration, so its whole time shows nothing of its speed.
+func slowdownOfIterations(prefix string, faulty, baseline run) (worst float64, isTimed bool) {
+	for metric := range baseline.sample.columns {
+		job, isOfJob := strings.CutSuffix(metric, "iteration_time_us")
+		if !isOfJob || !strings.HasPrefix(job, prefix) {
+			continue
+		}
+		worst = max(worst, slowdown(metric, faulty, baseline))
+		isTimed = isTimed || math.Abs(faulty.value(job+"iterations")-baseline.value(job+"iterations")) > 0
+	}
+	return worst, isTimed
 }
 
 // pairs yields the places of the runs that have one seed, in a sample and in its baseline.
@@ -78,12 +115,4 @@ func (s *Sample) pairs(baseline *Sample) iter.Seq2[int, int] {
 			}
 		}
 	}
-}
-
-// value is NaN where a run has none to use.
-func (s *Sample) value(metric string, run int) float64 {
-	if column := s.columns[metric]; run < len(column) {
-		return column[run]
-	}
-	return math.NaN()
 }

@@ -78,18 +78,22 @@ func (x *exposureWatch) finish() *exposure.Report {
 		return nil
 	}
 	activity := x.recorder.Finish(x.world.Now())
-	report := &exposure.Report{Fabric: &observe.Activity{Nodes: activity.Nodes, Ports: activity.Ports}}
 	subnet := x.subnet()
 	inSubnet := func(p *topo.Port) *topo.Port { return &subnet.Topology.Nodes[p.Node.Index].Ports[p.Num] }
-	places := map[*topo.Port]int{}
-	var loaded []*topo.Port
-	for i, seen := range activity.Ports {
-		p := &x.world.Topology.Nodes[seen.Node].Ports[seen.Num]
+	// The record also lists ports without a cable if they have lost a packet, which would differ from seed to seed.
+	cabled := slices.DeleteFunc(activity.Ports, func(p observe.PortActivity) bool { return p.Peer == observe.NoPeer })
+	ports, places := x.world.Ports(), map[*topo.Port]int{}
+	for i, p := range ports {
 		places[p] = i
-		if activity.HasTraffic && seen.Load > 0 {
+	}
+	var loaded []*topo.Port
+	for i, p := range ports {
+		cabled[i].Peer = places[p.Peer]
+		if activity.HasTraffic && cabled[i].Load > 0 {
 			loaded = append(loaded, inSubnet(p))
 		}
 	}
+	report := &exposure.Report{Fabric: &observe.Activity{Nodes: activity.Nodes, Ports: cabled}}
 	judge := exposure.NewJudge(subnet, x.flows, loaded)
 	report.Hosts, report.Setting = judge.Hosts(), judge.Setting()
 	for _, element := range x.elements {

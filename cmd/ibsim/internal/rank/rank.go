@@ -43,9 +43,9 @@ func Play(ctx context.Context, p sweep.Plan, j *job.Job, q Question) error {
 	if err != nil {
 		return err
 	}
-	s := &surveyor{Question: q, runs: runs, jobs: p.Jobs}
+	s := &surveyor{Question: q, runs: runs, jobs: p.Jobs, seeds: p.Seeds}
 	start := time.Now()
-	if err := s.watchJob(p.Seeds); err != nil {
+	if err := s.watchJob(); err != nil {
 		return err
 	}
 	rounds := (p.Seeds + p.Jobs - 1) / p.Jobs

@@ -3,6 +3,8 @@ package rank
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -29,7 +31,7 @@ type candidate struct {
 	exposure.Part
 	What   string
 	Target string  // the value of the sweep's axis for it; empty if it is not played
-	Load   float64 // of its busiest port
+	Load   float64 // of its busiest port, as a share of that of the fabric's
 	Skip   results.Skip
 }
 
@@ -38,7 +40,8 @@ type surveyor struct {
 	Question
 	runs  *sweep.Chosen
 	jobs  int
-	looks []sweep.Look // one for each seed
+	seeds int
+	looks []sweep.Look // one for each seed, and then those that check routes
 }
 
 func (s *surveyor) look(seed uint64, check []int) sweep.Look {
@@ -50,8 +53,8 @@ func (s *surveyor) look(seed uint64, check []int) sweep.Look {
 }
 
 // watchJob plays each seed, and refuses a job that cannot be ranked.
-func (s *surveyor) watchJob(seeds int) error {
-	for n := range seeds {
+func (s *surveyor) watchJob() error {
+	for n := range s.seeds {
 		s.looks = append(s.looks, s.look(s.runs.Seed()+uint64(n), nil))
 	}
 	if err := s.runs.Take(s.looks); err != nil {
@@ -81,12 +84,9 @@ func (s *surveyor) checkRun(result *script.Result, report *exposure.Report) erro
 	case s.Metric == "":
 		return errors.New("the scenario has no time or goodput to go by: name one of its metrics with --metric")
 	case !known:
-		var names []string
-		for name := range result.Metrics {
-			names = append(names, name)
-		}
+		names := slices.Collect(maps.Keys(result.Metrics))
 		return fmt.Errorf("the run has no metric %s; the nearest are %s", s.Metric, phrase.Nearest(s.Metric, names))
-	case value == 0 || value > results.FailedSlowdown:
+	case value == 0 || math.IsInf(value, 0):
 		return fmt.Errorf("%s is %s with no %s harmed, so no slowdown can be a multiple of it: name another with --metric", s.Metric, results.FormatNumber(value), s.Each)
 	case s.During != "" && during.Microseconds() >= took:
 		return fmt.Errorf("--during %s is too late: the job ends after %sus", s.During, results.FormatNumber(took))
@@ -160,15 +160,32 @@ func (s *surveyor) survey() (*survey, error) {
 	for _, look := range s.looks {
 		found.Hosts = max(found.Hosts, look.Readings.Exposure.Hosts)
 	}
+	loads := s.relativeLoads()
 	for _, part := range s.mergeParts() {
 		if len(part.Ports) > 0 { // a switch with no cable is no part of the fabric
-			found.Candidates = append(found.Candidates, s.candidate(part, fabric))
+			found.Candidates = append(found.Candidates, s.candidate(part, fabric, loads))
 		}
 	}
 	return found, nil
 }
 
-func (s *surveyor) candidate(part exposure.Part, fabric *observe.Activity) candidate {
+// relativeLoads returns each port's load over all seeds, as a share of the busiest one's.
+// A share of the job's time would be too low where iterations are counted without being played.
+func (s *surveyor) relativeLoads() []float64 {
+	loads := make([]float64, len(s.looks[0].Readings.Exposure.Fabric.Ports))
+	for _, look := range s.looks[:s.seeds] {
+		for i, p := range look.Readings.Exposure.Fabric.Ports {
+			loads[i] += p.Load
+		}
+	}
+	busiest := slices.Max(loads)
+	for i := range loads {
+		loads[i] /= busiest
+	}
+	return loads
+}
+
+func (s *surveyor) candidate(part exposure.Part, fabric *observe.Activity, loads []float64) candidate {
 	c := candidate{Part: part}
 	var names, harmed []string
 	for _, port := range part.Ports {
@@ -177,9 +194,7 @@ func (s *surveyor) candidate(part exposure.Part, fabric *observe.Activity) candi
 		if s.slows(p.Rate) {
 			harmed = append(harmed, names[len(names)-1])
 		}
-		for _, look := range s.looks {
-			c.Load = max(c.Load, look.Readings.Exposure.Fabric.Ports[port].Load)
-		}
+		c.Load = max(c.Load, loads[port])
 	}
 	switch node := fabric.Nodes[fabric.Ports[part.Ports[0]].Node].Name; {
 	case s.Each == Cable:

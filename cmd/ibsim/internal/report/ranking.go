@@ -31,7 +31,7 @@ func RenderRanking(r *results.Ranking) ([]byte, error) {
 }
 
 func rankingTable(r *results.Ranking) table {
-	head := []cell{number(""), {Text: results.Label(r.Each)}, number("Slowdown"), number(results.Heading(r.Metric)), number("Load when unharmed"), {Text: "Note"}}
+	head := []cell{number(""), {Text: results.Label(r.Each)}, number("Slowdown"), number(results.Heading(r.Metric)), number("Load, of the busiest"), {Text: "Note"}}
 	place := 0
 	return tableOf(head, r.Entries, func(e results.Entry) []cell {
 		place++

@@ -33,6 +33,3 @@ func (p sweepPage) HealthyTable() table {
 		return row
 	})
 }
-
-// SlowdownNote says what that table's slowdown is.
-func (p sweepPage) SlowdownNote() string { return results.SlowdownNote(p.JobMetric) }

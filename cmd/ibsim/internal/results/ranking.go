@@ -1,6 +1,7 @@
 package results
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -34,7 +35,7 @@ type Entry struct {
 	Ports    []int  // in the ranking's Fabric
 	Slowdown study.Estimate
 	Value    study.Estimate // of the ranking's Metric
-	Load     float64        // the share of the job's time for which its busiest port sends, when unharmed
+	Load     float64        // the time for which its busiest port sends when unharmed, as a share of that of the fabric's busiest
 	CutOff   int            // the job's hosts that its loss parts from the rest
 	// MovesRoutes says that it was played although it carries nothing, as its loss makes the SM route the job anew.
 	MovesRoutes bool
@@ -109,6 +110,9 @@ const Harmless = 1.01
 // IsHarmful reports whether the job is slower by more than 1%.
 func (e Entry) IsHarmful() bool { return e.Slowdown.Value > Harmless }
 
+// helps reports whether the job is surely faster, and by more than 1%.
+func (e Entry) helps() bool { return e.Slowdown.Value*Harmless < 1 && !(e.Slowdown.High >= 1) }
+
 // tied counts the entries at the top that are within 1% of the first, and those that the seeds cannot tell from it.
 func (r *Ranking) tied() (equal, inDoubt int) {
 	first := r.Entries[0]
@@ -132,10 +136,8 @@ func (r *Ranking) Verdict() string {
 	switch {
 	case len(r.Unmeasured) > 0 || r.Sweep.Missing > 0:
 		return fmt.Sprintf("INCOMPLETE: %s missing, and %s not ranked.", phrase.Count(r.Sweep.Missing, "run"), CountOf(len(r.Unmeasured), r.Each))
-	case countHarmful(r.Entries) == 0 && len(r.Own) > 0:
-		return fmt.Sprintf("Besides the job's own, no %s slows it by more than 1%%.", r.Each)
 	case countHarmful(r.Entries) == 0:
-		return fmt.Sprintf("No %s slows the job by more than 1%%.", r.Each)
+		return r.verdictOfNoHarm()
 	}
 	first := r.Entries[0]
 	harm := "a slowdown of " + FormatNumber(first.Slowdown.Value)
@@ -153,8 +155,23 @@ func (r *Ranking) Verdict() string {
 	return verdict
 }
 
-// Remarks tell of all that is not among the Entries.
+func (r *Ranking) verdictOfNoHarm() string {
+	verdict := fmt.Sprintf("No %s slowed the job by more than 1%%.", r.Each)
+	if len(r.Own) > 0 {
+		verdict = fmt.Sprintf("Besides the job's own, no %s slowed it by more than 1%%.", r.Each)
+	}
+	if len(r.Sweep.Warnings) > 0 { // such as that the runs were too short to meet the fault
+		verdict += " But see the warnings."
+	}
+	return verdict
+}
+
+// Remarks tell of all that the top of the Entries does not show.
 func (r *Ranking) Remarks() (lines []string) {
+	if helpful := slices.DeleteFunc(slices.Clone(r.Entries), func(e Entry) bool { return !e.helps() }); len(helpful) > 0 {
+		e := slices.MaxFunc(helpful, func(a, b Entry) int { return cmp.Compare(a.Load/a.Slowdown.Value, b.Load/b.Slowdown.Value) })
+		lines = append(lines, fmt.Sprintf("The job is faster with the fault on %s: a slowdown of %s. Look there for a bottleneck.", e.What, FormatNumber(e.Slowdown.Value)))
+	}
 	if len(r.Own) > 0 {
 		var names []string
 		for _, e := range r.Own[:min(len(r.Own), 2)] {

@@ -45,9 +45,9 @@ func countHarmful(entries []Entry) int {
 // Method says what a slowdown is, and what it rests on.
 func (r *Ranking) Method() string {
 	if r.Seeds == 1 {
-		return SlowdownNote(r.Metric) + " It is of one seed, and so has no interval."
+		return r.Sweep.SlowdownNote(r.Metric) + " It is of one seed, and so has no interval."
 	}
-	return fmt.Sprintf("%s It is a mean of %d seeds, with its 95%% interval.", SlowdownNote(r.Metric), r.Seeds)
+	return fmt.Sprintf("%s It is a mean of %d seeds, with its 95%% interval.", r.Sweep.SlowdownNote(r.Metric), r.Seeds)
 }
 
 // Setting says what was modelled, and how the job does with nothing harmed.

@@ -44,10 +44,13 @@ func JobMetric(isAboveZero func(metric string) bool) string {
 	return ""
 }
 
-// FormatSlowdown is FormatEstimate, but says so where the job fails.
+// FormatSlowdown is FormatEstimate, but says so where the job fails, and shows no margin below 0.1%.
 func FormatSlowdown(e study.Estimate) string {
 	switch {
 	case e.Infinite == 0:
+		if least := 1e-3 * e.Value; e.Margin() > 0 && e.Margin() < least { // further digits would only hide the first
+			e.Low, e.High, e.Cut = e.Value-least, e.Value+least, false
+		}
 		return FormatEstimate(e)
 	case e.Infinite == e.Runs:
 		return "the job fails"
@@ -142,11 +145,16 @@ func (r *reader) healthyWarnings() (lines []string, err error) {
 	return []string{fmt.Sprintf("%s on the healthy fabric did not pass, so the comparison lacks those seeds; %s", phrase.Count(failed, "run"), first)}, nil
 }
 
-// SlowdownNote says what a slowdown is, or nothing if the sweep has none.
-func SlowdownNote(metric string) string {
+// SlowdownNote says what a slowdown by a metric is. It is empty for no metric.
+func (s *Sweep) SlowdownNote(metric string) string {
+	isDuration := func(key string) bool { return strings.HasSuffix(key, "duration") }
+	hasDuration := slices.ContainsFunc(s.Set, func(set *pb.Setting) bool { return isDuration(set.Key) }) ||
+		slices.ContainsFunc(s.Axes, func(a Axis) bool { return isDuration(a.Key) })
 	switch {
 	case metric == "":
 		return ""
+	case hasDuration && strings.HasSuffix(metric, "job_time_us"):
+		return "The slowdown is the time of an iteration with the fault, divided by that without it."
 	case study.IsBetterHigh(metric):
 		return "The slowdown is " + metric + " without the fault, divided by that with it."
 	}
@@ -183,6 +191,6 @@ func comparisonText(s *Sweep) string {
 		_, _ = fmt.Fprintln(w, strings.Join(row, "\t"))
 	}
 	_ = w.Flush()
-	fmt.Fprintf(&out, "\n%s\n", strings.TrimSpace(SlowdownNote(s.JobMetric)+" healthy.csv has all points and metrics."))
+	fmt.Fprintf(&out, "\n%s\n", strings.TrimSpace(s.SlowdownNote(s.JobMetric)+" healthy.csv has all points and metrics."))
 	return out.String()
 }
