@@ -7,9 +7,9 @@ import (
 	"github.com/ibsim/ibsim/scenarios/script"
 )
 
-type metrics = map[string]float64
+type figures = map[string]float64
 
-func passing(runs ...metrics) *Sample {
+func passing(runs ...figures) *Sample {
 	s := new(Sample)
 	for seed, m := range runs {
 		s.Add(uint64(seed), script.Passed, "", m)
@@ -18,8 +18,8 @@ func passing(runs ...metrics) *Sample {
 }
 
 func TestASlowdownIsPairedBySeed(t *testing.T) {
-	healthy := passing(metrics{"t_us": 10, "rate_gbps": 90}, metrics{"t_us": 100, "rate_gbps": 30})
-	faulty := passing(metrics{"t_us": 20, "rate_gbps": 30}, metrics{"t_us": 200, "rate_gbps": 10}, metrics{"t_us": 1e6})
+	healthy := passing(figures{"t_us": 10, "rate_gbps": 90}, figures{"t_us": 100, "rate_gbps": 30})
+	faulty := passing(figures{"t_us": 20, "rate_gbps": 30}, figures{"t_us": 200, "rate_gbps": 10}, figures{"t_us": 1e6})
 	for metric, want := range map[string]float64{"t_us": 2, "rate_gbps": 3} {
 		if e := faulty.Slowdown(healthy, metric); e.Value != want || e.Low != want || e.Runs != 2 {
 			t.Errorf("by %s it is %+v, want exactly %v", metric, e, want)
@@ -31,17 +31,17 @@ func TestASlowdownIsPairedBySeed(t *testing.T) {
 }
 
 func TestAJobThatFailsIsInfinitelySlow(t *testing.T) {
-	healthy := passing(metrics{"t_us": 10}, metrics{"t_us": 10}, metrics{"t_us": 10})
-	faulty := passing(metrics{"t_us": 10}, metrics{"t_us": 5, "messages_failed": 1})
-	faulty.Add(2, script.Stuck, "", metrics{"t_us": 1})
+	healthy := passing(figures{"t_us": 10}, figures{"t_us": 10}, figures{"t_us": 10})
+	faulty := passing(figures{"t_us": 10}, figures{"t_us": 5, "messages_failed": 1})
+	faulty.Add(2, script.Stuck, "", figures{"t_us": 1})
 	if e := faulty.Slowdown(healthy, "t_us"); !math.IsInf(e.Value, 1) || e.Infinite != 2 || e.Runs != 3 {
 		t.Errorf("got %+v", e)
 	}
 }
 
 func TestAJobOfASetDurationIsSlowedByItsIterations(t *testing.T) {
-	healthy := passing(metrics{"job_time_us": 1000, "a.iterations": 100, "a.iteration_time_us": 10, "b.iterations": 1, "b.iteration_time_us": 50})
-	faulty := passing(metrics{"job_time_us": 1000, "a.iterations": 25, "a.iteration_time_us": 40, "b.iterations": 1, "b.iteration_time_us": 60})
+	healthy := passing(figures{"job_time_us": 1000, "a.iterations": 100, "a.iteration_time_us": 10, "b.iterations": 1, "b.iteration_time_us": 50})
+	faulty := passing(figures{"job_time_us": 1000, "a.iterations": 25, "a.iteration_time_us": 40, "b.iterations": 1, "b.iteration_time_us": 60})
 	if e := faulty.Slowdown(healthy, "job_time_us"); e.Value != 4 {
 		t.Errorf("got %+v", e)
 	}
