@@ -39,7 +39,7 @@ func rankingTable(r *results.Ranking) table {
 	})
 }
 
-// A map's figure is a slowdown, but for these two. The job's own get the palest shade, so that they hide nothing.
+// A map's figure is a slowdown, but for these two. The job's own get the least, so that they hide nothing.
 const (
 	unrankedFigure = 0
 	ownFigure      = math.SmallestNonzeroFloat64
@@ -82,7 +82,9 @@ func slowdownScale(r *results.Ranking) *scale {
 	if len(r.Own) > 0 {
 		s.Legend = append(s.Legend, shade{1, "the job's own", ownFigure})
 	}
-	s.Legend = append(s.Legend, shade{2, "slowdown up to " + fmt.Sprint(results.Harmless), results.Harmless})
+	if len(r.Entries) > 0 {
+		s.Legend = append(s.Legend, shade{2, "slowdown up to " + fmt.Sprint(results.Harmless), results.Harmless})
+	}
 	if i := slices.IndexFunc(r.Entries, func(e results.Entry) bool { return !e.Fails() }); i >= 0 && r.Entries[i].IsHarmful() {
 		worst := r.Entries[i].Slowdown.Value
 		middle := math.Sqrt(results.Harmless * worst)

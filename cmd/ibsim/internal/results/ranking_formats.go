@@ -52,7 +52,7 @@ func (r *Ranking) Method() string {
 
 // Setting says what was modelled, and how the job does with nothing harmed.
 func (r *Ranking) Setting() string {
-	text := fmt.Sprintf("%s on %s has %s = %s with no %s harmed", r.Sweep.Scenario, phrase.Count(r.Hosts, "host"), r.Metric, FormatEstimate(r.Baseline), r.Each)
+	text := fmt.Sprintf("%s on %s: %s is %s without the fault", r.Sweep.Scenario, phrase.Count(r.Hosts, "host"), r.Metric, FormatEstimate(r.Baseline))
 	for _, what := range assumptions {
 		if values := r.Sweep.Assumed[what.Name]; len(values) > 0 {
 			text += fmt.Sprintf("; %s: %s", what.Name, strings.Join(values, " or "))

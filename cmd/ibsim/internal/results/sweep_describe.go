@@ -137,10 +137,18 @@ type warnings struct {
 	skewed    []string // metrics, each with a point
 }
 
+// tooShort matches the words of a warning of that kind up to its figures, which differ from run to run.
+var tooShort = regexp.MustCompile(`^the run was too short[^,.]*`)
+
+func isSameWarning(a, b string) bool {
+	kind := tooShort.FindString(a)
+	return a == b || kind != "" && kind == tooShort.FindString(b)
+}
+
 func (w *warnings) add(texts []string) {
 	const most = 10
 	for _, text := range texts {
-		switch i := slices.Index(w.texts, text); {
+		switch i := slices.IndexFunc(w.texts, func(known string) bool { return isSameWarning(known, text) }); {
 		case i >= 0:
 			w.runs[i]++
 		case len(w.texts) < most:
@@ -161,7 +169,9 @@ func (w *warnings) lines(total int) (lines []string) {
 	}
 	for i, text := range w.texts {
 		// A setting for one transport is no mistake where the transport is varied.
-		if w.runs[i] == total || !strings.HasSuffix(text, "which the run did not use") {
+		if w.runs[i] > 1 && tooShort.MatchString(text) {
+			lines = append(lines, fmt.Sprintf("%s (in %d runs; these are the figures of the first, and runs.csv has all)", text, w.runs[i]))
+		} else if w.runs[i] == total || !strings.HasSuffix(text, "which the run did not use") {
 			lines = append(lines, fmt.Sprintf("%s (in %s)", text, phrase.Count(w.runs[i], "run")))
 		}
 	}
