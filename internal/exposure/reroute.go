@@ -17,6 +17,18 @@ import (
 func (j *Judge) Check(e Element) Role {
 	s := j.subnet
 	view, copies := discover(s.Master, e)
+	var reached []entry // a switch that no SM reaches keeps its table
+	for at := range j.ways.entries {
+		if copies[s.Topology.Nodes[at.node]] != nil {
+			reached = append(reached, at)
+		}
+	}
+	switch {
+	case s.HasStandby && len(reached) < len(j.ways.entries):
+		return Moves
+	case len(reached) == 0:
+		return Idle
+	}
 	held := make(route.Tables, len(view.Nodes))
 	for original, copied := range copies {
 		held[copied.Index] = s.Tables[original.Index]
@@ -27,15 +39,10 @@ func (j *Judge) Check(e Element) Role {
 	if s.Regroup != nil {
 		after.Groups = s.Regroup(view, after.Tables, engine)
 	}
-	for at := range j.ways.entries {
+	for _, at := range reached {
 		sw := s.Topology.Nodes[at.node]
-		switch copied := copies[sw]; {
-		case copied == nil && s.HasStandby:
-			return Moves
-		case copied == nil: // no SM reaches the switch, so it keeps its table
-		case after.Tables.Egress(copied, at.lid) != s.Tables.Egress(sw, at.lid):
-			return Moves
-		case !slices.Equal(after.Group(copied, at.lid), s.Group(sw, at.lid)):
+		hasSamePort := after.Tables.Egress(copies[sw], at.lid) == s.Tables.Egress(sw, at.lid)
+		if !hasSamePort || !slices.Equal(after.Group(copies[sw], at.lid), s.Group(sw, at.lid)) {
 			return Moves
 		}
 	}

@@ -116,7 +116,7 @@ func (s *surveyor) checkReroutes() error {
 	if len(checks) == 0 {
 		return nil
 	}
-	note("routing the fabric without each of %s that the job does not use, to see if its routes move; --only used saves that", s.Each.count(len(unchecked)))
+	note("checking %s that the job does not use, as a loss may still move its routes; --only used saves that", s.Each.count(len(unchecked)))
 	if err := s.runs.Take(checks); err != nil {
 		return err
 	}
