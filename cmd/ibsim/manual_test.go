@@ -39,7 +39,7 @@ var treatments = map[string]treatment{
 	"--set load=60%":                                     {more: "--set messages=100"},
 	"ibsim run allreduce":                                {more: "--set bytes=256KiB"},
 	"--set routing=minhop":                               {more: "--set bytes=4KiB"},
-	"--threshold job_time_us=200%":                       {more: "--prepare"},
+	"--set iterations=100000 --threshold":                {more: "--prepare"},
 	"--seeds 2000":                                       {more: "--seeds 20"},
 	"window.go --seeds 1000":                             {more: "--seeds 20"},
 	"--exhaustive 2":                                     {more: "--exhaustive 1"},

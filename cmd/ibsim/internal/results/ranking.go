@@ -98,7 +98,10 @@ func (r *Ranking) Skips() (all []SkipCount) {
 
 // CountOf writes "1 switch" or "2 switches", and likewise for cables.
 func CountOf(n int, each string) string {
-	return strings.Replace(phrase.Count(n, each), "switchs", "switches", 1)
+	if each == "switch" && n != 1 {
+		return fmt.Sprint(n, " switches")
+	}
+	return phrase.Count(n, each)
 }
 
 // Title is the question.

@@ -46,13 +46,13 @@ func JobMetric(isAboveZero func(metric string) bool) string {
 
 // FormatSlowdown is FormatEstimate, but says so where the job fails, and shows no margin below 0.1%.
 func FormatSlowdown(e study.Estimate) string {
-	switch {
-	case e.Infinite == 0:
+	switch e.Infinite {
+	case 0:
 		if least := 1e-3 * e.Value; e.Margin() > 0 && e.Margin() < least { // further digits would only hide the first
 			e.Low, e.High, e.Cut = e.Value-least, e.Value+least, false
 		}
 		return FormatEstimate(e)
-	case e.Infinite == e.Runs:
+	case e.Runs:
 		return "the job fails"
 	}
 	return fmt.Sprintf("the job fails in %d of %d seeds", e.Infinite, e.Runs)
