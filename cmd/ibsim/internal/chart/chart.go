@@ -55,7 +55,7 @@ const (
 	Auto Scale = iota
 	Linear
 	Log
-	// LogIfWide is Log whenever the values span decades, as suits a tail. Auto asks for more.
+	// LogIfWide is Log whenever the values span a factor of ten, as suits a tail. Auto asks for more.
 	LogIfWide
 )
 

@@ -46,6 +46,11 @@ func spansDecades(sorted []float64) bool {
 	return len(above) > 1 && above[len(above)-1] >= 50*above[0]
 }
 
+func spansADecade(sorted []float64) bool {
+	above := positive(sorted)
+	return len(above) > 1 && above[len(above)-1] >= 10*above[0]
+}
+
 // crowdsZero tells whether it would flatten many, or some beyond reading. A steady rise from near 0 does neither.
 func crowdsZero(sorted []float64) bool {
 	above := positive(sorted)
@@ -75,7 +80,7 @@ func spacedByRatio(sorted []float64) bool {
 func newScale(axis Axis, values, ends []float64, suitsLog func([]float64) bool) scale {
 	values, ends = axis.Limits.shown(values), axis.Limits.shown(ends)
 	if axis.Scale == LogIfWide {
-		axis.Scale, suitsLog = Auto, spansDecades
+		axis.Scale, suitsLog = Auto, spansADecade
 	}
 	s := scale{values: distinct(values), categories: axis.Categories, tail: axis.tail, bytes: axis.Bytes}
 	above := positive(s.values)

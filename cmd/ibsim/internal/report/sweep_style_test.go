@@ -85,6 +85,17 @@ func TestDistributionsCompareSeriesInOnePanel(t *testing.T) {
 	}
 }
 
+func TestOnlyTailsTurnLogarithmicWithinADecadeOrTwo(t *testing.T) {
+	s := grid(counting("x", 2))
+	s.Metrics = []string{"latency_p99_us", "latency_p50_us"}
+	for _, metric := range s.Metrics {
+		s.Points[0].Estimates[metric], s.Points[1].Estimates[metric] = around(1, 20), around(30, 20)
+		if isLog := !strings.Contains(string(plotNamed(t, s, metric).SVG()), ">0<"); isLog != (metric == "latency_p99_us") {
+			t.Errorf("%s has a logarithmic axis: %v", metric, isLog)
+		}
+	}
+}
+
 func TestBadWishesAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		"width": "KEY=VALUE", "colour=red": "unknown key", "width=3": "such as 3.3in", "width=1mm": "from 2in", "y_scale=ln": "linear, log or auto",
