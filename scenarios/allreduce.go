@@ -67,4 +67,5 @@ func reportAllReduce(r *script.Run, ring *traffic.AllReduce) {
 	timeMetric(r, "allreduce_completed_time_us", ring.Time())
 	r.Metric("algbw_gbps", algorithm)
 	r.Metric("busbw_gbps", bus)
+	reportCeilings(r, "", ring.Job)
 }

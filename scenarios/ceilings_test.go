@@ -16,3 +16,9 @@ func TestCeilingsAreThoseOfTheLinksInUse(t *testing.T) {
 		}
 	}
 }
+
+// A ring's bus bandwidth is the payload rate out of each server, here over two rails.
+func TestCeilingOfARingIsItsServersLinks(t *testing.T) {
+	result := play(t, scenarios.Collective(), options(t, "rail:servers=4,rails=2,speed=HDR", 1, "algorithm=ring bytes=64MiB iterations=50"))
+	near(t, "the ceiling", result.Ceilings["busbw_gbps"], 2*200, 1e-3)
+}

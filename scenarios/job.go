@@ -156,6 +156,14 @@ func reportJob(r *script.Run, prefix string, spec traffic.JobSpec, j *traffic.Jo
 	}
 	r.Metric(prefix+"algbw_gbps", algorithm)
 	r.Metric(prefix+"busbw_gbps", bus)
+	reportCeilings(r, prefix, j)
+}
+
+func reportCeilings(r *script.Run, prefix string, j *traffic.Job) {
+	if algorithm, bus := j.CeilingGbps(); bus > 0 {
+		r.Ceiling(prefix+"algbw_gbps", algorithm)
+		r.Ceiling(prefix+"busbw_gbps", bus)
+	}
 }
 
 // runJob is runJobs for a scenario that has one.
