@@ -40,6 +40,10 @@ var treatments = map[string]treatment{
 	"ibsim run allreduce":                                {more: "--set bytes=256KiB"},
 	"--set routing=minhop":                               {more: "--set bytes=4KiB"},
 	"--set iterations=100000 --threshold":                {more: "--prepare"},
+	"--set duration=300s":                                {more: "--set duration=1ms --seeds 1"},
+	"--degrade 1x --out cables":                          {more: "--seeds 1 --only leaf0"},
+	"ibsim run collective --topo cluster.topo":           {more: "--set bytes=1MiB"},
+	"ibsim rank collective --topo cluster.topo":          {more: "--set bytes=64KiB --seeds 1"},
 	"--seeds 2000":                                       {more: "--seeds 20"},
 	"window.go --seeds 1000":                             {more: "--seeds 20"},
 	"--exhaustive 2":                                     {more: "--exhaustive 1"},
@@ -99,7 +103,7 @@ func commandOf(line shownLine) (c manualCommand, ok bool) {
 	}
 	c.shownLine = line
 	program := strings.Fields(line.text)[0]
-	return c, program == "ibsim" && !line.isSynopsis() || program == "ibsim-run" || program == "sed"
+	return c, program == "ibsim" && !line.isSynopsis() || program == "ibsim-run" || program == "sed" || program == "cp"
 }
 
 // reader is a user of the manual, with a shell, the examples, and a cluster's files.

@@ -1,39 +1,12 @@
 package world
 
 import (
-	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/engine"
 	"github.com/ibsim/ibsim/sim"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
-
-// scope is how far the code that is running may reach. It is enforced with one thread too, so that a scenario which is wrong is always so.
-// It is not once the run is tied: a confined post can then lead to an observer or a profile that is entitled to everything.
-type scope uint8
-
-const (
-	anywhere scope = iota
-	onHost         // code that is confined to a host
-	inNote         // a function that such code has handed to Tell
-)
-
-// Whole returns the world to code that may touch all of it, and stops the run for any other.
-func (w *World) Whole() *World {
-	if w.scope == inNote && !w.Threads.tied {
-		Stopf("a function that is given to Tell may only keep records: it can read Run.Now, and check, log, warn and set metrics")
-	}
-	return w.Records()
-}
-
-// Records is Whole for the clock and the journal, which a function that is given to Tell may use too.
-func (w *World) Records() *World {
-	if w.scope == onHost && !w.Threads.tied {
-		Stopf("code that is confined to a host can use only that Host's Now, Sleep, After and Tell, and post to its endpoints; hand all else to Tell")
-	}
-	return w
-}
 
 // Host runs the programs and the callbacks that are confined to one host. They may run beside those of other hosts.
 type Host struct {
@@ -154,65 +127,4 @@ func (w *World) GoOnHosts(name string, hosts []*Host, program func(index int)) *
 	}
 	finishIfLast()
 	return task
-}
-
-// Notes carries news of one kind from the hosts' code to records that they share. See engine.Notes.
-type Notes[T any] struct{ notes *engine.Notes[T] }
-
-// NewNotes returns notes for take, which may keep records and start what is due a LongestWindow later.
-func NewNotes[T any](w *World, take func(T)) Notes[T] {
-	return Notes[T]{engine.NewNotes(w.Engine, unconfined(w, take))}
-}
-
-// unconfined lets take keep records, although a host's code may have led to its call.
-func unconfined[T any](w *World, take func(T)) func(T) {
-	return func(note T) {
-		before := w.scope
-		w.scope = anywhere
-		take(note)
-		w.scope = before
-	}
-}
-
-// NoteMishaps has take told of each packet that is dropped or duplicated, as if by notes.
-func (w *World) NoteMishaps(take func(fabric.Event)) {
-	w.Network.Observe(fabric.Dropped|fabric.Duplicated, unconfined(w, take))
-}
-
-// Add takes a note from any code that may use a host.
-func (n Notes[T]) Add(from *Host, note T) {
-	if from.part.IsPart() {
-		n.notes.Add(from.part.Engine, note)
-		return
-	}
-	running := from.running
-	from.running = false
-	n.notes.Add(from.part.Engine, note)
-	from.running = running
-}
-
-// Note is Notes.Add for news that is rare enough to be a function.
-func (h *Host) Note(take func()) { h.world.notes.Add(h, take) }
-
-// Tell is Note for a function of the scenario's.
-func (h *Host) Tell(take func()) {
-	h.Caller()
-	h.Note(func() {
-		w := h.world
-		w.scope = inNote
-		w.Ending.guard(take) // so that a panic is the same whether or not the program that told is on the stack
-		if w.Ending.isOver() {
-			w.Engine.Stop()
-		}
-	})
-}
-
-// endFrom ends the run, in the order of notes, over what has gone wrong in a part.
-func (w *World) endFrom(part *engine.Part, cause Ending) {
-	w.notes.notes.Add(part.Engine, func() {
-		if !w.Ending.isOver() {
-			w.Ending = cause
-			w.Engine.Stop()
-		}
-	})
 }
