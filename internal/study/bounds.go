@@ -14,7 +14,7 @@ type bounds struct{ least, most float64 }
 var (
 	amountName   = regexp.MustCompile(`_(ps|ns|us|ms|seconds|gbps|mbps|bytes)$`)
 	shareName    = regexp.MustCompile(`_share$|(^|\.)(jain_fairness|saturated)$`)
-	slowdownName = regexp.MustCompile(`(^|\.)slowdown(_|$)`)
+	slowdownName = regexp.MustCompile(`(^|\.|^fault_)slowdown(_|$)`)
 )
 
 // slack is by how much a run may pass a bound, for the error of its own measurement. That of a slowdown is about 1%.

@@ -50,16 +50,31 @@ func (s *Sample) Ratio(baseline *Sample, metric string) Estimate {
 // Slowdown estimates how many times worse than the baseline's a job does by a metric, seed by seed.
 // A seed's is infinite if its job fails where the baseline's does not: it does not pass, or some of its sends fail.
 func (s *Sample) Slowdown(baseline *Sample, metric string) Estimate {
-	var ratios []float64
+	ratios := slices.DeleteFunc(s.slowdowns(baseline, metric), math.IsNaN)
+	return meanOfRuns(ratios, s.OneRun() && baseline.OneRun(), boundsOf(FaultSlowdown, ratios, 0))
+}
+
+// FaultSlowdown is the metric that AddSlowdown makes. No run has it.
+const FaultSlowdown = "fault_slowdown"
+
+// AddSlowdown gives each run its Slowdown as a metric, so that a search can go by it.
+func (s *Sample) AddSlowdown(healthy *Sample, metric string) {
+	if s.Runs() > 0 {
+		s.columns[FaultSlowdown] = s.slowdowns(healthy, metric)
+	}
+}
+
+// slowdowns has one for each run: NaN if the baseline lacks its seed.
+func (s *Sample) slowdowns(baseline *Sample, metric string) []float64 {
+	ratios := slices.Repeat([]float64{math.NaN()}, s.Runs())
 	for ours, theirs := range s.pairs(baseline) {
 		if s.mishaps[ours] > baseline.mishaps[theirs] {
-			ratios = append(ratios, math.Inf(1))
+			ratios[ours] = math.Inf(1)
 		} else {
-			ratios = append(ratios, slowdown(metric, run{s, ours}, run{baseline, theirs}))
+			ratios[ours] = slowdown(metric, run{s, ours}, run{baseline, theirs})
 		}
 	}
-	ratios = slices.DeleteFunc(ratios, math.IsNaN)
-	return meanOfRuns(ratios, s.OneRun() && baseline.OneRun(), boundsOf("slowdown", ratios, 0))
+	return ratios
 }
 
 // run is one of a sample's.
@@ -78,7 +93,7 @@ func (r run) value(metric string) float64 {
 
 func slowdown(metric string, faulty, baseline run) float64 {
 	if prefix, isJobTime := strings.CutSuffix(metric, "job_time_us"); isJobTime {
-		if worst, isTimed := slowdownOfIterations(prefix, faulty, baseline); isTimed {
+		if worst, found := slowdownOfIterations(prefix, faulty, baseline); found {
 			return worst
 		}
 	}
@@ -92,18 +107,15 @@ func slowdown(metric string, faulty, baseline run) float64 {
 	return worse / better
 }
 
-// slowdownOfIterations returns the greatest of any job whose metrics start with a prefix. isTimed says that a job got through another
-// number of iterations. It then runs for a set duration, so its whole time shows nothing of its speed.
-func slowdownOfIterations(prefix string, faulty, baseline run) (worst float64, isTimed bool) {
+// slowdownOfIterations returns the greatest of any job whose metrics start with a prefix. A job's whole time would not do:
+// a set duration fixes it, and of several jobs it is that of the last to end.
+func slowdownOfIterations(prefix string, faulty, baseline run) (worst float64, found bool) {
 	for metric := range baseline.sample.columns {
-		job, isOfJob := strings.CutSuffix(metric, "iteration_time_us")
-		if !isOfJob || !strings.HasPrefix(job, prefix) {
-			continue
+		if job, isOfJob := strings.CutSuffix(metric, "iteration_time_us"); isOfJob && strings.HasPrefix(job, prefix) {
+			worst, found = max(worst, slowdown(metric, faulty, baseline)), true
 		}
-		worst = max(worst, slowdown(metric, faulty, baseline))
-		isTimed = isTimed || math.Abs(faulty.value(job+"iterations")-baseline.value(job+"iterations")) > 0
 	}
-	return worst, isTimed
+	return worst, found
 }
 
 // pairs yields the places of the runs that have one seed, in a sample and in its baseline.

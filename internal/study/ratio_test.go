@@ -46,3 +46,13 @@ func TestAJobOfASetDurationIsSlowedByItsIterations(t *testing.T) {
 		t.Errorf("got %+v", e)
 	}
 }
+
+func TestOfSeveralJobsTheOneThatIsSlowedMostCounts(t *testing.T) {
+	healthy := passing(figures{"job_time_us": 1000, "long.iteration_time_us": 1000, "short.iteration_time_us": 50})
+	faulty := passing(figures{"job_time_us": 1000, "long.iteration_time_us": 1000, "short.iteration_time_us": 150})
+	for metric, want := range map[string]float64{"job_time_us": 3, "long.job_time_us": 1} {
+		if e := faulty.Slowdown(healthy, metric); e.Value != want {
+			t.Errorf("by %s it is %+v, want %v", metric, e, want)
+		}
+	}
+}

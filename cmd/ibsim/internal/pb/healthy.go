@@ -2,6 +2,7 @@ package pb
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/ibsim/ibsim/internal/world"
 )
@@ -30,8 +31,19 @@ func (m *Manifest) IsHealthy(values []string) bool { return len(values) > len(m.
 // HasFaults reports whether all points have timed faults, and so can be compared with the healthy fabric.
 func (m *Manifest) HasFaults() bool {
 	e := m.Experiment
-	isSet := slices.ContainsFunc(e.Set, func(s *Setting) bool { return s.Key == withoutFaults && s.Value == "false" })
-	return len(e.Faults) > 0 && !isSet && !slices.Contains(e.Keys, withoutFaults)
+	return len(e.Faults) > 0 && !m.LeavesFaultsOut() && !slices.Contains(e.Keys, withoutFaults)
+}
+
+// LeavesFaultsOut reports whether a setting turns the timed faults off in all runs.
+func (m *Manifest) LeavesFaultsOut() bool {
+	return slices.ContainsFunc(m.Experiment.Set, func(s *Setting) bool { return s.Key == withoutFaults && s.Value == "false" })
+}
+
+// HasDuration reports whether the runs last for a set time, or one of their jobs does.
+func (m *Manifest) HasDuration() bool {
+	isDuration := func(key string) bool { return key == "duration" || strings.HasSuffix(key, ".duration") }
+	isSet := slices.ContainsFunc(m.Experiment.Set, func(s *Setting) bool { return isDuration(s.Key) && s.Value != "0s" })
+	return isSet || slices.ContainsFunc(m.Experiment.Keys, isDuration)
 }
 
 // Settings returns what the values of a run stand for. One of them may be the fabric.

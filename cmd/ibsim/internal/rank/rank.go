@@ -3,6 +3,7 @@ package rank
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -42,6 +43,9 @@ func Play(ctx context.Context, p sweep.Plan, j *job.Job, q Question) error {
 	runs, err := p.Choose(ctx, j)
 	if err != nil {
 		return err
+	}
+	if runs.Manifest().LeavesFaultsOut() {
+		return errors.New("timed_faults=false would leave out the fault that is ranked too; to leave out another, give it none in place of its cables or nodes")
 	}
 	s := &surveyor{Question: q, runs: runs, jobs: p.Jobs, seeds: p.Seeds}
 	start := time.Now()

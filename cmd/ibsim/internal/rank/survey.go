@@ -71,7 +71,7 @@ func (s *surveyor) watchJob() error {
 // checkRun also chooses the metric, if the question has none.
 func (s *surveyor) checkRun(result *script.Result, report *exposure.Report) error {
 	if s.Metric == "" {
-		s.Metric = results.JobMetric(func(metric string) bool { return result.Metrics[metric] > 0 })
+		s.Metric = results.JobMetric(s.runs.Manifest(), func(metric string) bool { return result.Metrics[metric] > 0 })
 	}
 	value, known := result.Metrics[s.Metric]
 	during, _ := vtime.ParseDuration(s.During) // the sweep has checked it

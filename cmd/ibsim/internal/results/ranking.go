@@ -139,6 +139,8 @@ func (r *Ranking) Verdict() string {
 	switch {
 	case len(r.Unmeasured) > 0 || r.Sweep.Missing > 0:
 		return fmt.Sprintf("INCOMPLETE: %s missing, and %s not ranked.", phrase.Count(r.Sweep.Missing, "run"), CountOf(len(r.Unmeasured), r.Each))
+	case countHarmful(r.Entries) == 0 && r.isTooShort():
+		return "No answer: the runs were too short to show what the fault costs. The warnings say how long they must be."
 	case countHarmful(r.Entries) == 0:
 		return r.verdictOfNoHarm()
 	}
@@ -155,7 +157,15 @@ func (r *Ranking) Verdict() string {
 	if inDoubt > 0 {
 		verdict += fmt.Sprintf(" But the intervals allow %d more to be as bad: add seeds to tell them apart.", inDoubt)
 	}
+	if r.isTooShort() {
+		verdict += " The runs were too short, though, so a long job may rank otherwise: see the warnings."
+	}
 	return verdict
+}
+
+// isTooShort reports whether any run has warned that it missed the hits or the timeouts of a rare fault.
+func (r *Ranking) isTooShort() bool {
+	return slices.ContainsFunc(r.Sweep.Warnings, func(text string) bool { return strings.HasPrefix(text, "the run was too short") })
 }
 
 func (r *Ranking) verdictOfNoHarm() string {
@@ -163,7 +173,7 @@ func (r *Ranking) verdictOfNoHarm() string {
 	if len(r.Own) > 0 {
 		verdict = fmt.Sprintf("Besides the job's own, no %s slowed it by more than 1%%.", r.Each)
 	}
-	if len(r.Sweep.Warnings) > 0 { // such as that the runs were too short to meet the fault
+	if len(r.Sweep.Warnings) > 0 {
 		verdict += " But see the warnings."
 	}
 	return verdict

@@ -33,6 +33,8 @@ type Sweep struct {
 	ComparedMetrics []string
 	JobMetric       string // that their slowdowns go by; empty if the job has none
 
+	hasDuration, severalJobs bool
+
 	Tally      Tally
 	Assumed    Assumed
 	Missing    int         // runs that were asked for, and are not in the folder

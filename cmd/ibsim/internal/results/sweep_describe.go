@@ -17,7 +17,7 @@ import (
 func describe(m *pb.Manifest) *Sweep {
 	e := m.Experiment
 	s := &Sweep{Scenario: e.Scenario, Command: phrase.ShellCommand(m.Request.Command...), X: -1, Assumed: Assumed{}}
-	s.Plot, s.Labels = m.Request.Plot, m.Request.Labels
+	s.Plot, s.Labels, s.hasDuration = m.Request.Plot, m.Request.Labels, m.HasDuration()
 	origin := func(name, value string) {
 		if value != "" {
 			s.Origin = append(s.Origin, &pb.Setting{Key: name, Value: value})
@@ -69,14 +69,21 @@ func olderModel(m *pb.Manifest) []string {
 // sideFigure matches the metrics that are shown only on request: times of survivors alone, and that of the warm-up.
 var sideFigure = regexp.MustCompile(`^((latency|fct)_delivered|connect_established|(allreduce|recovery)_completed)_|^warmup_us$`)
 
-// jobFigures returns the metrics by which jobs are judged, of each job if there are several.
+// ofEachJob returns the names that a metric has in the jobs of a run that lists them.
+func (r *reader) ofEachJob(metric string) []string {
+	return slices.DeleteFunc(slices.Clone(r.metrics), func(name string) bool { return !strings.HasSuffix(name, "."+metric) })
+}
+
+// jobFigures returns the metrics by which jobs are judged, of each job if there are several. It is empty if the runs have no job.
 func (r *reader) jobFigures() (names []string) {
-	for _, figure := range []string{"job_time_us", "slowdown", "busbw_gbps"} {
-		for _, name := range r.metrics {
-			if name == figure || strings.HasSuffix(name, "."+figure) {
-				names = append(names, name)
-			}
+	if !slices.Contains(r.metrics, jobTime) {
+		return nil
+	}
+	for _, figure := range []string{paceMetric(r.folder.Manifest), "slowdown", "busbw_gbps"} {
+		if slices.Contains(r.metrics, figure) {
+			names = append(names, figure)
 		}
+		names = append(names, r.ofEachJob(figure)...)
 	}
 	return names
 }
@@ -94,7 +101,7 @@ func (r *reader) candidates() []string {
 		case r.folder.AnyAboveZero("messages_posted"):
 			shown = []string{"goodput_gbps", "latency_p50_us", "latency_p99_us", "retransmits"}
 		}
-		if ofJobs := r.jobFigures(); len(ofJobs) > 0 && strings.HasSuffix(ofJobs[0], "job_time_us") {
+		if ofJobs := r.jobFigures(); len(ofJobs) > 0 {
 			shown = slices.Concat(ofJobs[:min(len(ofJobs), most-2)], []string{"latency_p99_us", "retransmits"})
 		}
 		idle, _ := script.Execute(script.Scenario{Play: func(*script.Run) {}}, script.Options{}) // for the standard names
@@ -111,7 +118,7 @@ func (r *reader) candidates() []string {
 	}
 	var unique []string
 	for _, name := range append(shown, measure.SweepRates()...) {
-		if !slices.Contains(unique, name) {
+		if !slices.Contains(unique, name) && name != FaultSlowdown { // which has a table and a plot of its own
 			unique = append(unique, name)
 		}
 	}
@@ -137,8 +144,8 @@ type warnings struct {
 	skewed    []string // metrics, each with a point
 }
 
-// tooShort matches the words of a warning of that kind up to its figures, which differ from run to run.
-var tooShort = regexp.MustCompile(`^the run was too short[^,.]*`)
+// tooShort matches the words of a warning that a run ended too soon, up to its figures, which differ from run to run.
+var tooShort = regexp.MustCompile(`^the run was too short[^,.]*|^.* never started: the run ended`)
 
 func isSameWarning(a, b string) bool {
 	kind := tooShort.FindString(a)

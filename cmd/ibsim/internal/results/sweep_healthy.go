@@ -15,8 +15,22 @@ import (
 	"github.com/ibsim/ibsim/scenarios/script"
 )
 
-// FaultSlowdown is among a point's Estimates if the point has a Comparison. No run has it.
-const FaultSlowdown = "fault_slowdown"
+// FaultSlowdown is among a point's Estimates if the point has a Comparison.
+const FaultSlowdown = study.FaultSlowdown
+
+// The times of a job. Those of one among several have its name and a dot before them.
+const (
+	jobTime       = "job_time_us"
+	iterationTime = "iteration_time_us"
+)
+
+// paceMetric returns the time that tells how fast a job goes. A set duration fixes its whole time.
+func paceMetric(m *pb.Manifest) string {
+	if m.HasDuration() {
+		return iterationTime
+	}
+	return jobTime
+}
 
 // Comparison is a point against the same job on the healthy fabric, seed by seed.
 type Comparison struct {
@@ -27,8 +41,8 @@ type Comparison struct {
 }
 
 // JobMetric returns the metric that best tells how fast the job of some runs went, or "" if it has none.
-func JobMetric(isAboveZero func(metric string) bool) string {
-	for _, metric := range []string{"job_time_us", "allreduce_time_us", "half_rtt_us"} {
+func JobMetric(m *pb.Manifest, isAboveZero func(metric string) bool) string {
+	for _, metric := range []string{paceMetric(m), jobTime, "allreduce_time_us", "half_rtt_us"} {
 		if isAboveZero(metric) {
 			return metric
 		}
@@ -78,8 +92,12 @@ func (r *reader) chooseCompared() {
 	if !slices.ContainsFunc(r.folder.Points(), r.folder.Manifest.IsHealthy) {
 		return
 	}
-	s.JobMetric = JobMetric(r.folder.AnyAboveZero)
-	for _, metric := range append([]string{s.JobMetric}, s.Metrics...) {
+	s.JobMetric = JobMetric(r.folder.Manifest, r.folder.AnyAboveZero)
+	first := []string{s.JobMetric}
+	if s.severalJobs {
+		first = r.ofEachJob(paceMetric(r.folder.Manifest))
+	}
+	for _, metric := range append(first, s.Metrics...) {
 		if slices.Contains(r.metrics, metric) && !measure.IsSweepRate(metric) && !slices.Contains(s.ComparedMetrics, metric) && len(s.ComparedMetrics) < most {
 			s.ComparedMetrics = append(s.ComparedMetrics, metric)
 		}
@@ -147,13 +165,12 @@ func (r *reader) healthyWarnings() (lines []string, err error) {
 
 // SlowdownNote says what a slowdown by a metric is. It is empty for no metric.
 func (s *Sweep) SlowdownNote(metric string) string {
-	isDuration := func(key string) bool { return strings.HasSuffix(key, "duration") }
-	hasDuration := slices.ContainsFunc(s.Set, func(set *pb.Setting) bool { return isDuration(set.Key) }) ||
-		slices.ContainsFunc(s.Axes, func(a Axis) bool { return isDuration(a.Key) })
 	switch {
 	case metric == "":
 		return ""
-	case hasDuration && strings.HasSuffix(metric, "job_time_us"):
+	case s.severalJobs && metric == jobTime:
+		return "The slowdown is that of the job which is slowed most: the time of its iteration with the fault, divided by that without it."
+	case s.hasDuration && strings.HasSuffix(metric, jobTime):
 		return "The slowdown is the time of an iteration with the fault, divided by that without it."
 	case study.IsBetterHigh(metric):
 		return "The slowdown is " + metric + " without the fault, divided by that with it."

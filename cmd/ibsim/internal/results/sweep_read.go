@@ -37,6 +37,7 @@ type reader struct {
 func WriteCSVs(f *store.Folder) (*Sweep, error) {
 	r := &reader{folder: f, sweep: describe(f.Manifest), metrics: f.Metrics()}
 	places := r.findPlaces()
+	r.sweep.severalJobs = len(r.ofEachJob(iterationTime)) > 0
 	r.sweep.Metrics = r.candidates()
 	r.chooseCompared()
 	r.open()

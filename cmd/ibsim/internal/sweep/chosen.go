@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/job"
+	"github.com/ibsim/ibsim/cmd/ibsim/internal/pb"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/store"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/workers"
 	"github.com/ibsim/ibsim/internal/world"
@@ -37,6 +38,9 @@ type Look struct {
 	Result   *script.Result
 	Readings world.Readings
 }
+
+// Manifest returns what the sweep plays.
+func (c *Chosen) Manifest() *pb.Manifest { return c.runner.Manifest }
 
 // Seed returns the sweep's first.
 func (c *Chosen) Seed() uint64 { return c.runner.Manifest.Request.FirstSeed }

@@ -57,6 +57,9 @@ func (p *Plan) Run(ctx context.Context, j *job.Job) (*results.Sweep, error) {
 		return nil, fmt.Errorf("%d points with up to %d seeds: %w", len(points), p.MaxSeeds, study.ErrTooLarge)
 	}
 	s := &sweep{Plan: p, ctx: ctx, runner: r}
+	if err := s.checkGoals(); err != nil {
+		return nil, err
+	}
 	if err := s.join(); err != nil {
 		return nil, err
 	}
@@ -173,12 +176,11 @@ func (s *sweep) missing(points [][]string, seeds, dealt int) (ids []runID, asked
 
 // healthyPoints returns what some points are compared with, each once.
 func (s *sweep) healthyPoints(points [][]string) (healthy [][]string) {
-	m := s.runner.Manifest
-	if !s.Healthy || !m.HasFaults() {
+	if !s.comparesWithHealthy() {
 		return nil
 	}
 	for _, values := range points {
-		healthy = append(healthy, m.Healthy(values))
+		healthy = append(healthy, s.runner.Manifest.Healthy(values))
 	}
 	slices.SortFunc(healthy, slices.Compare)
 	return slices.CompactFunc(healthy, slices.Equal)
@@ -200,13 +202,44 @@ func (s *sweep) play(ids []runID) error {
 
 // sample implements sampler.
 func (s *sweep) sample(point []string, seeds int) (*study.Sample, error) {
-	first := s.runner.Manifest.Request.FirstSeed
-	return s.folder.Sample(point, func(seed uint64) bool { return seed >= first && seed-first < uint64(seeds) })
+	m := s.runner.Manifest
+	first := m.Request.FirstSeed
+	isAsked := func(seed uint64) bool { return seed >= first && seed-first < uint64(seeds) }
+	runs, err := s.folder.Sample(point, isAsked)
+	if err != nil || !s.comparesWithHealthy() {
+		return runs, err
+	}
+	healthy, err := s.folder.Sample(m.Healthy(point), isAsked)
+	if err != nil {
+		return nil, err
+	}
+	runs.AddSlowdown(healthy, results.JobMetric(m, s.folder.AnyAboveZero))
+	return runs, nil
+}
+
+func (s *sweep) comparesWithHealthy() bool { return s.Healthy && s.runner.Manifest.HasFaults() }
+
+// checkGoals refuses, before any run, a metric that cannot tell what is asked of it.
+func (s *sweep) checkGoals() error {
+	m := s.runner.Manifest
+	for _, g := range s.Threshold {
+		if g.Metric == "job_time_us" && m.HasDuration() && !slices.Contains(m.Experiment.Keys, "duration") {
+			return fmt.Errorf("--threshold %s: duration sets the job's time, however slow it is; go by iteration_time_us or %s", g.Text, study.FaultSlowdown)
+		}
+	}
+	isSlowdown := func(g Goal) bool { return g.Metric == study.FaultSlowdown }
+	if !s.comparesWithHealthy() && slices.ContainsFunc(slices.Concat(s.Precision, s.Threshold), isSlowdown) {
+		return fmt.Errorf("%s needs a timed fault, and the runs on the healthy fabric", study.FaultSlowdown)
+	}
+	return nil
 }
 
 // checkMetrics can be done only after some runs, as a scenario declares no metrics.
 func (s *sweep) checkMetrics(names ...string) error {
 	known := append(s.folder.Metrics(), measure.SweepRates()...)
+	if s.comparesWithHealthy() {
+		known = append(known, study.FaultSlowdown)
+	}
 	for _, g := range slices.Concat(s.Precision, s.Threshold) {
 		names = append(names, g.Metric)
 	}
