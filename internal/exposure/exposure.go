@@ -42,6 +42,8 @@ type Part struct {
 	Role  Role
 	// CutOff counts the job's hosts that its loss parts from the rest.
 	CutOff int
+	// StrandsJob says that the job uses it, and that its loss leaves some of the job's hosts with no SM to route round it.
+	StrandsJob bool
 }
 
 // Report is the answer to a Request.
@@ -139,4 +141,22 @@ func (j *Judge) Role(e Element) (role Role, cutOff int) {
 		return Idle, 0
 	}
 	return Unchecked, 0
+}
+
+// PartsFromSM reports whether some of the job's hosts cannot reach the only SM without an element.
+func (j *Judge) PartsFromSM(e Element) bool {
+	master := j.subnet.Master
+	if master == nil || j.subnet.HasStandby {
+		return false
+	}
+	if e.takes(master) {
+		return true
+	}
+	broken := j.links.islands(e.takes)
+	for leaf := range j.links.under {
+		if broken.of(leaf.Index) != broken.of(leafOf(master).Index) {
+			return true
+		}
+	}
+	return false
 }

@@ -101,7 +101,9 @@ func (x *exposureWatch) finish() *exposure.Report {
 		for _, p := range cabledPortsOf(element) {
 			part.Ports = append(part.Ports, places[p])
 		}
-		part.Role, part.CutOff = judge.Role(exposure.Element{Port: inSubnet(element)})
+		judged := exposure.Element{Port: inSubnet(element)}
+		part.Role, part.CutOff = judge.Role(judged)
+		part.StrandsJob = part.Role == exposure.Carries && judge.PartsFromSM(judged)
 		report.Parts = append(report.Parts, part)
 	}
 	for _, i := range x.Check {

@@ -163,6 +163,9 @@ func (f *timedFault) readVerb() error {
 		if !isSet(key) || f.verb.goesWith(key) {
 			continue
 		}
+		if key == "cable" {
+			f.refuse(key, fmt.Errorf("cable goes only with a packet fault; %s itself says where it acts, as in link_down=leaf0:3, or retrain=leaf0:3 with to=1x", f.verb.key))
+		}
 		if takers := verbKeys(func(verb faultVerb) bool { return verb.goesWith(key) }); len(takers) > 0 {
 			f.refuse(key, fmt.Errorf("%s goes only with %s", key, strings.Join(takers, ", ")))
 		}

@@ -54,13 +54,13 @@ func read(f *store.Folder) (*results.Ranking, error) {
 		return nil, err
 	}
 	r := &results.Ranking{
-		Sweep: runs, Each: string(q.Each), Harm: q.String(), Metric: q.Metric, Baseline: baseline.Estimate(q.Metric),
+		Sweep: runs, Each: string(q.Each), Harm: q.String(), IsRandom: q.BER+q.Drop != "", Metric: q.Metric, Baseline: baseline.Estimate(q.Metric),
 		Seeds: int(request.Seeds), Hosts: s.Hosts, Fabric: s.Fabric,
 	}
 	for _, c := range s.Candidates {
 		e := results.Entry{What: c.What, Ports: c.Ports, Load: c.Load, Skip: c.Skip, MovesRoutes: c.Role == exposure.Moves, Value: study.Unknown()}
 		if q.isLoss() {
-			e.CutOff = c.CutOff
+			e.CutOff, e.StrandsJob = c.CutOff, c.StrandsJob
 		}
 		switch c.Skip {
 		case results.Played:

@@ -130,6 +130,7 @@ func (s *surveyor) mergeParts() []exposure.Part {
 	for _, look := range s.looks[1:] {
 		for i, part := range look.Readings.Exposure.Parts {
 			parts[i].Role, parts[i].CutOff = max(parts[i].Role, part.Role), max(parts[i].CutOff, part.CutOff)
+			parts[i].StrandsJob = parts[i].StrandsJob || part.StrandsJob
 		}
 	}
 	return parts

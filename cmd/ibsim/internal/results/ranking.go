@@ -16,6 +16,7 @@ type Ranking struct {
 	Sweep    *Sweep // of the runs that it rests on
 	Each     string // "cable" or "switch"
 	Harm     string // completes "What if each cable ..."
+	IsRandom bool   // the fault hits packets by chance, so a short run may miss what it costs
 	Metric   string
 	Baseline study.Estimate // of that, with none harmed
 	Seeds    int
@@ -39,6 +40,7 @@ type Entry struct {
 	CutOff   int            // the job's hosts that its loss parts from the rest
 	// MovesRoutes says that it was played although it carries nothing, as its loss makes the SM route the job anew.
 	MovesRoutes bool
+	StrandsJob  bool // its loss parts the job from the only SM
 	Skip        Skip
 	Reason      string // why a run failed
 	Replay      string // a command, for a shell; empty if it was not played
@@ -52,6 +54,8 @@ func (e Entry) Note() string {
 	switch {
 	case e.CutOff > 0 && e.Fails():
 		return "cuts off " + phrase.Count(e.CutOff, "host")
+	case e.StrandsJob && e.Fails():
+		return "cuts off the only SM, so nothing routes round it; the parameter sm places SMs"
 	case e.MovesRoutes:
 		return Clauses("carries nothing, but the SM routes anew", e.Reason)
 	}
@@ -163,9 +167,9 @@ func (r *Ranking) Verdict() string {
 	return verdict
 }
 
-// isTooShort reports whether any run has warned that it missed the hits or the timeouts of a rare fault.
+// isTooShort reports whether the fault is a random one, and a run has warned that it missed hits or timeouts.
 func (r *Ranking) isTooShort() bool {
-	return slices.ContainsFunc(r.Sweep.Warnings, func(text string) bool { return strings.HasPrefix(text, "the run was too short") })
+	return r.IsRandom && slices.ContainsFunc(r.Sweep.Warnings, func(text string) bool { return strings.HasPrefix(text, "the run was too short") })
 }
 
 func (r *Ranking) verdictOfNoHarm() string {
