@@ -74,6 +74,11 @@ func TestTriggersTakeTheSameTimeAsInAFlowList(t *testing.T) {
 	near(t, "time", replayed["job_time_us"], 5+listed["traffic_time_us"], 0.01)
 }
 
+func TestIterationsThatLeaveMessagesBehindAreNotSkipped(t *testing.T) {
+	got := replay(t, "star:hosts=2", "iterations=200", twoRanks("send 60000b to 1;calc 100", ""))
+	near(t, "played", got["iterations_played"], 200, 0)
+}
+
 // Rank 0 takes the quicker message by its wildcard, and then waits for ever for another from the same rank.
 func TestADeadlockByAWildcardIsNamed(t *testing.T) {
 	graph := "num_ranks 3\nrank 0 {\na: recv 8b from -1\nb: recv 8b from 2\nb requires a\n}\n" +

@@ -122,6 +122,27 @@ func TestAServerWithFewerAdaptersHoldsBackTheRings(t *testing.T) {
 	near(t, "ranks by default", usual.Metrics["ranks"], 4, 0)
 }
 
+func TestFewRanksFillTheirLinks(t *testing.T) {
+	for _, c := range []struct {
+		fabric, settings string
+		gbps             float64
+	}{
+		{"rail:servers=2,rails=1,speed=HDR", "", 200},
+		{"rail:servers=2,rails=1,speed=XDR", "op=alltoall", 800},
+		{"rail:servers=2,rails=4,speed=HDR", "op=alltoall ranks_per_server=1 hardware=ideal", 800},
+		{"rail:servers=2,rails=1,speed=HDR", "servers=1 ranks_per_server=8", 1920},
+	} {
+		near(t, fmt.Sprint(c), collective(t, c.fabric, c.settings+" bytes=256MiB")["busbw_gbps"]/c.gbps, 0.94, 0.06)
+	}
+}
+
+func TestAJobFailsWithItsServer(t *testing.T) {
+	result, err := script.Execute(scenarios.Collective(), withFaults(t, options(t, "", 1, "servers=node-0002"), "after_up=20us kill=node-0002"))
+	if err != nil || result.Passed || !strings.Contains(result.Checks[0].Detail, "has died") {
+		t.Errorf("%v\n%v", err, result)
+	}
+}
+
 func TestBadCollectivesAreRefused(t *testing.T) {
 	for settings, want := range map[string]string{
 		"servers=1 ranks_per_server=1": "two ranks or more",

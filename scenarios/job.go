@@ -35,7 +35,7 @@ func jobParams(servers string) []script.Param {
 		script.Int("ranks_per_server", 0, 0, 1<<16, "0 for one on each adapter"),
 		script.Choice("algorithm", []string{"auto", "ring", "tree"}, "of an all-reduce; auto takes the quicker for the size"),
 		script.Int("iterations", 1, 1, traffic.MaxMessages, "times that it is played, one after another"),
-		script.Duration("duration", 0, "go on with iterations for so long; 0 to go by iterations"),
+		script.Duration("duration", 0, "go on for so long, or until iterations are done if that is set too; 0 to go by iterations"),
 		slParam(),
 	}
 }

@@ -41,20 +41,35 @@ func playJobs(r *script.Run) {
 		r.Metric("job_time_us", lastEnd)
 	}
 	for i, together := range runJobs(r, report, specs...) {
-		if !together.HasEnded() {
-			continue
+		switch {
+		case !together.HasEnded():
+		case len(specs) == 1:
+			reportSlowdown(r, specs[i].Name, together, together)
+		default:
+			var alone *traffic.Job
+			r.PlayAgain(func(r *script.Run) { runJobs(r, func(_ int, j *traffic.Job) { alone = j }, readJobs(r, graphs)[i]) })
+			reportSlowdown(r, specs[i].Name, together, alone)
 		}
-		alone := together
-		if len(specs) > 1 {
-			r.PlayAgain(func(r *script.Run) { alone = runJobs(r, func(int, *traffic.Job) {}, readJobs(r, graphs)[i])[0] })
-		}
-		reportSlowdown(r, specs[i].Name, together, alone, len(specs) == 1 || alone != together)
 	}
 }
 
-func reportSlowdown(r *script.Run, name string, together, alone *traffic.Job, wasPlayed bool) {
-	if !wasPlayed || !alone.HasEnded() {
+// enoughStalls is how many timeouts a job must meet in each of two runs for chance to move their ratio by under 15%.
+const enoughStalls = 100
+
+// reportSlowdown takes nil for a job that never started when it ran alone.
+func reportSlowdown(r *script.Run, name string, together, alone *traffic.Job) {
+	if alone == nil || !alone.HasEnded() {
 		r.Warnf("job %s has no slowdown, since it did not end when it ran alone", name)
+		return
+	}
+	for _, warning := range alone.Warnings() {
+		r.Warnf("%s", warning)
+	}
+	switch stalls := min(together.Stalls(), alone.Stalls()); {
+	case together.WasAlone():
+		alone = together // any difference would be the faults' luck
+	case together.Stalls()+alone.Stalls() > 0 && stalls < enoughStalls:
+		r.Warnf("job %s has no slowdown, since a few timeouts would decide it. Run it for longer, or without the faults", name)
 		return
 	}
 	slowdown := 1.0

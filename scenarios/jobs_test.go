@@ -41,6 +41,23 @@ func TestAJobSkipsOnlyWhileItIsAlone(t *testing.T) {
 	}
 }
 
+func TestLuckWithTimeoutsMakesNoSlowdown(t *testing.T) {
+	apart := play(t, scenarios.Jobs(), options(t, oneCable, 1, twoJobs+"drop=0.02 job.b.start=1h")).Metrics
+	near(t, "the slowdown of a job that meets no other", apart["b.slowdown"], 1, 0)
+	// Alone, a job ends before the cable is pulled.
+	together := play(t, scenarios.Jobs(), withFaults(t, options(t, oneCable, 1, twoJobs), "after_up=250us for=1ms link_down=H0"))
+	if _, has := together.Metrics["a.slowdown"]; has || apart["timeouts"] == 0 || !strings.Contains(strings.Join(together.Warnings, ""), "a few timeouts") {
+		t.Errorf("%v timeouts apart; together:\n%v", apart["timeouts"], together)
+	}
+}
+
+func TestNoIterationIsSkippedWhileRatesRecover(t *testing.T) {
+	got := play(t, scenarios.Jobs(), options(t, oneCable, 1, twoJobs+"congestion=dcqcn job.a.bytes=256KiB job.a.iterations=100")).Metrics
+	if got["fecn_marks"] == 0 || got["a.iterations_played"] != 100 {
+		t.Errorf("%v marks, and %v played", got["fecn_marks"], got["a.iterations_played"])
+	}
+}
+
 func TestAMistypedNameAddsNoJob(t *testing.T) {
 	_, err := script.Execute(scenarios.Jobs(), options(t, oneCable, 1, twoJobs+"job.aa.sl=1"))
 	if err == nil || !strings.Contains(err.Error(), "job aa has no servers") {

@@ -60,12 +60,13 @@ type Repeater struct {
 
 // mark is the run's totals at the start or the end of an iteration.
 type mark struct {
-	at       vtime.Time
-	changes  int
-	setbacks uint64 // all that makes an iteration unlike the others
-	smps     int
-	packets  float64
-	counts   [repeatedCounts]float64
+	at          vtime.Time
+	changes     int
+	setbacks    uint64 // all that makes an iteration unlike the others
+	undelivered uint64
+	smps        int
+	packets     float64
+	counts      [repeatedCounts]float64
 }
 
 const repeatedCounts = 6
@@ -78,7 +79,8 @@ func (w *World) repeatedCounts() [repeatedCounts]*uint64 {
 func (w *World) mark() mark {
 	n, totals := w.Network, w.Subnet.Totals()
 	m := mark{at: w.Now(), changes: w.repeats.changes, smps: int(w.SMs.totals().SMPs), packets: float64(totals.DataPackets)}
-	m.setbacks = n.Drops() + n.Disturbed() + n.Retries() + n.Marks() + totals.Retransmits + totals.Timeouts + totals.RNRNaks
+	m.undelivered = totals.Posted - totals.Delivered
+	m.setbacks = n.Drops() + n.Disturbed() + n.Retries() + totals.Retransmits + totals.Timeouts + totals.RNRNaks
 	for i, count := range w.repeatedCounts() {
 		m.counts[i] = float64(*count)
 	}
@@ -149,7 +151,7 @@ func (r *Repeater) Begin() {
 // End is called when that iteration has ended. It reports whether the iteration now stands for the ones that are skipped.
 func (r *Repeater) End() (isLearned bool) {
 	ended := r.world.mark()
-	r.calm = ended.changes == r.began.changes && ended.setbacks == r.began.setbacks
+	r.calm = ended.changes == r.began.changes && ended.setbacks == r.began.setbacks && ended.undelivered == r.began.undelivered
 	isLearned = r.calm && r.usage != nil
 	if isLearned {
 		r.known.add(r.began, ended)
@@ -160,7 +162,7 @@ func (r *Repeater) End() (isLearned bool) {
 	return isLearned
 }
 
-// Forget is for when other traffic has run beside the workload's.
+// Forget is End for an iteration that other traffic has run beside, or that has left sends unposted.
 func (r *Repeater) Forget() {
 	r.known, r.calm, r.usage = pattern{changes: r.world.repeats.changes}, false, nil
 }
@@ -176,7 +178,7 @@ func (r *Repeater) forgetIfStale() {
 func (r *Repeater) Skip(most int, before vtime.Time, resume func(skipped int)) bool {
 	w, known := r.world, &r.known
 	r.forgetIfStale()
-	if !known.isPrecise() || known.time < 1 || w.served != nil {
+	if !known.isPrecise() || known.time < 1 || w.served != nil || w.mayBeThrottled() {
 		return false
 	}
 	if known.hasMADs {
@@ -198,6 +200,12 @@ func (r *Repeater) Skip(most int, before vtime.Time, resume func(skipped int)) b
 		resume(r.count)
 	})
 	return true
+}
+
+// mayBeThrottled reports whether a congestion control may have lowered a rate. It restores that over many iterations, and with no sign.
+func (w *World) mayBeThrottled() bool {
+	goesByMarks := slices.Contains([]string{"off", "ib", "dcqcn"}, w.Config.congestion.name)
+	return !goesByMarks || w.Network.Marks() > 0
 }
 
 func (r *Repeater) timeOf(iterations int) vtime.Duration {

@@ -3,6 +3,7 @@ package traffic
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/ibsim/ibsim/internal/base/phrase"
 	"github.com/ibsim/ibsim/internal/world"
@@ -84,6 +85,7 @@ func newJob(r *script.Run, spec JobSpec, seats []seat) *Job {
 	j.openCarrier()
 	j.planCalls()
 	j.connectSends()
+	r.OnKill(j.noteDeath)
 	j.done = j.world.Programs.NewTask(spec.prefix()+"the job to end", j.shareDone)
 	if spec.Skip && !spec.Payload && spec.Iterations > 1 {
 		j.repeater = j.world.NewRepeater()
@@ -92,6 +94,9 @@ func newJob(r *script.Run, spec JobSpec, seats []seat) *Job {
 }
 
 func (j *Job) start() {
+	if j.err != nil {
+		return
+	}
 	j.isRunning, j.began, j.lastEnd = true, j.run.Now(), j.run.Now()
 	j.latch = j.world.Threads.NewLatch(nil, nil)
 	j.watchdog = j.run.Every(watchdogPeriod, j.failIfStill)
@@ -105,6 +110,7 @@ func (j *Job) iterate() {
 	if j.repeater != nil {
 		j.repeater.Begin()
 	}
+	j.timeoutsBefore = j.world.Subnet.Totals().Timeouts
 	j.progress.Reset()
 	j.ranksLeft = len(j.ranks)
 	for i := range j.ranks {
@@ -134,6 +140,7 @@ func (j *Job) endIteration() {
 		}
 	}
 	took := j.run.Now().Sub(j.lastEnd)
+	j.countStall(took)
 	j.closeIteration(j.endRepeater())
 	j.iterations++
 	j.played++
@@ -151,13 +158,17 @@ func (j *Job) endRepeater() (isLearned bool) {
 	if j.repeater == nil {
 		return false
 	}
-	for _, other := range j.others {
-		if other.isRunning || other.endedAt > j.lastEnd {
-			j.repeater.Forget()
-			return false
-		}
+	hasBacklog := slices.ContainsFunc(j.links, func(l *link) bool { return l.unposted > 0 })
+	if hasBacklog || j.hadCompany(j.lastEnd) {
+		j.repeater.Forget()
+		return false
 	}
 	return j.repeater.End()
+}
+
+// hadCompany reports whether another job has run since some time.
+func (j *Job) hadCompany(since vtime.Time) bool {
+	return slices.ContainsFunc(j.others, func(other *Job) bool { return other.isRunning || other.endedAt > since })
 }
 
 // skipOrIterate always plays the last iteration, so that the run ends as it would have.
@@ -189,7 +200,7 @@ func (j *Job) endSkip(skipped int) {
 
 // drain waits for the last sends to be acknowledged, which is no part of the job's time.
 func (j *Job) drain() {
-	j.isOver = true
+	j.isOver, j.wasAlone = true, !j.hadCompany(j.began)
 	j.review()
 	j.sendsLeft = j.sum(func(r *rank) int { return r.openSends })
 	j.finishIfDrained()
@@ -210,9 +221,11 @@ func (j *Job) finish() {
 	for i := range j.ranks {
 		j.ranks[i].isStopped = true
 	}
+	if j.isRunning {
+		j.watchdog.Stop()
+		j.latch.Close()
+	}
 	j.isRunning, j.endedAt = false, j.run.Now()
-	j.watchdog.Stop()
-	j.latch.Close()
 	j.done.Finish()
 }
 
@@ -267,6 +280,12 @@ func (j *Job) IterationTime() vtime.Duration {
 
 // SlowestIteration returns the longest of their times.
 func (j *Job) SlowestIteration() vtime.Duration { return j.slowest }
+
+// Stalls returns how many of them waited for one of RC's timeouts.
+func (j *Job) Stalls() int { return j.stalls }
+
+// WasAlone reports whether a job that has ended had the fabric to itself from its start on.
+func (j *Job) WasAlone() bool { return j.wasAlone }
 
 // Ranks returns how many the job has.
 func (j *Job) Ranks() int { return len(j.ranks) }

@@ -19,6 +19,11 @@ type jobBooks struct {
 	typical measure.Times // of the one that stands for those that are skipped
 	skipped int           // messages in those
 
+	stalls         int
+	timeoutsBefore uint64 // the run's, when the iteration began
+	wasAlone       bool
+	warnings       []string
+
 	isSkipping bool
 	isOver     bool // the last iteration has ended
 	endedAt    vtime.Time
@@ -57,6 +62,13 @@ func (j *Job) closeIteration(isTypical bool) {
 		j.typical = j.current
 	}
 	j.current = measure.Times{}
+}
+
+func (j *Job) countStall(took vtime.Duration) {
+	hasTimedOut := j.world.Subnet.Totals().Timeouts > j.timeoutsBefore
+	if j.spec.Transport == RC && hasTimedOut && took >= j.world.RCTimeoutAt(j.ranks[0].code) {
+		j.stalls++
+	}
 }
 
 func (j *Job) enterSkipped(iterations int) {

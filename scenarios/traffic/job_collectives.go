@@ -19,8 +19,9 @@ type group struct {
 
 // call is a collective of a graph. Those that are alike share one.
 type call struct {
-	group *group
-	plan  *collective.Plan
+	group     *group
+	plan      *collective.Plan
+	lookahead vtime.Duration
 }
 
 func (g *group) key(peer collective.Peer) linkKey {
@@ -37,7 +38,7 @@ type strand struct {
 	rank    *rank
 	*call
 	serial callSerial
-	clock  vtime.Time // of its last step, which may be ahead of the run: see lookahead
+	clock  vtime.Time // of its last step, which may be ahead of the run: see lookaheadFor
 	steps  collective.Strand
 	step   collective.Step
 
@@ -63,9 +64,16 @@ func (r *rank) beginCall(index opgraph.OpIndex, op *opgraph.Op) {
 	}
 }
 
-// lookahead is how early a step may be played if it only sends within its server. Its message keeps its time, but takes its
+// lookaheadFor returns how early a step may be played if it only sends within its server. Its message keeps its time, but takes its
 // turn on the interconnect that much sooner. So a chunk passes through a server in one go, and needs no timer for each rank.
-const lookahead = 32 * vtime.Microsecond
+// Only a long ring has the steps to gain by that, and the error is small only where the interconnect has room to spare.
+func lookaheadFor(p *collective.Plan) vtime.Duration {
+	const longRounds = 200
+	if p.Algorithm != collective.Ring || p.Rounds() < longRounds || !p.IsFabricBound {
+		return 0
+	}
+	return 32 * vtime.Microsecond
+}
 
 // await puts the strand on its rank's agenda.
 func (s *strand) await(at vtime.Time) { s.rank.plan(at, errand{strand: s}) }
@@ -134,7 +142,7 @@ func (s *strand) isReady(now vtime.Time) bool {
 		}
 		s.clock = max(s.clock, l.stocked.At(0).usableAt)
 	}
-	latest := now.Add(lookahead)
+	latest := now.Add(s.lookahead)
 	for _, l := range s.to() {
 		if !l.hasRoom(s) {
 			l.writer = s

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ibsim/ibsim/internal/base/phrase"
 	"github.com/ibsim/ibsim/internal/world"
+	"github.com/ibsim/ibsim/scenarios/script"
 	"github.com/ibsim/ibsim/scenarios/traffic/internal/collective"
 	"github.com/ibsim/ibsim/scenarios/traffic/internal/opgraph"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -38,7 +39,9 @@ func (j *Job) failIfStill() {
 // review warns of what makes a job's time say less than it seems to.
 func (j *Job) review() {
 	j.warnOfIdleRails()
-	j.warnOfUnmetTimeouts()
+	if j.others == nil { // or the losses may be another job's
+		j.warnOfUnmetTimeouts()
+	}
 	byHost, share := make([]usage, len(j.ports)), float64(j.iterations)/float64(j.played)
 	for i, p := range j.ports {
 		host := hostIndex(i)
@@ -49,7 +52,20 @@ func (j *Job) review() {
 }
 
 func (j *Job) warnf(format string, args ...any) {
-	j.run.Warnf("%s%s", j.spec.prefix(), fmt.Sprintf(format, args...))
+	warning := j.spec.prefix() + fmt.Sprintf(format, args...)
+	j.warnings = append(j.warnings, warning)
+	j.run.Warnf("%s", warning)
+}
+
+// Warnings returns those that the job has given the run at its end.
+func (j *Job) Warnings() []string { return slices.Clone(j.warnings) }
+
+// noteDeath fails the job if one of its hosts has died. Its ranks might otherwise go on computing, or sending within their server.
+func (j *Job) noteDeath(n script.Node) {
+	if j.isOver || !slices.ContainsFunc(j.hosts, func(h *script.Host) bool { return h.Node() == n }) {
+		return
+	}
+	j.failf("%v has died", n)
 }
 
 // warnOfIdleRails names the servers that hold a collective to fewer rails than the others have.
@@ -57,16 +73,14 @@ func (j *Job) warnOfIdleRails() {
 	if j.spec.Graph != nil || j.calls[0].plan.Algorithm == collective.Pairs {
 		return
 	}
-	rings, most := j.calls[0].group.layout.Rings(), 0
-	var short []string
-	for _, s := range j.spec.Servers {
-		most = max(most, len(s.Hosts))
-		if len(s.Hosts) == rings {
-			short = append(short, s.Name)
-		}
+	g := j.calls[0].group
+	short, most := g.layout.Short()
+	var names []string
+	for _, place := range short {
+		names = append(names, j.servers[j.ranks[g.members[place]].server])
 	}
-	if short != nil && rings < most && j.spec.Placement != Listed {
-		j.warnf("the collective uses only %d of the %d rails, since it takes as many as each server has, and these have no more: %s", rings, most, phrase.List(short))
+	if names != nil {
+		j.warnf("the collective uses only %d of the %d rails, since it takes as many as each server has, and these have no more: %s", g.layout.Rings(), most, phrase.List(names))
 	}
 }
 
@@ -118,11 +132,7 @@ func (j *Job) tailsPerIteration() (tails int) {
 
 // Describe says how many ranks the job has and where, and how its collective runs.
 func (j *Job) Describe() string {
-	var servers int
-	for i := range j.ranks {
-		servers = max(servers, j.ranks[i].server+1)
-	}
-	text := fmt.Sprintf("%s on %s with %s", phrase.Count(len(j.ranks), "rank"), phrase.Count(servers, "server"), phrase.Count(len(j.hosts), "adapter"))
+	text := fmt.Sprintf("%s on %s with %s", phrase.Count(len(j.ranks), "rank"), phrase.Count(len(j.servers), "server"), phrase.Count(len(j.hosts), "adapter"))
 	if j.spec.Graph != nil {
 		return text
 	}

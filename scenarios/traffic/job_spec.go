@@ -130,7 +130,7 @@ func (s *JobSpec) check(r *script.Run) error {
 		return fmt.Errorf("a job runs over rdm, rc or one of the scenario's Transports, not %q", s.Transport)
 	case s.Iterations < 0 || s.Start < 0 || s.Duration < 0 || s.RanksPerServer < 0:
 		return errors.New("a job's iterations, start, duration and ranks for each server cannot be negative")
-	case s.Duration > 0 && s.Duration >= limit-s.Start:
+	case s.Duration+s.Start > 0 && s.Duration >= limit-s.Start:
 		return fmt.Errorf("the job would last beyond the run's limit of %v: raise limit", limit)
 	case s.Bytes < 0 || s.Bytes > MaxCollectiveBytes:
 		return fmt.Errorf("bytes is %d, but must be from 0 to 1024GiB", s.Bytes)

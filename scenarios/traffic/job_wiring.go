@@ -13,6 +13,7 @@ import (
 
 // wiring is a job's hosts and the links among its ranks. It is complete before the job starts, since confined code cannot connect.
 type wiring struct {
+	servers    []string
 	hosts      []*script.Host
 	ports      []jobPort // by host
 	links      []*link   // those over the fabric, by flow
@@ -30,6 +31,7 @@ func (j *Job) seatRanks(seats []seat) {
 		from, until := s.adapters()
 		if firstHosts[name] == nil {
 			servers[name], firstHosts[name] = len(servers), s.server.Hosts[from]
+			j.servers = append(j.servers, name)
 		}
 		r := &j.ranks[i]
 		*r = rank{
@@ -114,10 +116,21 @@ func (j *Job) planCalls() {
 			groups[c.Group] = j.newGroup(c.Group)
 		}
 		if alike[c] == nil {
-			alike[c] = &call{groups[c.Group], j.newPlan(groups[c.Group], c)}
+			plan := j.newPlan(groups[c.Group], c)
+			alike[c] = &call{groups[c.Group], plan, lookaheadFor(plan)}
+			j.checkRoomFor(c)
 			j.connectCall(alike[c])
 		}
 		j.calls = append(j.calls, alike[c])
+	}
+}
+
+// checkRoomFor stops the run over an all-to-all whose connections would not fit in memory.
+func (j *Job) checkRoomFor(c opgraph.Call) {
+	const bytesPerPair = 1800
+	ranks := float64(len(j.graph.Groups[c.Group]))
+	if err := checkMemory(ranks*ranks*bytesPerPair, "an all-to-all connects every pair, so take fewer ranks"); err != nil && c.Operation == opgraph.AllToAll {
+		j.run.Stopf("%s%w", j.spec.prefix(), err)
 	}
 }
 

@@ -148,11 +148,24 @@ func (g *Group) Size() int { return len(g.members) }
 // Rings returns how many rails the rings and trees use.
 func (g *Group) Rings() int { return len(g.rings) }
 
+// Short returns a member of each server that holds the group to fewer rails than another server has, and the most that any has.
+func (g *Group) Short() (members []Place, mostRails int) {
+	for _, s := range g.servers {
+		mostRails = max(mostRails, len(s.adapters))
+	}
+	for _, s := range g.servers {
+		if len(s.adapters) == len(g.rings) && len(g.rings) < mostRails {
+			members = append(members, s.members[0])
+		}
+	}
+	return members, mostRails
+}
+
 // Channel is one of the rings or trees that share a collective's data. It has a connection of its own between neighbours.
 type Channel int8
 
-// Direct is the channel of messages from one member straight to another.
-const Direct Channel = -1
+// direct returns one of the channels for messages from one member straight to another. They count down from -1.
+func direct(index int) Channel { return Channel(-1 - index) }
 
 // maxChannels is NCCL's limit.
 const maxChannels = 64
@@ -162,11 +175,11 @@ func (g *Group) ringOf(c Channel) *ring { return &g.rings[int(c)%len(g.rings)] }
 // Route returns the adapters of a connection between members on two servers. A direct
 // message crosses to its receiver's rail within its own server, if it can, as under NCCL's PXN.
 func (g *Group) Route(from, to Place, c Channel) (source, destination AdapterID) {
-	if c != Direct {
+	if c >= 0 {
 		gates := g.ringOf(c).gates
 		return gates[g.serverOf[from]].ID, gates[g.serverOf[to]].ID
 	}
-	spread := int(from + to)
+	spread := int(from+to) - int(c)
 	theirs, ours := g.members[to].Adapters, g.members[from].Adapters
 	target := theirs[spread%len(theirs)]
 	if gate, found := g.servers[g.serverOf[from]].onRail(target.Rail); found {

@@ -6,7 +6,8 @@ const (
 	// pairLanes is how many peers a member exchanges with at a time.
 	pairLanes = 32
 	// slicesAhead is how many slices a lane sends before it waits for the first of its own.
-	slicesAhead = 4
+	// With more, two members could both find their buffers full.
+	slicesAhead = 6
 )
 
 // pairStrand is one lane of an exchange between all pairs. In the round d a member sends to the one d places after it,
@@ -15,6 +16,7 @@ type pairStrand struct {
 	plan           *Plan
 	place          Place
 	lane, lanes    int
+	channel        int
 	slices         int64 // in all its rounds, each way
 	sent, received int64
 	peer           [1]Peer
@@ -25,7 +27,9 @@ func (p *Plan) pairStrands(place Place) (strands []Strand) {
 	lanes := min(rounds, pairLanes)
 	for lane := range lanes {
 		own := (rounds - lane + lanes - 1) / lanes
-		strands = append(strands, &pairStrand{plan: p, place: place, lane: lane, lanes: lanes, slices: int64(own) * p.slices})
+		for channel := range p.channels {
+			strands = append(strands, &pairStrand{plan: p, place: place, lane: lane, lanes: lanes, channel: channel, slices: int64(own) * p.slices})
+		}
 	}
 	return strands
 }
@@ -38,7 +42,7 @@ func (s *pairStrand) peerAt(distance int) Place {
 func (s *pairStrand) receivers() (peers []Peer) {
 	for round := s.lane; round < s.plan.Rounds(); round += s.lanes {
 		if to := s.peerAt(round + 1); s.plan.exchanges(s.place, to) {
-			peers = append(peers, Peer{to, Direct})
+			peers = append(peers, Peer{to, direct(s.channel)})
 		}
 	}
 	return peers
@@ -80,8 +84,8 @@ func (s *pairStrand) Next(step *Step) bool {
 func (s *pairStrand) fill(step *Step, slice int64, direction int) {
 	p := s.plan
 	round := s.lane + s.lanes*int(slice/p.slices)
-	s.peer[0] = Peer{s.peerAt(direction * (round + 1)), Direct}
+	s.peer[0] = Peer{s.peerAt(direction * (round + 1)), direct(s.channel)}
 	share := p.call.Bytes / int64(p.group.Size())
-	offset, bytes := span(share, slice%p.slices, p.slices)
+	offset, bytes := span(share, int64(s.channel)*p.slices+slice%p.slices, int64(p.channels)*p.slices)
 	*step = Step{Offset: int64(s.peer[0].Place)*share + offset, Bytes: bytes, Round: round}
 }

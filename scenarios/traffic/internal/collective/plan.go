@@ -36,10 +36,12 @@ type Plan struct {
 	Protocol  Protocol
 	// Buffer is how many bytes a connection may send ahead of what its receiver has used, or 0 for any number.
 	Buffer int64
+	// IsFabricBound means that a server's links are slower than its interconnect.
+	IsFabricBound bool
 
 	group    *Group
 	call     opgraph.Call
-	channels int
+	channels int   // rings or trees, or connections to each peer
 	loops    int64 // times that a ring goes round
 	slices   int64 // messages for each step of a ring, for each channel of a tree or chain, or for each peer
 }
@@ -64,7 +66,7 @@ func NewPlan(g *Group, call opgraph.Call, t Tuning) *Plan {
 		call.Operation, call.Bytes = opgraph.AllReduce, ElementBytes
 	}
 	p := &Plan{group: g, call: call, loops: 1}
-	p.channels = int(min(max(call.Bytes/leastSliceBytes, 1), int64(2*len(g.rings)), maxChannels))
+	p.channels = int(min(max(call.Bytes/leastSliceBytes, 1), int64(t.channels(g)), maxChannels))
 	p.Algorithm, p.Protocol = t.choose(p)
 	n, part := int64(g.Size()), divideUp(call.Bytes, int64(p.channels))
 	busiest := part // the bytes on one connection
@@ -77,9 +79,11 @@ func NewPlan(g *Group, call opgraph.Call, t Tuning) *Plan {
 		sliceBytes := min(max(part/int64(slicesPerHop*max(p.depth(), 1)), leastSliceBytes), stepBytes)
 		p.slices = divideUp(part, sliceBytes)
 	case Pairs:
-		busiest = call.Bytes / n
+		p.channels = min(t.directChannels(g), int(max(call.Bytes/n/leastSliceBytes, 1)))
+		busiest = divideUp(call.Bytes/n, int64(p.channels))
 		p.slices = divideUp(busiest, stepBytes)
 	}
+	p.IsFabricBound = t.isFabricBound(g)
 	if busiest > bufferBytes {
 		p.Buffer = bufferBytes
 	}

@@ -58,7 +58,7 @@ func (p *Plan) treeStrands(place Place, c Channel) []Strand {
 }
 
 // treeNeighbours joins the servers by a binary tree, and the members of each by a chain below the one that has the adapter.
-// Each rail has two channels, one for each tree of the pair.
+// A rail's channels take the two trees of the pair in turn.
 func (g *Group) treeNeighbours(place Place, c Channel) (up, down []Peer) {
 	r, server := g.ringOf(c), g.serverOf[place]
 	head := func(server int) Place { return g.servers[server].members[r.gates[server].owner] }
@@ -69,7 +69,7 @@ func (g *Group) treeNeighbours(place Place, c Channel) (up, down []Peer) {
 	if place != head(server) {
 		return []Peer{{r.order[at-1], c}}, down
 	}
-	parent, children := doubleTree(len(g.servers), server, int(c) >= len(g.rings))
+	parent, children := doubleTree(len(g.servers), server, int(c)/len(g.rings)%2 == 1)
 	for _, child := range children {
 		down = append(down, Peer{head(child), c})
 	}

@@ -101,6 +101,43 @@ type Tuning struct {
 	Link, Interconnect hardware.Bandwidth
 }
 
+// channels returns how many rings or trees it takes to keep a group's links busy. One channel works at about the rate of HDR.
+func (t Tuning) channels(g *Group) int {
+	const least = 4
+	switch {
+	case t.Ideal:
+		return 2 * len(g.rings)
+	case len(g.servers) == 1:
+		return max(2*int(math.Ceil(float64(t.Interconnect/t.channelRate()))), least)
+	}
+	return max(t.channelsPerRail()*len(g.rings), least)
+}
+
+func (t Tuning) channelsPerRail() int {
+	const hdr = 200
+	return 2 * int(math.Ceil(float64(t.Link/hdr)))
+}
+
+// directChannels returns over how many connections a member sends to each peer. With many peers, one is enough.
+func (t Tuning) directChannels(g *Group) int {
+	wanted := len(g.members[0].Adapters)
+	if !t.Ideal {
+		wanted *= t.channelsPerRail()
+	}
+	return max(min(wanted, pairLanes/max(g.Size()-1, 1)), 1)
+}
+
+func (t Tuning) channelRate() hardware.Bandwidth {
+	if t.Link >= fastLink {
+		return fastChannelRate
+	}
+	return channelRate
+}
+
+func (t Tuning) isFabricBound(g *Group) bool {
+	return t.Interconnect == 0 || len(g.servers) > 1 && t.Link*hardware.Bandwidth(len(g.rings)) < t.Interconnect
+}
+
 // choose returns the algorithm and the protocol with the least estimated time.
 func (t Tuning) choose(p *Plan) (Algorithm, Protocol) {
 	algorithms := t.candidates(p.call.Operation)
@@ -146,10 +183,7 @@ func (t Tuning) protocols(g *Group, a Algorithm) (all []Protocol) {
 		} else if len(g.servers) == g.Size() { // with one member in a server, nothing hides the fabric's part
 			p.fabricHop = treeProtocols[i].fabricHop
 		}
-		p.channelRate = channelRate
-		if t.Link >= fastLink {
-			p.channelRate = fastChannelRate
-		}
+		p.channelRate = t.channelRate()
 		all = append(all, p)
 	}
 	return all
