@@ -14,11 +14,10 @@ type Watched struct {
 type countdownSlot = countdown.Slot
 
 // Watch is Start for internal/network. It is no part of what later releases keep.
-func Watch(profile Profile, random *sim.Stream) (*Watched, error) {
-	w := new(Watched)
-	var err error
-	w.Judge, err = startInto(profile, random, countdown.SetOf(w))
-	return w, err
+func Watch(profile Profile, random *sim.Stream) (Watched, error) {
+	set := new(countdown.Set)
+	judge, err := startInto(profile, random, set)
+	return Watched{Judge: judge, countdownSlot: countdown.NewSlot(set)}, err
 }
 
 // counted is a profile that draws the distance to each hit ahead.

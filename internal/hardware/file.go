@@ -27,7 +27,8 @@ const (
 	MinMessageRate = 1e4
 	MaxMessageRate = 1e11
 
-	MinGbps, MaxGbps = 0.1, 1e6
+	MinGbps = 0.1
+	MaxGbps = 1e6
 )
 
 // keys binds the keys of a profile's file to its fields.

@@ -39,12 +39,15 @@ func (s *Set) New(rate float64, draw Draw) *Countdown {
 }
 
 // Slot is how a Set travels in a public type, which embeds one under an unexported name.
-type Slot struct{ set Set }
+type Slot struct{ set *Set }
 
-func (s *Slot) slot() *Slot { return s }
+// NewSlot returns one that holds a set.
+func NewSlot(set *Set) Slot { return Slot{set} }
+
+func (s Slot) slot() Slot { return s }
 
 // SetOf returns that of a type with a Slot.
-func SetOf(holder interface{ slot() *Slot }) *Set { return &holder.slot().set }
+func SetOf(holder interface{ slot() Slot }) *Set { return holder.slot().set }
 
 // Geometric draws the quiet units before a hit, if each passes with the probability whose logarithm is given. uniform is in [0, 1).
 func Geometric(logPasses, uniform float64) (quiet int64, thenHit bool) {
