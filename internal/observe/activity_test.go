@@ -168,6 +168,7 @@ func TestWithoutTrafficTheLoadIsThatOfMADs(t *testing.T) {
 func TestRecordingChangesNothingAndAgreesWithTheMetrics(t *testing.T) {
 	settings := map[string]string{
 		"traffic": "transport=rc drop=0.01 corrupt=0.01 duplicate=0.01 reorder=0.01", "allreduce": "drop=0.01 bytes=64KiB",
+		"app": "graph=../../testdata/scenarios/halo.goal", "collective": "bytes=64KiB iterations=100", "jobs": "job.a.servers=4 job.a.bytes=64KiB",
 		"cm-storm": "connects=200", "faulty-links": "duration=2s", "link-flap": "flaps=1", "rnr": "messages=20",
 	}
 	for _, s := range scenarios.All() {
