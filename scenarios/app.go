@@ -14,7 +14,6 @@ func App() script.Scenario {
 		About:      "replay an application from a GOAL file or a Chakra trace",
 		Topology:   "fattree:k=8",
 		Params:     slices.Concat(traffic.GraphParams("graph"), jobParams(usualServers), jobRunParams()),
-		Defaults:   jobLimit,
 		Withstands: jobFaults,
 		Play: func(r *script.Run) {
 			graph := readGraph(r, "graph")

@@ -16,7 +16,6 @@ func Collective() script.Scenario {
 		Params: slices.Concat(collectiveParams(), jobParams(usualServers), []script.Param{
 			script.Bool("payload", false, "really move and sum the numbers, and check the result; the times stay the same"),
 		}, jobRunParams()),
-		Defaults:   jobLimit,
 		Withstands: jobFaults,
 		Play: func(r *script.Run) {
 			spec := readJob(r, "")

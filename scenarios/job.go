@@ -14,8 +14,8 @@ import (
 
 // This file has what the scenarios collective, app and jobs share.
 
-// jobLimit leaves room for a long job. One that is stuck ends long before it.
-var jobLimit = map[string]string{"limit": "168h"}
+// jobLimit leaves room for a long job, once the subnet is up. A job that is stuck ends long before it.
+const jobLimit = "168h"
 
 // jobFaults are those that a job withstands. Whatever else lasts long enough fails a send, and with it the job.
 var jobFaults = []string{"duplicate", "slow-receiver", "sm-restart"}
@@ -109,6 +109,7 @@ func runJobs(r *script.Run, report func(index int, j *traffic.Job), specs ...tra
 		}
 	}
 	awaitLossySubnet(r)
+	r.SetDefault("limit", jobLimit)
 	jobs := traffic.StartJobs(r, specs...)
 	var hosts []*script.Host
 	for i, j := range jobs {

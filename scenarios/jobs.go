@@ -21,7 +21,6 @@ func Jobs() script.Scenario {
 		About:      "run several jobs at once, and compare each with running alone",
 		Topology:   "leafspine:leaves=4,spines=2,hosts_per_leaf=4",
 		Params:     slices.Concat(script.ForEach("job", []string{"a", "b"}, each...), graph[1:], jobRunParams()),
-		Defaults:   jobLimit,
 		Withstands: jobFaults,
 		Play:       playJobs,
 	}

@@ -91,7 +91,7 @@ func TestLinkTroubleGivesWarnings(t *testing.T) {
 		{"star", "transport=ud sl=1 qos_sl2vl=0,15,0,0,0,0,0,0,0,0,0,0,0,0,0,0", "20 packets were discarded because their SL maps to VL15, at H0:1, H1:1"},
 		{"star", "drop=0.5 drop_on=mad", "an error profile had no effect: no packet of its kinds (SMP, GMP)"},
 		{"star", "delay_by=1us", "delay_by had no effect"},
-		{"star", "drop=1e-9 drop_on=ack", ""}, // unlucky, but not idle
+		{"star", "drop=1e-9 drop_on=ack", "too short to meet an error profile"}, // unlucky, but not idle
 		{"fattree:k=4", "pattern=incast bytes=256KiB messages=1 buffer=8KiB", ""},
 	} {
 		got := strings.Join(play(t, scenarios.Traffic(), options(t, c.fabric, 1, c.settings)).Warnings, "\n")

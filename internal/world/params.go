@@ -115,5 +115,5 @@ func (c *Config) CM() cm.Config {
 
 // IsFixedAtPowerOn reports whether the world has taken a parameter's value before the scenario begins.
 func IsFixedAtPowerOn(p *param.Param) bool {
-	return !slices.Contains([]param.Group{{}, rcGroup, rdmGroup, cmGroup}, p.Group)
+	return p.Name != "limit" && !slices.Contains([]param.Group{{}, rcGroup, rdmGroup, cmGroup}, p.Group)
 }

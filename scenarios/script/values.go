@@ -106,7 +106,7 @@ func (r *Run) WriteFile(param string, write func(io.Writer) error) {
 func (r *Run) IsSet(name string) bool { return r.world.Param(name).Given != nil }
 
 // SetDefault changes a parameter that has not been set, for a default that depends on other parameters or on the fabric.
-// The result shows the new value. The parameter is the scenario's own, or one of RC, RDM or the CM, for endpoints opened later.
+// The result shows the new value. The parameter is the scenario's own, limit, or one of RC, RDM or the CM, for endpoints opened later.
 func (r *Run) SetDefault(name, value string) {
 	p := r.whole().Param(name)
 	if world.IsFixedAtPowerOn(p) {

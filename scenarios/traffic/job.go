@@ -50,7 +50,7 @@ func StartJobs(r *script.Run, specs ...JobSpec) []*Job {
 	jobs := make([]*Job, len(specs))
 	for i, spec := range specs {
 		seats, err := spec.settle(r)
-		if err != nil {
+		if err := cmp.Or(err, spec.checkLimit(r)); err != nil {
 			r.Stopf("%s%w", spec.prefix(), err)
 		}
 		jobs[i] = newJob(r, spec, seats)

@@ -119,7 +119,7 @@ const endless = 1 << 53
 
 func (s *JobSpec) check(r *script.Run) error {
 	_, isKnown := operations[s.Op]
-	switch limit := r.Duration("limit"); {
+	switch {
 	case !isKnown:
 		return fmt.Errorf("there is no collective %q", s.Op)
 	case !slices.Contains([]Algorithm{AutoAlgorithm, Ring, Tree}, s.Algorithm):
@@ -130,14 +130,20 @@ func (s *JobSpec) check(r *script.Run) error {
 		return fmt.Errorf("a job runs over rdm, rc or one of the scenario's Transports, not %q", s.Transport)
 	case s.Iterations < 0 || s.Start < 0 || s.Duration < 0 || s.RanksPerServer < 0:
 		return errors.New("a job's iterations, start, duration and ranks for each server cannot be negative")
-	case s.Duration+s.Start > 0 && s.Duration >= limit-s.Start:
-		return fmt.Errorf("the job would last beyond the run's limit of %v: raise limit", limit)
 	case s.Bytes < 0 || s.Bytes > MaxCollectiveBytes:
 		return fmt.Errorf("bytes is %d, but must be from 0 to 1024GiB", s.Bytes)
 	case len(s.Servers) == 0:
 		return errors.New("the job has no server")
 	case s.Payload && s.Graph != nil:
 		return errors.New("a graph has no payload")
+	}
+	return nil
+}
+
+func (s *JobSpec) checkLimit(r *script.Run) error {
+	limit := r.Duration("limit")
+	if s.Duration+s.Start > 0 && s.Duration >= limit-vtime.Duration(r.Now())-s.Start {
+		return fmt.Errorf("the job would last beyond the run's limit of %v: raise limit", limit)
 	}
 	return nil
 }
