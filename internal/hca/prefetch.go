@@ -9,7 +9,6 @@ import (
 
 // prefetcher reads the state of adapters and queue pairs for the events to come into the cache. The network's prefetcher calls it.
 type prefetcher struct {
-	rcs  []*QP
 	rdms []rdmVisit
 	rdm  rdmep.Prefetcher
 }
@@ -25,21 +24,15 @@ func (s *prefetcher) prefetch(visits []network.Visit) (sum queues.Prefetched) {
 			sum += queues.PrefetchLine(at)
 		}
 	}
-	s.rcs, s.rdms = s.rcs[:0], s.rdms[:0]
+	s.rdms = s.rdms[:0]
 	for _, v := range visits {
 		at, _ := v.Endpoint.(*attachment)
 		switch qp := at.nextQP(v.Packet).(type) {
 		case *RDM:
 			s.rdms = append(s.rdms, rdmVisit{qp, v.Packet})
 		case *QP:
-			s.rcs = append(s.rcs, qp)
+			sum += queues.PrefetchWhole(qp)
 		}
-	}
-	for _, q := range s.rcs {
-		sum += queues.PrefetchWhole(q)
-	}
-	for _, q := range s.rcs {
-		sum += queues.PrefetchLine(q.timer) + queues.PrefetchLine(&q.slot.adapter.defaultKey) + queues.PrefetchLine(q.owner) + q.machine.Prefetch()
 	}
 	for _, v := range s.rdms {
 		sum += queues.PrefetchWhole(v.endpoint)
@@ -51,7 +44,7 @@ func (s *prefetcher) prefetch(visits []network.Visit) (sum queues.Prefetched) {
 	return sum + s.rdm.Prefetch()
 }
 
-// nextQP returns the queue pair that a packet is for or, with none, the one that sends next on VL0; or nil.
+// nextQP returns the queue pair that a packet is for, or an adapter's only one; or nil.
 func (at *attachment) nextQP(p *wire.Packet) queuePair {
 	switch {
 	case at == nil || len(at.qps) == 0:
@@ -59,8 +52,6 @@ func (at *attachment) nextQP(p *wire.Packet) queuePair {
 		return at.qps[0]
 	case p != nil && p.DestQP >= firstQPN && int(p.DestQP-firstQPN) < len(at.qps):
 		return at.qps[p.DestQP-firstQPN]
-	case p == nil && !at.senders[0].isEmpty():
-		return at.senders[0].last.next.qp
 	}
 	return nil
 }

@@ -81,14 +81,6 @@ func (q *QP) requestDue() vtime.Time {
 	return q.requests.At(int(q.current)).Ready
 }
 
-// Prefetch reads the request that is sent next into the cache.
-func (q *QP) Prefetch() queues.Prefetched {
-	if int(q.current) == q.requests.Len() {
-		return 0
-	}
-	return queues.PrefetchWhole(q.requests.At(int(q.current)))
-}
-
 func (q *QP) mayRequest() bool {
 	if int(q.current) == q.requests.Len() || q.held() {
 		return false
