@@ -44,10 +44,19 @@ func BenchmarkManyFaults(b *testing.B) {
 	}
 }
 
-// BenchmarkCollective is an all-reduce of 256 MiB over 256 GPUs, bring-up included.
+// BenchmarkCollective is an all-reduce of 256 MiB on 32 servers of a real cluster, bring-up included: once, and for a minute with a bad cable.
 func BenchmarkCollective(b *testing.B) {
-	for b.Loop() {
-		result := play(b, scenarios.Collective(), options(b, "rail:servers=32,rails=8,speed=HDR", 1, "bytes=256MiB"))
-		b.ReportMetric(result.Metrics["busbw_gbps"], "busbw_gbps")
+	const job = "servers=luna-[0001-0032] bytes=256MiB "
+	for _, work := range []struct{ name, settings string }{
+		{"once", ""},
+		{"minute", "duration=60s fault.bad.cable=LG01-04:7 fault.bad.ber=1e-12"},
+	} {
+		b.Run(work.name, func(b *testing.B) {
+			for b.Loop() {
+				got := collective(b, "selene-compute-2021-hdr.topo", job+work.settings)
+				b.ReportMetric(got["busbw_gbps"], "busbw_gbps")
+				b.ReportMetric(got["iterations_played"], "played")
+			}
+		})
 	}
 }
