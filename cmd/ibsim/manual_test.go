@@ -41,7 +41,7 @@ var treatments = map[string]treatment{
 	"--set routing=minhop":                               {more: "--set bytes=4KiB"},
 	"--set iterations=100000 --threshold":                {more: "--prepare"},
 	"--set duration=300s":                                {more: "--set duration=1ms --seeds 1"},
-	"--degrade 1x --out cables":                          {more: "--seeds 1 --only leaf0"},
+	"--degrade 1x --out cables":                          {more: "--seeds 1 --only 'leaf0:*'"},
 	"ibsim run collective --topo cluster.topo":           {more: "--set bytes=1MiB"},
 	"ibsim rank collective --topo cluster.topo":          {more: "--set bytes=64KiB --seeds 1"},
 	"--seeds 2000":                                       {more: "--seeds 20"},

@@ -3,6 +3,7 @@ package network
 import (
 	"math"
 
+	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/base/countdown"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -46,7 +47,7 @@ func (n *Network) Usage() *Usage {
 			stalledTime: float64(queue.Stalled), waitingByteTimes: queue.Waiting,
 		}
 	}
-	for f := range n.allFaults {
+	for _, f := range n.allFaults {
 		u.blind = u.blind || f.countdowns.Blind
 		for _, c := range f.countdowns.All {
 			spent, _ := c.Tally()
@@ -82,11 +83,11 @@ func (n *Network) QuietSpans(u *Usage, most int) int {
 	if u.blind {
 		return 0
 	}
-	for f := range n.allFaults {
+	for id, f := range n.allFaults {
 		for _, c := range f.countdowns.All {
 			if spent := u.spent[c]; spent.all > 0 {
 				each := spent.all / float64(u.spans)
-				margin := n.margin(spent, each)
+				margin := n.margin(id, spent, each)
 				wanted := int64(min(math.Ceil(float64(most)*each+margin), float64(countdown.Never)))
 				most = int(min(float64(most), max(float64(c.Quiet(wanted))-margin, 0)/each))
 			}
@@ -97,13 +98,14 @@ func (n *Network) QuietSpans(u *Usage, most int) int {
 
 // margin returns how many units to stop short of a hit, where spans differ by chance. Without it, a hit would
 // never lie beyond a span's mean length, and so would spare the last packets, whose loss costs the most.
-func (n *Network) margin(spent spending, each float64) float64 {
+func (n *Network) margin(id PortID, spent spending, each float64) float64 {
 	const (
 		ranges          = 8   // a few spans show only a part of the spread
 		leastWithGroups = 0.1 // and they may be equal by chance
 	)
 	margin := min(ranges*(spent.most-spent.least), each)
-	if n.UsesGroups() {
+	isChosen := n.UsesGroups() && n.channels[id].toSwitch && n.ports[id].topo.Node.Type == wire.Switch
+	if isChosen {
 		margin = max(margin, leastWithGroups*each)
 	}
 	return margin
@@ -131,12 +133,12 @@ func (n *Network) Repeat(u *Usage, spans int) (hops uint64) {
 }
 
 // allFaults yields the profiles that are in place, with nothing lent out of their countdowns.
-func (n *Network) allFaults(yield func(*fault) bool) {
+func (n *Network) allFaults(yield func(PortID, *fault) bool) {
 	for id := range n.ports {
 		p := &n.ports[id]
 		for i := range p.faults {
 			p.takeBackPasses(&n.channels[id])
-			if !yield(&p.faults[i]) {
+			if !yield(PortID(id), &p.faults[i]) {
 				return
 			}
 		}
@@ -152,7 +154,7 @@ type Exposure struct {
 // Exposures returns that of each layer that is in place.
 func (n *Network) Exposures() map[int]Exposure {
 	byLayer := map[int]Exposure{}
-	for f := range n.allFaults {
+	for _, f := range n.allFaults {
 		sum := byLayer[f.layer]
 		for _, c := range f.countdowns.All {
 			if spent, hits := c.Tally(); spent > 0 {
@@ -165,7 +167,7 @@ func (n *Network) Exposures() map[int]Exposure {
 }
 
 func (n *Network) restartExposure() {
-	for f := range n.allFaults {
+	for _, f := range n.allFaults {
 		for _, c := range f.countdowns.All {
 			c.RestartTally()
 		}

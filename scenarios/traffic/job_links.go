@@ -210,16 +210,18 @@ func (l *link) resume() {
 }
 
 func (j *Job) completeAt(host hostIndex) func(verbs.Completion) {
-	return func(c verbs.Completion) {
+	c := new(verbs.Completion) // one for all, or each would be allocated
+	return func(completion verbs.Completion) {
+		*c = completion
 		id := sendID(c.ID)
 		if id.isPayload() {
-			j.ports[host].countCompletion(&c)
+			j.ports[host].countCompletion(c)
 		}
 		switch {
 		case c.Op != verbs.Recv:
 			j.links[id.flow()].complete(id, c.Status)
 		case c.Status == verbs.Success: // a failure is reported by its sender
-			j.links[id.flow()].receive(id, &c)
+			j.links[id.flow()].receive(id, c)
 		}
 	}
 }
