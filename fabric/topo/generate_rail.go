@@ -16,7 +16,10 @@ func railTree(b *builder, size map[string]int) {
 	perLeaf := min(servers, cmp.Or(size["servers_per_leaf"], fitting))
 	uplinks := ceilDiv(perLeaf, oversubscription)
 	groups := ceilDiv(servers, perLeaf)
+	const mostRails = 32 // more adapters with one host name are not taken for one server
 	switch {
+	case rails > mostRails:
+		b.err = fmt.Errorf("rails is %d, but a server can have at most %d", rails, mostRails)
 	case perLeaf+uplinks > k:
 		b.err = fmt.Errorf("a leaf needs %d ports down and %d up, but k is %d", perLeaf, uplinks, k)
 	case (servers+groups)*rails > int(wire.MaxUnicastLID):
