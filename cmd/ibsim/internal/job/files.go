@@ -44,7 +44,8 @@ func (j *Job) readInputs() (map[string]string, error) {
 }
 
 func (j *Job) namesFileSet(s script.Setting) bool {
-	return slices.ContainsFunc(j.Scenario.Params, func(p script.Param) bool { return p.IsFileSet && p.Name == spelling.Key(s.Key) })
+	params := j.Scenario.WithMembers(s.Key).Params
+	return slices.ContainsFunc(params, func(p script.Param) bool { return p.IsFileSet && p.Name == spelling.Key(s.Key) })
 }
 
 // ReadInput is ReadFiles for the setting of an input file, or of a set of files.
