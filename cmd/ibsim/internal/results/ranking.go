@@ -169,7 +169,7 @@ func (r *Ranking) Verdict() string {
 
 // isTooShort reports whether the fault is a random one, and a run has warned that it missed hits or timeouts.
 func (r *Ranking) isTooShort() bool {
-	return r.IsRandom && slices.ContainsFunc(r.Sweep.Warnings, func(text string) bool { return strings.HasPrefix(text, "the run was too short") })
+	return r.IsRandom && slices.ContainsFunc(r.Sweep.Warnings, missedLosses.MatchString)
 }
 
 func (r *Ranking) verdictOfNoHarm() string {

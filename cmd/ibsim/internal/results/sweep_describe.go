@@ -144,8 +144,13 @@ type warnings struct {
 	skewed    []string // metrics, each with a point
 }
 
-// tooShort matches the words of a warning that a run ended too soon, up to its figures, which differ from run to run.
-var tooShort = regexp.MustCompile(`^the run was too short[^,.]*|^.* never started: the run ended`)
+// These match the words of a warning up to its figures, which differ from run to run.
+var (
+	// missedLosses is of a run that met too few hits or timeouts. A job that has a name puts that first.
+	missedLosses = regexp.MustCompile(`^(job [^:]+: )?the run was too short[^,.]*`)
+	// tooShort is of a run that ended too soon, for that or for a fault.
+	tooShort = regexp.MustCompile(missedLosses.String() + `|^.* never started: the run ended`)
+)
 
 func isSameWarning(a, b string) bool {
 	kind := tooShort.FindString(a)
