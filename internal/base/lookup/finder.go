@@ -47,15 +47,19 @@ type Finder struct {
 
 // index finds the nodes of each name and description.
 func (f *Finder) index() {
-	if f.names != nil {
-		return
+	if f.names == nil {
+		f.names = f.nodesBy(f.namesOf)
 	}
-	f.names = map[string][]*topo.Node{}
+}
+
+func (f *Finder) nodesBy(namesOf func(*topo.Node) []string) map[string][]*topo.Node {
+	nodes := map[string][]*topo.Node{}
 	for _, n := range f.Topology.Nodes {
-		for _, name := range f.namesOf(n) {
-			f.names[name] = append(f.names[name], n)
+		for _, name := range namesOf(n) {
+			nodes[name] = append(nodes[name], n)
 		}
 	}
+	return nodes
 }
 
 // namesOf returns what a node is called, besides its id.

@@ -9,10 +9,7 @@ import (
 
 // RankPlaces returns the end ports of each entry of a list, which are all of a server's or an adapter's. An entry may come many times.
 func (f *Finder) RankPlaces(list string) (places [][]*topo.Port, err error) {
-	f.index()
-	f.indexServers()
-	finder := *f
-	finder.serversFirst = true
+	finder := f.withServersFirst()
 	err = finder.eachItem(list, true, func(item string) error {
 		matches, err := finder.item(item)
 		var last *Server

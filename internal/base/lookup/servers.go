@@ -199,10 +199,7 @@ func (f *Finder) ServerOf(n *topo.Node) *Server {
 // Servers returns the servers of a list, in its order. An adapter stands for its server.
 // A server that is named twice is refused, since the job would be smaller than the list.
 func (f *Finder) Servers(list string) ([]*Server, error) {
-	f.index()
-	f.indexServers()
-	finder := *f
-	finder.serversFirst = true
+	finder := f.withServersFirst()
 	var all []*Server
 	seen := map[*Server]bool{}
 	err := finder.eachItem(list, true, func(item string) error {
@@ -272,15 +269,18 @@ func (u unknownServer) Error() string {
 
 // indexServers finds the nodes that each server's name stands for.
 func (f *Finder) indexServers() {
-	if f.servers != nil {
-		return
+	if f.servers == nil {
+		f.servers = f.nodesBy(f.serverNames)
 	}
-	f.servers = map[string][]*topo.Node{}
-	for _, n := range f.Topology.Nodes {
-		for _, name := range f.serverNames(n) {
-			f.servers[name] = append(f.servers[name], n)
-		}
-	}
+}
+
+// withServersFirst returns a copy that tries servers before nodes. It builds the indexes first, so that the two share them.
+func (f *Finder) withServersFirst() *Finder {
+	f.index()
+	f.indexServers()
+	finder := *f
+	finder.serversFirst = true
+	return &finder
 }
 
 // serverNames returns the name of an adapter's server. Unless a server map overrides
