@@ -15,6 +15,7 @@ type connections struct {
 	pairs  [][2]*topo.Port
 	ends   map[*topo.Port]bool // of those pairs
 	under  map[*topo.Node]int  // how many of the ends each switch has on it
+	whole  forest              // the islands with nothing lost
 }
 
 func newConnections(t *topo.Topology, pairs [][2]*topo.Port) *connections {
@@ -28,6 +29,7 @@ func newConnections(t *topo.Topology, pairs [][2]*topo.Port) *connections {
 	for end := range c.ends {
 		c.under[leafOf(end)]++
 	}
+	c.whole = c.islands(func(*topo.Port) bool { return false })
 	return c
 }
 
@@ -53,7 +55,7 @@ func (c *connections) ownHosts(e Element) int {
 // cutOffBy returns 0 if all pairs stay connected without an element. Otherwise it counts
 // the hosts on the lesser side of each break that parts a pair.
 func (c *connections) cutOffBy(e Element) (cutOff int) {
-	whole, broken := c.islands(func(*topo.Port) bool { return false }), c.islands(e.takes)
+	whole, broken := c.whole, c.islands(e.takes)
 	hosts, before := map[int]int{}, map[int]bool{}
 	for leaf, count := range c.under {
 		hosts[broken.of(leaf.Index)] += count
