@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/ibsim/ibsim/internal/base/fileset"
@@ -147,18 +148,7 @@ type rankTrace struct {
 }
 
 func (t *rankTrace) find(id uint64) (place int, found bool) {
-	for low, high := 0, len(t.nodes); low < high; {
-		place = (low + high) / 2
-		switch cmp.Compare(t.nodes[place].id, id) {
-		case 0:
-			return place, true
-		case -1:
-			low = place + 1
-		default:
-			high = place
-		}
-	}
-	return 0, false
+	return sort.Find(len(t.nodes), func(i int) int { return cmp.Compare(id, t.nodes[i].id) })
 }
 
 func (r *chakraReader) addNode(t *rankTrace, place int) error {
