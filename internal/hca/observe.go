@@ -63,7 +63,7 @@ func (u *UD) announceDatagram(send *datagram, psn wire.PSN) {
 	if send.Operands != nil {
 		work.Immediate = send.Operands.Immediate
 	}
-	if v := send.Vector(); len(v) == 1 && len(v[0].Data) == int(send.Len) {
+	if v := send.Vector.Own(); len(v) == 1 && len(v[0].Data) == int(send.Len) {
 		work.Data = v[0].Data
 	}
 	u.context.Seam.Announce(seam.Event{What: seam.DatagramSent, Work: work, PSN: psn})

@@ -1,10 +1,11 @@
 package rcqp
 
 import (
+	"encoding/binary"
+
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/base/wirefmt"
 	"github.com/ibsim/ibsim/internal/check/transition"
-	"github.com/ibsim/ibsim/nodes/iov"
 	"github.com/ibsim/ibsim/nodes/rc"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -95,13 +96,14 @@ func (q *QP) handleFetched(now vtime.Time, p *wire.Packet) {
 	case status != verbs.Success:
 		q.fail(now, status)
 	case isAtomic:
+		r.Vector.Scatter(0, binary.LittleEndian.AppendUint64(nil, p.Operands.Value))
 		q.advance(now, r.end())
 		done := &q.context.Completions
 		done.At(done.Len() - 1).Immediate = p.Operands.Value
 	case int(p.Len) != min(int(q.mtu), int(r.Len)-offset) || endsRead != (q.unacked+1 == r.end()):
 		q.fail(now, verbs.LocalLengthError)
 	default:
-		_, _ = iov.Scatter(r.Vector(), offset, p.Payload) // the offset is not negative
+		r.Vector.Scatter(offset, p.Payload)
 		q.context.Received += uint64(p.Len)
 		q.advance(now, q.unacked+1)
 	}

@@ -74,6 +74,6 @@ func noBuffers(c *rc.Config) { c.ByHand = true }
 // inMemory returns a message, or a buffer, that has real bytes.
 func inMemory(bytes uint32, memory iov.Locals) workq.Posted {
 	m := workq.Posted{Len: bytes}
-	m.SetVector(memory)
+	m.Vector = workq.VectorOf(memory)
 	return m
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/ibsim/ibsim/internal/base/wirefmt"
 	"github.com/ibsim/ibsim/internal/check/transition"
 	"github.com/ibsim/ibsim/internal/transport/workq"
-	"github.com/ibsim/ibsim/nodes/iov"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -148,9 +147,9 @@ func (q *QP) freeResource() bool {
 }
 
 // applyAtomic returns what the memory held. Memory of only a length holds zero.
-func applyAtomic(p *wire.Packet, memory iov.Locals) (old uint64) {
+func applyAtomic(p *wire.Packet, memory *workq.Vector) (old uint64) {
 	var word [atomicBytes]byte
-	_, _ = iov.Gather(word[:], memory, 0) // the offset is not negative
+	memory.Gather(word[:], 0)
 	old = binary.LittleEndian.Uint64(word[:])
 	switch {
 	case p.Opcode == wire.RCFetchAdd:
@@ -158,7 +157,7 @@ func applyAtomic(p *wire.Packet, memory iov.Locals) (old uint64) {
 	case old == p.Operands.Compare:
 		binary.LittleEndian.PutUint64(word[:], p.Operands.Value)
 	}
-	_, _ = iov.Scatter(memory, 0, word[:])
+	memory.Scatter(0, word[:])
 	return old
 }
 
@@ -230,7 +229,7 @@ func (q *QP) fillResponse(f *fetch, p *wire.Packet) (sent bool) {
 		if !allowed {
 			return false
 		}
-		f.asked.SetVector(memory)
+		f.asked.Vector = memory
 		f.asked.Fill(p, f.next-f.start, int(q.mtu))
 		p.Opcode, p.Operands = responseOpcode(f.next == f.start, f.next+1 == f.packets), nil
 		if f.next < f.fresh {

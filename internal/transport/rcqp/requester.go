@@ -145,7 +145,7 @@ func (q *QP) localError(r *request) verbs.Status {
 	switch {
 	case r.fetches() && q.depth == 0:
 		return verbs.LocalOperationError
-	case r.Vector() != nil && !q.context.Memory.Holds(r.Vector()):
+	case r.Vector != nil && !q.context.Memory.Holds(r.Vector):
 		return verbs.LocalProtectionError
 	}
 	return verbs.Success

@@ -140,14 +140,14 @@ func (q *QP) prepareSend(now vtime.Time, s segment, p *wire.Packet) wire.Syndrom
 	buffer := q.heldReceive()
 	switch {
 	case buffer == nil:
-	case !q.context.Memory.Holds(buffer.Vector()):
+	case !q.context.Memory.Holds(buffer.Vector):
 		q.abandonIncoming(now, verbs.LocalProtectionError)
 		return wire.RemoteOperationNak
 	case p.Part.Offset+uint32(p.Len) > buffer.Len:
 		q.abandonIncoming(now, verbs.LocalLengthError)
 		return wire.InvalidRequestNak
 	case s.first:
-		q.incoming.Into(buffer.Vector())
+		q.incoming.Into(buffer.Vector)
 	}
 	return wire.Ack
 }

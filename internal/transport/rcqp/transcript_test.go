@@ -183,7 +183,7 @@ func (h *actor) post(now vtime.Time, c testkit.Command) error {
 	h.counted++
 	m := workq.Posted{ID: h.counted, At: now, Len: uint32(c.Int("bytes", 8))}
 	if c.Bool("registered", false) {
-		m.SetVector(append(m.Vector(), h.region.Local(0, int(m.Len))))
+		m.Vector = workq.VectorOf(append(m.Vector.Own(), h.region.Local(0, int(m.Len))))
 	}
 	if immediate := c.Int("imm", 0); immediate != 0 {
 		m.Operands = &wire.Operands{Immediate: uint64(immediate), HasImmediate: true}

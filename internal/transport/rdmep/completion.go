@@ -79,7 +79,7 @@ func (e *Endpoint) complete(p *peer, op *operation) {
 	}
 	e.slots -= int(op.slots)
 	op.slots = 0
-	op.SetVector(nil)
+	op.Vector = nil
 	op.mark(completed)
 	p.outbox.underWay--
 	p.endHold(op)

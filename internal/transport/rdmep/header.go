@@ -49,7 +49,7 @@ func headerBytes(p *peer, k *packet) int {
 	if k.protocol == wirefmt.Eager && k.verb != wirefmt.RDMRead {
 		bytes = eagerBytes
 	} else if k.protocol == wirefmt.LongRead {
-		bytes += spanBytes * max(1, len(k.op.Vector())) // it lists the source
+		bytes += spanBytes * max(1, len(k.op.Vector.Own())) // it lists the source
 	}
 	if o := k.op.Operands; o != nil {
 		bytes += spanBytes * len(o.Remote)

@@ -32,7 +32,7 @@ func (e *Endpoint) Recv(buffer workq.Posted, m rdm.Match) error {
 	case !m.Tagged && m.Tag|m.Ignore != 0:
 		return errors.New("a receive has a Tag or Ignore, but Tagged is not set")
 	}
-	if err := e.checkLocal(buffer.Vector()); err != nil {
+	if err := e.checkLocal(buffer.Vector); err != nil {
 		return err
 	}
 	r := &receive{buffer, m}
@@ -76,7 +76,7 @@ func (e *Endpoint) match(t *transfer) {
 
 func (e *Endpoint) bind(t *transfer, r *receive) {
 	t.stage, t.recvID, t.room = matched, r.ID, int(r.Len)
-	t.Into(r.Vector())
+	t.Into(r.Vector)
 	e.advance(t)
 }
 

@@ -118,13 +118,13 @@ func (e *Endpoint) checkRequest(r *Request) error {
 	case r.Remote.Len() != int(r.Len):
 		return fmt.Errorf("a %v has %d local bytes, but %d remote ones", r.Verb, r.Len, r.Remote.Len())
 	}
-	return e.checkLocal(r.Vector())
+	return e.checkLocal(r.Vector)
 }
 
-func (e *Endpoint) checkLocal(v iov.Locals) error {
+func (e *Endpoint) checkLocal(v *workq.Vector) error {
 	switch {
-	case len(v) > e.config.LocalSegments:
-		return fmt.Errorf("the vector has %d segments, but the limit (rdm_local_segments) is %d", len(v), e.config.LocalSegments)
+	case len(v.Own()) > e.config.LocalSegments:
+		return fmt.Errorf("the vector has %d segments, but the limit (rdm_local_segments) is %d", len(v.Own()), e.config.LocalSegments)
 	case v != nil && !e.context.Memory.Holds(v):
 		return errors.New("a segment does not lie in the region that its descriptor names")
 	}

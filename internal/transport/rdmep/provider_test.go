@@ -158,7 +158,7 @@ func TestRemovingAPeerTakesItsPacketsOffTheCounts(t *testing.T) {
 
 func inMemory(memory iov.Locals) workq.Posted {
 	m := workq.Posted{Len: uint32(memory.Len())}
-	m.SetVector(memory)
+	m.Vector = workq.VectorOf(memory)
 	return m
 }
 

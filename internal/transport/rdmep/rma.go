@@ -4,12 +4,11 @@ import (
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/base/wirefmt"
 	"github.com/ibsim/ibsim/internal/transport/workq"
-	"github.com/ibsim/ibsim/nodes/iov"
 	"github.com/ibsim/ibsim/nodes/verbs"
 )
 
 // target returns the memory that a packet of a read or write names.
-func (e *Endpoint) target(in *wire.Packet) (memory iov.Locals, allowed bool) {
+func (e *Endpoint) target(in *wire.Packet) (memory *workq.Vector, allowed bool) {
 	access := verbs.AllowWrite
 	if wirefmt.RDM(in).Verb == wirefmt.RDMRead {
 		access = verbs.AllowRead
@@ -29,8 +28,8 @@ func (e *Endpoint) permits(in *wire.Packet) bool {
 
 func (e *Endpoint) writeDirectly(in *wire.Packet) {
 	if in.Payload != nil {
-		memory, _ := e.target(in)                                   // permits has seen to it
-		_, _ = iov.Scatter(memory, int(in.Part.Offset), in.Payload) // the offset is not negative
+		memory, _ := e.target(in) // permits has seen to it
+		memory.Scatter(int(in.Part.Offset), in.Payload)
 	}
 }
 
@@ -58,7 +57,7 @@ func (e *Endpoint) handleRMA(p *peer, about subject, in *wire.Packet) {
 	default:
 		op := e.takeOperation()
 		op.Posted = workq.Posted{ID: in.Part.ID, At: in.Part.Posted, Traced: wirefmt.PrivateOf(in).Traced, Len: in.Part.Total}
-		op.SetVector(memory)
+		op.Vector = memory
 		op.subject, op.marks, op.granted = about, response|due, in.Part.Offset
 		x := p.needExtras()
 		x.responses = append(x.responses, op)
@@ -71,7 +70,7 @@ func (e *Endpoint) handleRMA(p *peer, about subject, in *wire.Packet) {
 func (e *Endpoint) openSink(p *peer, op *operation) {
 	t := e.takeTransfer()
 	t.peer, t.subject, t.stage, t.granted = p, op.subject, matched, e.grantAfter(0, op.Len, op.protocol)
-	t.Into(op.Vector())
+	t.Into(op.Vector)
 	x := p.needExtras()
 	x.sinks = append(x.sinks, t)
 }

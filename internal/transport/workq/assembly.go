@@ -20,11 +20,11 @@ type Assembly struct {
 
 // Into sends the bytes to the program's memory, those that have arrived included.
 // What does not fit is dropped. Without this call, the Assembly keeps them itself.
-func (a *Assembly) Into(memory iov.Locals) {
-	if own := a.Message.Vector(); own != nil && !a.lent {
-		_, _ = iov.Scatter(memory, 0, own[0].Data) // the offset is not negative
+func (a *Assembly) Into(memory *Vector) {
+	if own := a.Message.Vector.Own(); own != nil && !a.lent {
+		memory.Scatter(0, own[0].Data)
 	}
-	a.Message.SetVector(memory)
+	a.Message.Vector = memory
 	a.lent = true
 }
 
@@ -45,10 +45,10 @@ func (a *Assembly) Add(p *wire.Packet) {
 	if p.Payload == nil {
 		return
 	}
-	if m.vector == nil && !a.lent {
-		m.SetVector(iov.Of(make([]byte, m.Len)))
+	if m.Vector == nil && !a.lent {
+		m.Vector = VectorOf(iov.Of(make([]byte, m.Len)))
 	}
-	_, _ = iov.Scatter(m.Vector(), int(p.Part.Offset), p.Payload) // the offset is not negative
+	m.Vector.Scatter(int(p.Part.Offset), p.Payload)
 }
 
 // Started reports whether any packet has been placed.
@@ -61,8 +61,8 @@ func (a *Assembly) Whole() bool { return a.started && a.Arrived == a.Message.Len
 func (a *Assembly) Complete(now vtime.Time, op verbs.Op, status verbs.Status, peer wire.Address) verbs.Completion {
 	m := &a.Message
 	c := m.Complete(now, op, status, peer)
-	if m.vector != nil && !a.lent && status == verbs.Success {
-		c.Data = m.Vector()[0].Data
+	if m.Vector != nil && !a.lent && status == verbs.Success {
+		c.Data = m.Vector.Own()[0].Data
 	}
 	if o := m.Operands; o != nil {
 		c.Tag, c.Immediate, c.HasImmediate = o.Tag, o.Immediate, o.HasImmediate

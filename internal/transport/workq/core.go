@@ -48,7 +48,8 @@ func (c *Context) post(m *Posted, op verbs.Op) vtime.Time {
 	core := &c.Core
 	c.Occupy(m.At, core.Host.Post+core.copyTime(op == verbs.Send, int(m.Len)))
 	ready := core.freeAt.Add(core.Host.Doorbell())
-	if carriesData := op == verbs.Send || op == verbs.Write; carriesData && int(m.Len) > core.Host.InlineBytes {
+	isInline := int(m.Len) <= core.Host.InlineBytes && !m.Vector.isForeign() // a real program says itself what is inline
+	if carriesData := op == verbs.Send || op == verbs.Write; carriesData && !isInline {
 		return ready.Add(core.FetchTime(m.Len))
 	}
 	return ready

@@ -34,8 +34,8 @@ func TestResolveChecksKeyRangeAndRights(t *testing.T) {
 		"past that, too": {lazy.Remote(5, 1<<30), verbs.AllowWrite, false, ""},
 	} {
 		bytes, allowed := memory.Resolve([]wire.Span{wire.Span(c.span)}, c.access)
-		got := make([]byte, bytes.Len())
-		if _, _ = iov.Gather(got, bytes, 0); allowed != c.allowed || string(got) != c.want {
+		got := make([]byte, bytes.Own().Len())
+		if _, _ = iov.Gather(got, bytes.Own(), 0); allowed != c.allowed || string(got) != c.want {
 			t.Errorf("%s: got %q, %t", name, got, allowed)
 		}
 	}
@@ -46,11 +46,11 @@ func TestADescriptorMustNameTheSegmentsRegion(t *testing.T) {
 	data := make([]byte, 16)
 	region := memory.Register(data[:8], 0)
 	desc := region.Local(0, 0).Desc
-	if !memory.Holds(iov.Locals{region.Local(2, 6), {Data: make([]byte, 3)}}) {
+	if !memory.Holds(workq.VectorOf(iov.Locals{region.Local(2, 6), {Data: make([]byte, 3)}})) {
 		t.Error("a sound vector was refused")
 	}
 	for _, s := range []iov.Local{{Data: data[4:9], Desc: desc}, {Data: make([]byte, 16)[:4], Desc: desc}, {Data: data[:4], Desc: desc + 1}} {
-		if memory.Holds(iov.Locals{s}) {
+		if memory.Holds(workq.VectorOf(iov.Locals{s})) {
 			t.Errorf("%v was accepted", s)
 		}
 	}

@@ -105,23 +105,7 @@ type Posted struct {
 	Len      uint32
 	Traced   uint32         // the message's number in the run's trace, or 0
 	Operands *wire.Operands // nil for a plain send
-	vector   *iov.Locals    // behind a pointer, since a run with many messages gives them only a length
-}
-
-// Vector returns the message's memory, or nil where only the length matters.
-func (m *Posted) Vector() iov.Locals {
-	if m.vector == nil {
-		return nil
-	}
-	return *m.vector
-}
-
-// SetVector gives the message other memory, which may be nil. Copies of m keep theirs.
-func (m *Posted) SetVector(v iov.Locals) {
-	m.vector = nil
-	if v != nil {
-		m.vector = new(v)
-	}
+	Vector   *Vector        // nil where only the length matters
 }
 
 // Post checks a message, and copies what the program may change.
@@ -153,9 +137,7 @@ func PostBuffer(now vtime.Time, b verbs.Buffer) (Posted, error) {
 	case b.Vector != nil && b.Len != b.Vector.Len():
 		return Posted{}, fmt.Errorf("a message has Len %d, but %d bytes of Data", b.Len, b.Vector.Len())
 	}
-	posted := Posted{ID: b.ID, At: now, Len: uint32(b.Len)}
-	posted.SetVector(slices.Clone(b.Vector))
-	return posted, nil
+	return Posted{ID: b.ID, At: now, Len: uint32(b.Len), Vector: VectorOf(slices.Clone(b.Vector))}, nil
 }
 
 // Extend returns the operands, to be added to before any packet leaves.
@@ -180,9 +162,9 @@ func (m *Posted) FillRange(p *wire.Packet, offset, bytes int) {
 	p.Len, p.Operands = uint16(bytes), m.Operands
 	p.Part = wire.Part{ID: m.ID, Posted: m.At, Offset: uint32(offset), Total: m.Len}
 	wirefmt.PrivateOf(p).Traced = m.Traced
-	if m.vector != nil && bytes > 0 {
+	if m.Vector != nil && bytes > 0 {
 		p.Payload = make([]byte, bytes)
-		_, _ = iov.Gather(p.Payload, *m.vector, offset) // the offset is not negative
+		m.Vector.Gather(p.Payload, offset)
 	}
 }
 

@@ -39,7 +39,7 @@ func TestPostCopiesTheBytes(t *testing.T) {
 	data := []byte{1, 2, 3}
 	m := post(t, verbs.Message{Data: data})
 	clear(data)
-	toywire.Want(t, "bytes", m.Vector()[0].Data, 1, 2, 3)
+	toywire.Want(t, "bytes", m.Vector.Own()[0].Data, 1, 2, 3)
 	toywire.Equal(t, "length", m.Len, 3)
 }
 
