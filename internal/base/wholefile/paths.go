@@ -61,3 +61,9 @@ func descriptor(path string) (fd int, named bool) {
 	descriptors, err := filepath.EvalSymlinks("/dev/fd")
 	return fd, err == nil && filepath.Dir(path) == descriptors
 }
+
+// Exists reports whether a path names anything, even a link that leads nowhere.
+func Exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}

@@ -14,6 +14,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/ibsim/ibsim/internal/base/cache"
 )
 
 // Program is a compiled Go scenario.
@@ -241,11 +243,11 @@ func (b *builder) compile() (*Program, error) {
 	p := b.program
 	// A program has its sources' paths in it, so a copy of them elsewhere gets a worker of its own.
 	key := sha256.Sum256(fmt.Append(nil, LibraryHash(), p.Hash, b.targets))
-	entry, err := useCache(fmt.Sprintf("worker-%.8x", key))
+	entry, err := cache.Use(fmt.Sprintf("worker-%.8x", key))
 	if err != nil {
 		return nil, fmt.Errorf("%s: cannot prepare the build: %w", b.files[0], err)
 	}
-	defer pruneCache(filepath.Dir(entry))
+	defer cache.Prune(filepath.Dir(entry))
 	p.Path = filepath.Join(entry, "worker")
 	// With GOTMPDIR beside it the program is renamed into place, so runs side by side never see half of one.
 	_, err = b.workspace.run([]string{"GOTMPDIR=" + entry}, "build", append([]string{"-buildmode=exe", "-o", p.Path}, b.targets...)...)

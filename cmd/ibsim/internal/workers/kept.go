@@ -32,7 +32,7 @@ func BuildUnlessKept(files []string, bin string) (*Program, error) {
 		return findKept(files, bin, err)
 	}
 	defer b.workspace.remove()
-	if p := b.program; exists(p.keptPath(bin)) {
+	if p := b.program; wholefile.Exists(p.keptPath(bin)) {
 		p.Path = p.keptPath(bin)
 		return p, nil
 	}
@@ -54,7 +54,7 @@ func findKept(files []string, bin string, cause error) (*Program, error) {
 			continue
 		}
 		p.Files, p.Path = files, p.keptPath(bin)
-		if !exists(p.Path) || !p.sourcesUnchanged() {
+		if !wholefile.Exists(p.Path) || !p.sourcesUnchanged() {
 			continue
 		}
 		if !errors.Is(cause, errNoToolchain) {
@@ -68,7 +68,7 @@ func findKept(files []string, bin string, cause error) (*Program, error) {
 // Keep copies the program into a folder, unless that has it, and makes the copy its Path.
 func (p *Program) Keep(bin string) error {
 	path := p.keptPath(bin)
-	if !exists(path) { // one that is there may be running
+	if !wholefile.Exists(path) { // one that is there may be running
 		if err := copyProgram(p.Path, path); err != nil {
 			return err
 		}

@@ -13,6 +13,8 @@ import (
 	"golang.org/x/mod/modfile"
 
 	_ "github.com/ibsim/ibsim" // sets worker.Sources
+	"github.com/ibsim/ibsim/internal/base/cache"
+	"github.com/ibsim/ibsim/internal/base/wholefile"
 	"github.com/ibsim/ibsim/internal/worker"
 )
 
@@ -60,15 +62,15 @@ func goMod(module, version string) []byte {
 
 // cachedLibrary returns a folder of the cache with the library as a module.
 func cachedLibrary() (string, error) {
-	entry, err := useCache("library-" + LibraryHash()[:16])
+	entry, err := cache.Use("library-" + LibraryHash()[:16])
 	if err != nil {
 		return "", err
 	}
 	dir := filepath.Join(entry, "ibsim")
-	if exists(dir) {
+	if wholefile.Exists(dir) {
 		return dir, nil
 	}
-	if err := unpackLibrary(dir); err != nil && !exists(dir) { // another process may have been quicker
+	if err := unpackLibrary(dir); err != nil && !wholefile.Exists(dir) { // another process may have been quicker
 		return "", err
 	}
 	return dir, nil

@@ -12,6 +12,8 @@ import (
 
 	"golang.org/x/mod/modfile"
 	"golang.org/x/mod/module"
+
+	"github.com/ibsim/ibsim/internal/base/wholefile"
 )
 
 var (
@@ -32,7 +34,7 @@ func WriteStarter(dir string) (scenario string, err error) {
 	name := fileStem(filepath.Base(absolute(dir)))
 	files := map[string][]byte{name + ".go": starter, name + "_test.go": starterTest}
 	for _, taken := range []string{name + ".go", "go.mod", libraryCopy, name + "_test.go"} {
-		if path := filepath.Join(dir, taken); exists(path) {
+		if path := filepath.Join(dir, taken); wholefile.Exists(path) {
 			return "", fmt.Errorf("%s exists already: choose another name", path)
 		}
 	}

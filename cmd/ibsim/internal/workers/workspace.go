@@ -16,6 +16,8 @@ import (
 
 	"golang.org/x/mod/modfile"
 	"golang.org/x/mod/module"
+
+	"github.com/ibsim/ibsim/internal/base/wholefile"
 )
 
 // goTool runs the go command in a folder. If that fails, the error is what it printed.
@@ -61,7 +63,7 @@ func (m *userModule) path() string { return m.Module.Mod.Path }
 
 // findAbove returns the path of the nearest file of that name in a folder or above it, or "".
 func findAbove(dir, name string) string {
-	for !exists(filepath.Join(dir, name)) {
+	for !wholefile.Exists(filepath.Join(dir, name)) {
 		if dir == filepath.Dir(dir) {
 			return ""
 		}
@@ -185,7 +187,7 @@ func (w *workspace) joinWorkFile(path string) (used []string, err error) {
 		}
 	}
 	for _, use := range work.Use {
-		if !exists(filepath.Join(resolve(dir, use.Path), "go.mod")) {
+		if !wholefile.Exists(filepath.Join(resolve(dir, use.Path), "go.mod")) {
 			return nil, fmt.Errorf("%s:%d: %s has no go.mod", path, use.Syntax.Start.Line, use.Path)
 		}
 		used = append(used, resolve(dir, use.Path))

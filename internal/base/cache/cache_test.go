@@ -1,19 +1,21 @@
-package workers
+package cache
 
 import (
 	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
+	"testing/fstest"
 	"time"
 
+	"github.com/ibsim/ibsim/internal/base/wholefile"
 	"github.com/ibsim/ibsim/internal/testing/testkit"
 )
 
 func TestPruningSparesWhatIsRecentOrInUse(t *testing.T) {
 	t.Setenv("HOME", t.TempDir())
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
-	inUse, err := useCache("in-use")
+	inUse, err := Use("in-use")
 	testkit.Must(t, err)
 	root := filepath.Dir(inUse)
 	stamp := func(path string, age time.Duration) {
@@ -21,14 +23,14 @@ func TestPruningSparesWhatIsRecentOrInUse(t *testing.T) {
 		testkit.Must(t, os.Chtimes(filepath.Join(root, path), then, then))
 	}
 	add := func(name string, age time.Duration) {
-		testkit.Must(t, writeFiles(filepath.Join(root, name), map[string][]byte{lockFile: nil, "worker": nil}))
+		testkit.Must(t, os.CopyFS(filepath.Join(root, name), fstest.MapFS{lockFile: {}, "worker": {}}))
 		stamp(filepath.Join(name, lockFile), age)
 	}
 	check := func(want map[string]bool) {
 		t.Helper()
-		pruneCache(root)
+		Prune(root)
 		for name, kept := range want {
-			if exists(filepath.Join(root, name)) != kept {
+			if wholefile.Exists(filepath.Join(root, name)) != kept {
 				t.Errorf("%s is kept: %t, want %t", name, !kept, kept)
 			}
 		}

@@ -1,4 +1,5 @@
-package workers
+// Package cache keeps what ibsim has built in the cache folder of its user.
+package cache
 
 import (
 	"errors"
@@ -9,10 +10,12 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/ibsim/ibsim/internal/base/wholefile"
 )
 
-// The cache has a folder for each unpacked library and for each worker. A process holds a shared lock
-// on those that it uses, until it ends, and pruning passes over what is locked.
+// The cache has a folder for each unpacked library, each worker and each build of the stand-in for libibverbs.
+// A process holds a shared lock on those that it uses, until it ends, and pruning passes over what is locked.
 const (
 	lockFile = ".lock" // its time is that of the folder's last use
 
@@ -23,8 +26,8 @@ const (
 // heldLocks keeps the lock files open, by their folders.
 var heldLocks sync.Map
 
-// useCache returns a folder of the cache, which it makes if need be. No ibsim removes it while this process lives.
-func useCache(name string) (dir string, err error) {
+// Use returns a folder of the cache, which it makes if need be. No ibsim removes it while this process lives.
+func Use(name string) (dir string, err error) {
 	root, err := os.UserCacheDir()
 	if err != nil {
 		return "", err
@@ -56,7 +59,7 @@ func lockEntry(dir string, how int) (*os.File, error) {
 		return nil, err
 	}
 	lock, err := os.OpenFile(filepath.Join(dir, lockFile), os.O_RDWR|os.O_CREATE, 0o666)
-	if errors.Is(err, fs.ErrNotExist) && !exists(dir) {
+	if errors.Is(err, fs.ErrNotExist) && !wholefile.Exists(dir) {
 		return nil, errPruned
 	}
 	if err != nil {
@@ -74,9 +77,9 @@ func lockEntry(dir string, how int) (*os.File, error) {
 	return lock, nil
 }
 
-// pruneCache removes the folders that are too old or too many, the least recently used first.
+// Prune removes the folders that are too old or too many, the least recently used first.
 // It reports no error: what it cannot remove only takes room.
-func pruneCache(root string) {
+func Prune(root string) {
 	entries, _ := os.ReadDir(root)
 	var dirs []string
 	lastUse := map[string]time.Time{}
@@ -110,9 +113,4 @@ func removeUnused(dir string) {
 	if err == nil {
 		_ = os.RemoveAll(trash)
 	}
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }
