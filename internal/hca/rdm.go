@@ -30,24 +30,34 @@ type RDM struct {
 
 // OpenRDM returns an endpoint on a host that hands its completions to complete.
 func (a *Adapter) OpenRDM(config rdm.Config, complete func(verbs.Completion)) (*RDM, error) {
-	if err := errors.Join(rdmep.CheckConfig(config), a.checkMember(config.PKey)); err != nil {
+	shared, err := a.admitRDM(config)
+	if err != nil {
 		return nil, err
-	}
-	if last := a.subnet.lastRDM; last != nil && (last.FirstPSN != config.FirstPSN || last.FirstMessage != config.FirstMessage) {
-		return nil, errors.New("all RDM endpoints of a run must have the same FirstPSN and FirstMessage: set rdm_first_psn and rdm_first_message")
-	}
-	if last := a.subnet.lastRDM; last == nil || !reflect.DeepEqual(*last, config) { // endpoints that share one leave more cache to the rest
-		a.subnet.lastRDM = &config
 	}
 	e := &RDM{ready: func(wire.Address) {}}
 	e.open(a, config.Receiver, config.MTU, complete, e.drain)
 	e.govern(congestion.RDM, config.SL)
 	e.slot, e.timer = a.addQP(e, config.SL, config.PKey), e.newTimer(e.expire)
 	// An SM gives all hosts the same LMC, so ours tells how many LIDs a peer has.
-	e.machine = *rdmep.New(a.subnet.lastRDM, &e.context, a.LMC(), e.engine.Stream(fmt.Sprintf("rdm %d at %v", e.slot.qpn, a.port.ID())))
+	e.machine.Init(shared, &e.context, a.LMC(), e.engine.Stream(fmt.Sprintf("rdm %d at %v", e.slot.qpn, a.port.ID())))
 	e.context.Seam.Address = e.Address
 	a.addResource(e)
 	return e, nil
+}
+
+// admitRDM checks the settings of a device that is to open. It returns a copy that others may share, which leaves more cache to the rest.
+func (a *Adapter) admitRDM(config rdm.Config) (*rdm.Config, error) {
+	if err := errors.Join(rdmep.CheckConfig(config), a.checkMember(config.PKey)); err != nil {
+		return nil, err
+	}
+	last := a.subnet.lastRDM
+	if last != nil && (last.FirstPSN != config.FirstPSN || last.FirstMessage != config.FirstMessage) {
+		return nil, errors.New("all RDM endpoints of a run must have the same FirstPSN and FirstMessage: set rdm_first_psn and rdm_first_message")
+	}
+	if last == nil || !reflect.DeepEqual(*last, config) {
+		a.subnet.lastRDM = &config
+	}
+	return a.subnet.lastRDM, nil
 }
 
 // UseResendPolicy gives the device of a new endpoint a policy in place of the built-in one.

@@ -25,9 +25,10 @@ var nakNames = map[wire.Syndrome]string{
 	wire.SequenceNak: "sequence", wire.InvalidRequestNak: "invalid request", wire.RemoteAccessNak: "remote access", wire.RemoteOperationNak: "remote operation",
 }
 
-// RDM's device puts two of RC's codes to other uses.
+// RDM's device puts two of RC's codes to other uses, and has three of its own.
 var rdmNakNames = map[wire.Syndrome]string{
 	wire.InvalidRequestNak: "unknown peer", wire.RemoteAccessNak: "remote access", wire.RemoteOperationNak: "restarted",
+	wirefmt.TooLongNak: "too long", wirefmt.FailedNak: "failed", wirefmt.DestroyedNak: "destroyed",
 }
 
 var causeNames = map[fabric.Cause]string{
@@ -103,11 +104,25 @@ func NamePacket(p *wire.Packet) string {
 		return "UD " + answerName(p.Syndrome, nakNames)
 	case !p.Opcode.IsRDM():
 		return nameIn(opcodeNames, p.Opcode)
+	case h.Protocol == wirefmt.Bare:
+		return "SRD " + bareName(p)
 	case h.Verb == 0:
 		return "RDM " + h.Kind.String()
 	default:
 		return fmt.Sprintf("RDM %v(%v %v)", h.Kind, h.Protocol, h.Verb)
 	}
+}
+
+// bareName names a packet that a real program has posted. A send of the EFA provider goes by the type in its header.
+func bareName(p *wire.Packet) string {
+	h := wirefmt.RDM(p)
+	switch efaType := wirefmt.EFAType(p.Payload); {
+	case h.Verb == wirefmt.RDMMessage && efaType != "":
+		return "send(" + efaType + ")"
+	case h.Verb == wirefmt.RDMRead:
+		return fmt.Sprintf("read(%v)", h.Kind)
+	}
+	return h.Verb.String()
 }
 
 func answerName(s wire.Syndrome, naks map[wire.Syndrome]string) string {

@@ -18,6 +18,13 @@ type RDMHeader struct {
 	Message   uint32 // a send's place in the order of matching; it wraps. A probe and its answer have the probe's time here
 }
 
+// The syndromes of NAKs that only a bare device sends. They follow those of RC.
+const (
+	TooLongNak   = 0x64 + iota // the message is longer than the receive that it took
+	FailedNak                  // the receive's memory is not registered, or the response to a read has been given up
+	DestroyedNak               // the queue pair has been destroyed
+)
+
 // RDMKind is what a packet is for. The names in brackets are libfabric's.
 type RDMKind uint8
 
@@ -62,10 +69,11 @@ const (
 	LongCTS                           // as the receiver grants them
 	LongRead                          // by the receiver's device, which reads them
 	DeviceRDMA                        // a read or write by the devices alone
+	Bare                              // by a device with no model of a provider above it: a real provider's header is in the payload
 )
 
 func (p RDMProtocol) String() string {
-	return wordFor(uint8(p), "eager", "medium", "long-CTS", "long-read", "device")
+	return wordFor(uint8(p), "eager", "medium", "long-CTS", "long-read", "device", "bare")
 }
 
 // wordFor returns the word for a value counted from 1.

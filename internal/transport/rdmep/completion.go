@@ -146,7 +146,7 @@ func (e *Endpoint) failAll(p *peer, status verbs.Status) {
 			e.completeInOrder(p, op)
 		}
 	}
-	p.sender.givenUp = false
+	p.readmit()
 	e.forgetBackoff(p)
 }
 

@@ -6,8 +6,6 @@ import (
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
-const never = vtime.Never
-
 // handshakeState is a set of facts about the handshake with a peer.
 type handshakeState uint8
 

@@ -36,8 +36,8 @@ type loss struct {
 }
 
 // startTimer starts the resend timer anew.
-func (e *Endpoint) startTimer(p *peer) {
-	p.sender.resendAt = e.now.Add(e.askTimeout(p))
+func (d *device) startTimer(p *peer) {
+	p.sender.resendAt = d.now.Add(d.askTimeout(p))
 }
 
 // number unwraps a place among the transmissions.
@@ -48,8 +48,8 @@ func (p *peer) describe(k *packet) rdm.Transmission {
 }
 
 // show lists for the policy the unanswered transmissions up to a place in their order.
-func (e *Endpoint) show(p *peer, last uint32) []rdm.Transmission {
-	shown, suspects := e.shown[:0], e.suspects[:0]
+func (d *device) show(p *peer, last uint32) []rdm.Transmission {
+	shown, suspects := d.shown[:0], d.suspects[:0]
 	for k := p.sender.first; k != nil; k = k.next {
 		inRange := int32(last-k.order) >= 0
 		if !inRange && k.attempt == 0 {
@@ -59,40 +59,40 @@ func (e *Endpoint) show(p *peer, last uint32) []rdm.Transmission {
 			shown, suspects = append(shown, p.describe(k)), append(suspects, k)
 		}
 	}
-	e.shown, e.suspects = shown, suspects
+	d.shown, d.suspects = shown, suspects
 	return shown
 }
 
 // takeVerdicts queues the resends that the policy has asked for, and reports whether there are any.
-func (e *Endpoint) takeVerdicts(p *peer, cause wirefmt.ResendCause) (found bool) {
-	for i := range e.shown {
-		if e.shown[i].Lost {
-			e.markLost(p, e.suspects[i], cause)
+func (d *device) takeVerdicts(p *peer, cause wirefmt.ResendCause) (found bool) {
+	for i := range d.shown {
+		if d.shown[i].Lost {
+			d.markLost(p, d.suspects[i], cause)
 			found = true
 		}
 	}
-	switch flow := e.flow(p); {
+	switch flow := d.flow(p); {
 	case !found || flow == nil:
 	case cause == wirefmt.AfterGap:
-		flow.Lost(e.now)
+		flow.Lost(d.now)
 	default:
-		flow.TimedOut(e.now)
+		flow.TimedOut(d.now)
 	}
 	return found
 }
 
-func (e *Endpoint) markLost(p *peer, k *packet, cause wirefmt.ResendCause) {
+func (d *device) markLost(p *peer, k *packet, cause wirefmt.ResendCause) {
 	p.sender.move(k, lost)
 	k.resend = cause
-	if len(e.losses) == rememberedLosses {
-		e.losses = slices.Delete(e.losses, 0, rememberedLosses/4)
+	if len(d.losses) == rememberedLosses {
+		d.losses = slices.Delete(d.losses, 0, rememberedLosses/4)
 	}
-	e.losses = append(e.losses, loss{peer: p, psn: k.psn, Transmission: p.describe(k)})
+	d.losses = append(d.losses, loss{peer: p, psn: k.psn, Transmission: p.describe(k)})
 }
 
 // recallLoss returns the transmission that an answer is to, if that was taken for lost; else the zero value.
-func (e *Endpoint) recallLoss(p *peer, answer *wire.Packet) rdm.Transmission {
-	for _, l := range e.losses {
+func (d *device) recallLoss(p *peer, answer *wire.Packet) rdm.Transmission {
+	for _, l := range d.losses {
 		if l.peer == p && l.psn == answer.PSN && l.Attempt == int(wirefmt.RDM(answer).Attempt) {
 			return l.Transmission
 		}
@@ -101,39 +101,39 @@ func (e *Endpoint) recallLoss(p *peer, answer *wire.Packet) rdm.Transmission {
 }
 
 // judgeOvertaken follows the answer to a packet's latest transmission.
-func (e *Endpoint) judgeOvertaken(p *peer, answered *packet) {
+func (d *device) judgeOvertaken(p *peer, answered *packet) {
 	var overtaken []rdm.Transmission
 	if answered != p.sender.first || answered.attempt > 0 {
-		overtaken = e.show(p, answered.order-1)
+		overtaken = d.show(p, answered.order-1)
 	}
-	e.tellAnswered(p, rdm.ToLatest, p.describe(answered), overtaken)
+	d.tellAnswered(p, rdm.ToLatest, p.describe(answered), overtaken)
 	p.sender.expiries = 0
-	if len(overtaken) > 0 && e.takeVerdicts(p, wirefmt.AfterGap) {
-		e.reach(transition.RDMOvertaken)
+	if len(overtaken) > 0 && d.takeVerdicts(p, wirefmt.AfterGap) {
+		d.reach(transition.RDMOvertaken)
 	}
 }
 
 // judgeLateAnswer follows the answer for a packet that is no longer in flight.
-func (e *Endpoint) judgeLateAnswer(p *peer, answer *wire.Packet) {
-	e.reach(transition.RDMLateAnswer)
-	if to := e.recallLoss(p, answer); to.Lost && p.history.started {
-		e.tellAnswered(p, rdm.ToFinished, to, nil)
+func (d *device) judgeLateAnswer(p *peer, answer *wire.Packet) {
+	d.reach(transition.RDMLateAnswer)
+	if to := d.recallLoss(p, answer); to.Lost && p.history.started {
+		d.tellAnswered(p, rdm.ToFinished, to, nil)
 	}
 }
 
 // expireResendTimer has the peer probed, unless the policy resends something.
-func (e *Endpoint) expireResendTimer(p *peer) {
+func (d *device) expireResendTimer(p *peer) {
 	s := p.sender
 	s.resendAt = never
 	s.expiries = min(s.expiries+1, math.MaxUint16-1)
-	unanswered := e.show(p, p.sent)
+	unanswered := d.show(p, p.sent)
 	if len(unanswered) == 0 {
 		return
 	}
-	e.tellExpired(p, unanswered)
-	if e.takeVerdicts(p, wirefmt.AfterTimeout) {
-		e.reach(transition.RDMTimedOut)
-		e.context.Stats.Timeouts++
+	d.tellExpired(p, unanswered)
+	if d.takeVerdicts(p, wirefmt.AfterTimeout) {
+		d.reach(transition.RDMTimedOut)
+		d.context.Stats.Timeouts++
 	} else {
 		s.probeDue = true
 	}
@@ -144,17 +144,17 @@ func stamp(t vtime.Time) uint32 { return uint32(t / vtime.Time(vtime.Nanosecond)
 
 // sendProbe follows the oldest packet down its path. If that stays silent, each further probe tries the next path.
 // The answer repeats the probe's place among the transmissions, its path and its time.
-func (e *Endpoint) sendProbe(p *peer, out *wire.Packet) {
-	e.reach(transition.RDMProbed)
-	e.context.Stats.Probes++
+func (d *device) sendProbe(p *peer, out *wire.Packet) {
+	d.reach(transition.RDMProbed)
+	d.context.Stats.Probes++
 	k := p.sender.oldestUnanswered()
 	detours := max(p.sender.expiries, probesOnPath) - probesOnPath
-	path := (k.path + uint8(detours)) & (1<<e.lmc - 1)
+	path := (k.path + uint8(detours)) & (1<<d.lmc - 1)
 	p.sender.probeDue = false
-	e.address(p, path, out)
+	d.address(p, path, out)
 	out.Opcode, out.PSN = wire.RDMDirect, k.psn
 	h := wirefmt.RDM(out)
-	h.Kind, h.Operation, h.Attempt, h.Message = wirefmt.RDMProbe, p.sent, uint16(path), stamp(e.now)
+	h.Kind, h.Operation, h.Attempt, h.Message = wirefmt.RDMProbe, p.sent, uint16(path), stamp(d.now)
 }
 
 func answerProbe(in, reply *wire.Packet) bool {
@@ -164,23 +164,23 @@ func answerProbe(in, reply *wire.Packet) bool {
 }
 
 // handleProbeAnswer has the policy judge what left before the probe. It is no progress, so it does not put off giving up.
-func (e *Endpoint) handleProbeAnswer(p *peer, answer *wire.Packet) {
+func (d *device) handleProbeAnswer(p *peer, answer *wire.Packet) {
 	p.answered = true
-	if !p.history.started || !e.probeFindsLoss(p, wirefmt.RDM(answer)) {
-		e.reach(transition.RDMProbeInVain)
+	if !p.history.started || !d.probeFindsLoss(p, wirefmt.RDM(answer)) {
+		d.reach(transition.RDMProbeInVain)
 		return
 	}
-	e.reach(transition.RDMProbeFindsLoss)
-	e.context.Stats.Timeouts++
+	d.reach(transition.RDMProbeFindsLoss)
+	d.context.Stats.Timeouts++
 	p.sender.expiries = 0
 	p.sender.probeDue, p.sender.resendAt = false, vtime.Never // the first resend starts the timer anew
 }
 
-func (e *Endpoint) probeFindsLoss(p *peer, h *wirefmt.RDMHeader) bool {
-	roundTrip := vtime.Duration(stamp(e.now)-h.Message) * vtime.Nanosecond
-	probe := rdm.Transmission{Time: e.now.Add(-roundTrip), Number: p.number(h.Operation), Path: int(h.Attempt)}
-	e.tellAnswered(p, rdm.ToProbe, probe, e.show(p, h.Operation))
-	return e.takeVerdicts(p, wirefmt.AfterTimeout)
+func (d *device) probeFindsLoss(p *peer, h *wirefmt.RDMHeader) bool {
+	roundTrip := vtime.Duration(stamp(d.now)-h.Message) * vtime.Nanosecond
+	probe := rdm.Transmission{Time: d.now.Add(-roundTrip), Number: p.number(h.Operation), Path: int(h.Attempt)}
+	d.tellAnswered(p, rdm.ToProbe, probe, d.show(p, h.Operation))
+	return d.takeVerdicts(p, wirefmt.AfterTimeout)
 }
 
 // suspectsLoss reports whether the oldest packet is overtaken by so many that the answers should come in order.

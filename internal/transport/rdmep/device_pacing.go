@@ -15,8 +15,8 @@ type flow struct {
 }
 
 // flow returns the flow to a peer, or nil if no congestion control has one.
-func (e *Endpoint) flow(p *peer) *flow {
-	if !e.governed {
+func (d *device) flow(p *peer) *flow {
+	if !d.governed {
 		return nil
 	}
 	if x := p.extras(); x != nil && x.flow.Governor != nil {
@@ -26,47 +26,47 @@ func (e *Endpoint) flow(p *peer) *flow {
 }
 
 // flowAdmits reports whether the window of a peer's flow lets another packet join so many.
-func (e *Endpoint) flowAdmits(p *peer, inFlight int) bool {
-	f := e.flow(p)
+func (d *device) flowAdmits(p *peer, inFlight int) bool {
+	f := d.flow(p)
 	return f == nil || f.Admits(inFlight)
 }
 
 // isPaced reports whether the rate holds the peer's next packet back.
-func (e *Endpoint) isPaced(p *peer) bool {
-	f := e.flow(p)
-	return f != nil && f.Due() > e.now && (p.sender == nil || !p.sender.probeDue)
+func (d *device) isPaced(p *peer) bool {
+	f := d.flow(p)
+	return f != nil && f.Due() > d.now && (p.sender == nil || !p.sender.probeDue)
 }
 
 // awaitTurn has a peer that is paced looked at again when its turn comes.
-func (e *Endpoint) awaitTurn(p *peer) {
-	f, s := e.flow(p), p.sender
+func (d *device) awaitTurn(p *peer) {
+	f, s := d.flow(p), p.sender
 	due := f.Due()
-	if f.wakeAt <= e.now || due < f.wakeAt {
+	if f.wakeAt <= d.now || due < f.wakeAt {
 		f.wakeAt = due
-		e.holds.Push(due, hold{peer: p, paced: true})
+		d.holds.Push(due, hold{peer: p, paced: true})
 	}
 	// A peer that has nothing to answer is not silent.
-	if from := max(e.now, f.excusedUntil); due > from && s != nil && s.states[unanswered] == 0 && s.silentSince != never {
+	if from := max(d.now, f.excusedUntil); due > from && s != nil && s.states[unanswered] == 0 && s.silentSince != never {
 		s.silentSince = s.silentSince.Add(due.Sub(from))
 		f.excusedUntil = due
 	}
 }
 
 // tellSent tells the congestion control of a packet that is leaving. A MAD may bring a control at any time.
-func (e *Endpoint) tellSent(p *peer, out *wire.Packet) {
+func (d *device) tellSent(p *peer, out *wire.Packet) {
 	f := &p.needExtras().flow
 	if f.Governor == nil {
-		f.Governor = e.context.Congestion.Start()
-		e.governed = true
+		f.Governor = d.context.Congestion.Start()
+		d.governed = true
 	}
-	f.Sent(e.now, out.Bytes())
+	f.Sent(d.now, out.Bytes())
 }
 
 // tellAcked tells the congestion control of an ACK, which has a round trip only if it is to the latest transmission.
-func (e *Endpoint) tellAcked(f *flow, k *packet, latest bool) {
+func (d *device) tellAcked(f *flow, k *packet, latest bool) {
 	var roundTrip vtime.Duration
 	if latest {
-		roundTrip = e.now.Sub(k.at)
+		roundTrip = d.now.Sub(k.at)
 	}
-	f.Acked(e.now, 1, roundTrip)
+	f.Acked(d.now, 1, roundTrip)
 }

@@ -21,24 +21,24 @@ type sender struct {
 	expiries    uint16     // of the resend timer, since the last progress
 	missed      uint16     // answers that have been lost, which the resender has yet to hear of
 	probeDue    bool
-	givenUp     bool // the device has given the peer up, and the provider does not know yet
+	givenUp     bool // the device has given the peer up, and the client does not know yet
 }
 
 func idleSender() sender { return sender{resendAt: never, retryAt: never, silentSince: never} }
 
 // needSender returns the peer's sender, which stays at least until the peer is rescheduled.
-func (e *Endpoint) needSender(p *peer) *sender {
+func (d *device) needSender(p *peer) *sender {
 	if p.sender == nil {
-		p.sender = e.spareSenders.take()
+		p.sender = d.spareSenders.take()
 		*p.sender = idleSender()
 	}
 	return p.sender
 }
 
 // shedSender takes a sender back that has nothing to remember.
-func (e *Endpoint) shedSender(p *peer) {
+func (d *device) shedSender(p *peer) {
 	if p.sender != nil && *p.sender == idleSender() {
-		e.spareSenders.put(p.sender)
+		d.spareSenders.put(p.sender)
 		p.sender = nil
 	}
 }
@@ -51,51 +51,51 @@ func (p *peer) isGivenUp() bool { return p.sender != nil && p.sender.givenUp }
 const maxLag = math.MaxUint16
 
 // hasNext reports whether the peer has a probe or a packet that at most the rate of its flow holds back.
-func (e *Endpoint) hasNext(p *peer) bool {
+func (d *device) hasNext(p *peer) bool {
 	s := p.sender
 	hasNew := p.has(reposts) || p.hasFresh()
 	switch {
 	case s == nil:
-		return hasNew && e.flowAdmits(p, 0)
+		return hasNew && d.flowAdmits(p, 0)
 	case s.hasResend() || s.probeDue:
 		return true
 	case s.givenUp || !hasNew && !p.hasControl():
 		return false
 	}
 	inFlight := s.count()
-	return inFlight < e.config.Window && (inFlight == 0 || p.nextPSN.Since(s.first.psn) <= maxLag) && e.flowAdmits(p, inFlight)
+	return inFlight < d.config.Window && (inFlight == 0 || p.nextPSN.Since(s.first.psn) <= maxLag) && d.flowAdmits(p, inFlight)
 }
 
 // hasControl reports whether a peer with a sender has a control packet that may go.
 func (p *peer) hasControl() bool { return !p.sender.controls.isEmpty() && !p.backingOff }
 
-func (e *Endpoint) canSend(p *peer) bool { return e.hasNext(p) && !e.isPaced(p) }
+func (d *device) canSend(p *peer) bool { return d.hasNext(p) && !d.isPaced(p) }
 
 // transmit sends what canSend promised: a probe, else a resend, else a new packet.
-func (e *Endpoint) transmit(p *peer, out *wire.Packet) {
-	s := e.needSender(p)
+func (d *device) transmit(p *peer, out *wire.Packet) {
+	s := d.needSender(p)
 	if !p.history.started {
-		e.startResender(p)
+		d.startResender(p)
 	}
 	if s.probeDue {
-		e.sendProbe(p, out)
+		d.sendProbe(p, out)
 	} else {
-		e.sendPacket(p, out)
+		d.sendPacket(p, out)
 	}
 	if s.resendAt == never {
-		e.startTimer(p)
+		d.startTimer(p)
 	}
-	s.silentSince = min(s.silentSince, e.now)
+	s.silentSince = min(s.silentSince, d.now)
 }
 
-func (e *Endpoint) address(p *peer, path uint8, out *wire.Packet) {
-	out.DLID, out.DestQP, out.SL = p.address.LID+wire.LID(path), p.address.QPN, e.config.SL
+func (d *device) address(p *peer, path uint8, out *wire.Packet) {
+	out.DLID, out.DestQP, out.SL = p.address.LID+wire.LID(path), p.address.QPN, d.config.SL
 	h := wirefmt.RDM(out)
-	h.From, h.To, out.AckReq = uint16(e.connID), uint16(p.address.ConnID), true
-	wirefmt.PrivateOf(out).MayReorder = e.context.Reorders
+	h.From, h.To, out.AckReq = uint16(d.connID), uint16(p.address.ConnID), true
+	wirefmt.PrivateOf(out).MayReorder = d.context.Reorders
 }
 
-func (e *Endpoint) sendPacket(p *peer, out *wire.Packet) {
+func (d *device) sendPacket(p *peer, out *wire.Packet) {
 	s := p.sender
 	var k *packet
 	if s.hasResend() {
@@ -104,34 +104,34 @@ func (e *Endpoint) sendPacket(p *peer, out *wire.Packet) {
 		k.path++ // its last path may be dead
 		s.move(k, unanswered)
 	} else {
-		k = e.assignPSN(p)
+		k = d.assignPSN(p)
 		k.path = uint8(k.psn)
 	}
 	p.sent++
-	k.order, k.at, k.path = p.sent, e.now, k.path&(1<<e.lmc-1)
+	k.order, k.at, k.path = p.sent, d.now, k.path&(1<<d.lmc-1)
 
-	e.fill(p, k, out)
-	e.address(p, k.path, out)
+	d.client.fill(p, k, out)
+	d.address(p, k.path, out)
 	private := wirefmt.PrivateOf(out)
-	out.PSN, private.Resend = k.psn, k.resend
+	out.PSN = k.psn
 	private.RDM.Attempt, private.RDM.Lag = k.attempt, uint16(k.psn.Since(s.first.psn))
-	if e.context.Reorders {
+	if d.context.Reorders {
 		k.inOrder = p.suspectsLoss()
 		private.RDM.AnswerInOrder = k.inOrder
 	}
-	if k.resend == 0 && k.metRNR {
-		private.Resend = wirefmt.AfterRNR
+	if k.resend != 0 {
+		private.Resend = k.resend
 	}
 	if !out.IsControl() {
-		e.context.Stats.CountData(out)
+		d.context.Stats.CountData(out)
 	}
-	if e.context.Congestion != nil {
-		e.tellSent(p, out)
+	if d.context.Congestion != nil {
+		d.tellSent(p, out)
 	}
 }
 
-// assignPSN gives the provider's next packet a PSN.
-func (e *Endpoint) assignPSN(p *peer) *packet {
+// assignPSN gives the client's next packet a PSN.
+func (d *device) assignPSN(p *peer) *packet {
 	var k *packet
 	switch {
 	case p.has(reposts):
@@ -139,107 +139,107 @@ func (e *Endpoint) assignPSN(p *peer) *packet {
 	case p.hasControl():
 		k = p.sender.controls.pop()
 	default:
-		k = e.nextSegment(p)
+		k = d.client.cut(p, p.takeTurn())
 	}
 	k.psn, p.nextPSN = p.nextPSN, p.nextPSN.Add(1)
-	k.attempt, k.resend, k.rnrRetries = 0, 0, uint8(e.config.RNRRetry)
+	k.attempt, k.resend, k.rnrRetries = 0, 0, uint8(d.config.RNRRetry)
 	p.sender.add(k)
 	return k
 }
 
-func (e *Endpoint) handleAnswer(p *peer, answer *wire.Packet) {
-	s, flow := e.needSender(p), e.flow(p)
-	if e.context.Reorders && !answer.MayReorder() && answer.Syndrome != resetNak {
+func (d *device) handleAnswer(p *peer, answer *wire.Packet) {
+	s, flow := d.needSender(p), d.flow(p)
+	if d.context.Reorders && !answer.MayReorder() && answer.Syndrome != resetNak {
 		p.countMissed(answer)
 	}
 	if answer.BECN() && flow != nil {
-		flow.Marked(e.now)
+		flow.Marked(d.now)
 	}
 	if wirefmt.RDM(answer).Kind == wirefmt.RDMProbe {
-		e.handleProbeAnswer(p, answer)
+		d.handleProbeAnswer(p, answer)
 		return
 	}
 	k, previous := s.find(answer.PSN)
 	syndrome := answer.Syndrome
 	if k == nil {
-		e.judgeLateAnswer(p, answer)
+		d.judgeLateAnswer(p, answer)
 		return
 	}
 	if syndrome == resetNak || syndrome == unknownPeerNak {
-		e.reach(transition.RDMPeerReset)
-		e.giveUp(p, verbs.PeerReset, syndrome == resetNak)
+		d.reach(transition.RDMPeerReset)
+		d.giveUp(p, verbs.PeerReset, syndrome == resetNak)
 		return
 	}
 	// Only the answer to the last transmission tells the round trip, and only its NAK is news.
 	latest := wirefmt.RDM(answer).Attempt == k.attempt && (k.state == unanswered || k.state == lost)
 	if latest {
-		e.judgeOvertaken(p, k)
+		d.judgeOvertaken(p, k)
 	} else {
-		e.reach(transition.RDMEarlierAttempt)
-		e.tellAnswered(p, rdm.ToEarlier, e.recallLoss(p, answer), nil)
+		d.reach(transition.RDMEarlierAttempt)
+		d.tellAnswered(p, rdm.ToEarlier, d.recallLoss(p, answer), nil)
 	}
 	if flow != nil && syndrome.IsAck() {
-		e.tellAcked(flow, k, latest)
+		d.tellAcked(flow, k, latest)
 	}
 	end := func(status verbs.Status) {
 		s.remove(k, previous)
-		e.reportOutcome(outcome{peer: p, packet: k, status: status})
+		d.client.finish(outcome{peer: p, packet: k, status: status})
 	}
 	switch {
 	case syndrome.IsAck():
 		end(verbs.Success)
 	case !latest:
-	case syndrome == wire.RemoteAccessNak:
-		end(verbs.RemoteAccessError)
+	case !syndrome.IsRNRNak():
+		end(failureOf[syndrome])
 	case k.rnrRetries == 0:
 		end(verbs.RNRRetryExceeded)
 	default:
 		if k.rnrRetries != rdm.RetryForEver {
 			k.rnrRetries--
 		}
-		e.reach(transition.RDMPaused)
+		d.reach(transition.RDMPaused)
 		s.move(k, paused)
-		k.at = e.now.Add(e.config.RNRDelay)
+		k.at = d.now.Add(d.config.RNRDelay)
 		s.retryAt = min(s.retryAt, k.at)
 	}
 
 	p.answered = true
 	s.probeDue, s.resendAt, s.silentSince = false, never, never
 	if s.states[unanswered] > 0 {
-		e.startTimer(p)
+		d.startTimer(p)
 	}
 	if s.states[unanswered]+s.states[lost] > 0 {
-		s.silentSince = e.now
+		s.silentSince = d.now
 	}
 }
 
 // deviceDeadline returns when expireDeviceTimers is due, or vtime.Never.
-func (e *Endpoint) deviceDeadline(p *peer) vtime.Time {
+func (d *device) deviceDeadline(p *peer) vtime.Time {
 	s := p.sender
 	if s == nil {
 		return never
 	}
-	return min(s.resendAt, s.retryAt, s.silentSince.Add(e.config.GiveUp))
+	return min(s.resendAt, s.retryAt, s.silentSince.Add(d.config.GiveUp))
 }
 
-func (e *Endpoint) expireDeviceTimers(p *peer) {
-	s, now := p.sender, e.now
+func (d *device) expireDeviceTimers(p *peer) {
+	s, now := p.sender, d.now
 	if s == nil {
 		return
 	}
-	if s.silentSince.Add(e.config.GiveUp) <= now {
-		e.context.Stats.Timeouts++
+	if s.silentSince.Add(d.config.GiveUp) <= now {
+		d.context.Stats.Timeouts++
 		if p.answered {
-			e.reach(transition.RDMUnresponsive)
-			e.giveUp(p, verbs.Unresponsive, false)
+			d.reach(transition.RDMUnresponsive)
+			d.giveUp(p, verbs.Unresponsive, false)
 		} else {
-			e.reach(transition.RDMUnreachable)
-			e.giveUp(p, verbs.Unreachable, false)
+			d.reach(transition.RDMUnreachable)
+			d.giveUp(p, verbs.Unreachable, false)
 		}
 		return
 	}
 	if s.resendAt <= now {
-		e.expireResendTimer(p)
+		d.expireResendTimer(p)
 	}
 	if s.retryAt <= now {
 		s.resume(now)
@@ -258,16 +258,16 @@ func (s *sender) resume(now vtime.Time) {
 	}
 }
 
-// giveUp lets go of all packets to a peer, and tells the provider.
-func (e *Endpoint) giveUp(p *peer, status verbs.Status, gone bool) {
-	e.abandon(p)
+// giveUp lets go of all packets to a peer, and tells the client.
+func (d *device) giveUp(p *peer, status verbs.Status, gone bool) {
+	d.abandon(p)
 	p.gone = p.gone || gone
-	e.reportOutcome(outcome{peer: p, status: status, gone: gone})
+	d.client.finish(outcome{peer: p, status: status, gone: gone})
 }
 
 // abandon leaves the packets in flight among the reposts. The PSNs go on, so that the peer can tell old from new.
-func (e *Endpoint) abandon(p *peer) {
-	s := e.needSender(p)
+func (d *device) abandon(p *peer) {
+	s := d.needSender(p)
 	for k := s.first; k != nil; k = s.first {
 		s.remove(k, nil)
 		p.push(reposts, k)
@@ -280,3 +280,6 @@ func (e *Endpoint) abandon(p *peer) {
 		x.flow, x.resender = flow{}, nil
 	}
 }
+
+// readmit lets packets go again to a peer that has been given up, once the client has taken the old ones back.
+func (p *peer) readmit() { p.sender.givenUp = false }

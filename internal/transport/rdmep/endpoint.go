@@ -1,23 +1,25 @@
 // Package rdmep is a reliable datagram endpoint after libfabric's EFA provider, as a
 // state machine that knows nothing of the engine.
 //
-// It has two layers. The device delivers each packet at most once and in no order,
-// and resends lost ones itself. The provider chooses a protocol for each operation,
-// matches messages in order, and takes over a packet whose receiver stayed not ready.
+// It has two layers. The device delivers each packet at most once and in no order, and resends lost ones itself.
+// It serves one of two clients, which it knows only by the interface in device.go:
 //
-// After any input the owner drains the completions and NextReady, pulls NextPacket
+//   - An Endpoint has our model of the provider. That chooses a protocol for each operation,
+//     matches messages in order, and takes over a packet whose receiver stayed not ready.
+//   - A Bare has only the work queues of an SRD queue pair, for a real provider to post to.
+//
+// After any input the owner drains the completions and an Endpoint's NextReady, pulls NextPacket
 // from PacketDue on as its port allows, and calls HandleTimeout when Deadline comes.
 //
-// peer.go has what it keeps for a peer. The device is in device_*.go, and its built-in resend policy in resend*.go.
+// The device is in device*.go, and its built-in resend policy in resend*.go. Bare is in bare*.go.
 // The provider sends from post.go and outbox.go, receives in inbox.go, reorder.go and match.go, and backs off
 // after RNR in rnr.go. holds.go has what waits for the host.
+// The layers share the records in peer.go and packet.go, so that a packet touches few cache lines.
 package rdmep
 
 import (
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/base/queues"
-	"github.com/ibsim/ibsim/internal/base/wirefmt"
-	"github.com/ibsim/ibsim/internal/check/transition"
 	"github.com/ibsim/ibsim/internal/observe/seam"
 	"github.com/ibsim/ibsim/internal/transport/workq"
 	"github.com/ibsim/ibsim/nodes/rdm"
@@ -26,94 +28,35 @@ import (
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
-// Endpoint talks to any number of peers, and keeps state for each from first use.
+// Endpoint is the provider on a device. It talks to any number of peers, and keeps state for each from first use.
 // Its fields are in the order of how often they are used, so that a packet touches few of its cache lines.
 type Endpoint struct {
-	config   *rdm.Config
-	context  *workq.Context
-	now      vtime.Time // the time of the input at hand
-	connID   wire.ConnID
-	lmc      uint8
-	manual   bool // the provider is driven by hand
-	governed bool // a congestion control has had a flow of it
-
-	deadlines  deadlines
-	senders    queues.Ring[*peer] // peers with a packet to send, served round-robin
-	holds      queues.Heap[hold]
+	device
+	manual     bool               // the provider is driven by hand
 	resendable queues.Ring[*peer] // peers for the next ResendQueued to look at
 
-	resendPolicy
 	admission
-	addressBook
 	pools
 	queued int // packets in all software queues
 	progress
 	matcher
-	lossDetector
+	vector []*peer // the address vector, by AddressIndex; nil where free
 	random *sim.Stream
 }
 
-// New returns an endpoint whose peers have 2^lmc LIDs each, and which draws its first back-offs from random.
-func New(config *rdm.Config, context *workq.Context, lmc uint8, random *sim.Stream) *Endpoint {
-	if !config.Spray {
-		lmc = 0
-	}
-	e := &Endpoint{config: config, context: context, lmc: lmc, random: random}
+// Init makes e a new endpoint whose peers have 2^lmc LIDs each, and which draws its first back-offs from random.
+// It must not be copied afterwards.
+func (e *Endpoint) Init(config *rdm.Config, context *workq.Context, lmc uint8, random *sim.Stream) {
+	*e = Endpoint{device: newDevice(e, config, context, lmc), random: random}
 	e.manual = config.ManualProgress || config.PollEvery > 0
-	e.useBuiltInPolicy()
-	return e
-}
-
-// PacketDue returns from when on NextPacket may have something to send, which may be past; or vtime.Never.
-func (e *Endpoint) PacketDue() vtime.Time {
-	if e.senders.Len() > 0 {
-		return 0
-	}
-	return e.holds.Next()
-}
-
-// NextPacket fills in the zeroed out, if there is something to send.
-func (e *Endpoint) NextPacket(now vtime.Time, out *wire.Packet) bool {
-	e.now = now
-	e.releaseHolds()
-	for e.senders.Len() > 0 {
-		p := e.senders.Pop()
-		p.scheduled = false
-		sends := e.canSend(p)
-		if sends {
-			e.transmit(p, out)
-		}
-		e.reschedule(p)
-		if sends {
-			return true
-		}
-	}
-	return false
 }
 
 // HandlePacket takes a packet from any peer. If it calls for an answer, that is written to the zeroed reply.
 func (e *Endpoint) HandlePacket(now vtime.Time, in, reply *wire.Packet) (replied bool) {
-	e.now = now
-	if wire.ConnID(wirefmt.RDM(in).To) != e.connID {
-		e.reach(transition.RDMOldAddress)
-		return in.Opcode != wire.RDMAck && answer(in, resetNak, reply)
-	}
-	p := e.peer(in.Source())
-	if in.Opcode == wire.RDMAck {
-		e.handleAnswer(p, in)
-		e.reschedule(p)
-	} else {
-		replied = e.handleData(p, in, reply)
-		e.shedInbox(p)
-	}
-	if replied && e.context.Reorders {
-		p.routeAnswer(in, reply)
-	}
+	replied = e.device.HandlePacket(now, in, reply)
 	e.poll()
 	return replied
 }
-
-func (e *Endpoint) reach(id transition.ID) { e.context.Transitions.Reach(id) }
 
 // announce tells the observers of a step of a message.
 func (e *Endpoint) announce(what seam.Happening, id messageID, work *verbs.Completion) {
@@ -122,38 +65,14 @@ func (e *Endpoint) announce(what seam.Happening, id messageID, work *verbs.Compl
 	}
 }
 
-// reschedule follows any change to a peer's sending side: it may have a packet, or another deadline.
-func (e *Endpoint) reschedule(p *peer) {
-	hasNext := p.scheduled || e.hasNext(p)
-	switch {
-	case p.scheduled || !hasNext:
-	case e.isPaced(p):
-		e.awaitTurn(p)
-	default:
-		p.scheduled = true
-		e.senders.Push(p)
-	}
-	if !p.hasFlight() {
-		e.schedulePing(p, hasNext)
-		e.shedOutbox(p)
-		e.shedSender(p)
-	}
-	at := min(e.deviceDeadline(p), p.providerDeadline())
-	if at != never || p.hasDeadline {
-		p.hasDeadline = at != never
-		e.deadlines.set(int(p.index), at)
-	}
-}
-
 // Deadline says when HandleTimeout is due, or vtime.Never.
 func (e *Endpoint) Deadline() vtime.Time {
-	return min(e.deadlines.next(), e.nextPoll())
+	return min(e.device.Deadline(), e.nextPoll())
 }
 
 // HandleTimeout acts on all deadlines that have come.
 func (e *Endpoint) HandleTimeout(now vtime.Time) {
-	e.now = now
-	e.expireDeadlines()
+	e.device.HandleTimeout(now)
 	e.poll()
 	if e.nextPoll() <= now {
 		e.polled = now
@@ -162,16 +81,24 @@ func (e *Endpoint) HandleTimeout(now vtime.Time) {
 	}
 }
 
-func (e *Endpoint) expireDeadlines() {
-	for e.deadlines.next() <= e.now {
-		e.expirePeer(e.peerList[e.deadlines.earliest()])
-	}
+// meet implements client.
+func (e *Endpoint) meet(p *peer) {
+	first := messageID(e.config.FirstMessage)
+	p.nextMessage, p.expected = first, first
 }
 
-func (e *Endpoint) expirePeer(p *peer) {
-	e.expireDeviceTimers(p)
+// review implements client.
+func (e *Endpoint) review(p *peer, hasNext bool) vtime.Time {
+	if !p.hasFlight() {
+		e.schedulePing(p, hasNext)
+		e.shedOutbox(p)
+	}
+	return p.providerDeadline()
+}
+
+// expire implements client.
+func (e *Endpoint) expire(p *peer) {
 	if p.providerDeadline() <= e.now {
 		e.markResendable(p)
 	}
-	e.reschedule(p)
 }

@@ -16,9 +16,9 @@ func (e *Endpoint) SkipHandshake(address wire.Address) {
 func (e *Endpoint) Unreposted() int { return e.spent }
 
 // Spray makes a new endpoint one whose switches forward adaptively.
-func (e *Endpoint) Spray() {
-	e.context.Reorders = true
-	e.useBuiltInPolicy()
+func (d *device) Spray() {
+	d.context.Reorders = true
+	d.useBuiltInPolicy()
 }
 
 // Borrowed counts the parts that the endpoint's peers have from its pools.

@@ -18,7 +18,7 @@ const (
 	connIDBytes     = 4  // from then on
 )
 
-// fill writes the provider's share of a packet.
+// fill implements client.
 func (e *Endpoint) fill(p *peer, k *packet, out *wire.Packet) {
 	out.Opcode, out.Part.Offset = wire.RDMSend, k.offset
 	if k.direct(k.kind) {
@@ -33,6 +33,9 @@ func (e *Endpoint) fill(p *peer, k *packet, out *wire.Packet) {
 	*wirefmt.RDM(out) = wirefmt.RDMHeader{
 		Kind: k.kind, Verb: k.verb, Protocol: k.protocol, Receipt: k.receipt, CanRead: e.config.RDMA, CanWrite: e.config.RDMA && e.config.RDMAWrite,
 		Operation: uint32(k.id), Message: uint32(k.message), Bytes: uint8(headerBytes(p, k)),
+	}
+	if k.metRNR {
+		wirefmt.PrivateOf(out).Resend = wirefmt.AfterRNR
 	}
 }
 

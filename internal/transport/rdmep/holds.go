@@ -4,16 +4,6 @@ import (
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
-// hold is an operation, or else a control packet, that the device cannot send yet: it is on its way from the
-// host, or its bytes are. An operation goes by its ID, since it may fail meanwhile and its record be reused.
-type hold struct {
-	peer     *peer
-	control  *packet
-	op       opID
-	response bool
-	paced    bool // it is neither, but only the peer's next turn under congestion control
-}
-
 func (op *operation) isHeldBeforeItsStart() bool { return op.is(held) && !op.is(started) }
 
 // holdUntil keeps an operation's next packets back.
@@ -39,18 +29,12 @@ func (e *Endpoint) postFromHost(p *peer, k *packet, answeredBytes int) {
 	e.holds.Push(ready, hold{peer: p, control: k})
 }
 
-// releaseHolds lets go of all that is ready by now.
-func (e *Endpoint) releaseHolds() {
-	for e.holds.Next() <= e.now {
-		_, h := e.holds.Pop()
-		switch {
-		case h.paced:
-		case h.control != nil:
-			e.releaseControl(h.peer, h.control)
-		default:
-			e.releaseOperation(h)
-		}
-		e.reschedule(h.peer)
+// endWait implements client.
+func (e *Endpoint) endWait(h hold) {
+	if h.control != nil {
+		e.releaseControl(h.peer, h.control)
+	} else {
+		e.releaseOperation(h)
 	}
 }
 
@@ -82,6 +66,3 @@ func (p *peer) endHold(op *operation) {
 	}
 	op.unmark(held)
 }
-
-// HasHolds reports whether something waits for its time.
-func (e *Endpoint) HasHolds() bool { return e.holds.Len() > 0 }

@@ -12,7 +12,7 @@ type hole struct {
 	psn wire.PSN
 	// Once an attempt has been refused the sender may post the packet anew, under
 	// another PSN. A straggling earlier copy must not be taken as well.
-	refused bool
+	refusal wire.Syndrome // 0 if there has been none
 	attempt uint16
 }
 
@@ -27,13 +27,13 @@ func (p *peer) holes() []hole {
 	return p.firstHoles[:p.holeCount]
 }
 
-func (e *Endpoint) openHole(p *peer, psn wire.PSN) {
+func (d *device) openHole(p *peer, psn wire.PSN) {
 	if int(p.holeCount) < len(p.firstHoles) {
 		p.firstHoles[p.holeCount] = hole{psn: psn}
 		p.holeCount++
 		return
 	}
-	box := e.needInbox(p)
+	box := d.needInbox(p)
 	if p.holeCount != holesSpilled {
 		box.holes = append(box.holes, p.firstHoles[:]...)
 		p.holeCount = holesSpilled
@@ -72,12 +72,12 @@ func (p *peer) hasHoleBefore(psn wire.PSN) bool {
 }
 
 // holeFor returns the index of a PSN's hole, or -1 if it has been taken. A new PSN opens holes up to itself.
-func (e *Endpoint) holeFor(p *peer, psn wire.PSN) int {
+func (d *device) holeFor(p *peer, psn wire.PSN) int {
 	if psn.Since(p.unseen) < 0 {
 		return slices.IndexFunc(p.holes(), func(h hole) bool { return h.psn == psn })
 	}
 	for ; psn.Since(p.unseen) >= 0; p.unseen = p.unseen.Add(1) {
-		e.openHole(p, p.unseen)
+		d.openHole(p, p.unseen)
 	}
 	return len(p.holes()) - 1
 }

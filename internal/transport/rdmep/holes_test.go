@@ -9,7 +9,7 @@ import (
 
 func TestHolesAgreeWithAPlainSet(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 0))
-	e, p, taken := new(Endpoint), new(peer), map[wire.PSN]bool{}
+	e, p, taken := new(device), new(peer), map[wire.PSN]bool{}
 	for floor := wire.PSN(0); floor < 2000; {
 		psn := floor.Add(random.IntN(6))
 		i := e.holeFor(p, psn)

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/ibsim/ibsim/fabric/wire"
-	"github.com/ibsim/ibsim/internal/base/queues"
 	"github.com/ibsim/ibsim/internal/base/wirefmt"
 	"github.com/ibsim/ibsim/internal/check/transition"
 	"github.com/ibsim/ibsim/internal/transport/workq"
@@ -32,35 +31,6 @@ const (
 	matched
 	dead // it only fills its place in the order
 )
-
-// inbox is the state of what has partly come from a peer. A message of one packet that comes in order needs none.
-type inbox struct {
-	arriving      []*transfer  // the transfers of several packets, oldest first
-	firstArriving [2]*transfer // backs arriving until it grows
-	holes         []hole       // see holesSpilled
-
-	held     queues.Ring[*transfer] // the reorder window, from the expected message on; nil for a gap
-	overflow []*transfer            // early messages beyond that window
-}
-
-// needInbox returns the peer's inbox, which stays until the packet at hand has been dealt with.
-func (e *Endpoint) needInbox(p *peer) *inbox {
-	if p.inbox == nil {
-		p.inbox = e.spareInboxes.take()
-		if p.inbox.arriving == nil {
-			p.inbox.arriving = p.inbox.firstArriving[:0]
-		}
-	}
-	return p.inbox
-}
-
-// shedInbox takes an empty inbox back.
-func (e *Endpoint) shedInbox(p *peer) {
-	if box := p.inbox; box != nil && len(box.arriving) == 0 && len(box.holes) == 0 && box.held.Len() == 0 && len(box.overflow) == 0 {
-		e.spareInboxes.put(box)
-		p.inbox = nil
-	}
-}
 
 // receive acts on a packet that the device has taken.
 func (e *Endpoint) receive(p *peer, in *wire.Packet) {

@@ -18,12 +18,13 @@ func TestAnAuditFindsAWrongRNRCount(t *testing.T) {
 		"but is not queued":         func(e *Endpoint, _ *peer, k *packet) { e.ResendQueued(0); k.retransmit = true },
 	} {
 		config, to := DefaultConfig(), wire.Address{LID: 2, QPN: 2}
-		e := New(&config, &workq.Context{}, 0, nil)
+		e := new(Endpoint)
+		e.Init(&config, &workq.Context{}, 0, nil)
 		if err := e.Post(to, &Request{Verb: wirefmt.RDMMessage}); err != nil {
 			t.Fatal(err)
 		}
 		p := e.peer(to)
-		k := e.nextSegment(p)
+		k := e.cut(p, providerQueue)
 		if e.queueForRNR(p, k); e.RecountRNR() != nil {
 			t.Fatal(e.RecountRNR())
 		}

@@ -120,8 +120,9 @@ func (op *operation) nextKind() wirefmt.RDMKind {
 	return wirefmt.RDMData
 }
 
-func (e *Endpoint) nextSegment(p *peer) *packet {
-	op, k, most := e.nextFresh(p), e.takePacket(), uint32(e.config.MTU)
+// cut implements client.
+func (e *Endpoint) cut(p *peer, q queue) *packet {
+	op, k, most := (*e.lastOffered(p, q)).next, e.takePacket(), uint32(e.config.MTU)
 	if op.protocol == wirefmt.Medium {
 		count := uint32(op.Packets(e.config.MTU))
 		most = (op.Len + count - 1) / count // so that all are nearly equal

@@ -51,8 +51,8 @@ func stranger(t *testing.T, w *toywire.Wire, seed uint64, changes ...func(*rdm.C
 	if err := rdmep.CheckConfig(config); err != nil {
 		t.Fatal(err)
 	}
-	e := end{End: w.Add(config.Receiver)}
-	e.Endpoint = rdmep.New(&config, &e.Context, 0, sim.NewStream(seed, e.Address.String()))
+	e := end{w.Add(config.Receiver), new(rdmep.Endpoint)}
+	e.Init(&config, &e.Context, 0, sim.NewStream(seed, e.Address.String()))
 	e.Machine, e.Unordered, e.Context.Memory = e, true, new(workq.Memory)
 	return e
 }

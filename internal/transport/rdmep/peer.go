@@ -2,6 +2,7 @@ package rdmep
 
 import (
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/base/queues"
 	"github.com/ibsim/ibsim/nodes/rdm"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -29,7 +30,7 @@ type peer struct {
 	scheduled     bool // it is among the endpoint's senders
 	resendPending bool // it is among the endpoint's resendable peers
 	hasDeadline   bool
-	backingOff    bool
+	backingOff    bool        // the client holds back its providerQueue and its controls
 	blocked       blockReason // why it is owed a NextReady
 	handshake     handshakeState
 	occupied      queueSet
@@ -91,4 +92,37 @@ func (p *peer) extras() *extras {
 		return nil
 	}
 	return p.cold.extras
+}
+
+// inbox is the state of what has partly come from a peer. A message of one packet that comes in order needs none.
+type inbox struct {
+	arriving      []*transfer  // the transfers of several packets, oldest first
+	firstArriving [2]*transfer // backs arriving until it grows
+	holes         []hole       // see holesSpilled
+
+	held     queues.Ring[*transfer] // the reorder window, from the expected message on; nil for a gap
+	overflow []*transfer            // early messages beyond that window
+}
+
+func (b *inbox) isEmpty() bool {
+	return len(b.arriving) == 0 && len(b.holes) == 0 && b.held.Len() == 0 && len(b.overflow) == 0
+}
+
+// needInbox returns the peer's inbox, which stays until the packet at hand has been dealt with.
+func (d *device) needInbox(p *peer) *inbox {
+	if p.inbox == nil {
+		p.inbox = d.spareInboxes.take()
+		if p.inbox.arriving == nil {
+			p.inbox.arriving = p.inbox.firstArriving[:0]
+		}
+	}
+	return p.inbox
+}
+
+// shedInbox takes an empty inbox back.
+func (d *device) shedInbox(p *peer) {
+	if p.inbox != nil && p.inbox.isEmpty() {
+		d.spareInboxes.put(p.inbox)
+		p.inbox = nil
+	}
 }

@@ -10,26 +10,6 @@ import (
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
-// addressBook is the peers that the endpoint has dealt with, and the address vector.
-type addressBook struct {
-	peers    peerTable
-	peerList []*peer // in the order of first use
-	vector   []*peer // by AddressIndex; nil where free
-}
-
-func (e *Endpoint) peer(address wire.Address) *peer {
-	if p := e.peers.find(address); p != nil {
-		return p
-	}
-	p := &peer{address: address, index: int32(len(e.peerList))}
-	p.nextPSN, p.unseen = e.config.FirstPSN, e.config.FirstPSN
-	p.nextMessage, p.expected = messageID(e.config.FirstMessage), messageID(e.config.FirstMessage)
-	e.peerList = append(e.peerList, p)
-	e.peers.add(p)
-	e.deadlines.grow(len(e.peerList))
-	return p
-}
-
 // Insert gives an address the lowest free index, unless it has one. An address
 // needs none to be talked to, unless it has been removed.
 func (e *Endpoint) Insert(address wire.Address) rdm.AddressIndex {
@@ -97,7 +77,7 @@ func (e *Endpoint) Flush(now vtime.Time) {
 	e.flushReceives()
 	e.refill(1)
 	old := *e
-	*e = *New(e.config, e.context, e.lmc, e.random)
+	e.Init(e.config, e.context, e.lmc, e.random)
 	e.now, e.connID, e.resendPolicy = now, old.connID, old.resendPolicy
 	e.blocked = old.blocked
 	e.blocked.readyAll()

@@ -1,19 +1,23 @@
 package rdmep
 
-// pools keeps an endpoint's records for reuse, so that steady traffic allocates nothing.
+// devicePools keeps a device's records for reuse, so that steady traffic allocates nothing.
 // The last record to come back is the first to go out, since it is the likeliest to be in the cache.
+type devicePools struct {
+	sparePacket  *packet // linked by its next
+	spareSenders stack[sender]
+	spareInboxes stack[inbox]
+}
+
+// pools is devicePools for the provider's records.
 type pools struct {
 	// These are linked by their next.
-	sparePacket    *packet
 	spareOperation *operation
 	spareTransfer  *transfer
 
-	spareSenders  stack[sender]
 	spareOutboxes stack[outbox]
-	spareInboxes  stack[inbox]
 }
 
-func (s *pools) takePacket() *packet {
+func (s *devicePools) takePacket() *packet {
 	k := s.sparePacket
 	if k == nil {
 		return new(packet)
@@ -22,7 +26,7 @@ func (s *pools) takePacket() *packet {
 	return k
 }
 
-func (s *pools) freePacket(k *packet) {
+func (s *devicePools) freePacket(k *packet) {
 	*k = packet{next: s.sparePacket}
 	s.sparePacket = k
 }

@@ -17,22 +17,14 @@ type progress struct {
 	events queues.Ring[event] // the device's completion queue
 }
 
-// outcome is the device's last word on a packet or, with no packet, on a peer.
-type outcome struct {
-	peer   *peer
-	packet *packet
-	status verbs.Status
-	gone   bool // the peer has gone for good
-}
-
 // event is an outcome or, if that has no peer, an arrival.
 type event struct {
 	outcome
 	arrival wire.Packet
 }
 
-// reportOutcome hands the provider an outcome. It hears of the device's own reads and writes only as they end.
-func (e *Endpoint) reportOutcome(o outcome) {
+// finish implements client. The provider hears of the device's own reads and writes only as they end.
+func (e *Endpoint) finish(o outcome) {
 	k := o.packet
 	unheard := k != nil && k.direct(k.kind) && o.status == verbs.Success && (k.op == nil || k.op.is(response) || k.op.open > 1)
 	if e.manual && !unheard {
@@ -42,8 +34,21 @@ func (e *Endpoint) reportOutcome(o outcome) {
 	}
 }
 
-// reportArrival is reportOutcome for a packet that the device has taken.
-func (e *Endpoint) reportArrival(p *peer, in *wire.Packet) {
+// admit implements client.
+func (e *Endpoint) admit(_ *peer, in *wire.Packet) wire.Syndrome {
+	switch {
+	case wirefmt.RDM(in).Protocol == wirefmt.Bare: // a real provider's headers mean nothing to the model
+		return unknownPeerNak
+	case in.Opcode == wire.RDMSend:
+		return e.claimBuffer()
+	case !e.permits(in):
+		return wire.RemoteAccessNak
+	}
+	return wire.Ack
+}
+
+// take implements client.
+func (e *Endpoint) take(p *peer, in *wire.Packet) {
 	if e.manual && (in.Opcode == wire.RDMSend || p.endsGrant(in)) {
 		e.events.Push(event{arrival: *in})
 	} else {

@@ -13,63 +13,63 @@ type resendPolicy struct {
 	fabric      *sprayedFabric      // nil unless switches forward adaptively
 }
 
-func (e *Endpoint) useBuiltInPolicy() {
-	if e.context.Reorders {
-		e.fabric = &sprayedFabric{timerLimits: timerLimits{e.config}}
+func (d *device) useBuiltInPolicy() {
+	if d.context.Reorders {
+		d.fabric = &sprayedFabric{timerLimits: timerLimits{d.config}}
 	}
 }
 
 // UseResendPolicy takes the place of the built-in policy. It is for an endpoint that has sent nothing yet.
-func (e *Endpoint) UseResendPolicy(policy rdm.ResendPolicy, random *sim.Stream) (err error) {
-	e.newResender, err = policy.Start(rdm.Device{Config: *e.config, Adaptive: e.context.Reorders}, random)
+func (d *device) UseResendPolicy(policy rdm.ResendPolicy, random *sim.Stream) (err error) {
+	d.newResender, err = policy.Start(rdm.Device{Config: *d.config, Adaptive: d.context.Reorders}, random)
 	return err
 }
 
 // startResender comes before the first transmission to a peer, and the first after it has been given up.
-func (e *Endpoint) startResender(p *peer) {
+func (d *device) startResender(p *peer) {
 	p.history.started = true
-	if e.newResender != nil {
-		p.needExtras().resender = e.newResender()
+	if d.newResender != nil {
+		p.needExtras().resender = d.newResender()
 	}
 }
 
-func (e *Endpoint) ordered(p *peer) ordered { return ordered{timerLimits{e.config}, &p.history} }
+func (d *device) ordered(p *peer) ordered { return ordered{timerLimits{d.config}, &p.history} }
 
-func (e *Endpoint) sprayed(p *peer) sprayed { return sprayed{e.fabric, &p.history} }
+func (d *device) sprayed(p *peer) sprayed { return sprayed{d.fabric, &p.history} }
 
 // tellAnswered describes an answer for the resender, which hears of each missed one once.
-func (e *Endpoint) tellAnswered(p *peer, kind rdm.AnswerKind, to rdm.Transmission, overtaken []rdm.Transmission) {
+func (d *device) tellAnswered(p *peer, kind rdm.AnswerKind, to rdm.Transmission, overtaken []rdm.Transmission) {
 	s := p.sender
-	answer := rdm.Answer{Time: e.now, Kind: kind, To: to, Expiries: int(s.expiries), Missed: int(s.missed)}
+	answer := rdm.Answer{Time: d.now, Kind: kind, To: to, Expiries: int(s.expiries), Missed: int(s.missed)}
 	s.missed = 0
 	switch {
-	case e.newResender != nil:
+	case d.newResender != nil:
 		p.extras().resender.Answered(answer, overtaken)
-	case e.fabric != nil:
-		e.sprayed(p).Answered(answer, overtaken)
+	case d.fabric != nil:
+		d.sprayed(p).Answered(answer, overtaken)
 	default:
-		e.ordered(p).Answered(answer, overtaken)
+		d.ordered(p).Answered(answer, overtaken)
 	}
 }
 
-func (e *Endpoint) askTimeout(p *peer) vtime.Duration {
+func (d *device) askTimeout(p *peer) vtime.Duration {
 	expiries := int(p.sender.expiries)
 	switch {
-	case e.newResender != nil:
+	case d.newResender != nil:
 		return p.extras().resender.Timeout(expiries)
-	case e.fabric != nil:
-		return e.sprayed(p).Timeout(expiries)
+	case d.fabric != nil:
+		return d.sprayed(p).Timeout(expiries)
 	}
-	return e.ordered(p).Timeout(expiries)
+	return d.ordered(p).Timeout(expiries)
 }
 
-func (e *Endpoint) tellExpired(p *peer, unanswered []rdm.Transmission) {
+func (d *device) tellExpired(p *peer, unanswered []rdm.Transmission) {
 	switch {
-	case e.newResender != nil:
-		p.extras().resender.Expired(e.now, unanswered)
-	case e.fabric != nil:
-		e.sprayed(p).Expired(e.now, unanswered)
+	case d.newResender != nil:
+		p.extras().resender.Expired(d.now, unanswered)
+	case d.fabric != nil:
+		d.sprayed(p).Expired(d.now, unanswered)
 	default:
-		e.ordered(p).Expired(e.now, unanswered)
+		d.ordered(p).Expired(d.now, unanswered)
 	}
 }

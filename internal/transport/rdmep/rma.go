@@ -7,15 +7,6 @@ import (
 	"github.com/ibsim/ibsim/nodes/verbs"
 )
 
-// target returns the memory that a packet of a read or write names.
-func (e *Endpoint) target(in *wire.Packet) (memory *workq.Vector, allowed bool) {
-	access := verbs.AllowWrite
-	if wirefmt.RDM(in).Verb == wirefmt.RDMRead {
-		access = verbs.AllowRead
-	}
-	return e.context.Memory.Resolve(in.Operands.Remote, access)
-}
-
 // permits is the device's own check of keys and ranges.
 func (e *Endpoint) permits(in *wire.Packet) bool {
 	h := wirefmt.RDM(in)
@@ -24,13 +15,6 @@ func (e *Endpoint) permits(in *wire.Packet) bool {
 	}
 	_, allowed := e.target(in)
 	return allowed
-}
-
-func (e *Endpoint) writeDirectly(in *wire.Packet) {
-	if in.Payload != nil {
-		memory, _ := e.target(in) // permits has seen to it
-		memory.Scatter(int(in.Part.Offset), in.Payload)
-	}
 }
 
 // handleRMA serves the request of a peer's read or write.
@@ -56,7 +40,7 @@ func (e *Endpoint) handleRMA(p *peer, about subject, in *wire.Packet) {
 		e.advance(t)
 	default:
 		op := e.takeOperation()
-		op.Posted = workq.Posted{ID: in.Part.ID, At: in.Part.Posted, Traced: wirefmt.PrivateOf(in).Traced, Len: in.Part.Total}
+		op.Posted = postedOf(in)
 		op.Vector = memory
 		op.subject, op.marks, op.granted = about, response|due, in.Part.Offset
 		x := p.needExtras()

@@ -516,6 +516,7 @@ const (
 	Trace_PROTOCOL_LONG_CTS  Trace_RDMProtocol = 3
 	Trace_PROTOCOL_LONG_READ Trace_RDMProtocol = 4
 	Trace_PROTOCOL_DEVICE    Trace_RDMProtocol = 5
+	Trace_PROTOCOL_BARE      Trace_RDMProtocol = 6
 )
 
 // Enum value maps for Trace_RDMProtocol.
@@ -527,6 +528,7 @@ var (
 		3: "PROTOCOL_LONG_CTS",
 		4: "PROTOCOL_LONG_READ",
 		5: "PROTOCOL_DEVICE",
+		6: "PROTOCOL_BARE",
 	}
 	Trace_RDMProtocol_value = map[string]int32{
 		"PROTOCOL_NONE":      0,
@@ -535,6 +537,7 @@ var (
 		"PROTOCOL_LONG_CTS":  3,
 		"PROTOCOL_LONG_READ": 4,
 		"PROTOCOL_DEVICE":    5,
+		"PROTOCOL_BARE":      6,
 	}
 )
 
@@ -1811,7 +1814,7 @@ var File_trace_proto protoreflect.FileDescriptor
 
 const file_trace_proto_rawDesc = "" +
 	"\n" +
-	"\vtrace.proto\x12\x05ibsim\"\xfe!\n" +
+	"\vtrace.proto\x12\x05ibsim\"\x91\"\n" +
 	"\x05Trace\x1a\x93\x01\n" +
 	"\x06Record\x12-\n" +
 	"\x06header\x18\x01 \x01(\v2\x13.ibsim.Trace.HeaderH\x00R\x06header\x12*\n" +
@@ -2012,14 +2015,15 @@ const file_trace_proto_rawDesc = "" +
 	"\tVERB_SEND\x10\x01\x12\x0e\n" +
 	"\n" +
 	"VERB_WRITE\x10\x02\x12\r\n" +
-	"\tVERB_READ\x10\x03\"\x8d\x01\n" +
+	"\tVERB_READ\x10\x03\"\xa0\x01\n" +
 	"\vRDMProtocol\x12\x11\n" +
 	"\rPROTOCOL_NONE\x10\x00\x12\x12\n" +
 	"\x0ePROTOCOL_EAGER\x10\x01\x12\x13\n" +
 	"\x0fPROTOCOL_MEDIUM\x10\x02\x12\x15\n" +
 	"\x11PROTOCOL_LONG_CTS\x10\x03\x12\x16\n" +
 	"\x12PROTOCOL_LONG_READ\x10\x04\x12\x13\n" +
-	"\x0fPROTOCOL_DEVICE\x10\x05B6Z4github.com/ibsim/ibsim/cmd/ibsim/internal/pbb\x06proto3"
+	"\x0fPROTOCOL_DEVICE\x10\x05\x12\x11\n" +
+	"\rPROTOCOL_BARE\x10\x06B6Z4github.com/ibsim/ibsim/cmd/ibsim/internal/pbb\x06proto3"
 
 var (
 	file_trace_proto_rawDescOnce sync.Once

@@ -203,7 +203,7 @@ func appendRDM(b []byte, p *wire.Packet) []byte {
 	h := wirefmt.RDM(p)
 	b = be.AppendUint32(b, uint32(p.Syndrome)<<24|uint32(p.SrcQP))
 	b = be.AppendUint16(be.AppendUint16(b, h.Attempt), h.Lag)
-	if p.Opcode == wire.RDMAck || h.Kind == wirefmt.RDMProbe {
+	if h.Bytes == 0 { // an answer, a probe, or a send whose header is in its payload
 		return b
 	}
 	return be.AppendUint32(append(b, byte(h.Kind), byte(h.Verb), byte(h.Protocol), h.Bytes), h.Operation)
