@@ -39,7 +39,7 @@ func TestPruningSparesWhatIsRecentOrInUse(t *testing.T) {
 	stamp(filepath.Join("in-use", lockFile), 2*maxCacheAge)
 	add("old", maxCacheAge+time.Hour)
 	add("recent", maxCacheAge-time.Hour)
-	testkit.Must(t, writeFiles(filepath.Join(root, "of-0.1"), map[string][]byte{"go.mod": nil}))
+	testkit.Must(t, os.CopyFS(filepath.Join(root, "of-0.1"), fstest.MapFS{"go.mod": {}}))
 	stamp("of-0.1", 2*maxCacheAge)
 	check(map[string]bool{"in-use": true, "recent": true, "old": false, "old-pruned": false, "of-0.1": false})
 
