@@ -24,6 +24,7 @@ import (
 //go:embed sim/*[^t].go sim/*[^s]?.go sim/*[^e]??.go sim/*[^_]????.go
 //go:embed sim/*/*[^t].go sim/*/*[^s]?.go sim/*/*[^e]??.go sim/*/*[^_]????.go
 //go:embed internal/hardware/profiles/*.conf
+//go:embed internal/outside/standin/c/*.c internal/outside/standin/c/*.h
 //go:embed go.mod go.sum
 var sources embed.FS
 

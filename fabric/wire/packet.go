@@ -105,6 +105,9 @@ type VirtAddr uint64
 // RKey opens a registered region to other hosts.
 type RKey uint32
 
+// QKey admits a datagram to a real program's queue pair.
+type QKey uint32
+
 // Span is a stretch of a host's memory, as another host names it.
 type Span struct {
 	Addr VirtAddr
@@ -119,9 +122,15 @@ type Operands struct {
 	Immediate    uint64 // RC carries the low 32 bits
 	HasImmediate bool
 	Tagged       bool
-	Tag          uint64
-	Compare      uint64
-	Value        uint64 // to swap in or to add; in an atomic's answer, what was there
+	// A real program's requests may have these.
+	Solicited bool // it asks for an event at the receiver
+	Global    bool // the datagram has a GRH
+	HasQKey   bool
+	QKey      QKey
+
+	Tag     uint64
+	Compare uint64
+	Value   uint64 // to swap in or to add; in an atomic's answer, what was there
 }
 
 // IsControl reports whether the packet is a CNP, or one of RDM's that only steer a transfer.

@@ -47,8 +47,9 @@ func (s *Subnet) setState(state wire.PortState, ports ...*topo.Port) {
 		s.announce(seam.Rerouted)
 	}
 	for _, p := range ports {
-		if a := s.adapters[p]; a != nil && state == wire.Active {
-			a.configured = true
+		if a := s.adapters[p]; a != nil {
+			a.configured = a.configured || state == wire.Active
+			a.tellWatchers(state)
 		}
 	}
 	if state > wire.Init {

@@ -132,13 +132,13 @@ func (e *endpoint) markDead() {
 func (u *UD) die() {
 	u.markDead()
 	u.slot.cutOff(u.lid())
-	u.failSends()
+	u.failSends(verbs.HostDown)
 }
 
-func (u *UD) failSends() {
+func (u *UD) failSends(status verbs.Status) {
 	for u.sends.Len() > 0 {
 		send := u.sends.Pop()
-		u.context.Completions.Push(send.Complete(u.engine.Now(), verbs.Send, verbs.HostDown, send.to))
+		u.context.Completions.Push(send.Complete(u.engine.Now(), verbs.Send, status, send.to))
 	}
 	u.markIfCompleted()
 }

@@ -24,6 +24,7 @@ type RC struct {
 	qps      []*QP
 	onEvent  map[wire.QPN]func(rc.Event) // here, since few queue pairs have one
 	eventful queues.Ring[*QP]            // those with events for the next drain
+	refusal  wire.Syndrome               // the latest NAK with which one of them has failed
 }
 
 // OpenRC returns an endpoint on a host that hands its completions to complete.
@@ -139,6 +140,24 @@ func (q *QP) Close() {
 	q.reschedule()
 }
 
+// Destroy is ToReset for good. From then on, packets for the queue pair get no answer.
+func (q *QP) Destroy() {
+	q.ToReset()
+	q.slot.cutOff(q.owner.lid())
+}
+
+// Route sets the way of a queue pair that is alone on its endpoint, before RTR.
+func (q *QP) Route(sl wire.SL, partition wire.PKey, mtu int) {
+	q.slot.sl, q.slot.partition = sl, partition
+	q.owner.config.SL, q.owner.context.Core.MTU, q.owner.refusal = sl, mtu, 0
+}
+
+// Amend changes what the peer may ask of this end, and the pause of its RNR NAKs.
+func (q *QP) Amend(access verbs.Access, pause wire.RNRTimer) { q.machine.Amend(access, pause) }
+
+// Refusal returns the NAK with which a queue pair that is alone on its endpoint has failed, or 0.
+func (q *QP) Refusal() wire.Syndrome { return q.owner.refusal }
+
 // Failed reports whether this end is in Error.
 func (q *QP) Failed() bool { return q.machine.Failed() }
 
@@ -224,6 +243,9 @@ func (q *QP) receive(p *wire.Packet) fabric.Cause {
 	switch {
 	case replied:
 		wirefmt.PrivateOf(reply).BECN = p.FECN()
+		if q.Failed() {
+			q.owner.refusal = reply.Syndrome
+		}
 		q.slot.reply(reply)
 	case p.FECN():
 		q.slot.sendCNP(p)

@@ -3,6 +3,7 @@ package hca
 import (
 	"fmt"
 
+	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/observe/seam"
 	"github.com/ibsim/ibsim/internal/transport/rcqp"
 	"github.com/ibsim/ibsim/internal/transport/workq"
@@ -17,11 +18,27 @@ func (q *QP) Send(m verbs.Message) error {
 	if err != nil {
 		return err
 	}
-	err = q.machine.Send(posted)
+	return q.send(posted, &m)
+}
+
+func (q *QP) send(posted workq.Posted, m *verbs.Message) error {
+	err := q.machine.Send(posted)
 	if err == nil && !q.Failed() && q.owner.context.Seam.Wants(seam.SendQueued) {
-		q.owner.announceSend(q.Address(), q.Peer(), &posted, &m, 0)
+		q.owner.announceSend(q.Address(), q.Peer(), &posted, m, 0)
 	}
 	return q.requested(err)
+}
+
+// Post posts a real program's request of any kind. A send ignores remote.
+func (q *QP) Post(op verbs.Op, m workq.Posted, remote wire.Span) error {
+	if op != verbs.Send {
+		return q.requested(q.machine.PostRemote(op, m, iov.Remote(remote)))
+	}
+	var contents verbs.Message
+	if m.Operands != nil {
+		contents.Immediate = m.Operands.Immediate
+	}
+	return q.send(m, &contents)
 }
 
 // Write posts an RDMA write.
@@ -74,8 +91,13 @@ func (q *QP) Recv(b verbs.Buffer) error {
 	if err != nil {
 		return err
 	}
+	return q.PostBuffer(posted)
+}
+
+// PostBuffer is Recv for a real program's memory.
+func (q *QP) PostBuffer(buffer workq.Posted) error {
 	defer q.owner.markIfCompleted()
-	return q.machine.Recv(posted)
+	return q.machine.Recv(buffer)
 }
 
 // SRQ is a shared receive queue.
@@ -85,7 +107,7 @@ type SRQ struct {
 }
 
 // NewSRQ returns an empty shared receive queue, for any queue pairs of the adapter.
-func (e *RC) NewSRQ() *SRQ { return &SRQ{adapter: e.adapter} }
+func (a *Adapter) NewSRQ() *SRQ { return &SRQ{adapter: a} }
 
 // UseSRQ has this end take its receives only from a shared queue, also after a reset.
 func (q *QP) UseSRQ(s *SRQ) error {
@@ -99,10 +121,16 @@ func (q *QP) UseSRQ(s *SRQ) error {
 func (s *SRQ) Recv(b verbs.Buffer) error {
 	posted, err := workq.PostBuffer(s.adapter.subnet.engine.Now(), b)
 	if err == nil {
-		s.queue.Recv(posted)
+		s.Post(posted)
 	}
 	return err
 }
+
+// Post is Recv for a real program's memory.
+func (s *SRQ) Post(buffer workq.Posted) { s.queue.Recv(buffer) }
+
+// Take removes the oldest buffer, if there is one.
+func (s *SRQ) Take() (buffer workq.Posted, found bool) { return s.queue.Take() }
 
 // Len returns how many buffers no message has taken yet.
 func (s *SRQ) Len() int { return s.queue.Len() }

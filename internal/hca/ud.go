@@ -25,7 +25,11 @@ type UD struct {
 	sends   queues.Ring[datagram]
 	nextPSN wire.PSN
 	flows   map[wire.Address]*workq.Governor // by peer; nil without a congestion control
+	mailbox Mailbox                          // nil unless a real program posts the receives
 }
+
+// Mailbox gives a datagram a buffer, and the place in that for its bytes; or it refuses the datagram.
+type Mailbox func(*wire.Packet) (buffer workq.Posted, offset int, taken bool)
 
 type datagram struct {
 	workq.Posted
@@ -62,14 +66,37 @@ func (u *UD) Send(to wire.Address, m verbs.Message) error {
 	if int(posted.Len) > u.config.MTU {
 		return fmt.Errorf("a UD message must fit one packet, but has %d bytes at mtu %d", posted.Len, u.config.MTU)
 	}
+	u.Post(to, u.config.SL, posted)
+	return nil
+}
+
+// Post is Send for a real program, whose mistakes show in the completion. Datagrams that wait together share one SL.
+func (u *UD) Post(to wire.Address, sl wire.SL, posted workq.Posted) {
+	if !u.slot.scheduled {
+		u.config.SL, u.slot.sl = sl, sl
+	}
 	u.context.Accept(&posted, verbs.Send, to)
 	u.countPost()
 	u.sends.Push(datagram{posted, to})
 	if u.dead {
-		u.failSends()
+		u.failSends(verbs.HostDown)
 	}
 	u.slot.schedule(u.packetDue())
-	return nil
+}
+
+// UseMailbox has the endpoint look for buffers only there.
+func (u *UD) UseMailbox(m Mailbox) { u.mailbox = m }
+
+// Join moves the endpoint to a partition.
+func (u *UD) Join(partition wire.PKey) { u.slot.partition = partition }
+
+// Flush fails the sends that have not left.
+func (u *UD) Flush() { u.failSends(verbs.Flushed) }
+
+// Destroy is Flush for good. From then on, datagrams for the endpoint are dropped.
+func (u *UD) Destroy() {
+	u.Flush()
+	u.slot.cutOff(u.lid())
 }
 
 func (u *UD) packetDue() vtime.Time {
@@ -121,6 +148,11 @@ func (u *UD) pull(p *wire.Packet) (filled bool, next vtime.Time) {
 		return false, due
 	}
 	send := u.sends.Pop()
+	if status := u.localError(&send.Posted, u.config.MTU-int(send.Len)); status != verbs.Success {
+		u.context.Completions.Push(send.Complete(u.engine.Now(), verbs.Send, status, send.to))
+		u.markIfCompleted()
+		return false, u.packetDue()
+	}
 	send.Fill(p, 0, u.config.MTU)
 	p.DLID, p.DestQP, p.SL, p.Opcode, p.PSN = send.to.LID, send.to.QPN, u.config.SL, wire.UDSend, u.nextPSN
 	wirefmt.PrivateOf(p).MayReorder = u.context.Reorders
@@ -137,6 +169,40 @@ func (u *UD) pull(p *wire.Packet) (filled bool, next vtime.Time) {
 	return true, u.packetDue()
 }
 
+// localError finds what is wrong with a real program's work, which has so many bytes to spare.
+func (u *UD) localError(work *workq.Posted, spare int) verbs.Status {
+	switch {
+	case spare < 0:
+		return verbs.LocalLengthError
+	case u.mailbox != nil && !u.context.Memory.Holds(work.Vector):
+		return verbs.LocalProtectionError
+	}
+	return verbs.Success
+}
+
+// take puts a datagram in a buffer, if there is one.
+func (u *UD) take(p *wire.Packet) (c verbs.Completion, taken bool) {
+	var whole workq.Assembly
+	now := u.engine.Now()
+	if u.mailbox == nil {
+		whole.Add(p)
+		return whole.Complete(now, verbs.Recv, verbs.Success, p.Source()), u.context.Buffers.Take(now)
+	}
+	buffer, offset, taken := u.mailbox(p)
+	if !taken {
+		return c, false
+	}
+	status := u.localError(&buffer, int(buffer.Len)-offset-int(p.Len))
+	if status == verbs.Success {
+		buffer.Vector.Scatter(offset, p.Payload)
+	}
+	whole.Into(nil)
+	whole.Add(p)
+	c = whole.Complete(now, verbs.Recv, status, p.Source())
+	c.RecvID = buffer.ID
+	return c, true
+}
+
 func (u *UD) receive(p *wire.Packet) fabric.Cause {
 	now := u.engine.Now()
 	if !u.slot.admits(p) {
@@ -149,12 +215,13 @@ func (u *UD) receive(p *wire.Packet) fabric.Cause {
 	if p.FECN() {
 		u.slot.sendCNP(p)
 	}
-	if p.Opcode != wire.UDSend || !u.context.Buffers.Take(now) {
+	if p.Opcode != wire.UDSend {
 		return fabric.NoReceiver
 	}
-	var whole workq.Assembly
-	whole.Add(p)
-	c := whole.Complete(now, verbs.Recv, verbs.Success, p.Source())
+	c, taken := u.take(p)
+	if !taken {
+		return fabric.NoReceiver
+	}
 	if u.context.Seam.Wants(seam.DatagramReceived) {
 		u.context.Seam.Announce(seam.Event{What: seam.DatagramReceived, Work: c, PSN: p.PSN})
 	}

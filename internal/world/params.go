@@ -28,6 +28,7 @@ type Config struct {
 
 	hosts      string
 	limit      vtime.Duration
+	patience   vtime.Duration // of wall time
 	invariants string
 	heal       bool
 	hasFaults  bool
@@ -94,6 +95,8 @@ func (c *Config) declareRun(s *param.Set) {
 	param.Text(s, &c.hosts, "hosts", "the hosts that take part: a count, or names such as dgx-*, luna-[01-32] or @file")
 	param.File(s, "server_map", param.InputFileKind, "a file of servers and their adapters, or a node-name-map; it overrides the host names in descriptions")
 	param.Duration(s, &c.limit, "limit", 0, vtime.MaxDuration, "virtual time after which the run counts as stuck")
+	c.patience = 20 * vtime.Second
+	param.Duration(s, &c.patience, "program_patience", vtime.Millisecond, vtime.MaxDuration, "wall time that a real program may take between two calls, before it is killed")
 	param.Choice(s, &c.invariants, "invariants", param.Words("cheap", "all", "off"), "which of the built-in invariants are checked")
 	param.Bool(s, &c.heal, "heal", "after the scenario, wait for the timed faults to end, the subnet to be healthy and the fabric to drain")
 	param.Bool(s, &c.hasFaults, "timed_faults", "play the faults of the run file and of fault.NAME.KEY; false gives the same job on the healthy fabric")

@@ -79,6 +79,7 @@ type Completion struct {
 	Op           Op
 	Status       Status
 	HasImmediate bool
+	Solicited    bool // a real program has sent it with IBV_SEND_SOLICITED
 	Peer         wire.Address
 	Traced       uint32 // the message's number in the run's trace; 0 without one
 	ID           uint64 // the mark that the operation was posted with, at both ends

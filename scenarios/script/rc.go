@@ -131,7 +131,10 @@ type SRQ struct {
 }
 
 // NewSRQ returns an empty shared receive queue, for any queue pairs of the host.
-func (e *RC) NewSRQ() SRQ { return SRQ{e.device().NewSRQ(), e} }
+func (e *RC) NewSRQ() SRQ {
+	e.caller()
+	return SRQ{e.host.device.NewSRQ(), e}
+}
 
 // UseSRQ has this end take its receives only from a shared queue, also after a reset.
 func (q QP) UseSRQ(s SRQ) { world.Must(q.device().UseSRQ(s.srq)) }

@@ -18,21 +18,21 @@ const atomicBytes = 8
 func (q *QP) Send(m workq.Posted) error { return q.post(verbs.Send, m) }
 
 // Write queues a write to the start of some of the peer's memory.
-func (q *QP) Write(m workq.Posted, to iov.Remote) error { return q.postRemote(verbs.Write, m, to) }
+func (q *QP) Write(m workq.Posted, to iov.Remote) error { return q.PostRemote(verbs.Write, m, to) }
 
 // Read queues a read that fills a buffer from the start of some of the peer's memory.
 func (q *QP) Read(into workq.Posted, from iov.Remote) error {
-	return q.postRemote(verbs.Read, into, from)
+	return q.PostRemote(verbs.Read, into, from)
 }
 
 // CompareSwap queues an atomic that stores Value if it finds Compare.
 func (q *QP) CompareSwap(now vtime.Time, a rc.Atomic) error {
-	return q.postRemote(verbs.CompareSwap, postAtomic(now, a), a.At)
+	return q.PostRemote(verbs.CompareSwap, postAtomic(now, a), a.At)
 }
 
 // FetchAdd queues an atomic that adds Value.
 func (q *QP) FetchAdd(now vtime.Time, a rc.Atomic) error {
-	return q.postRemote(verbs.FetchAdd, postAtomic(now, a), a.At)
+	return q.PostRemote(verbs.FetchAdd, postAtomic(now, a), a.At)
 }
 
 func postAtomic(now vtime.Time, a rc.Atomic) workq.Posted {
@@ -42,7 +42,8 @@ func postAtomic(now vtime.Time, a rc.Atomic) workq.Posted {
 // Fence has the next request wait until the reads and atomics before it have completed.
 func (q *QP) Fence() { q.fence = true }
 
-func (q *QP) postRemote(op verbs.Op, m workq.Posted, remote iov.Remote) error {
+// PostRemote queues a write, a read, or an atomic whose operands are in place.
+func (q *QP) PostRemote(op verbs.Op, m workq.Posted, remote iov.Remote) error {
 	used, err := iov.Remotes{remote}.Truncate(int(m.Len))
 	if err != nil {
 		return fmt.Errorf("the remote memory of a %v: %w", op, err)

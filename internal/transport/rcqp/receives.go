@@ -16,6 +16,9 @@ type SRQ struct{ buffers queues.Ring[workq.Posted] }
 // Recv posts a buffer, for whichever queue pair needs one first.
 func (s *SRQ) Recv(buffer workq.Posted) { s.buffers.Push(buffer) }
 
+// Take removes the oldest buffer, if there is one.
+func (s *SRQ) Take() (buffer workq.Posted, found bool) { return s.buffers.TryPop() }
+
 // Len returns how many buffers no message has taken yet.
 func (s *SRQ) Len() int { return s.buffers.Len() }
 
@@ -62,10 +65,7 @@ func (q *QP) takeReceive(now vtime.Time) bool {
 		q.holdsCounted = q.context.Buffers.Take(now)
 		return q.holdsCounted
 	}
-	r.holds = r.queue.Len() > 0
-	if r.holds {
-		r.held = r.queue.buffers.Pop()
-	}
+	r.held, r.holds = r.queue.Take()
 	return r.holds
 }
 

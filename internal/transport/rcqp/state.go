@@ -77,6 +77,9 @@ func (q *QP) ToRTS(a rc.Sending) error {
 	return nil
 }
 
+// Amend changes the attributes that any step may set.
+func (q *QP) Amend(access verbs.Access, pause wire.RNRTimer) { q.access, q.rnrTimer = access, pause }
+
 // ToSQD takes the queue pair from RTS to SQD.
 func (q *QP) ToSQD() error {
 	if err := q.checkStep(rc.SQD, rc.RTS); err != nil {

@@ -65,7 +65,7 @@ func (a *Assembly) Complete(now vtime.Time, op verbs.Op, status verbs.Status, pe
 		c.Data = m.Vector.Own()[0].Data
 	}
 	if o := m.Operands; o != nil {
-		c.Tag, c.Immediate, c.HasImmediate = o.Tag, o.Immediate, o.HasImmediate
+		c.Tag, c.Immediate, c.HasImmediate, c.Solicited = o.Tag, o.Immediate, o.HasImmediate, o.Solicited
 	}
 	return c
 }

@@ -1,0 +1,161 @@
+// Child processes join the lockstep, so a program may be a shell script.
+#include "lockstep.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+EXPORT pid_t fork(void)
+{
+	struct strand *self = lockstep();
+	if (!self)
+		return REAL(fork)();
+	int channel = add_strand(CALL_ADD_PROCESS);
+	if (channel < 0)
+		return -1;
+	pid_t child = REAL(fork)();
+	if (child == 0) {
+		for (const struct strand *s = strands; s; s = s->next)
+			REAL(close)(s->channel);
+		dup2(channel, CHANNEL_FD);
+	}
+	REAL(close)(channel);
+	if (child == 0) {
+		forget_alarm();
+		begin_strand(self, CHANNEL_FD, true);
+	}
+	return child;
+}
+
+// A child of the real vfork would hold its parent up while it waits for its own first turn.
+EXPORT pid_t vfork(void)
+{
+	return fork();
+}
+
+// The C library starts these children without fork. They find the channel that is in place meanwhile.
+static int spawn(__typeof__(posix_spawn) *real, pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
+		 const posix_spawnattr_t *attributes, char *const *arguments, char *const *environment)
+{
+	if (!lockstep())
+		return real(pid, path, actions, attributes, arguments, environment);
+	int channel = add_strand(CALL_ADD_PROCESS);
+	if (channel < 0)
+		return EAGAIN;
+	int own = fcntl(CHANNEL_FD, F_DUPFD_CLOEXEC, CHANNEL_FD + 1);
+	dup2(channel, CHANNEL_FD);
+	trap_cycle_counter(false);
+	int error = real(pid, path, actions, attributes, arguments, environment);
+	trap_cycle_counter(true);
+	dup2(own, CHANNEL_FD);
+	REAL(close)(own);
+	REAL(close)(channel);
+	return error;
+}
+
+#define DEFINE_SPAWN(name)                                                                                             \
+	EXPORT int name(pid_t *restrict pid, const char *restrict path, const posix_spawn_file_actions_t *restrict actions, \
+			const posix_spawnattr_t *restrict attributes, char *const arguments[restrict],                 \
+			char *const environment[restrict])                                                             \
+	{                                                                                                              \
+		return spawn(REAL(name), pid, path, actions, attributes, arguments, environment);                      \
+	}
+
+DEFINE_SPAWN(posix_spawn)
+DEFINE_SPAWN(posix_spawnp)
+
+EXPORT int system(const char *command)
+{
+	if (!command || !lockstep())
+		return REAL(system)(command);
+	pid_t child = 0;
+	int error = posix_spawn(&child, "/bin/sh", NULL, NULL, (char *[]){"sh", "-c", (char *)command, NULL}, environ);
+	if (error)
+		return fail_with(error);
+	int status = 0;
+	return waitpid(child, &status, 0) < 0 ? -1 : status;
+}
+
+// Its caller reads through stdio, where it cannot give up its turn. So the child runs outside the run.
+EXPORT FILE *popen(const char *command, const char *mode)
+{
+	if (!lockstep())
+		return REAL(popen)(command, mode);
+	fcntl(CHANNEL_FD, F_SETFD, FD_CLOEXEC);
+	trap_cycle_counter(false);
+	FILE *stream = REAL(popen)(command, mode);
+	trap_cycle_counter(true);
+	fcntl(CHANNEL_FD, F_SETFD, 0);
+	return stream;
+}
+
+EXPORT pid_t wait4(pid_t pid, int *status, int options, struct rusage *usage)
+{
+	struct strand *self = lockstep();
+	if (!self)
+		return REAL(wait4)(pid, status, options, usage);
+	pid_t found;
+	while ((found = REAL(wait4)(pid, status, options | WNOHANG, usage)) == 0) {
+		if (options & WNOHANG) {
+			look_in_vain(self);
+			return 0;
+		}
+		block(self, NEVER, NULL, 0, "a child process to end");
+	}
+	return found;
+}
+
+EXPORT pid_t wait3(int *status, int options, struct rusage *usage)
+{
+	return wait4(-1, status, options, usage);
+}
+
+EXPORT pid_t waitpid(pid_t pid, int *status, int options)
+{
+	return wait4(pid, status, options, NULL);
+}
+
+EXPORT pid_t wait(int *status)
+{
+	return wait4(-1, status, 0, NULL);
+}
+
+// Programs seed their random numbers with this, so it follows from the run's seed. No real process has such a number.
+EXPORT pid_t getpid(void)
+{
+	lockstep();
+	return identity.pid ? (pid_t)identity.pid : REAL(getpid)();
+}
+
+static pid_t real_pid(pid_t pid)
+{
+	word found = 0;
+	if (identity.pid && pid == (pid_t)identity.pid)
+		return REAL(getpid)();
+	return pid > 0 && QUERY(CALL_FIND_PROCESS, &found, pid) == 0 ? (pid_t)found : pid;
+}
+
+EXPORT int kill(pid_t pid, int number)
+{
+	pid_t target = real_pid(pid);
+	int result = REAL(kill)(target, number);
+	if (result == 0 && number != 0)
+		TELL(CALL_SIGNALLED, target);
+	return result;
+}
+
+EXPORT int sched_getaffinity(pid_t pid, size_t bytes, cpu_set_t *cpus)
+{
+	return REAL(sched_getaffinity)(real_pid(pid), bytes, cpus);
+}
+
+// Which core a program asks for means nothing here, and runs side by side would all ask for the same.
+EXPORT int sched_setaffinity(pid_t pid, size_t bytes, const cpu_set_t *cpus)
+{
+	return lockstep() ? 0 : REAL(sched_setaffinity)(pid, bytes, cpus);
+}

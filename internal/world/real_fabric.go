@@ -1,0 +1,83 @@
+package world
+
+import (
+	"slices"
+
+	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/hca"
+	"github.com/ibsim/ibsim/internal/outside/device"
+	"github.com/ibsim/ibsim/nodes/rc"
+	"github.com/ibsim/ibsim/nodes/rdm"
+	"github.com/ibsim/ibsim/sim/vtime"
+)
+
+// realFabric is a World as real programs see it. It implements lockstep.World.
+type realFabric struct {
+	*World
+	hosts []*topo.Port // all of the fabric's; nil until they are asked for
+}
+
+func (f *realFabric) Patience() vtime.Duration { return f.Config.patience }
+
+func (f *realFabric) KeepWaiting() bool {
+	f.Programs.reportProgress()
+	if f.isInterrupted() {
+		f.Engine.Stop()
+		return false
+	}
+	return true
+}
+
+func (f *realFabric) Refuse(cause error) { Must(cause) }
+
+func (f *realFabric) MTU() int { return f.Config.mtu }
+
+func (f *realFabric) RCSettings(host *topo.Port) rc.Config { return f.RCAt(host) }
+
+func (f *realFabric) RDMSettings() (rdm.Config, rdm.ResendPolicy) {
+	return f.Config.RDM(), f.Config.OwnResendPolicy()
+}
+
+func (f *realFabric) AdapterOf(host *topo.Port) *hca.Adapter { return f.Subnet.Adapter(host) }
+
+func (f *realFabric) allHosts() []*topo.Port {
+	if f.hosts == nil {
+		f.hosts = f.Topology.Ports((*topo.Port).IsHost)
+	}
+	return f.hosts
+}
+
+// firstAddress is 10.0.0.1.
+const firstAddress device.Address = 10<<24 + 1
+
+func (f *realFabric) AddressOf(host *topo.Port) device.Address {
+	return firstAddress + device.Address(slices.Index(f.allHosts(), host))
+}
+
+func (f *realFabric) HostAt(address device.Address) *topo.Port {
+	if i := int(address - firstAddress); i < len(f.allHosts()) {
+		return f.hosts[i]
+	}
+	return nil
+}
+
+// HostNamed takes no pattern, list or file, which a resolver would not know.
+func (f *realFabric) HostNamed(name string) *topo.Port {
+	return f.hostWhere(func(p *topo.Port) bool {
+		return name != "" && (p.Node.ID == name || p.Node.Name == name || p.String() == name || f.describeHost(p, "").Name == name)
+	})
+}
+
+func (f *realFabric) HostWithGUID(guid wire.GUID) *topo.Port {
+	return f.hostWhere(func(p *topo.Port) bool { return p.GUID == guid })
+}
+
+func (f *realFabric) HostWithLID(lid wire.LID) *topo.Port { return f.OwnerOfLID(f.allHosts(), lid) }
+
+func (f *realFabric) hostWhere(match func(*topo.Port) bool) *topo.Port {
+	if i := slices.IndexFunc(f.allHosts(), match); i >= 0 {
+		return f.hosts[i]
+	}
+	return nil
+}
