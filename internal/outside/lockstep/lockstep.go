@@ -12,6 +12,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/internal/engine"
 	"github.com/ibsim/ibsim/internal/outside/device"
+	"github.com/ibsim/ibsim/internal/outside/process"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -38,6 +39,7 @@ type Run struct {
 	processes int           // so far
 	pauses    map[*topo.Port]int
 	watchers  watchers
+	pace      process.Pace
 }
 
 // NewRun returns one with no programs.

@@ -70,7 +70,7 @@ func (s *strand) takeTurn() {
 		}
 		process.CloseFDs(s.request.FDs...)
 		s.request.FDs, s.asking, s.reasons = nil, false, 0
-		s.channel.Send(reply, s.now(), s.member.news)
+		s.channel.Send(reply, s.now(), s.member.news, &s.run.pace)
 	}
 }
 
@@ -88,7 +88,7 @@ func (s *strand) stirOthers() {
 func (s *strand) receive() bool {
 	var err error
 	inTime := s.await(func() bool {
-		s.request, err = s.channel.Receive()
+		s.request, err = s.channel.Receive(&s.run.pace)
 		return !errors.Is(err, process.ErrSilent) || s.member.process != nil && s.member.process.HasEnded(0)
 	})
 	s.asking = err == nil

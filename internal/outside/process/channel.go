@@ -22,6 +22,7 @@ type Channel struct {
 	request standin.Words
 	rights  []byte
 	reply   standin.Words
+	boxes   *mailboxes // may be nil
 }
 
 func newChannel() (ours *Channel, theirs *os.File, err error) {
@@ -41,39 +42,57 @@ func OpenChannel(fd int) *Channel {
 }
 
 // Receive returns the thread's next request, whose arguments last until the one after; or ErrSilent; or io.EOF.
-func (c *Channel) Receive() (standin.Request, error) {
+func (c *Channel) Receive(pace *Pace) (standin.Request, error) {
+	if c.boxes != nil && pace.linger(&c.boxes.request) {
+		return requestOf(c.request[:c.boxes.request.read(c.request)]), nil
+	}
 	bytes, rightsBytes, _, _, err := syscall.Recvmsg(c.fd, c.request.Bytes(), c.rights, closeOnExec)
 	switch {
 	case errors.Is(err, syscall.EINTR):
-		return c.Receive()
+		return c.Receive(pace)
 	case errors.Is(err, syscall.EAGAIN):
 		return standin.Request{}, ErrSilent
 	case err != nil || bytes == 0:
 		return standin.Request{}, io.EOF
 	}
-	words := c.request[:bytes/8]
+	request := requestOf(c.request[:bytes/8])
+	if messages, _ := syscall.ParseSocketControlMessage(c.rights[:rightsBytes]); len(messages) > 0 {
+		request.FDs, _ = syscall.ParseUnixRights(&messages[0]) // any other message passes none
+	}
+	if request.Call == standin.Begin {
+		c.boxes.unmap()
+		c.boxes = mapMailboxes(request.FDs)
+	}
+	return request, nil
+}
+
+func requestOf(words standin.Words) standin.Request {
 	header := standin.Take[struct {
 		Call  standin.Call
 		Now   vtime.Time
 		Stirs standin.Stirs
 	}](&words)
-	request := standin.Request{Call: header.Call, Now: header.Now, Stirs: header.Stirs, Arguments: words}
-	if messages, _ := syscall.ParseSocketControlMessage(c.rights[:rightsBytes]); len(messages) > 0 {
-		request.FDs, _ = syscall.ParseUnixRights(&messages[0]) // any other message passes none
-	}
-	return request, nil
+	return standin.Request{Call: header.Call, Now: header.Now, Stirs: header.Stirs, Arguments: words}
 }
 
 // Send answers the latest request. news counts the completions of the thread's process.
-func (c *Channel) Send(r standin.Reply, now vtime.Time, news uint64) {
-	c.reply = append(c.reply[:0], uint64(r.Errno), uint64(now), uint64(r.Cost), news)
+func (c *Channel) Send(r standin.Reply, now vtime.Time, news uint64, pace *Pace) {
+	var stayAwake uint64
+	if c.boxes != nil && pace.staysAwake() {
+		stayAwake = 1
+		c.boxes.request.state.Store(awaited)
+	}
+	c.reply = append(c.reply[:0], uint64(r.Errno), uint64(now), uint64(r.Cost), news, stayAwake)
 	c.reply = append(c.reply, r.Results...)
-	_ = syscall.Sendto(c.fd, c.reply.Bytes(), syscall.MSG_DONTWAIT|noSignal, nil) // the next Receive finds a thread that has gone
+	if c.boxes == nil || !c.boxes.reply.fill(c.reply) {
+		_ = syscall.Sendto(c.fd, c.reply.Bytes(), syscall.MSG_DONTWAIT|noSignal, nil) // the next Receive finds a thread that has gone
+	}
 }
 
 // Close ends the thread's process at its next call. A nil Channel does nothing.
 func (c *Channel) Close() {
 	if c != nil {
 		CloseFDs(c.fd)
+		c.boxes.unmap()
 	}
 }

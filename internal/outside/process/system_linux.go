@@ -51,6 +51,8 @@ func killGroupOnHangUp(readEnd, group int) {
 	control(readEnd, syscall.F_SETFL, syscall.O_ASYNC)
 }
 
+func yield() { _, _, _ = syscall.RawSyscall(syscall.SYS_SCHED_YIELD, 0, 0, 0) }
+
 func widenPipe(fd int) { control(fd, syscall.F_SETPIPE_SZ, 1<<20) }
 
 func openPID(pid int) int {

@@ -14,6 +14,7 @@ const closeOnExec, noSignal, readMemory, writeMemory = 0, 0, 0, 0
 func socketPair() ([2]int, error)                   { return [2]int{}, errors.ErrUnsupported }
 func startWithFixedAddresses(*exec.Cmd) error       { return errors.ErrUnsupported }
 func killGroupOnHangUp(int, int)                    {}
+func yield()                                        {}
 func widenPipe(int)                                 {}
 func openPID(int) int                               { return -1 }
 func killByHandle(int)                              {}

@@ -90,6 +90,22 @@ struct reply_header {
 	picos now;
 	picos cost; // of the call, on top of now
 	word news;  // counts the completions of the process
+	word stay_awake; // whether its next request and the reply to that may go by the mailboxes
+};
+
+enum box_state {
+	BOX_UNUSED,  // the message comes on the socket
+	BOX_AWAITED, // its reader is awake
+	BOX_FULL,
+};
+
+struct mailbox {
+	word state, count;
+	word words[1022];
+};
+
+struct mailboxes {
+	struct mailbox request, reply;
 };
 
 #endif

@@ -1,9 +1,8 @@
-// The channel to ibsim: each thread has a socket, on which it sends a request and then waits for the reply.
+// How threads join the run and leave it, and the calls that they make in between.
 #include "lockstep.h"
 
 #include <fcntl.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -51,7 +50,9 @@ void begin_strand(struct strand *self, int channel, bool is_process)
 	*self = (struct strand){.channel = channel, .thread = pthread_self()};
 	current = self;
 	word pid = REAL(syscall)(SYS_getpid);
-	exchange(self, &(struct request){CALL_BEGIN, WORDS(is_process, pid, (word)&identity), INTO(&identity)});
+	int memory = open_mailboxes(self);
+	exchange(self, &(struct request){CALL_BEGIN, WORDS(is_process, pid, (word)&identity), INTO(&identity), &memory, memory >= 0});
+	REAL(close)(memory);
 	note_progress(self);
 	self->next = is_process ? NULL : strands;
 	strands = self;
@@ -70,6 +71,7 @@ void end_strand(void)
 	*link = self->next;
 	exchange(self, &(struct request){.call = CALL_END});
 	current = NULL;
+	close_mailboxes(self);
 	REAL(close)(self->channel); // which ends its turn
 }
 
@@ -84,55 +86,6 @@ int add_strand(enum call what)
 		act(&(struct request){what, .fds = &ends[1], .fd_count = 1});
 	REAL(close)(ends[1]);
 	return channel;
-}
-
-// transfer goes round the C library, where a thread could be cancelled in the middle of a call.
-static void transfer(long system_call, int channel, struct msghdr *message)
-{
-	long bytes;
-	do
-		bytes = REAL(syscall)(system_call, channel, message, MSG_NOSIGNAL);
-	while (bytes < 0 && errno == EINTR);
-	if (bytes <= 0) // the run is over
-		_exit(1);
-}
-
-static void send_request(struct strand *self, const struct request *request)
-{
-	struct request_header header = {request->call, self->now, self->stirs};
-	struct iovec parts[] = {{&header, sizeof header}, {(void *)request->arguments, request->argument_count * sizeof(word)}};
-	struct msghdr message = {.msg_iov = parts, .msg_iovlen = COUNT(parts)};
-	union {
-		struct cmsghdr header;
-		char room[CMSG_SPACE(MOST_PASSED_FDS * sizeof(int))];
-	} rights;
-	if (request->fd_count > 0) {
-		size_t bytes = request->fd_count * sizeof(int);
-		rights.header = (struct cmsghdr){.cmsg_len = CMSG_LEN(bytes), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-		memcpy(CMSG_DATA(&rights.header), request->fds, bytes);
-		message.msg_control = &rights;
-		message.msg_controllen = CMSG_SPACE(bytes);
-	}
-	transfer(SYS_sendmsg, self->channel, &message);
-	self->stirs = 0;
-}
-
-int exchange(struct strand *self, const struct request *request)
-{
-	int saved_errno = errno;
-	self->in_call = true;
-	send_request(self, request);
-
-	struct reply_header reply = {0};
-	struct iovec parts[] = {{&reply, sizeof reply}, {request->results, request->result_bytes}};
-	transfer(SYS_recvmsg, self->channel, &(struct msghdr){.msg_iov = parts, .msg_iovlen = COUNT(parts)});
-	self->engine_now = reply.now;
-	self->now = reply.now + reply.cost;
-	news = reply.news;
-
-	self->in_call = false;
-	errno = saved_errno;
-	return (int)reply.error;
 }
 
 static int call(const struct request *request, bool changes)

@@ -31,7 +31,9 @@ enum { MOST_WATCHED_FDS = 16 };
 // A strand is a thread in lockstep.
 struct strand {
 	int channel;
+	struct mailboxes *mailboxes; // may be NULL
 	bool in_call;
+	bool stays_awake;
 	unsigned stirs;
 	word visits; // to the stand-in; a thread that makes none may be spinning
 
@@ -41,6 +43,11 @@ struct strand {
 	picos idle_since; // when it last did anything but look
 	word readings;    // of the clock, in a row
 	bool keeps_up;    // since its last pause it has done something that brings it to the engine's time
+
+	// Whether it polls on until something comes, as its spells of polling have shown so far.
+	enum { NOT_PAUSED, PAUSE_RAN_OUT, PAUSE_CUT_SHORT } last_pause;
+	word patient_spells; // in a row
+	unsigned lapses;     // spells that it has ended by itself, after it had been trusted
 
 	struct pollfd watched[MOST_WATCHED_FDS]; // found not ready since its last pause
 	size_t watched_count;
@@ -87,8 +94,6 @@ struct request {
 	size_t fd_count;
 };
 
-// exchange makes a call and returns its errno, or 0.
-int exchange(struct strand *self, const struct request *request);
 // act is exchange for a call that does something if it succeeds.
 int act(const struct request *request);
 // inquire is exchange for a call that changes nothing, and so may be part of a polling loop.
@@ -99,6 +104,14 @@ int inquire(const struct request *request);
 #define TELL(what, ...) act(&(struct request){what, WORDS(__VA_ARGS__)})
 #define ASK(what, answer, ...) act(&(struct request){what, WORDS(__VA_ARGS__), INTO(answer)})
 #define QUERY(what, answer, ...) inquire(&(struct request){what, WORDS(__VA_ARGS__), INTO(answer)})
+
+// channel.c
+
+// exchange makes a call and returns its errno, or 0.
+int exchange(struct strand *self, const struct request *request);
+// open_mailboxes returns their memory for ibsim, or -1.
+int open_mailboxes(struct strand *self);
+void close_mailboxes(const struct strand *self);
 
 // waits.c
 

@@ -11,6 +11,7 @@
 #define FREE_LOOKS (4 * EMPTY_POLL) // a thread may be this far ahead of the engine without a call
 #define SHORTEST_PAUSE (250 * NANOSECOND)
 #define DOUBLING_ENDS (4 * MICROSECOND)
+#define TRUSTED_PAUSE (16 * MICROSECOND)
 #define LONGEST_POLL (100 * MICROSECOND)
 
 enum {
@@ -22,6 +23,7 @@ enum {
 	// Readings get slower in a long run of them, but so gently that a calibration of one clock by another holds.
 	READINGS_PER_SLOWDOWN = 1 << 20,
 	READINGS_IN_A_POLL = 4,
+	SPELLS_FOR_TRUST = 16,
 };
 
 static picos least(picos a, picos b)
@@ -63,8 +65,26 @@ static enum wake wait_until(struct strand *self, enum wait_kind kind, picos unti
 	return (enum wake)wake;
 }
 
+// A thread that has always polled until something came loses nothing by a long pause.
+static bool is_trusted(const struct strand *self)
+{
+	return self->patient_spells >> (2 * self->lapses) >= SPELLS_FOR_TRUST;
+}
+
+static void end_spell(struct strand *self)
+{
+	if (self->last_pause == PAUSE_CUT_SHORT) {
+		self->patient_spells++;
+	} else if (self->last_pause == PAUSE_RAN_OUT) {
+		self->lapses += is_trusted(self);
+		self->patient_spells = 0;
+	}
+	self->last_pause = NOT_PAUSED;
+}
+
 void note_progress(struct strand *self)
 {
+	end_spell(self);
 	self->now = most(self->now, self->engine_now);
 	self->idle_since = self->now;
 	self->readings = 0;
@@ -85,7 +105,8 @@ void watch(struct strand *self, int fd, short events)
 
 static picos next_pause(const struct strand *self, picos idle)
 {
-	picos pause = most(least(most(idle, SHORTEST_PAUSE), DOUBLING_ENDS), idle / IDLE_PER_PAUSE);
+	picos shortest = is_trusted(self) ? TRUSTED_PAUSE : least(most(idle, SHORTEST_PAUSE), DOUBLING_ENDS);
+	picos pause = most(shortest, idle / IDLE_PER_PAUSE);
 	if (!self->keeps_up)
 		return pause;
 	// Each turn of such a loop takes a whole pause, and one that counts its turns must not take hours.
@@ -102,6 +123,7 @@ void look_in_vain(struct strand *self)
 		enum wake wake = wait_until(self, WAIT_POLLING, from + next_pause(self, idle), self->watched, self->watched_count, "");
 		self->watched_count = 0;
 		self->keeps_up = false;
+		self->last_pause = wake == WAKE_DEADLINE ? PAUSE_RAN_OUT : PAUSE_CUT_SHORT;
 		if (wake == WAKE_DEADLINE)
 			self->now = from;
 	}
