@@ -7,9 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
+	"github.com/ibsim/ibsim/internal/base/phrase"
 	"github.com/ibsim/ibsim/internal/base/wholefile"
 )
 
@@ -77,9 +76,9 @@ func WriteJUnit(path string, cases []JUnitCase) error {
 		count = map[JUnitStatus]int{}
 	)
 	for _, c := range cases {
-		element := testCase{Class: suiteName, Name: visible(c.Name), Time: seconds(c.Took), Output: visible(c.Output)}
+		element := testCase{Class: suiteName, Name: phrase.Visible(c.Name), Time: seconds(c.Took), Output: phrase.Visible(c.Output)}
 		if c.Status != JUnitPassed {
-			element.Problem = &junitProblem{xml.Name{Local: string(c.Status)}, c.Type, visible(c.Message), visible(c.Detail)}
+			element.Problem = &junitProblem{xml.Name{Local: string(c.Status)}, c.Type, phrase.Visible(c.Message), phrase.Visible(c.Detail)}
 		}
 		r.Suite.Cases = append(r.Suite.Cases, element)
 		took += c.Took
@@ -96,21 +95,6 @@ func WriteJUnit(path string, cases []JUnitCase) error {
 }
 
 func seconds(d time.Duration) string { return strconv.FormatFloat(d.Seconds(), 'f', 3, 64) }
-
-// visible spells out, as in \x1b, what XML cannot hold or a terminal would obey.
-func visible(text string) string {
-	var out strings.Builder
-	for text != "" {
-		r, size := utf8.DecodeRuneInString(text)
-		piece := text[:size]
-		if r != '\n' && r != '\t' && (!unicode.IsGraphic(r) || !utf8.ValidString(piece)) {
-			piece = strings.Trim(strconv.Quote(piece), `"`)
-		}
-		out.WriteString(piece)
-		text = text[size:]
-	}
-	return out.String()
-}
 
 // CheckJUnitPath refuses a file that holds anything but an earlier report. That also
 // guards the inputs of a scenario that fails to load, which nobody can list.
