@@ -98,7 +98,7 @@ func (h *Hunt) Run(ctx context.Context) (Report, error) {
 		return Report{}, err
 	}
 	x := &hunter{Hunt: h, ctx: ctx, report: Report{Transitions: map[string]int{}}}
-	first := trial{seed: h.Options.Seed, probe: &observe.ProbeRequest{Keep: observe.Hits, Patience: 100_000_000}}
+	first := trial{seed: h.Options.Seed, probe: &observe.ProbeRequest{Keep: observe.Hits, Patience: 100_000_000, IsBaseline: true}}
 	x.baseline, err = h.Play(x.options(first), first.probe)
 	if err != nil {
 		return x.report, err

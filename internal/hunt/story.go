@@ -10,6 +10,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/base/phrase"
 	"github.com/ibsim/ibsim/internal/observe"
 	"github.com/ibsim/ibsim/scenarios/script"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -44,7 +45,7 @@ func (x *hunter) story(faults []fault, report *observe.ProbeReport) []string {
 	if report == nil { // the run left no word of when things happened
 		var story []string
 		for _, f := range faults {
-			story = append(story, fmt.Sprintf("%14s us  %v", "?", f))
+			story = append(story, fmt.Sprintf("%14s us  %v", "?", x.tell(f)))
 		}
 		return story
 	}
@@ -54,7 +55,7 @@ func (x *hunter) story(faults []fault, report *observe.ProbeReport) []string {
 	}
 	var lines []line
 	for i, f := range faults {
-		l := line{vtime.Time(f.start), f.String()}
+		l := line{vtime.Time(f.start), x.tell(f)}
 		if f.afterUp {
 			l.at = report.Up.Add(f.start)
 		}
@@ -71,6 +72,14 @@ func (x *hunter) story(faults []fault, report *observe.ProbeReport) []string {
 		story[i] = observe.NameInstant(l.at) + "  " + l.text
 	}
 	return story
+}
+
+// tell words a fault by what it does to this scenario.
+func (x *hunter) tell(f fault) string {
+	if f.verb == stall && len(x.baseline.Programs) > 0 {
+		return fmt.Sprintf("pause the programs on %s for %v", f.target, f.span)
+	}
+	return f.String()
 }
 
 func (f fault) String() string {
@@ -137,13 +146,16 @@ func (f *Failure) String() string {
 	if f.GaveUp {
 		out.WriteString("\nThe hunt set that limit, as the run was still at work long after the faults.\n")
 	}
-	return out.String()
+	return phrase.Visible(out.String())
 }
 
 // coverage counts the transitions that the runs reached, by protocol, and lists those that they never did.
 func (r Report) coverage() string {
 	all, missed := map[string]int{}, map[string][]string{}
 	for _, name := range slices.Sorted(maps.Keys(r.Transitions)) {
+		if name == observe.Excused {
+			continue
+		}
 		protocol, rest, found := strings.Cut(name, ": ")
 		if !found {
 			protocol, rest = "the scenario", name
@@ -173,6 +185,10 @@ func (h *Hunt) Describe(scenario string, r Report) string {
 		return fmt.Sprintf("FAILED %s, in run %d of %s\n\n%v", scenario, r.Runs, how, r.Failure)
 	}
 	text := fmt.Sprintf("PASSED %s: %d runs, %s\n\n%s", scenario, r.Runs, how, r.coverage())
+	if excused := r.Transitions[observe.Excused]; excused > 0 {
+		text += fmt.Sprintf("\nIn %s a program lost its peer: the faults outlasted the transport's retries, or the peer\n"+
+			"had closed before it could repeat a lost ACK. There it may give up, and only a crash counts.\n", phrase.Count(excused, "run"))
+	}
 	for _, warning := range r.Warnings {
 		text += "warning: " + warning + "\n"
 	}

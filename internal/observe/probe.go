@@ -16,7 +16,12 @@ type ProbeRequest struct {
 	// Thorough gives it far more, above all for timers that send nothing, and any number while a fault lasts.
 	Thorough bool
 	Keep     Keep
+	// IsBaseline says that the hunt has added no fault, so that nothing excuses a failure.
+	IsBaseline bool
 }
+
+// Excused is the transition of a hunted run whose real programs are not to blame for giving up, as their transport did first.
+const Excused = "a program lost its peer"
 
 // Keep says which packets a ProbeReport lists.
 type Keep uint8

@@ -133,5 +133,5 @@ func (r *RealPrograms) close() {
 	}
 }
 
-// IsHunted reports whether the run is one of a hunt's.
-func (w *World) IsHunted() bool { return w.probe != nil }
+// IsHunted reports whether the run is one to which a hunt adds faults.
+func (w *World) IsHunted() bool { return w.probe != nil && !w.probe.IsBaseline }

@@ -69,7 +69,7 @@ func (p *Program) Excuse() { p.program.Excused = true }
 // Result returns what is known of it now.
 func (p *Program) Result() ProgramResult { return resultOfProgram(p.program) }
 
-// IsHunted reports whether the run is one of a hunt's.
+// IsHunted reports whether the run is one to which a hunt adds faults.
 func (r *Run) IsHunted() bool { return r.world.IsHunted() }
 
 // ProgramResult is what has become of a real program.
