@@ -78,6 +78,9 @@ func TestTheManualListsEveryMetric(t *testing.T) {
 		"traffic":      {"load=0.1", "flows=../testdata/scenarios/flows.csv"},
 	}
 	for _, s := range scenarios.All() {
+		if s.Name == "programs" {
+			continue // it sets no metric, and needs a C compiler
+		}
 		runs := settings[s.Name]
 		if runs == nil {
 			runs = []string{""}

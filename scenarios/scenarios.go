@@ -12,7 +12,7 @@ import (
 func All() []script.Scenario {
 	return []script.Scenario{
 		AllReduce(), App(), Bringup(), CMStorm(), Collective(), CreditLoop(), FaultyLinks(), Jobs(),
-		LinkFlap(), LossyBringup(), PingPong(), RNR(), SMFailover(), Traffic(), Victim(),
+		LinkFlap(), LossyBringup(), PingPong(), Programs(), RNR(), SMFailover(), Traffic(), Victim(),
 	}
 }
 

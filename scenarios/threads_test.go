@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ibsim/ibsim/internal/testing/testkit"
 	"github.com/ibsim/ibsim/internal/world"
 	"github.com/ibsim/ibsim/scenarios"
 	"github.com/ibsim/ibsim/scenarios/script"
@@ -74,11 +75,15 @@ func TestThreadsChangeNoBuiltInScenario(t *testing.T) {
 		"app": "graph=../testdata/scenarios/halo.goal placement=spread", "collective": "bytes=256KiB ranks_per_server=2 iterations=6 hosts=H0,H5,H10,H15",
 		"jobs":      "job.a.servers=H0,H4,H8 job.a.bytes=64KiB job.b.servers=H1,H5 job.b.bytes=512KiB",
 		"link-flap": "flaps=1 down=1ms period=5ms link_training=1ms", "victim": "warmup=100us measure=200us",
+		"programs": "program.a.host=H0 program.a.command=ibv_devinfo",
 	}
 	haveTraffic := []string{"allreduce", "app", "collective", "jobs", "credit-loop", "link-flap", "traffic", "victim"}
 	for _, s := range scenarios.All() {
 		t.Run(s.Name, func(t *testing.T) {
 			t.Parallel()
+			if s.Name == "programs" {
+				testkit.NeedPrograms(t, "cc", "ibv_devinfo")
+			}
 			wasSplit := checkThreads(t, s, script.Options{Seed: 1, Set: settingsOf(shorter[s.Name])}, 2, 3, 8)
 			if !wasSplit && slices.Contains(haveTraffic, s.Name) {
 				t.Error("it was never split")

@@ -47,6 +47,15 @@ func declareOverrides(cmd *cobra.Command, o *job.Overrides) {
 	})
 }
 
+// declarePrograms declares the flag that names real programs.
+func declarePrograms(cmd *cobra.Command, o *job.Overrides) {
+	cmd.Flags().Func("program", "for the scenario programs: start a real program, as `'HOST: COMMAND'`; name servers first", func(text string) error {
+		program, err := job.ParseHostCommand(text)
+		o.Programs = append(o.Programs, program)
+		return err
+	})
+}
+
 func addIBNLPathFlag(cmd *cobra.Command, path *[]string) {
 	cmd.Flags().Func("ibnl-path", "`folders` with the .ibnl files that an ibdm topology needs, listed as in PATH", func(list string) error {
 		if list == "" {

@@ -52,6 +52,7 @@ func huntCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	declareOverrides(cmd, &f.overrides)
+	declarePrograms(cmd, &f.overrides)
 	countVar(cmd, &f.Seeds, "seeds", 1000, 1, "the `number` of seeds, each with its own mix of faults")
 	flags.StringSliceVar(&f.Kinds, "faults", nil, "the `kinds` to mix, or all: "+strings.Join(hunt.Kinds(), " ")+" (default what the scenario withstands)")
 	countVar(cmd, &f.Exhaustive, "exhaustive", 0, 1, "in place of mixes, try every way to drop up to this `number` of packets")

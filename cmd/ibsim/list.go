@@ -159,7 +159,7 @@ func listing(j *job.Job) string {
 		note := "in place of the common default"
 		if study.KindOf(s, key) == "" {
 			note = "there is no such key"
-		} else if world.IsFaultKey(key) {
+		} else if world.CommonParam(key) == nil {
 			note = ""
 		}
 		out.WriteString(row(key+"="+values[key], note))

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/mod/module"
 	"golang.org/x/mod/zip"
 
+	"github.com/ibsim/ibsim/internal/base/spelling"
 	"github.com/ibsim/ibsim/internal/testing/testkit"
 	"github.com/ibsim/ibsim/scenarios"
 )
@@ -30,7 +31,8 @@ func TestInstalledBinary(t *testing.T) {
 	t.Run("spellings", func(t *testing.T) { checkSpellings(t, filepath.Join(bin, "ibsim")) })
 	t.Run("interrupts", func(t *testing.T) { checkInterrupts(t, filepath.Join(bin, "ibsim")) })
 	t.Run("nothing lost", func(t *testing.T) { checkNothingLost(t, filepath.Join(bin, "ibsim")) })
-	t.Run("scripts", func(t *testing.T) { runScripts(t, bin) })
+	t.Run("scripts", func(t *testing.T) { runScripts(t, bin, "testdata") })
+	t.Run("programs", func(t *testing.T) { checkPrograms(t, bin) })
 	t.Run("manual", func(t *testing.T) { checkManual(t, bin) })
 	t.Run("planted bugs", func(t *testing.T) { checkPlantedBugs(t, filepath.Join(bin, "ibsim")) })
 	t.Run("console", func(t *testing.T) { checkConsole(t, filepath.Join(bin, "ibsim")) })
@@ -42,7 +44,7 @@ func TestInstalledBinary(t *testing.T) {
 	}
 }
 
-func runScripts(t *testing.T, bin string) {
+func runScripts(t *testing.T, bin, dir string) {
 	examples, err := filepath.Abs(filepath.Join("..", "..", "testdata", "scenarios"))
 	testkit.Must(t, err)
 	goCache, err := exec.Command("go", "env", "GOCACHE").Output()
@@ -51,7 +53,7 @@ func runScripts(t *testing.T, bin string) {
 	testkit.Must(t, err)
 	home := t.TempDir()
 	testscript.Run(t, testscript.Params{
-		Dir: "testdata",
+		Dir: dir,
 		Setup: func(env *testscript.Env) error {
 			env.Vars = append(env.Vars, "BIN="+bin, "PATH="+bin+string(os.PathListSeparator)+env.Getenv("PATH"), "EXAMPLES="+examples,
 				"HOME="+home, "XDG_CACHE_HOME="+cache, "GOCACHE="+strings.TrimSpace(string(goCache)), "GOPROXY=off", "GOFLAGS="+quickLinks)
@@ -100,6 +102,7 @@ func checkDeterminism(t *testing.T, bin, scenario string) {
 		"link-flap":     {"--set flaps=1", true},
 		"lossy-bringup": {"", true},
 		"pingpong":      {"--set drop=0.01", true},
+		"programs":      {"--set drop=0.01 --set drop_on=data --program 'H0: ibv_rc_pingpong -n 50' --program 'H15: ibv_rc_pingpong -n 50 H0'", true},
 		"sm-failover":   {"--set revive_after=5s", true},
 		"rnr":           {"--set messages=20", true},
 		"victim":        {"--set congestion=dcqcn --set warmup=100us --set measure=200us", true},
@@ -108,8 +111,13 @@ func checkDeterminism(t *testing.T, bin, scenario string) {
 	if !listed {
 		t.Fatal("add the scenario to this test")
 	}
+	if scenario == "programs" {
+		testkit.NeedPrograms(t, verbsTools...)
+	}
 	run := func(procs, flags string) string {
-		cmd := exec.Command(filepath.Join(bin, "ibsim"), strings.Fields("run "+scenario+" --set hardware=auto "+how.flags+" "+flags)...)
+		args, err := spelling.Words("run " + scenario + " --set hardware=auto " + how.flags + " " + flags)
+		testkit.Must(t, err)
+		cmd := exec.Command(filepath.Join(bin, "ibsim"), args...)
 		cmd.Env = append(os.Environ(), "GOMAXPROCS="+procs)
 		stdout, err := cmd.Output()
 		testkit.Must(t, err)

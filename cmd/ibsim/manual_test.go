@@ -52,6 +52,8 @@ var treatments = map[string]treatment{
 	"ibsim run window-seed3.yaml":                        {status: 1},
 	"ibsim route torus:dims=5":                           {status: 1},
 	"--scenario traffic --set sm=none":                   {status: 1}, // it is stopped while it waits for an SM
+	"'H0: ibv_rc_pingpong":                               {needs: "ibv_rc_pingpong"},
+	"ibsim run pingpong.yaml":                            {needs: "ibv_rc_pingpong"},
 	"| neato":                                            {needs: "neato"},
 	"ibsim sweep study.yaml --out first":                 {more: "--seeds 1 --metrics drops"},
 	"traffic --topo fattree:k=8 --set drop":              {more: "--set messages=1"},

@@ -70,6 +70,8 @@ func (f *runFlags) playRecording(path string) error {
 	switch {
 	case recorded.Cut != nil:
 		fmt.Fprintf(os.Stderr, "warning: %s is cut off (%v), and was replayed up to there\n", path, recorded.Cut)
+	case result.Digest == "":
+		fmt.Fprintln(os.Stderr, "warning: the run has no digest, so nothing tells whether it went as the served one did")
 	case recorded.Digest != result.Digest && recorded.Release != workers.Release:
 		printError(fmt.Errorf("%s was recorded by ibsim %s, with the digest %s. This is %s: it has played the same inputs, but under its own model", path, recorded.Release, recorded.Digest, workers.Release))
 		return failed

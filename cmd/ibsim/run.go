@@ -44,6 +44,7 @@ func runCommand() *cobra.Command {
 			"  ibsim run faulty-links --seed 7 --json\n" +
 			"  ibsim run my.go nightly.yaml --topo cluster.topo\n" +
 			"  ibsim run ./mine\n" +
+			"  ibsim run programs --program 'H0: ibv_rc_pingpong' --program 'H15: ibv_rc_pingpong H0'\n" +
 			"  ibsim run regressions/ --junit junit.xml",
 		RunE: func(_ *cobra.Command, names []string) error {
 			if len(names) == 0 {
@@ -61,6 +62,7 @@ func runCommand() *cobra.Command {
 		},
 	}
 	declareOverrides(cmd, &flags.overrides)
+	declarePrograms(cmd, &flags.overrides)
 	flags.declareOutputs(cmd)
 	cmd.Flags().Func("junit", "write a JUnit XML report, for a CI system, to this `file`", pathFlag(&flags.junit.path))
 	return cmd

@@ -132,6 +132,9 @@ func (f *runFlags) replay(name string) string {
 	for _, folder := range f.overrides.IBNLPath {
 		words = append(words, "--ibnl-path", folder)
 	}
+	for _, program := range f.overrides.Programs {
+		words = append(words, "--program", program.String())
+	}
 	for _, s := range f.overrides.Set {
 		words = append(words, "--set", s.Key+"="+s.Value)
 	}

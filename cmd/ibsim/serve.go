@@ -114,7 +114,7 @@ func (f *serveFlags) serve(j *job.Job, address serve.Address) (result *script.Re
 		return nil, errors.Join(err, s.Recorder.Close(0, ""))
 	}
 	end := vtime.Time((result.Metrics["virtual_time_us"] + 1) * float64(vtime.Microsecond))
-	return result, s.Recorder.Close(end, result.Digest)
+	return result, s.Recorder.Close(end, result.DigestText())
 }
 
 // serveScenario serves beside a scenario, or beside none for "", and prints the result.

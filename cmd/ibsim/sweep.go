@@ -175,6 +175,7 @@ func (f *sweepFlags) declare(cmd *cobra.Command) {
 	flags.StringVar(&f.Dir, "out", "", "the `folder` for the runs, tables and plots")
 	flags.Func("vary", "an axis, as `key=a,b,c`: a parameter, fault.NAME.KEY or topo; a value may be lin:FROM:TO:COUNT, log:FROM:TO:COUNT or pow2:FROM:TO", f.parseAxis)
 	declareOverrides(cmd, &f.Overrides)
+	declarePrograms(cmd, &f.Overrides)
 	countVar(cmd, &f.Seeds, "seeds", 10, 1, "the `number` of seeds, which all points share")
 	goalsVar(cmd, &f.Precision, "precision", "add seeds until a metric's interval is this tight, as `metric=1%` or metric=0.5")
 	countVar(cmd, &f.MaxSeeds, "max-seeds", 1000, 1, "the `number` of seeds at which that stops")

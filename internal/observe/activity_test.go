@@ -10,6 +10,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/observe"
 	"github.com/ibsim/ibsim/internal/study"
+	"github.com/ibsim/ibsim/internal/testing/testkit"
 	"github.com/ibsim/ibsim/internal/world"
 	"github.com/ibsim/ibsim/scenarios"
 	"github.com/ibsim/ibsim/scenarios/script"
@@ -170,9 +171,13 @@ func TestRecordingChangesNothingAndAgreesWithTheMetrics(t *testing.T) {
 		"traffic": "transport=rc drop=0.01 corrupt=0.01 duplicate=0.01 reorder=0.01", "allreduce": "drop=0.01 bytes=64KiB",
 		"app": "graph=../../testdata/scenarios/halo.goal", "collective": "bytes=64KiB iterations=100", "jobs": "job.a.servers=4 job.a.bytes=64KiB",
 		"cm-storm": "connects=200", "faulty-links": "duration=2s", "link-flap": "flaps=1", "rnr": "messages=20",
+		"programs": "program.a.host=H0 program.a.command=ibv_devinfo",
 	}
 	for _, s := range scenarios.All() {
 		t.Run(s.Name, func(t *testing.T) {
+			if s.Name == "programs" {
+				testkit.NeedPrograms(t, "cc", "ibv_devinfo")
+			}
 			result := play(t, s, "", settings[s.Name], true)
 			r := result.Activity
 			if result.Activity = nil; !reflect.DeepEqual(result, play(t, s, "", settings[s.Name], false)) {

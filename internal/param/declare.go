@@ -132,7 +132,7 @@ func Text(s *Set, v *string, name, help string) *Param {
 	return Var(s, v, name, parse, func(text string) string { return text }, help)
 }
 
-// File declares the path of a file, which is empty by default. kind is InputFileKind or OutputFileKind.
+// File declares the path of a file, which is empty by default. kind is InputFileKind, OutputFileKind or FolderKind.
 func File(s *Set, name string, kind Kind, help string) *Param {
 	p := Text(s, new(string), name, help)
 	p.Kind = kind

@@ -29,6 +29,7 @@ const (
 	TextKind       Kind = "Text"
 	InputFileKind  Kind = "ReadFile"
 	OutputFileKind Kind = "WriteFile"
+	FolderKind     Kind = "Folder"
 )
 
 // Group is the parameters of one topic.

@@ -33,6 +33,7 @@ type ParamKind string
 const (
 	InputFileKind  = ParamKind(param.InputFileKind)
 	OutputFileKind = ParamKind(param.OutputFileKind)
+	FolderKind     = ParamKind(param.FolderKind)
 )
 
 func newParam(name string, declare declaration) Param {
@@ -130,6 +131,9 @@ func InputFileSet(name, help string) Param {
 // OutputFile declares the path of a file to write; empty for none. Run.WriteFile writes the file.
 // A path that cannot be written is refused before the run.
 func OutputFile(name, help string) Param { return file(name, param.OutputFileKind, help) }
+
+// Folder declares the path of a folder; empty for none. Run.Folder reads it.
+func Folder(name, help string) Param { return file(name, param.FolderKind, help) }
 
 func file(name string, kind param.Kind, help string) Param {
 	return newParam(name, func(s *param.Set, name string) *param.Param { return param.File(s, name, kind, help) })

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
+
+	"github.com/ibsim/ibsim/internal/base/phrase"
 )
 
 // String is a short summary for people. The JSON has everything.
@@ -21,11 +23,14 @@ func (r *Result) String() string {
 	if len(r.Log) > 0 {
 		out.WriteString("\n")
 	}
+	for _, p := range r.Programs {
+		out.WriteString(p.transcript() + "\n")
+	}
 	verdict := map[bool]string{true: "PASSED", false: "FAILED"}[r.Passed]
 	if r.Outcome == Interrupted {
 		verdict = "INTERRUPTED"
 	}
-	fmt.Fprintf(&out, "%s %s (seed %d, digest %s)", verdict, r.Scenario, r.Seed, r.Digest)
+	fmt.Fprintf(&out, "%s %s (seed %d, digest %s)", verdict, r.Scenario, r.Seed, r.DigestText())
 	if failed := r.Metrics["messages_failed"]; failed > 0 {
 		fmt.Fprintf(&out, ": %.0f of %.0f sends failed", failed, r.Metrics["messages_posted"])
 	}
@@ -38,7 +43,7 @@ func (r *Result) String() string {
 	for _, warning := range r.Warnings {
 		out.WriteString("warning: " + warning + "\n")
 	}
-	return strings.TrimRight(out.String(), "\n") + "\n"
+	return phrase.Visible(strings.TrimRight(out.String(), "\n") + "\n")
 }
 
 func table(rows []string) string {

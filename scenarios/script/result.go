@@ -1,6 +1,7 @@
 package script
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -20,7 +21,7 @@ type Result struct {
 	Seed     uint64      `json:"seed"`
 	Passed   bool        `json:"passed"`
 	Outcome  Outcome     `json:"outcome"`
-	Digest   string      `json:"digest"`
+	Digest   string      `json:"digest"` // empty if one of the Programs is not Repeatable
 	Topo     TopoSummary `json:"topo"`
 	Hardware string      `json:"hardware"` // the profiles that its ports had, such as "hdr" or "hdr+edr"
 	Routing  string      `json:"routing"`  // the engine whose tables the switches got; empty if none did
@@ -36,6 +37,8 @@ type Result struct {
 	Queues   Queues             `json:"queues"`
 	Log      []string           `json:"log"`
 	Warnings []string           `json:"warnings"`
+	// Programs has the real programs that the run started, in that order.
+	Programs []ProgramResult `json:"programs,omitempty"`
 	// Latencies is the distribution behind the latency metrics, from the least up.
 	// If some messages never arrived, the last bin has them, with NeverArrived as its Longest.
 	Latencies []LatencyBin `json:"-"`
@@ -97,8 +100,15 @@ func resultOf(w *world.World, scenario, topology string) *Result {
 	result.Queues, result.Metrics = queuesOf(w)
 	maps.Copy(result.Metrics, metrics)
 	result.Ceilings = w.Ceilings()
+	result.Programs = programsOf(w)
+	if slices.ContainsFunc(result.Programs, func(p ProgramResult) bool { return !p.Repeatable }) {
+		result.Digest = ""
+	}
 	return result
 }
+
+// DigestText returns the Digest, or "none" for a run that promises none.
+func (r *Result) DigestText() string { return cmp.Or(r.Digest, "none") }
 
 func outcome(passed bool, ending world.Ending) Outcome {
 	switch {

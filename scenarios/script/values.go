@@ -78,6 +78,9 @@ func (r *Run) PacketKinds(name string) errprofile.Kind {
 // ReadFile returns the path and the text of a parameter declared by InputFile, or "" twice if it names none.
 func (r *Run) ReadFile(param string) (path, text string) { return r.whole().Files.Read(param) }
 
+// Folder returns a parameter declared by Folder, as seen from the current folder, or "" if it names none.
+func (r *Run) Folder(name string) string { return r.world.ParamOfKind(name, param.FolderKind).Path() }
+
 // File is one file of a set.
 type File struct {
 	Path string

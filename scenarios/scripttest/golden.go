@@ -91,7 +91,7 @@ func diff(want, got string) string {
 }
 
 func render(r *script.Result, metrics []string) string {
-	lines := []string{"scenario " + r.Scenario, fmt.Sprint("seed ", r.Seed), "outcome " + string(r.Outcome), "digest " + r.Digest}
+	lines := []string{"scenario " + r.Scenario, fmt.Sprint("seed ", r.Seed), "outcome " + string(r.Outcome), "digest " + r.DigestText()}
 	for _, c := range r.Checks {
 		if !c.Passed {
 			lines = append(lines, "failed "+c.Name) // its detail may have paths of this machine

@@ -42,7 +42,7 @@ func Run(t testing.TB, s script.Scenario, o script.Options) *script.Result {
 }
 
 func failedChecks(r *script.Result) string {
-	text := strings.TrimSpace(fmt.Sprintf("%s %s (seed %d, digest %s)", r.Scenario, r.Outcome, r.Seed, r.Digest))
+	text := strings.TrimSpace(fmt.Sprintf("%s %s (seed %d, digest %s)", r.Scenario, r.Outcome, r.Seed, r.DigestText()))
 	for _, c := range r.Checks {
 		if !c.Passed {
 			text += strings.TrimSuffix("\nFAIL  "+c.Name+": "+strings.ReplaceAll(c.Detail, "\n", "\n      "), ": ")

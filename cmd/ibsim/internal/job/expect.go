@@ -67,7 +67,7 @@ func (e Expectation) judge(r *script.Result) (got string, holds bool) {
 	value, known := r.Metrics[e.Key]
 	switch {
 	case e.Key == digestKey:
-		return r.Digest, r.Digest == e.Digest
+		return r.DigestText(), r.Digest == e.Digest
 	case !known:
 		return "no such metric (the nearest are " + nearest(e.Key, r) + ")", false
 	case math.IsInf(value, 1): // it is above any min, and no max or value can hold it

@@ -36,7 +36,7 @@ func (j *Job) readInputs() (map[string]string, error) {
 		}
 	}
 	for _, s := range j.nameFiles() { // here, so that all runs of a hunt have the same names
-		if err := ReadFiles(texts, s, NameFiles(s.Value)...); err != nil {
+		if err := ReadFiles(texts, s, NameFiles(s)...); err != nil {
 			return nil, err
 		}
 	}
@@ -90,7 +90,7 @@ func pathValue(key, path string) string {
 func (j *Job) madeFrom() []string {
 	paths := append([]string{j.topology.Value}, j.sources...)
 	for _, s := range j.nameFiles() {
-		paths = append(paths, NameFiles(s.Value)...)
+		paths = append(paths, NameFiles(s)...)
 	}
 	for _, s := range j.files(script.InputFileKind) {
 		if j.namesFileSet(s) {
@@ -154,9 +154,12 @@ func isFile(path string) bool {
 	return err == nil
 }
 
-// NameFiles returns the paths of the files of names in a value.
-func NameFiles(value string) []string {
-	return slices.DeleteFunc(lookup.Files(value), func(path string) bool { return !isFile(path) })
+// NameFiles returns the paths of the files of names in a setting's value.
+func NameFiles(s script.Setting) []string {
+	if holdsWords(s.Key) {
+		return nil
+	}
+	return slices.DeleteFunc(lookup.Files(s.Value), func(path string) bool { return !isFile(path) })
 }
 
 // nameFiles returns the settings in force, and those of faults, that take names from a file.
@@ -169,7 +172,7 @@ func (j *Job) nameFiles() []script.Setting {
 	for _, f := range j.Options.Faults {
 		all = append(all, f.Settings...)
 	}
-	return slices.DeleteFunc(all, func(s script.Setting) bool { return len(NameFiles(s.Value)) == 0 })
+	return slices.DeleteFunc(all, func(s script.Setting) bool { return len(NameFiles(s)) == 0 })
 }
 
 // namesBeside makes the files of names in a value of a run file count from the current folder.
@@ -185,8 +188,10 @@ func namesBeside(file, value string) string {
 // moveNames returns settings with other paths for their files of names.
 func moveNames(settings []script.Setting, move func(value string) string) []script.Setting {
 	moved := slices.Clone(settings)
-	for i := range moved {
-		moved[i].Value = move(moved[i].Value)
+	for i, s := range moved {
+		if !holdsWords(s.Key) {
+			moved[i].Value = move(s.Value)
+		}
 	}
 	return moved
 }

@@ -110,6 +110,7 @@ func (j *Job) openFile(name string, file *runFile) (_ *Job, err error) {
 		return nil, err
 	}
 	j.placeFiles(j.Axes, name)
+	j.placePrograms(name)
 	return j, nil
 }
 
@@ -198,8 +199,11 @@ func beside(file, path string) string {
 func (j *Job) placeFiles(axes []script.Axis, file string) {
 	for _, a := range axes {
 		key := study.Key(a.Key)
+		if holdsWords(key) {
+			continue
+		}
 		for i, value := range a.Values {
-			isPath := key == study.Topo && !topo.IsGenerator(value) || study.KindOf(j.Scenario, key) == script.InputFileKind
+			isPath := key == study.Topo && !topo.IsGenerator(value) || j.isInputPath(key)
 			if isPath && (script.Setting{Key: key, Value: value}).Path() != "" {
 				a.Values[i] = pathValue(key, beside(file, value))
 			} else {
@@ -207,6 +211,12 @@ func (j *Job) placeFiles(axes []script.Axis, file string) {
 			}
 		}
 	}
+}
+
+// isInputPath tells the keys whose values count from the folder of the file that has them.
+func (j *Job) isInputPath(key string) bool {
+	kind := study.KindOf(j.Scenario, key)
+	return kind == script.InputFileKind || kind == script.FolderKind
 }
 
 // Tidy is script.Scenario.Tidy.

@@ -106,7 +106,7 @@ func (f *runFile) read(text string) error {
 }
 
 func topKeys() []string {
-	return []string{"version", "scenario", "topo", "ibnl_path", "seed", "params", "jobs", "faults", "expect", "sweep"}
+	return []string{"version", "scenario", "topo", "ibnl_path", "seed", "params", "jobs", "programs", "device", "faults", "expect", "sweep"}
 }
 
 func (f *runFile) readKey(key string, top field) (err error) {
@@ -123,11 +123,13 @@ func (f *runFile) readKey(key string, top field) (err error) {
 	case "seed":
 		f.Seed, err = f.setting(top)
 	case "params":
-		var params []script.Setting
-		params, err = f.settings("params", top.value)
-		f.Params = append(f.Params, params...)
+		err = f.readParams(top)
 	case "jobs":
 		err = f.readJobs(top)
+	case "programs":
+		err = f.readPrograms(top)
+	case "device":
+		err = f.readDevice(top)
 	case "faults":
 		err = f.readFaults(top)
 	case "sweep":
@@ -136,6 +138,19 @@ func (f *runFile) readKey(key string, top field) (err error) {
 		err = errorAt(top.line, "unknown key %q; the keys are %s", top.key, strings.Join(topKeys(), ", "))
 	}
 	return err
+}
+
+func (f *runFile) readParams(top field) error {
+	params, err := f.settings("params", top.value)
+	if err != nil {
+		return err
+	}
+	isDevice := func(s script.Setting) bool { return spelling.Key(s.Key) == "device" }
+	if slices.ContainsFunc(f.Params, isDevice) && slices.ContainsFunc(params, isDevice) {
+		return errorAt(top.line, "device is given both in params and at the top")
+	}
+	f.Params = append(f.Params, params...)
+	return nil
 }
 
 // readIBNLPath takes a list, or text as after --ibnl-path.
@@ -176,13 +191,14 @@ func (f *runFile) settings(what string, table *yaml.Node) ([]script.Setting, err
 	return settings, err
 }
 
-// dottedFields joins the tables below the keys fault and job into keys such as fault.NAME.KEY, since TOML reads the dots of a bare key as such tables.
+// dottedFields joins the tables below the keys fault, job and program into keys such as fault.NAME.KEY, since TOML reads the dots of a bare key as such tables.
 func dottedFields(what string, table *yaml.Node) ([]field, error) {
 	all, err := fields(what, table)
 	for i := 0; i < len(all) && err == nil; {
 		outer := all[i]
-		isJobKey := strings.HasPrefix(spelling.Key(outer.key)+".", jobFamily+".")
-		if outer.value.Kind != yaml.MappingNode || !world.IsFaultKey(outer.key+".") && !isJobKey {
+		family, _, _ := strings.Cut(spelling.Key(outer.key), ".")
+		isFamilyKey := family == jobFamily || family == programFamily && !IsProgramKey(outer.key)
+		if outer.value.Kind != yaml.MappingNode || !world.IsFaultKey(outer.key+".") && !isFamilyKey {
 			i++
 			continue
 		}
@@ -197,7 +213,11 @@ func dottedFields(what string, table *yaml.Node) ([]field, error) {
 }
 
 func (f *runFile) setting(one field) (script.Setting, error) {
-	text, err := one.text()
+	read := one.text
+	if holdsWords(one.key) {
+		read = one.shellLine
+	}
+	text, err := read()
 	return script.Setting{Key: one.key, Value: text, Origin: f.origin(one.line)}, err
 }
 

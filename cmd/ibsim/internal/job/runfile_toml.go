@@ -2,6 +2,7 @@ package job
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -52,11 +53,22 @@ func parseTOML(text []byte) (*yaml.Node, error) {
 func (t *tomlTree) descend(table *yaml.Node, e *unstable.Node) (parent, key *yaml.Node) {
 	for parts := e.Key(); parts.Next(); {
 		if key != nil {
-			table = child(table, key, yaml.MappingNode)
+			table = subtable(table, key)
 		}
 		key = scalar(t.lines.at(int(parts.Node().Raw.Offset)), string(parts.Node().Data))
 	}
 	return table, key
+}
+
+// subtable returns the table under a key or, as [programs.env] after [[programs]] needs, the last of its list of tables.
+func subtable(table, key *yaml.Node) *yaml.Node {
+	for pair := range slices.Chunk(table.Content, 2) {
+		items := pair[1].Content
+		if pair[0].Value == key.Value && pair[1].Kind == yaml.SequenceNode && len(items) > 0 && items[len(items)-1].Kind == yaml.MappingNode {
+			return items[len(items)-1]
+		}
+	}
+	return child(table, key, yaml.MappingNode)
 }
 
 // child returns the table or list under a key, which it adds if need be.

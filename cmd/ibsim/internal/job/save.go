@@ -20,7 +20,6 @@ import (
 	"github.com/ibsim/ibsim/internal/base/lookup"
 	"github.com/ibsim/ibsim/internal/base/spelling"
 	"github.com/ibsim/ibsim/internal/base/wholefile"
-	"github.com/ibsim/ibsim/internal/study"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
 
@@ -67,10 +66,14 @@ func (j *Job) RunFile(dir string, o script.Options, comment string) (text []byte
 		}
 		root.Content = append(root.Content, word("ibnl_path"), folders)
 	}
+	programs, others := j.listPrograms(moveNames(o.Set, placeNames), place)
+	if len(programs.Content) > 0 {
+		root.Content = append(root.Content, word("programs"), programs)
+	}
 	var params []script.Setting
-	for _, s := range moveNames(o.Set, placeNames) {
+	for _, s := range others {
 		s.Key = spelling.Key(s.Key)
-		if study.KindOf(j.Scenario, s.Key) == script.InputFileKind && s.Path() != "" {
+		if j.isInputPath(s.Key) && s.Path() != "" {
 			s.Value = pathValue(s.Key, place(s.Path()))
 		}
 		params = append(slices.DeleteFunc(params, func(earlier script.Setting) bool { return earlier.Key == s.Key }), s)

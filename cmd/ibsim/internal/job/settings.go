@@ -19,6 +19,7 @@ type Overrides struct {
 	Topology string
 	IBNLPath []string
 	Seed     *uint64
+	Programs []HostCommand
 	Set      []script.Setting
 	Threads  int
 }
@@ -35,6 +36,9 @@ func (j *Job) Override(o Overrides) {
 		j.Options.Seed = *o.Seed
 	}
 	j.Options.Threads = cmp.Or(o.Threads, j.Options.Threads)
+	for _, c := range o.Programs {
+		j.addProgram(c)
+	}
 	j.Options.Set = append(j.Options.Set, o.Set...)
 }
 

@@ -59,7 +59,7 @@ func RenderRun(result *script.Result, record *observe.Activity, settings []scrip
 	err := newPage(runHTML+mapHTML+queuesHTML+sequenceHTML, template.FuncMap{
 		"count": count[uint64], "integer": count[int], "whole": count[float64],
 		"rounded": rounded, "percent": percent, "duration": duration, "instant": instant,
-		"metric": metric, "halves": halves[float64], "paramHalves": halves[script.Value], "px": pixels,
+		"metric": metric, "halves": halves[float64], "paramHalves": halves[script.Value], "px": pixels, "visible": phrase.Visible,
 		"microseconds": microseconds, "meanSize": phrase.Size, "size": func(bytes int) string { return phrase.Size(float64(bytes)) },
 	}).Execute(&html, r)
 	return html.Bytes(), err

@@ -51,6 +51,9 @@ func newRunner(j *job.Job, axes []study.Axis, request *pb.Request) (*runner, err
 	if len(j.IBNLPath) > 0 && !slices.ContainsFunc(slices.Collect(maps.Keys(r.Fabrics)), func(name string) bool { return !topo.IsGenerator(name) }) {
 		return nil, errors.New("a path for .ibnl files was given, but no ibdm file")
 	}
+	if err := r.readExecutables(j, axes); err != nil {
+		return nil, err
+	}
 	return r, r.readParams(j)
 }
 
@@ -148,7 +151,7 @@ func (r *runner) readFabric(name string, ibnlPath []string) (hash string, err er
 // readFile returns no hash unless the setting names a file to read.
 func (r *runner) readFile(j *job.Job, kind script.ParamKind, s script.Setting) (hash string, err error) {
 	hashOf := func(path string) string { return workers.HashText(r.Options.Files[path]) }
-	switch lists := job.NameFiles(s.Value); {
+	switch lists := job.NameFiles(s); {
 	case s.Path() == "":
 	case kind == script.OutputFileKind:
 		err = job.Refuse(s, errors.New("every run of a sweep would write that same file; replay a run to get it"))

@@ -152,9 +152,23 @@ func (p *Plan) setUp(ctx context.Context, j *job.Job) (r *runner, x study.Axis, 
 	if err != nil {
 		return nil, x, err
 	}
-	for _, key := range slices.Sorted(maps.Keys(set)) {
+	for _, program := range p.Programs {
+		request.Replay = append(request.Replay, "--program", program.String())
+	}
+	for _, key := range p.replayOrder(set) {
 		request.Replay = append(request.Replay, "--set", key+"="+set[key].Text)
 	}
 	r, err = newRunner(j, axes, request)
 	return r, x, err
+}
+
+// replayOrder sorts the keys that are set. Those of real programs come last and as they were typed, which is the order of their starts.
+func (p *Plan) replayOrder(set map[string]script.Value) []string {
+	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(set)), job.IsProgramKey)
+	for _, s := range p.Set {
+		if key := study.Key(s.Key); job.IsProgramKey(key) && !slices.Contains(keys, key) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }

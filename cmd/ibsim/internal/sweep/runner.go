@@ -22,13 +22,16 @@ import (
 	"github.com/ibsim/ibsim/scenarios/script"
 )
 
-// runner has all that the runs of an experiment need. It reads no file of the user's, so none can change under a sweep.
+// runner has all that the runs of an experiment need. It reads no file of the user's, so none can change under a sweep,
+// but for the Executables, which it watches.
 type runner struct {
 	Manifest *pb.Manifest
 	Program  *workers.Program          // nil for a built-in scenario
 	Options  script.Options            // without the fabric and the varied parameters
 	Fabrics  map[string]*worker.Fabric // by name
 	Expect   []job.Expectation
+	// Executables are the files of the real programs that the settings name.
+	Executables []*executable
 	// RefusalFails says that the input is known to be good, so that a run which the scenario refuses has failed.
 	RefusalFails bool
 }
@@ -103,6 +106,9 @@ func (r *runner) playAll(ctx context.Context, ids []runID, jobs int, keep func(*
 				killed = fmt.Errorf("%w; did memory run out? The run was: %s", err, r.Manifest.Replay(id.Values, id.Seed))
 				return nil
 			case err != nil:
+				return err
+			}
+			if err := r.checkExecutables(); err != nil {
 				return err
 			}
 			run.Build = thisBuild().Mark()

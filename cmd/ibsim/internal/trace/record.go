@@ -106,7 +106,7 @@ func header(j *job.Job, plan Plan) Header {
 func (f *files) finishAfter(result *script.Result, err error) error {
 	switch {
 	case err == nil:
-		return f.finish(End{Outcome: string(result.Outcome), Digest: result.Digest})
+		return f.finish(End{Outcome: string(result.Outcome), Digest: result.DigestText()})
 	case errors.Is(err, workers.ErrDied):
 		return f.finish(End{Outcome: "died"})
 	case f.opened:

@@ -98,6 +98,12 @@ func (e entry) hunt(t *testing.T, build job.Builder) hunt.Report {
 	}
 	j.Options.Set = append(j.Options.Set, study.Settings(e.params)...)
 	j.Options.Seed = *firstSeed
+	for _, text := range e.programs {
+		program, err := job.ParseHostCommand(text)
+		testkit.Must(t, err)
+		testkit.NeedPrograms(t, "cc", strings.Fields(program.Command)[0])
+		j.Override(job.Overrides{Programs: []job.HostCommand{program}})
+	}
 	kinds := j.Scenario.Withstands
 	if e.faults != "" {
 		kinds = strings.Split(e.faults, ",")

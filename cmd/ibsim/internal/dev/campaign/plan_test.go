@@ -15,6 +15,7 @@ type entry struct {
 	seeds                      int
 	faults                     string // if not those that the scenario withstands
 	drops                      int
+	programs                   []string // each as after --program
 }
 
 func plan() []entry {
@@ -46,6 +47,7 @@ func plan() []entry {
 		{scenario: "cm-storm", topology: star, params: "connects=1 drop=0 cm_req_retry=1 cm_rep_retry=1", drops: 3},
 		{scenario: "credit-loop", params: "bytes=200000 messages=1", seeds: 200},
 		{scenario: "faulty-links", topology: leaves, params: "ports=H1:1=0.1,leaf0:3=0.05 duration=200ms", seeds: 1000},
+		{scenario: "programs", topology: leaves, programs: []string{"H0: ibv_rc_pingpong -n 5", "H3: ibv_rc_pingpong -n 5 H0"}, seeds: 500},
 		{scenario: "rnr", seeds: 1000},
 		{scenario: "victim", params: "warmup=100us measure=200us congestion=ib transport=rdm", seeds: 300},
 		{scenario: "victim", params: "warmup=100us measure=200us congestion=dcqcn", seeds: 300},
