@@ -181,7 +181,7 @@ func (q *queuePair) describe(c *verbs.Completion, w work) workCompletion {
 	codes := statusCodes[c.Status]
 	wc := workCompletion{ID: w.id, Status: codes.status, Opcode: wcOpcodeOf[c.Op], QPN: uint64(q.qpn())}
 	if q.session.host.Kind == EFA {
-		wc.VendorError = codes.efa
+		wc.VendorError, wc.Opcode = codes.efa, efaOpcodeOf(c.Op)
 	}
 	if c.Status != verbs.Success {
 		return wc

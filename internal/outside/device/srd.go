@@ -72,6 +72,14 @@ func (t *reliableDatagrams) describe(wc *workCompletion, c *verbs.Completion, _ 
 	t.owner.session.nameSender(wc, c.Peer.LID)
 }
 
+// efaOpcodeOf reports a read as a send, as libefa does. libfabric 1.17 ignores any other completion of a read.
+func efaOpcodeOf(op verbs.Op) wcOpcode {
+	if op == verbs.Read {
+		return wcOpcodeOf[verbs.Send]
+	}
+	return wcOpcodeOf[op]
+}
+
 // nameSender has an EFA completion name its sender by the number of an address handle or, if there is none, by its GID.
 func (s *Session) nameSender(wc *workCompletion, sender wire.LID) {
 	const unknownSender = 0xffff
