@@ -14,6 +14,7 @@ func (e *Endpoint) reportRNR(step rdm.RNRStep, p *peer, k *packet) {
 
 // queueForRNR is RDM's back-off. A packet's first RNR has it resent at the next pass; at each later one the peer backs off.
 func (e *Endpoint) queueForRNR(p *peer, k *packet) {
+	e.postOffered(p)
 	cold := p.needCold()
 	backlog := p.growBacklog(rnrQueue)
 	previous := backlog.last
@@ -47,6 +48,14 @@ func (e *Endpoint) queueForRNR(p *peer, k *packet) {
 		p.backingOff = true
 		e.reach(transition.RDMBackedOff)
 		e.reportRNR(rdm.BackedOff, p, k)
+	}
+}
+
+// postOffered gives the device all the packets that the provider has offered. libfabric has posted those already,
+// so no resend overtakes them and no back-off stops them. Short of RNR, it is cheaper to cut each as it leaves.
+func (e *Endpoint) postOffered(p *peer) {
+	for p.has(providerQueue) && !p.backingOff {
+		p.push(reposts, e.cut(p, providerQueue))
 	}
 }
 

@@ -265,3 +265,16 @@ func TestGivingUpEmptiesTheQueue(t *testing.T) {
 	p.wantQueue(t, "after giving up", 0)
 	toywire.Want(t, "statuses", p.a.Statuses(), verbs.Unresponsive, verbs.Unresponsive)
 }
+
+// libfabric hands the device every packet of a send as that is posted.
+func TestNeitherResendsNorABackoffHoldUpWhatHasBeenPosted(t *testing.T) {
+	const count = 20
+	p := newPair(t, noBuffers, noDeviceRetries, backoff(ms, ms), func(c *rdm.Config) { c.Window = 2 })
+	p.send(slices.Repeat([]int{10}, count)...)
+	p.Run(ms / 2)
+	sent := toywire.Each(p.Sent(toywire.Data), func(c toywire.Crossing) uint64 { return c.Part.ID })
+	first := sent[:min(len(sent), count)]
+	toywire.Equal(t, "each send has left before the first resend", slices.IsSorted(first) && len(slices.Compact(first)) == count, true)
+	toywire.Equal(t, "the packets that have met RNR", p.a.State().Queued, count)
+	toywire.Equal(t, "backing off", p.peer().BackingOff, true)
+}
