@@ -67,7 +67,10 @@ func (s *Session) openDevice(none) (handle, syscall.Errno) {
 	return s.add(q, q), 0
 }
 
-func (q *eventQueue) release() { process.CloseFDs(int(q.flag)) }
+func (q *eventQueue) release() {
+	process.CloseFDs(int(q.flag))
+	q.flag = -1 // a completion may be on its way here when the scenario kills the program
+}
 
 func (q *eventQueue) push(about *base, words ...uint64) {
 	q.events = append(q.events, event{about, words})

@@ -41,7 +41,7 @@ func (s *strand) serve() (reply standin.Reply, done bool) {
 
 type greeting struct {
 	IsProcess uint64
-	PID       int64
+	PID, TID  int64
 	Probe     wire.VirtAddr // some of its memory
 }
 
@@ -53,7 +53,7 @@ func (s *strand) begin(g greeting) standin.Reply {
 	if s.hasBegun {
 		m.startAnew(s)
 	}
-	s.hasBegun = true
+	s.hasBegun, s.tid = true, int(g.TID)
 	if g.IsProcess == 0 {
 		return standin.Reply{}
 	}

@@ -24,6 +24,7 @@ type strand struct {
 	reasons  reasons
 	paused   bool // its turn has come while its host was paused
 	hasBegun bool
+	tid      int // once it has begun
 	isEnding bool
 }
 
@@ -65,7 +66,7 @@ func (s *strand) takeTurn() {
 		}
 		s.stirOthers()
 		reply, done := s.serve()
-		if !done {
+		if !done || s.channel == nil { // the call may have set off the scenario, and that have killed the program
 			return
 		}
 		process.CloseFDs(s.request.FDs...)
@@ -103,6 +104,9 @@ func (s *strand) await(try func() bool) (inTime bool) {
 	p, patience := s.member.program, s.run.world.Patience()
 	for waited := vtime.Duration(0); !try(); waited += process.SliceMilliseconds * vtime.Millisecond {
 		p.child.Output.Drain()
+		if s.hasBegun {
+			s.member.process.Prod(s.tid)
+		}
 		if !s.run.world.KeepWaiting() {
 			return false
 		}

@@ -63,6 +63,10 @@ func openPID(pid int) int {
 	return int(fd)
 }
 
+func signalThread(pid, tid int, signal syscall.Signal) {
+	_ = syscall.Tgkill(pid, tid, signal) // it may have ended
+}
+
 func killByHandle(handle int) {
 	_, _, _ = syscall.RawSyscall6(sysPIDFDSendSignal, uintptr(handle), uintptr(syscall.SIGKILL), 0, 0, 0, 0)
 }

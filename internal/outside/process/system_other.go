@@ -5,6 +5,7 @@ package process
 import (
 	"errors"
 	"os/exec"
+	"syscall"
 )
 
 // Package standin refuses any other system, so these are only for the compiler.
@@ -15,6 +16,7 @@ func socketPair() ([2]int, error)                   { return [2]int{}, errors.Er
 func startWithFixedAddresses(*exec.Cmd) error       { return errors.ErrUnsupported }
 func killGroupOnHangUp(int, int)                    {}
 func yield()                                        {}
+func signalThread(int, int, syscall.Signal)         {}
 func widenPipe(int)                                 {}
 func openPID(int) int                               { return -1 }
 func killByHandle(int)                              {}

@@ -1,16 +1,12 @@
-// Clocks, sleeps and alarms, in virtual time.
+// Clocks and sleeps, in virtual time.
 #include "lockstep.h"
 
 #include <sched.h>
-#include <signal.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <unistd.h>
 
 #define READING (20 * NANOSECOND)
-
-static picos alarm_at = NEVER;
-static picos alarm_period;
 
 static bool tells_time_of_day(clockid_t clock)
 {
@@ -38,14 +34,9 @@ picos deadline_at(clockid_t clock, const struct timespec *time)
 	return duration_of(&(struct timespec){time->tv_sec - origin(clock), time->tv_nsec});
 }
 
-static struct timespec timespec_of(picos time)
+struct timespec timespec_of(picos time)
 {
 	return (struct timespec){time / SECOND, time % SECOND / NANOSECOND};
-}
-
-static struct timeval timeval_of(picos time)
-{
-	return (struct timeval){time / SECOND, time % SECOND / MICROSECOND};
 }
 
 EXPORT int clock_gettime(clockid_t clock, struct timespec *time)
@@ -145,49 +136,4 @@ EXPORT int sched_yield(void)
 		return REAL(sched_yield)();
 	look_in_vain(self);
 	return 0;
-}
-
-picos alarm_due(void)
-{
-	return alarm_at;
-}
-
-void forget_alarm(void)
-{
-	alarm_at = NEVER;
-}
-
-bool ring_alarm(const struct strand *self)
-{
-	if (self->now < alarm_at)
-		return false;
-	alarm_at = alarm_period ? later(self->now, alarm_period) : NEVER;
-	(void)raise(SIGALRM);
-	return true;
-}
-
-static picos duration_of_timeval(struct timeval time)
-{
-	return duration_of(&(struct timespec){time.tv_sec, time.tv_usec * 1000});
-}
-
-EXPORT int setitimer(__itimer_which_t which, const struct itimerval *restrict timer, struct itimerval *restrict old)
-{
-	struct strand *self = lockstep();
-	if (!self || which != ITIMER_REAL)
-		return REAL(setitimer)(which, timer, old);
-	note_progress(self);
-	if (old)
-		*old = (struct itimerval){timeval_of(alarm_period), timeval_of(alarm_at == NEVER ? 0 : alarm_at - self->now)};
-	picos wait = duration_of_timeval(timer->it_value);
-	alarm_at = wait ? later(self->now, wait) : NEVER;
-	alarm_period = duration_of_timeval(timer->it_interval);
-	return 0;
-}
-
-EXPORT unsigned alarm(unsigned seconds)
-{
-	struct itimerval old = {0};
-	setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_sec = seconds}, &old);
-	return (unsigned)old.it_value.tv_sec + (old.it_value.tv_usec > 0);
 }

@@ -25,7 +25,7 @@ static int take(struct cq *cq, int most, struct harvest *harvest)
 		cq->empty_at = news;
 	if (harvest->count > 0) {
 		note_progress(self);
-		ring_alarm(self);
+		fire_timers(self);
 	}
 	return (int)harvest->count;
 }

@@ -42,6 +42,24 @@ DEFINE_UNLOCK(pthread_mutex_unlock, pthread_mutex_t)
 DEFINE_UNLOCK(pthread_spin_unlock, pthread_spinlock_t)
 DEFINE_UNLOCK(pthread_rwlock_unlock, pthread_rwlock_t)
 
+EXPORT int pthread_mutex_clocklock(pthread_mutex_t *restrict mutex, clockid_t clock, const struct timespec *restrict time)
+{
+	struct strand *self = lockstep();
+	if (!self)
+		return REAL(pthread_mutex_clocklock)(mutex, clock, time);
+	int error;
+	while ((error = pthread_mutex_trylock(mutex)) == EBUSY) {
+		if (!sleep_on(self, mutex, deadline_at(clock, time), "a lock"))
+			return ETIMEDOUT;
+	}
+	return error;
+}
+
+EXPORT int pthread_mutex_timedlock(pthread_mutex_t *restrict mutex, const struct timespec *restrict time)
+{
+	return pthread_mutex_clocklock(mutex, CLOCK_REALTIME, time);
+}
+
 static int await_condition(struct strand *self, pthread_cond_t *condition, pthread_mutex_t *mutex, picos until)
 {
 	obey_cancellation(self);

@@ -28,6 +28,7 @@ __attribute__((constructor)) static void join_run(void)
 	(void)setvbuf(stdout, NULL, _IOLBF, 0);
 	setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
 	take_over_signals();
+	watch_for_hidden_reads();
 	begin_strand(&first, CHANNEL_FD, true);
 }
 
@@ -50,8 +51,9 @@ void begin_strand(struct strand *self, int channel, bool is_process)
 	*self = (struct strand){.channel = channel, .thread = pthread_self()};
 	current = self;
 	word pid = REAL(syscall)(SYS_getpid);
+	word tid = REAL(syscall)(SYS_gettid);
 	int memory = open_mailboxes(self);
-	exchange(self, &(struct request){CALL_BEGIN, WORDS(is_process, pid, (word)&identity), INTO(&identity), &memory, memory >= 0});
+	exchange(self, &(struct request){CALL_BEGIN, WORDS(is_process, pid, tid, (word)&identity), INTO(&identity), &memory, memory >= 0});
 	REAL(close)(memory);
 	note_progress(self);
 	self->next = is_process ? NULL : strands;
@@ -64,7 +66,7 @@ void begin_strand(struct strand *self, int channel, bool is_process)
 void end_strand(void)
 {
 	struct strand *self = current;
-	timer_delete(self->spin_timer);
+	REAL(timer_delete)(self->spin_timer);
 	struct strand **link = &strands;
 	while (*link != self)
 		link = &(*link)->next;
@@ -96,7 +98,7 @@ static int call(const struct request *request, bool changes)
 	int error = exchange(self, request);
 	if (changes && !error) {
 		note_progress(self);
-		ring_alarm(self);
+		fire_timers(self);
 	} else {
 		self->keeps_up = true;
 		look_in_vain(self);

@@ -134,16 +134,23 @@ picos later(picos time, picos by);
 picos duration_of(const struct timespec *time);
 // deadline_at returns when a clock will show a time.
 picos deadline_at(clockid_t clock, const struct timespec *time);
-picos alarm_due(void);
-bool ring_alarm(const struct strand *self);
-void forget_alarm(void);
+struct timespec timespec_of(picos time);
 
-// signals.c, spins.c
+// timers.c
+
+picos timers_due(void);
+// fire_timers reports whether the thread has handled a signal.
+bool fire_timers(struct strand *self);
+void stop_timers(void);
+void forget_timerfd(int fd);
+
+// signals.c, spins.c, hidden_reads.c
 
 void trap_cycle_counter(bool trap);
 void take_over_signals(void);
 int spin_signal(void);
 void watch_for_spinning(struct strand *self);
+void watch_for_hidden_reads(void);
 
 // threads.c
 

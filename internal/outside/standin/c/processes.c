@@ -26,7 +26,7 @@ EXPORT pid_t fork(void)
 	}
 	REAL(close)(channel);
 	if (child == 0) {
-		forget_alarm();
+		stop_timers();
 		begin_strand(self, CHANNEL_FD, true);
 	}
 	return child;
@@ -69,29 +69,58 @@ static int spawn(__typeof__(posix_spawn) *real, pid_t *pid, const char *path, co
 DEFINE_SPAWN(posix_spawn)
 DEFINE_SPAWN(posix_spawnp)
 
+static int spawn_shell(pid_t *child, const char *command, const posix_spawn_file_actions_t *actions)
+{
+	return posix_spawn(child, "/bin/sh", actions, NULL, (char *[]){"sh", "-c", (char *)command, NULL}, environ);
+}
+
+static int await_status(pid_t child)
+{
+	int status = 0;
+	return waitpid(child, &status, 0) < 0 ? -1 : status;
+}
+
 EXPORT int system(const char *command)
 {
 	if (!command || !lockstep())
 		return REAL(system)(command);
 	pid_t child = 0;
-	int error = posix_spawn(&child, "/bin/sh", NULL, NULL, (char *[]){"sh", "-c", (char *)command, NULL}, environ);
-	if (error)
-		return fail_with(error);
-	int status = 0;
-	return waitpid(child, &status, 0) < 0 ? -1 : status;
+	int error = spawn_shell(&child, command, NULL);
+	return error ? fail_with(error) : await_status(child);
 }
 
-// Its caller reads through stdio, where it cannot give up its turn. So the child runs outside the run.
+static pid_t piped_children[FD_SETSIZE]; // by the descriptor of popen's stream
+
 EXPORT FILE *popen(const char *command, const char *mode)
 {
 	if (!lockstep())
 		return REAL(popen)(command, mode);
-	fcntl(CHANNEL_FD, F_SETFD, FD_CLOEXEC);
-	trap_cycle_counter(false);
-	FILE *stream = REAL(popen)(command, mode);
-	trap_cycle_counter(true);
-	fcntl(CHANNEL_FD, F_SETFD, 0);
-	return stream;
+	int ends[2];
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return NULL;
+	bool reads = mode[0] == 'r';
+	int own = ends[reads ? 0 : 1];
+	int childs = ends[reads ? 1 : 0];
+	posix_spawn_file_actions_t actions;
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, childs, reads ? STDOUT_FILENO : STDIN_FILENO);
+	int error = own < FD_SETSIZE ? spawn_shell(&piped_children[own], command, &actions) : EMFILE;
+	posix_spawn_file_actions_destroy(&actions);
+	close(childs);
+	if (!error)
+		return fdopen(own, reads ? "r" : "w");
+	close(own);
+	errno = error;
+	return NULL;
+}
+
+EXPORT int pclose(FILE *stream)
+{
+	if (!lockstep())
+		return REAL(pclose)(stream);
+	pid_t child = piped_children[fileno(stream)];
+	(void)fclose(stream);
+	return await_status(child);
 }
 
 EXPORT pid_t wait4(pid_t pid, int *status, int options, struct rusage *usage)

@@ -15,6 +15,20 @@ void trap_cycle_counter(bool trap)
 	prctl(PR_SET_TSC, trap ? PR_TSC_SIGSEGV : PR_TSC_ENABLE);
 }
 
+// A trap takes long, so the readings of a loop that only waits for the counter get slower, and it ends late by a thousandth.
+static word read_cycles(struct strand *self)
+{
+	enum { READINGS_PER_SLOWDOWN = 1000 };
+	static word latest_reading;
+	static picos first_at;
+	if (self->readings == 0 || self->readings != latest_reading)
+		first_at = self->now;
+	picos cost = (self->now - first_at) / READINGS_PER_SLOWDOWN;
+	picos now = read_clock(self, cost > 10 * NANOSECOND ? cost : 10 * NANOSECOND);
+	latest_reading = self->readings;
+	return now / PICOS_PER_CYCLE;
+}
+
 static bool emulate_cycle_counter(const siginfo_t *info, ucontext_t *context)
 {
 	static const unsigned char rdtsc[] = {0x0f, 0x31};
@@ -32,7 +46,7 @@ static bool emulate_cycle_counter(const siginfo_t *info, ucontext_t *context)
 		return false;
 	}
 	struct strand *self = lockstep();
-	word cycles = self ? read_clock(self, 10 * NANOSECOND) / PICOS_PER_CYCLE : 0;
+	word cycles = self ? read_cycles(self) : 0;
 	registers[REG_RAX] = (uint32_t)cycles;
 	registers[REG_RDX] = (greg_t)(cycles >> 32);
 	return true;
@@ -82,6 +96,7 @@ static sigset_t without_ours(const sigset_t *signals)
 {
 	sigset_t rest = *signals;
 	sigdelset(&rest, SIGSEGV);
+	sigdelset(&rest, SIGURG);
 	sigdelset(&rest, spin_signal());
 	return rest;
 }
@@ -97,7 +112,7 @@ EXPORT int sigaction(int number, const struct sigaction *restrict action, struct
 			programs_segv = *action;
 		return 0;
 	}
-	if (!action || number == spin_signal())
+	if (!action || number == spin_signal() || number == SIGURG)
 		return REAL(sigaction)(number, NULL, old);
 	struct sigaction allowed = *action;
 	allowed.sa_mask = without_ours(&action->sa_mask);
@@ -137,4 +152,31 @@ EXPORT int sigsuspend(const sigset_t *mask)
 	while (REAL(ppoll)(NULL, 0, &(struct timespec){0}, &allowed) == 0 && !interrupted)
 		interrupted = !block(self, NEVER, NULL, 0, "a signal");
 	return fail_with(EINTR);
+}
+
+EXPORT int sigtimedwait(const sigset_t *restrict signals, siginfo_t *restrict info, const struct timespec *restrict timeout)
+{
+	struct strand *self = lockstep();
+	if (!self)
+		return REAL(sigtimedwait)(signals, info, timeout);
+	note_progress(self);
+	sigset_t awaited = without_ours(signals);
+	picos until = timeout ? later(self->now, duration_of(timeout) + NANOSECOND) : NEVER;
+	int number;
+	while ((number = REAL(sigtimedwait)(&awaited, info, &(struct timespec){0})) < 0 && self->now < until) {
+		obey_cancellation(self);
+		block(self, until, NULL, 0, "a signal");
+	}
+	return number;
+}
+
+EXPORT int sigwaitinfo(const sigset_t *restrict signals, siginfo_t *restrict info)
+{
+	return sigtimedwait(signals, info, NULL);
+}
+
+EXPORT int sigwait(const sigset_t *restrict signals, int *restrict number)
+{
+	*number = sigtimedwait(signals, NULL, NULL);
+	return *number < 0 ? errno : 0;
 }

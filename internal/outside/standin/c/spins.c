@@ -82,6 +82,6 @@ void watch_for_spinning(struct strand *self)
 	struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = spin_signal()};
 	event._sigev_un._tid = (pid_t)REAL(syscall)(SYS_gettid);
 	const struct timespec tick = {.tv_nsec = MILLISECOND / NANOSECOND};
-	if (timer_create(USER_TIME_OF_THREAD, &event, &self->spin_timer) == 0)
-		timer_settime(self->spin_timer, 0, &(struct itimerspec){tick, tick}, NULL);
+	if (REAL(timer_create)(USER_TIME_OF_THREAD, &event, &self->spin_timer) == 0)
+		REAL(timer_settime)(self->spin_timer, 0, &(struct itimerspec){tick, tick}, NULL);
 }

@@ -221,7 +221,10 @@ EXPORT int close(int fd)
 {
 	if (fd >= 0 && fd < FD_SETSIZE)
 		was_reset[fd] = false;
-	return lockstep() && is_the_runs(fd) ? 0 : REAL(close)(fd);
+	if (!lockstep())
+		return REAL(close)(fd);
+	forget_timerfd(fd);
+	return is_the_runs(fd) ? 0 : REAL(close)(fd);
 }
 
 EXPORT int close_range(unsigned first, unsigned last, int flags)

@@ -57,7 +57,7 @@ static enum wake wait_until(struct strand *self, enum wait_kind kind, picos unti
 		}
 	}
 	arguments[0] = kind;
-	arguments[1] = least(until, alarm_due());
+	arguments[1] = least(until, timers_due());
 	arguments[2] = (word)what;
 	arguments[3] = strlen(what);
 	word wake = WAKE_EARLY;
@@ -127,7 +127,7 @@ void look_in_vain(struct strand *self)
 		if (wake == WAKE_DEADLINE)
 			self->now = from;
 	}
-	ring_alarm(self);
+	fire_timers(self);
 }
 
 picos read_clock(struct strand *self, picos cost)
@@ -140,7 +140,7 @@ picos read_clock(struct strand *self, picos cost)
 	self->now += self->readings > READINGS_PER_SLOWDOWN ? most(cost, idle / READINGS_PER_SLOWDOWN) : cost;
 	if (self->readings > READINGS_IN_A_POLL && self->now - self->engine_now > most(FREE_LOOKS, idle / IDLE_PER_LEAD))
 		spend(self, 0);
-	ring_alarm(self);
+	fire_timers(self);
 	latest = most(latest, self->now);
 	return latest;
 }
@@ -155,8 +155,8 @@ bool block(struct strand *self, picos until, const struct pollfd *fds, size_t co
 {
 	enum wake wake = wait_until(self, WAIT_BLOCKED, until, fds, count, what);
 	self->idle_since = self->now;
-	bool rang = ring_alarm(self);
-	return !rang && wake != WAKE_SIGNAL;
+	bool handled = fire_timers(self);
+	return !handled && wake != WAKE_SIGNAL;
 }
 
 void pause_spinning(struct strand *self)
@@ -164,5 +164,5 @@ void pause_spinning(struct strand *self)
 	// Each pause costs some ticks of the CPU's timer. They grow fast, as only a write or another thread ends a true spin.
 	picos pause = most(MILLISECOND, 3 * (self->now - self->idle_since));
 	wait_until(self, WAIT_SPINNING, later(self->now, pause), NULL, 0, "");
-	ring_alarm(self);
+	fire_timers(self);
 }
