@@ -76,6 +76,11 @@ struct receive {
 	word id, segments;
 };
 
+struct qp_attributes {
+	word state, mtu, qkey, recv_psn, send_psn, peer_qpn, access, peer_lid, sl, peer_guid, is_global, pkey_index, port;
+	word initiator_depth, responder_resources, rnr_timer, timeout, retry, rnr_retry;
+};
+
 struct qp {
 	struct ibv_qp_ex verbs;
 	struct batch sends;
@@ -102,6 +107,7 @@ int poll_cq(struct ibv_cq *cq, int most, struct ibv_wc *into);
 int req_notify_cq(struct ibv_cq *cq, int solicited_only);
 struct ibv_srq *create_srq_ex(struct ibv_context *context, struct ibv_srq_init_attr_ex *attr);
 struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr);
+struct ibv_qp_attr qp_attr_of(const struct qp_attributes *a);
 int post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad);
 int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad);
 int post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad);

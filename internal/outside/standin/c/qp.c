@@ -7,11 +7,6 @@ struct capacities {
 	word send_wrs, recv_wrs, send_sges, recv_sges, inline_bytes;
 };
 
-struct qp_attributes {
-	word state, mtu, qkey, recv_psn, send_psn, peer_qpn, access, peer_lid, sl, peer_guid, is_global, pkey_index, port;
-	word initiator_depth, responder_resources, rnr_timer, timeout, retry, rnr_retry;
-};
-
 static struct ibv_qp_cap cap_of(struct capacities c)
 {
 	return (struct ibv_qp_cap){c.send_wrs, c.recv_wrs, c.send_sges, c.recv_sges, c.inline_bytes};
@@ -95,6 +90,31 @@ EXPORT int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 	return error;
 }
 
+struct ibv_qp_attr qp_attr_of(const struct qp_attributes *a)
+{
+	struct ibv_qp_attr attr = {
+		.qp_state = a->state,
+		.cur_qp_state = a->state,
+		.path_mtu = a->mtu,
+		.qkey = a->qkey,
+		.rq_psn = a->recv_psn,
+		.sq_psn = a->send_psn,
+		.dest_qp_num = a->peer_qpn,
+		.qp_access_flags = a->access,
+		.ah_attr = {.dlid = a->peer_lid, .sl = a->sl, .is_global = a->is_global, .port_num = a->port},
+		.pkey_index = a->pkey_index,
+		.max_rd_atomic = a->initiator_depth,
+		.max_dest_rd_atomic = a->responder_resources,
+		.min_rnr_timer = a->rnr_timer,
+		.port_num = a->port,
+		.timeout = a->timeout,
+		.retry_cnt = a->retry,
+		.rnr_retry = a->rnr_retry,
+	};
+	attr.ah_attr.grh.dgid.global.interface_id = htobe64(a->peer_guid);
+	return attr;
+}
+
 EXPORT int ibv_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask, struct ibv_qp_init_attr *init)
 {
 	(void)mask;
@@ -106,29 +126,9 @@ EXPORT int ibv_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask, s
 	int error = QUERY(CALL_QUERY_QP, &facts, qp->handle);
 	if (error)
 		return error;
-	const struct qp_attributes *a = &facts.attributes;
-	qp->state = a->state;
-	*attr = (struct ibv_qp_attr){
-		.qp_state = a->state,
-		.cur_qp_state = a->state,
-		.path_mtu = a->mtu,
-		.qkey = a->qkey,
-		.rq_psn = a->recv_psn,
-		.sq_psn = a->send_psn,
-		.dest_qp_num = a->peer_qpn,
-		.qp_access_flags = a->access,
-		.cap = cap_of(facts.capacities),
-		.ah_attr = {.dlid = a->peer_lid, .sl = a->sl, .is_global = a->is_global, .port_num = a->port},
-		.pkey_index = a->pkey_index,
-		.max_rd_atomic = a->initiator_depth,
-		.max_dest_rd_atomic = a->responder_resources,
-		.min_rnr_timer = a->rnr_timer,
-		.port_num = a->port,
-		.timeout = a->timeout,
-		.retry_cnt = a->retry,
-		.rnr_retry = a->rnr_retry,
-	};
-	attr->ah_attr.grh.dgid.global.interface_id = htobe64(a->peer_guid);
+	qp->state = facts.attributes.state;
+	*attr = qp_attr_of(&facts.attributes);
+	attr->cap = cap_of(facts.capacities);
 	*init = (struct ibv_qp_init_attr){qp->qp_context, qp->send_cq, qp->recv_cq, qp->srq, attr->cap, qp->qp_type, (int)facts.signals_all};
 	return 0;
 }
