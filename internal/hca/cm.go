@@ -22,11 +22,16 @@ type CM struct {
 	psns    *sim.Stream
 	conns   map[*connmgr.Endpoint]*Conn
 	holders map[*QP]*Conn
-	notify  func(*Conn, cm.EventKind)
-	events  queues.Ring[connEvent] // what notify has yet to hear
+	config  cm.Config
+	notify  CMHandler                       // the scenario's; nil while only real programs use the CM
+	servers map[*connmgr.Listener]CMHandler // those of real programs
+	events  queues.Ring[connEvent]          // what notify has yet to hear
 	news    engine.Drain
 	dead    bool
 }
+
+// CMHandler hears the events of connections.
+type CMHandler func(*Conn, cm.EventKind)
 
 type connEvent struct {
 	conn *Conn
@@ -34,14 +39,17 @@ type connEvent struct {
 }
 
 // OpenCM starts the adapter's CM. It tells notify of each event.
-func (a *Adapter) OpenCM(config cm.Config, notify func(*Conn, cm.EventKind)) (*CM, error) {
+func (a *Adapter) OpenCM(config cm.Config, notify CMHandler) (*CM, error) {
 	if err := connmgr.CheckConfig(config); err != nil {
 		return nil, err
 	}
 	if a.cm != nil {
-		return nil, fmt.Errorf("%v already has a CM", a.port)
+		return a.cm.admitScenario(config, notify)
 	}
-	c := &CM{adapter: a, machine: connmgr.New(config, a.cmPort()), conns: map[*connmgr.Endpoint]*Conn{}, holders: map[*QP]*Conn{}, notify: notify}
+	c := &CM{
+		adapter: a, machine: connmgr.New(config, a.cmPort()), config: config, notify: notify,
+		conns: map[*connmgr.Endpoint]*Conn{}, holders: map[*QP]*Conn{}, servers: map[*connmgr.Listener]CMHandler{},
+	}
 	c.machine.CountIn(&a.subnet.transitions)
 	c.timer = a.newTimer(func() {
 		c.machine.HandleTimeout(c.now())
@@ -119,13 +127,20 @@ func (c *CM) askForPath(query connmgr.PathQuery) {
 func (c *CM) drain() {
 	for range c.events.Len() {
 		event := c.events.Pop()
-		c.notify(event.conn, event.kind)
+		if event.conn.program != nil {
+			event.conn.program(event.conn, event.kind)
+		} else {
+			c.notify(event.conn, event.kind)
+		}
 	}
 }
 
 func (c *CM) conn(e *connmgr.Endpoint) *Conn {
 	if c.conns[e] == nil {
 		c.conns[e] = &Conn{Endpoint: e, owner: c}
+		if handler := c.servers[e.Listener()]; handler != nil {
+			c.conns[e].giveTo(handler)
+		}
 	}
 	return c.conns[e]
 }
@@ -139,6 +154,7 @@ func (c *CM) Listen(s cm.Service) (*connmgr.Listener, error) { return c.machine.
 // Unlisten stops a listener and cancels its backlog.
 func (c *CM) Unlisten(l *connmgr.Listener) {
 	c.machine.Unlisten(l)
+	delete(c.servers, l)
 	c.drive()
 }
 

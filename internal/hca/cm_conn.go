@@ -16,15 +16,16 @@ import (
 // Conn is one end of a connection that a CM manages, or of a look-up.
 type Conn struct {
 	*connmgr.Endpoint
-	owner *CM
-	psn   wire.PSN // where the peer's packets start
-	qp    *QP      // nil unless the queue pair is in its hands
+	owner   *CM
+	psn     wire.PSN  // where the peer's packets start
+	qp      *QP       // nil unless the queue pair is in its hands
+	program CMHandler // nil unless this end is a real program's
 }
 
 // offer draws the first PSN, unless the settings name one, so that a straggler of
 // the queue pair's last connection does not pass for a packet of this one.
 func (c *CM) offer(q *QP) connmgr.Offer {
-	own, psn := &q.owner.config, wire.PSN(c.psns.IntN(int(wire.MaxPSN)+1))
+	own, psn := &q.owner.config, c.DrawPSN()
 	return connmgr.Offer{
 		QPN: q.slot.qpn, StartPSN: cmp.Or(own.FirstPSN, psn), RNRRetry: own.RNRRetry,
 		InitiatorDepth: own.InitiatorDepth, ResponderResources: own.ResponderResources,
@@ -142,9 +143,12 @@ func (c *Conn) Confirm(private []byte) error {
 }
 
 // Reject refuses a REQ or a REP, as its consumer.
-func (c *Conn) Reject(private []byte) error {
+func (c *Conn) Reject(private []byte) error { return c.RejectFor(mad.RejectConsumer, private) }
+
+// RejectFor is Reject with a reason.
+func (c *Conn) RejectFor(reason mad.Reason, private []byte) error {
 	defer c.owner.drive()
-	return c.owner.machine.Reject(c.Endpoint, mad.RejectConsumer, private)
+	return c.owner.machine.Reject(c.Endpoint, reason, private)
 }
 
 // Answer grants or refuses a look-up.

@@ -67,7 +67,7 @@ func (m *Manager) Connect(now vtime.Time, r cm.Request, offer Offer) (*Endpoint,
 		ResponderResources: uint8(offer.ResponderResources), InitiatorDepth: uint8(offer.InitiatorDepth),
 		RemoteCMTimeout: e.remoteCMTimeout, LocalCMTimeout: local, MaxCMRetries: uint8(e.maxResends),
 		Retry: uint8(offer.Retry), RNRRetry: uint8(offer.RNRRetry), AckTimeout: offer.Timeout,
-		MTU: offer.MTU, SL: offer.SL,
+		MTU: offer.MTU, SL: offer.SL, Traits: offer.Traits,
 		LocalLID: m.self.LID, RemoteLID: r.To.LID, LocalGID: m.self.GID, Private: bytes.Clone(r.Private),
 	}
 	m.findPath(now, e, r, func(now vtime.Time, to mad.GID) {
@@ -112,6 +112,7 @@ func (m *Manager) takeREP(in arrival, e *Endpoint, rep REP) {
 	e.ids.Remote, e.peerCA, e.private = rep.Local, rep.CA, rep.Private
 	e.peer.QPN, e.peer.StartPSN, e.peer.RNRRetry = rep.QPN, rep.StartPSN, int(rep.RNRRetry)
 	e.peer.InitiatorDepth, e.peer.ResponderResources = int(rep.InitiatorDepth), int(rep.ResponderResources)
+	e.peer.Traits, e.peer.AckDelay = rep.Traits, rep.TargetAckDelay
 	if e.byHand {
 		m.raise(e, cm.Replied)
 	} else {

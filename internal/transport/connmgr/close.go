@@ -42,7 +42,7 @@ func (m *Manager) reject(now vtime.Time, e *Endpoint, of Subject, reason mad.Rea
 func (m *Manager) handleREJ(in arrival, rej REJ) {
 	switch e := m.find(in, rej.CommIDs); {
 	case e == nil:
-	case e.awaitsAnswerTo(rej.Of):
+	case e.awaitsAnswerTo(rej.Of), e.likeLinux && e.awaitsProgram():
 		m.transitions.Reach(transition.CMRejected)
 		e.reason, e.private = rej.Reason, rej.Private
 		m.settle(e, cm.Rejected)
@@ -53,6 +53,9 @@ func (m *Manager) handleREJ(in arrival, rej REJ) {
 		}
 	case e.state == cm.Established && rej.Of == OfREQ:
 		m.transitions.Reach(transition.CMPeerGaveUp)
+		if e.likeLinux {
+			e.reason, e.private = rej.Reason, rej.Private
+		}
 		m.disconnected(in.now, e, cm.PeerGaveUp)
 	}
 }
@@ -81,6 +84,10 @@ func (m *Manager) handleDREQ(in arrival, dreq DREQ) {
 		}
 		m.post(in.from, e.sl, in.tid, DREP{CommIDs: e.ids})
 		m.disconnected(in.now, e, cm.ByPeer)
+	case e.state == cm.ReplySent && e.likeLinux:
+		m.post(in.from, e.sl, in.tid, DREP{CommIDs: e.ids})
+		m.settle(e, cm.Cancelled)
+		m.disconnected(in.now, e, cm.ByPeer)
 	case e.state == cm.TimeWait:
 		m.transitions.Reach(transition.CMDisconnectRepeated)
 		if e.closure == cm.ByPeer {
@@ -103,7 +110,7 @@ func (m *Manager) enterTimeWait(now vtime.Time, e *Endpoint) {
 }
 
 func (m *Manager) freeForReuse(e *Endpoint) {
-	if m.config.ReuseQP {
+	if m.config.ReuseQP || e.likeLinux {
 		m.forgetPair(e)
 	}
 }

@@ -30,6 +30,7 @@ type Endpoint struct {
 	peerLID  wire.LID
 	peerCA   wire.GUID
 	peer     Offer
+	qkey     wire.QKey // of the queue pair that a look-up has found
 	private  []byte
 
 	begin     func(now vtime.Time, to mad.GID) // sends the first message, once there is a path
@@ -37,6 +38,7 @@ type Endpoint struct {
 
 	last                      Message // what a timeout or a duplicate has it send again
 	byHand                    bool
+	likeLinux                 bool // it follows the rules of linux.go
 	acknowledged              bool // an MRA has been sent or received in this state
 	resends, maxResends       int
 	arrived, due              vtime.Time
@@ -63,6 +65,12 @@ func (e *Endpoint) PKey() wire.PKey { return e.pkey }
 // SIDRStatus returns that of the reply to a look-up.
 func (e *Endpoint) SIDRStatus() mad.SIDRStatus { return e.status }
 
+// QKey returns that of the reply to a look-up.
+func (e *Endpoint) QKey() wire.QKey { return e.qkey }
+
+// Listener returns the one that took the request, or nil on the side that asked.
+func (e *Endpoint) Listener() *Listener { return e.listener }
+
 // Closure returns how an established connection ended.
 func (e *Endpoint) Closure() cm.Closure { return e.closure }
 
@@ -83,6 +91,9 @@ type Offer struct {
 
 	// Reads and atomics that the queue pair would keep in flight, and that it can remember.
 	InitiatorDepth, ResponderResources int
+
+	Traits
+	AckDelay wire.Timeout // of the accepting end's HCA, which its CM fills in
 
 	// The connecting end decides these for both.
 	MTU     int

@@ -39,7 +39,7 @@ func (m *Manager) Unlisten(l *Listener) {
 	}
 	delete(m.listeners, l.service.ID)
 	for _, e := range m.endpoints() {
-		if e.listener == l && e.inBacklog() {
+		if e.listener == l && e.inBacklog() && !e.likeLinux {
 			m.fail(e, cm.Cancelled)
 		}
 	}
@@ -106,7 +106,7 @@ func (m *Manager) takeREQ(in arrival, req REQ) mad.Reason {
 		peer: Offer{
 			QPN: req.QPN, StartPSN: req.StartPSN, RNRRetry: int(req.RNRRetry),
 			InitiatorDepth: int(req.InitiatorDepth), ResponderResources: int(req.ResponderResources),
-			MTU: req.MTU, SL: req.SL, Timeout: req.AckTimeout, Retry: int(req.Retry),
+			MTU: req.MTU, SL: req.SL, Timeout: req.AckTimeout, Retry: int(req.Retry), Traits: req.Traits,
 		},
 		maxResends: min(m.config.ReplyRetries, int(req.MaxCMRetries)), arrived: in.now,
 		turnaround: l.service.Turnaround, remoteCMTimeout: req.RemoteCMTimeout, responseTimeout: timer(req.LocalCMTimeout),
@@ -172,7 +172,7 @@ func (m *Manager) Accept(now vtime.Time, e *Endpoint, offer Offer, private []byt
 		CommIDs: e.ids, CA: m.self.GID.GUID, QPN: offer.QPN, StartPSN: offer.StartPSN,
 		ResponderResources: uint8(min(offer.ResponderResources, e.peer.InitiatorDepth)),
 		InitiatorDepth:     uint8(min(offer.InitiatorDepth, e.peer.ResponderResources)),
-		TargetAckDelay:     m.config.AckDelay, RNRRetry: uint8(offer.RNRRetry), Private: bytes.Clone(private),
+		TargetAckDelay:     m.config.AckDelay, RNRRetry: uint8(offer.RNRRetry), Traits: offer.Traits, Private: bytes.Clone(private),
 	})
 	return nil
 }

@@ -59,13 +59,23 @@ func (m *Manager) handleSIDRRequest(in arrival, request SIDRRequest) {
 
 // Answer replies to a look-up in the backlog, with the service's queue pair or a refusal.
 func (m *Manager) Answer(e *Endpoint, grant bool, private []byte) error {
-	if err := errors.Join(e.mustBe("answer", cm.LookupReceived), checkPrivate(private, "SIDR reply", SIDRReplyPrivateBytes)); err != nil {
-		return err
-	}
-	reply := SIDRReply{ID: e.ids.Remote, Status: mad.SIDRRejected, Service: e.service, Private: private}
-	if grant {
+	reply := SIDRReply{Status: mad.SIDRRejected, Private: private}
+	if grant && e.listener != nil {
 		reply.Status, reply.QPN = mad.SIDRValid, e.listener.service.Datagrams
 	}
+	return m.answer(e, reply)
+}
+
+// Grant replies to a look-up in the backlog with a queue pair of the program's choice.
+func (m *Manager) Grant(e *Endpoint, qpn wire.QPN, key wire.QKey, private []byte) error {
+	return m.answer(e, SIDRReply{Status: mad.SIDRValid, QPN: qpn, QKey: uint32(key), Private: private})
+}
+
+func (m *Manager) answer(e *Endpoint, reply SIDRReply) error {
+	if err := errors.Join(e.mustBe("answer", cm.LookupReceived), checkPrivate(reply.Private, "SIDR reply", SIDRReplyPrivateBytes)); err != nil {
+		return err
+	}
+	reply.ID, reply.Service = e.ids.Remote, e.service
 	m.send(e, reply)
 	m.endLookup(e, reply.Status)
 	return nil
@@ -73,7 +83,7 @@ func (m *Manager) Answer(e *Endpoint, grant bool, private []byte) error {
 
 func (m *Manager) handleSIDRReply(in arrival, reply SIDRReply) {
 	if e := m.byID[reply.ID]; e != nil && e.state == cm.LookupSent && e.peerLID == in.from {
-		e.peer.QPN, e.private = reply.QPN, reply.Private
+		e.peer.QPN, e.qkey, e.private = reply.QPN, wire.QKey(reply.QKey), reply.Private
 		m.endLookup(e, reply.Status)
 	}
 }

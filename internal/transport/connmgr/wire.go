@@ -67,6 +67,19 @@ func uint24(d []byte) uint32 { return be.Uint32(d) >> 8 }
 // put24 writes three bytes, and the one after them.
 func put24(d []byte, value uint32, next byte) { be.PutUint32(d, value<<8|uint32(next)) }
 
+// Traits is what a REQ or a REP says of its sender's queue pair, only for the peer's program to know.
+type Traits struct {
+	FlowControl bool // it gives end-to-end credits
+	SRQ         bool
+}
+
+func flag(set bool, bit byte) byte {
+	if set {
+		return bit
+	}
+	return 0
+}
+
 // REQ asks for a connection, over one path within the subnet.
 type REQ struct {
 	LocalID                            mad.CommID
@@ -85,6 +98,7 @@ type REQ struct {
 	SL                                 wire.SL
 	LocalLID, RemoteLID                wire.LID
 	LocalGID, RemoteGID                mad.GID
+	Traits                             Traits
 	Private                            []byte
 }
 
@@ -98,6 +112,7 @@ func readREQ(d []byte) REQ {
 		LocalLID: wire.LID(be.Uint16(d[52:])), RemoteLID: wire.LID(be.Uint16(d[54:])),
 		LocalGID: wirefmt.ReadGID[wire.GUID](d[56:]), RemoteGID: wirefmt.ReadGID[wire.GUID](d[72:]),
 		SL: wire.SL(d[94] >> 4), AckTimeout: wire.Timeout(d[95] >> 3), Private: bytes.Clone(d[140:]),
+		Traits: Traits{FlowControl: d[43]&1 != 0, SRQ: d[51]&8 != 0},
 	}
 }
 
@@ -111,6 +126,8 @@ func (r REQ) put(d []byte) {
 	put24(d[44:], uint32(r.StartPSN), byte(r.LocalCMTimeout)<<3|r.Retry&7)
 	be.PutUint16(d[48:], uint16(r.PKey))
 	d[50], d[51] = wirefmt.MTUCode(r.MTU)<<4|r.RNRRetry&7, r.MaxCMRetries<<4
+	d[43] |= flag(r.Traits.FlowControl, 1)
+	d[51] |= flag(r.Traits.SRQ, 8)
 	be.PutUint16(d[52:], uint16(r.LocalLID))
 	be.PutUint16(d[54:], uint16(r.RemoteLID))
 	wirefmt.PutGID(d[56:], r.LocalGID)
@@ -128,6 +145,7 @@ type REP struct {
 	ResponderResources, InitiatorDepth uint8
 	TargetAckDelay                     wire.Timeout
 	RNRRetry                           uint8 // for the receiver's queue pair
+	Traits                             Traits
 	Private                            []byte
 }
 
@@ -136,6 +154,7 @@ func readREP(d []byte) REP {
 		CommIDs: readIDs(d), QPN: wire.QPN(uint24(d[12:])), StartPSN: wire.PSN(uint24(d[20:])),
 		ResponderResources: d[24], InitiatorDepth: d[25], TargetAckDelay: wire.Timeout(d[26] >> 3), RNRRetry: d[27] >> 5,
 		CA: wire.GUID(be.Uint64(d[28:])), Private: bytes.Clone(d[36:]),
+		Traits: Traits{FlowControl: d[26]&1 != 0, SRQ: d[27]&0x10 != 0},
 	}
 }
 
@@ -145,6 +164,8 @@ func (r REP) put(d []byte) {
 	put24(d[12:], uint32(r.QPN), 0)
 	put24(d[20:], uint32(r.StartPSN), 0)
 	d[24], d[25], d[26], d[27] = r.ResponderResources, r.InitiatorDepth, byte(r.TargetAckDelay)<<3|noFailover, r.RNRRetry<<5
+	d[26] |= flag(r.Traits.FlowControl, 1)
+	d[27] |= flag(r.Traits.SRQ, 0x10)
 	be.PutUint64(d[28:], uint64(r.CA))
 	copy(d[36:], r.Private)
 }
