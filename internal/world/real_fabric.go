@@ -5,8 +5,10 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/engine"
 	"github.com/ibsim/ibsim/internal/hca"
 	"github.com/ibsim/ibsim/internal/outside/device"
+	"github.com/ibsim/ibsim/nodes/cm"
 	"github.com/ibsim/ibsim/nodes/rc"
 	"github.com/ibsim/ibsim/nodes/rdm"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -16,6 +18,7 @@ import (
 type realFabric struct {
 	*World
 	hosts []*topo.Port // all of the fabric's; nil until they are asked for
+	cm    device.CMNetwork
 }
 
 func (f *realFabric) Patience() vtime.Duration { return f.Config.patience }
@@ -38,6 +41,16 @@ func (f *realFabric) RCSettings(host *topo.Port) rc.Config { return f.RCAt(host)
 func (f *realFabric) RDMSettings() (rdm.Config, rdm.ResendPolicy) {
 	return f.Config.RDM(), f.Config.OwnResendPolicy()
 }
+
+func (f *realFabric) CMSettings() cm.Config { return f.Config.CM() }
+
+func (f *realFabric) CMNetwork() *device.CMNetwork { return &f.cm }
+
+func (f *realFabric) RunsProgram(host *topo.Port) bool {
+	return slices.ContainsFunc(f.Real.all, func(p *RealProgram) bool { return p.End == nil && p.program.Host.Port == host })
+}
+
+func (f *realFabric) NewTimer(fire func()) *engine.Timer { return f.Engine.NewTimer(fire) }
 
 func (f *realFabric) AdapterOf(host *topo.Port) *hca.Adapter { return f.Subnet.Adapter(host) }
 

@@ -2,12 +2,15 @@
 // as a driver would, and does the work on the host's adapter. It follows mlx5 for InfiniBand, and the efa driver for EFA.
 //
 // session.go takes the calls. Queue pairs are in qp*.go, with their transports in rc.go, ud.go and srd.go.
+// librdmacm is in cm*.go.
 package device
 
 import (
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/engine"
 	"github.com/ibsim/ibsim/internal/hca"
+	"github.com/ibsim/ibsim/nodes/cm"
 	"github.com/ibsim/ibsim/nodes/rc"
 	"github.com/ibsim/ibsim/nodes/rdm"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -45,6 +48,13 @@ type Fabric interface {
 	RDMSettings() (rdm.Config, rdm.ResendPolicy)
 	// Use notes that the run uses a protocol: RC, RDM, CM or SA.
 	Use(protocol string)
+	// CMSettings returns those of a host's CM.
+	CMSettings() cm.Config
+	// CMNetwork returns what the librdmacm of all the run's processes shares.
+	CMNetwork() *CMNetwork
+	// RunsProgram reports whether a host has a real program that has not ended.
+	RunsProgram(host *topo.Port) bool
+	NewTimer(fire func()) *engine.Timer
 
 	AdapterOf(host *topo.Port) *hca.Adapter
 	AddressOf(host *topo.Port) Address

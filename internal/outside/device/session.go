@@ -28,6 +28,7 @@ type Session struct {
 	contexts   []*eventQueue    // each open context has its asynchronous events
 	known      map[wire.LID]int // how many address handles name each
 	wasActive  bool
+	opened     vtime.Time
 
 	fds []int // of the request at hand, until an object takes them
 }
@@ -37,6 +38,7 @@ func Open(host *Host, process Process, fabric Fabric, reporter Reporter) *Sessio
 	return &Session{
 		host: host, process: process, fabric: fabric, reporter: reporter, hardware: host.Adapter.Hardware(), limits: limitsOf(host.Kind),
 		objects: map[handle]object{}, known: map[wire.LID]int{}, wasActive: host.Adapter.State() == wire.Active,
+		opened: fabric.Now(),
 	}
 }
 
@@ -93,6 +95,24 @@ var handlers = [...]handler{
 	standin.QueryQP:       atOnce((*Session).queryQP),
 	standin.PostSend:      (*Session).postSend,
 	standin.PostRecv:      (*Session).postRecv,
+
+	standin.CMCreateID:       setUp((*Session).createID),
+	standin.CMMigrateID:      onID((*cmID).migrate),
+	standin.CMCloseChannel:   setUp((*Session).closeCMChannel),
+	standin.CMSetOption:      onID((*cmID).setOption),
+	standin.CMBind:           onID((*cmID).bind),
+	standin.CMListen:         onID((*cmID).listen),
+	standin.CMResolveAddress: onID((*cmID).resolveAddress),
+	standin.CMResolveRoute:   onID((*cmID).resolveRoute),
+	standin.CMQueryRoute:     onID((*cmID).queryRoute),
+	standin.CMQPAttributes:   onID((*cmID).queryQPAttributes),
+	standin.CMPrepareQP:      onID((*cmID).prepareQP),
+	standin.CMConnect:        onID((*cmID).connect),
+	standin.CMAccept:         onID((*cmID).accept),
+	standin.CMReject:         onID((*cmID).reject),
+	standin.CMEstablish:      onID((*cmID).establish),
+	standin.CMNotify:         onID((*cmID).notify),
+	standin.CMDisconnect:     onID((*cmID).disconnect),
 }
 
 // Serve carries out a call. It takes from the request the descriptors that it keeps.

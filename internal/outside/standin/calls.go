@@ -55,6 +55,24 @@ const (
 	QueryQP
 	PostSend
 	PostRecv
+
+	CMCreateID
+	CMMigrateID
+	CMCloseChannel
+	CMSetOption
+	CMBind
+	CMListen
+	CMResolveAddress
+	CMResolveRoute
+	CMQueryRoute
+	CMQPAttributes
+	CMPrepareQP
+	CMConnect
+	CMAccept
+	CMReject
+	CMEstablish
+	CMNotify
+	CMDisconnect
 )
 
 // Words is some 64-bit words of a request or a reply.
