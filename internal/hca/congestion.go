@@ -31,7 +31,6 @@ type adapterCongestion struct {
 type governable struct {
 	endpoint  *endpoint
 	transport congestion.Transport
-	sl        wire.SL
 	number    int // among its adapter's
 }
 
@@ -85,7 +84,8 @@ func (a *Adapter) useControl(c *Control) {
 
 // govern puts an endpoint that has just been opened under its adapter's congestion control, now or once there is one.
 func (e *endpoint) govern(transport congestion.Transport, sl wire.SL) {
-	c, g := &e.adapter.congestion, governable{e, transport, sl, len(e.adapter.congestion.endpoints)}
+	e.sl = sl
+	c, g := &e.adapter.congestion, governable{e, transport, len(e.adapter.congestion.endpoints)}
 	c.endpoints = append(c.endpoints, g)
 	if c.control != nil {
 		g.start()
@@ -100,7 +100,7 @@ func (g governable) start() {
 		Random: e.engine.Stream(fmt.Sprintf("congestion %d at %v", g.number, a.port.ID())),
 		Flow: func() congestion.Flow {
 			return congestion.Flow{
-				Transport: g.transport, Time: e.engine.Now(), Gbps: a.gbps(), MTU: e.context.Core.MTU, SL: g.sl,
+				Transport: g.transport, Time: e.engine.Now(), Gbps: a.gbps(), MTU: e.context.Core.MTU, SL: e.sl,
 				RoundTrip: control.RoundTrip,
 			}
 		},

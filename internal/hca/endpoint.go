@@ -18,9 +18,10 @@ type endpoint struct {
 	context    workq.Context
 	complete   func(verbs.Completion)
 	news       engine.Drain
-	delivering bool // complete is running
-	alarmSet   bool // an alarm will ring by the time that the oldest completion is due
-	dead       bool // its host has died
+	delivering bool    // complete is running
+	alarmSet   bool    // an alarm will ring by the time that the oldest completion is due
+	dead       bool    // its host has died
+	sl         wire.SL // that of its new flows, for a congestion control
 	lastLID    wire.LID
 	meter      measure.Meter
 	repeats    queues.Ring[bool] // for each datagram among the completions: whether it has come before

@@ -148,8 +148,9 @@ func (q *QP) Destroy() {
 
 // Route sets the way of a queue pair that is alone on its endpoint, before RTR.
 func (q *QP) Route(sl wire.SL, partition wire.PKey, mtu int) {
-	q.slot.sl, q.slot.partition = sl, partition
-	q.owner.config.SL, q.owner.context.Core.MTU, q.owner.refusal = sl, mtu, 0
+	e := q.owner
+	q.slot.sl, e.config.SL, e.sl = sl, sl, sl
+	q.slot.partition, e.context.Core.MTU, e.refusal = partition, mtu, 0
 }
 
 // Amend changes what the peer may ask of this end, and the pause of its RNR NAKs.

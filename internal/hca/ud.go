@@ -73,7 +73,7 @@ func (u *UD) Send(to wire.Address, m verbs.Message) error {
 // Post is Send for a real program, whose mistakes show in the completion. Datagrams that wait together share one SL.
 func (u *UD) Post(to wire.Address, sl wire.SL, posted workq.Posted) {
 	if !u.slot.scheduled {
-		u.config.SL, u.slot.sl = sl, sl
+		u.config.SL, u.slot.sl, u.sl = sl, sl, sl
 	}
 	u.context.Accept(&posted, verbs.Send, to)
 	u.countPost()

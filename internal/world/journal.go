@@ -136,8 +136,10 @@ func (j *Journal) Reach(name string) {
 // Transitions counts those of the protocols that the run used, and the scenario's own.
 func (j *Journal) Transitions() map[string]int {
 	all := map[string]int{}
-	for protocol := range j.world.used {
-		maps.Copy(all, j.world.Subnet.Transitions().Named(protocol))
+	for _, used := range []map[string]bool{j.world.used, j.world.Real.used} {
+		for protocol := range used {
+			maps.Copy(all, j.world.Subnet.Transitions().Named(protocol))
+		}
 	}
 	maps.Copy(all, j.reached)
 	return all

@@ -20,6 +20,7 @@ type RealPrograms struct {
 	world *World
 	run   *lockstep.Run // nil until it is needed
 	all   []*RealProgram
+	used  map[string]bool // by the name of a protocol
 }
 
 // RealCommand is a real program to start.
@@ -32,6 +33,7 @@ type RealCommand struct {
 
 func (r *RealPrograms) lockstep() *lockstep.Run {
 	if r.run == nil {
+		r.used = map[string]bool{}
 		r.run = lockstep.NewRun(r.world.Engine, &realFabric{World: r.world})
 	}
 	return r.run

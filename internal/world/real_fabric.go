@@ -8,6 +8,7 @@ import (
 	"github.com/ibsim/ibsim/internal/engine"
 	"github.com/ibsim/ibsim/internal/hca"
 	"github.com/ibsim/ibsim/internal/outside/device"
+	"github.com/ibsim/ibsim/internal/param"
 	"github.com/ibsim/ibsim/nodes/cm"
 	"github.com/ibsim/ibsim/nodes/rc"
 	"github.com/ibsim/ibsim/nodes/rdm"
@@ -33,6 +34,17 @@ func (f *realFabric) KeepWaiting() bool {
 }
 
 func (f *realFabric) Refuse(cause error) { Must(cause) }
+
+func (f *realFabric) Use(protocol string) { f.Real.used[protocol] = true }
+
+// isProgramsChoice reports whether a parameter stands for what a real program or its provider sets, and not for the device.
+func isProgramsChoice(p *param.Param) bool {
+	ofTheDevice := []string{
+		"ack_every", "rdm_window", "rdm_resend", "rdm_first_timeout", "rdm_min_timeout", "rdm_give_up", "rdm_rdma", "rdm_spray",
+		"rdm_first_psn", "rdm_rnr_delay",
+	}
+	return (p.Group == rcGroup || p.Group == rdmGroup) && !slices.Contains(ofTheDevice, p.Name)
+}
 
 func (f *realFabric) MTU() int { return f.Config.mtu }
 

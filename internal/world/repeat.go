@@ -178,7 +178,7 @@ func (r *Repeater) forgetIfStale() {
 func (r *Repeater) Skip(most int, before vtime.Time, resume func(skipped int)) bool {
 	w, known := r.world, &r.known
 	r.forgetIfStale()
-	if !known.isPrecise() || known.time < 1 || w.served != nil || w.mayBeThrottled() {
+	if !known.isPrecise() || known.time < 1 || w.served != nil || len(w.Real.all) > 0 || w.mayBeThrottled() {
 		return false
 	}
 	if known.hasMADs {

@@ -25,7 +25,13 @@ func (w *World) idleSettings() (notes []string) {
 	for _, p := range w.Config.Params.All() {
 		protocol := p.Group.Protocol
 		inherited := p.Name == "rnr_retry" && w.used["RDM"] && w.Config.rdmFollowsRNRRetry()
-		if p.Given != nil && protocol != "" && !w.used[protocol] && !inherited {
+		switch {
+		case p.Given == nil || protocol == "" || w.used[protocol] || inherited:
+		case w.Real.used[protocol]:
+			if isProgramsChoice(p) {
+				notes = append(notes, fmt.Sprintf("%s had no effect: a real program chooses that itself", p.Name))
+			}
+		default:
 			notes = append(notes, fmt.Sprintf("%s had no effect: it is for %s, which the run did not use", p.Name, protocol))
 		}
 	}

@@ -46,7 +46,7 @@ type greeting struct {
 }
 
 // identity is the stand-in's, less the host's name.
-type identity struct{ Run, Seed, PID, Address, Epoch uint64 }
+type identity struct{ Run, Seed, PID, Address, Epoch, OutputInode uint64 }
 
 func (s *strand) begin(g greeting) standin.Reply {
 	m := s.member
@@ -75,7 +75,10 @@ func (s *strand) begin(g greeting) standin.Reply {
 	shared, own := s.run.engine.Stream("programs"), s.run.engine.Stream(fmt.Sprint("process ", m.number))
 	m.shownID = uint64(beyondRealPIDs + shared.IntN(pidsPerRun) + m.number)
 	host := m.program.Host
-	who := identity{s.run.id, own.Uint64(), m.shownID, uint64(s.run.world.AddressOf(host.Port)), uint64(someYear + shared.IntN(secondsInAYear))}
+	who := identity{
+		Run: s.run.id, Seed: own.Uint64(), PID: m.shownID, Address: uint64(s.run.world.AddressOf(host.Port)),
+		Epoch: uint64(someYear + shared.IntN(secondsInAYear)), OutputInode: m.program.child.Output.Inode(),
+	}
 	return standin.Reply{Results: append(standin.WordsOf(who), standin.TextWords(host.Name, nameWords)...)}
 }
 

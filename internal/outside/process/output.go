@@ -25,6 +25,13 @@ func newOutput(pipe *os.File) Output {
 	return o
 }
 
+// Inode returns the number by which a program can tell the pipe from others.
+func (o *Output) Inode() uint64 {
+	var status syscall.Stat_t
+	_ = syscall.Fstat(o.fd, &status) // it is open while the program runs
+	return status.Ino
+}
+
 // Drain takes what has been written, so that the program can write more.
 func (o *Output) Drain() {
 	const mostReads = 64 // a program may write for ever

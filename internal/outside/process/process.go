@@ -92,7 +92,7 @@ func (p *Process) HasEnded(milliseconds int) bool {
 	return p.handle < 0 || poll([]Watched{{FD: int32(p.handle), Events: Readable}}, milliseconds) > 0
 }
 
-// Prod has one of its threads look whether it is blocked in a read that the stand-in has not seen.
+// Prod has one of its threads look whether it is blocked in a read or a write that the stand-in has not seen.
 func (p *Process) Prod(tid int) { signalThread(p.PID, tid, syscall.SIGURG) }
 
 // Close kills the process if it is still there, and lets go of it.

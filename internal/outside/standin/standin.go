@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 
@@ -169,15 +170,20 @@ func (l Library) Environment(settings []string) []string {
 		// Debian's libfabric loads two libraries that would write a file when a program crashes.
 		"IPATH_NO_BACKTRACE=1", "HFI_NO_BACKTRACE=1")
 	env = append(env, settings...)
-	var preload []string
-	for _, entry := range env {
-		if own, found := strings.CutPrefix(entry, "LD_PRELOAD="); found {
-			preload = []string{own} // it comes first, as a sanitizer's runtime must
-		}
-	}
+	preload := strings.Fields(valueIn(env, "LD_PRELOAD"))
 	preload = append(preload, filepath.Join(string(l), codeFile))
 	for _, s := range shells() {
 		preload = append(preload, filepath.Join(string(l), s.file))
 	}
-	return append(env, "LD_PRELOAD="+strings.Join(preload, " "), "SYSFS_PATH="+filepath.Join(string(l), "sys"))
+	return append(env, "LD_PRELOAD="+strings.Join(preload, " "), "SYSFS_PATH="+filepath.Join(string(l), "sys"),
+		"ASAN_OPTIONS=verify_asan_link_order=0:"+valueIn(env, "ASAN_OPTIONS")) // its runtime would insist on being loaded first
+}
+
+func valueIn(env []string, key string) string {
+	for _, entry := range slices.Backward(env) {
+		if value, found := strings.CutPrefix(entry, key+"="); found {
+			return value
+		}
+	}
+	return ""
 }

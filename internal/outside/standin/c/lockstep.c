@@ -28,7 +28,7 @@ __attribute__((constructor)) static void join_run(void)
 	(void)setvbuf(stdout, NULL, _IOLBF, 0);
 	setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
 	take_over_signals();
-	watch_for_hidden_reads();
+	watch_for_hidden_waits();
 	begin_strand(&first, CHANNEL_FD, true);
 }
 

@@ -66,6 +66,7 @@ struct identity {
 	word pid;      // what getpid shows
 	word address;  // the IPv4 address of its host
 	word epoch;    // the time of day at virtual time 0, in seconds
+	word output_inode;
 	char name[72]; // of its host
 };
 
@@ -144,13 +145,13 @@ bool fire_timers(struct strand *self);
 void stop_timers(void);
 void forget_timerfd(int fd);
 
-// signals.c, spins.c, hidden_reads.c
+// signals.c, spins.c, hidden_waits.c
 
 void trap_cycle_counter(bool trap);
 void take_over_signals(void);
 int spin_signal(void);
 void watch_for_spinning(struct strand *self);
-void watch_for_hidden_reads(void);
+void watch_for_hidden_waits(void);
 
 // threads.c
 

@@ -81,12 +81,13 @@ EXPORT ssize_t recvmsg(int fd, struct msghdr *message, int flags)
 EXPORT ssize_t recvfrom(int fd, void *restrict buffer, size_t bytes, int flags, __SOCKADDR_ARG any, socklen_t *restrict length)
 {
 	struct msghdr message = {.msg_iov = &(struct iovec){buffer, bytes}, .msg_iovlen = 1};
-	if (any.__sockaddr__) {
+	bool wants_name = any.__sockaddr__ && length;
+	if (wants_name) {
 		message.msg_name = any.__sockaddr__;
 		message.msg_namelen = *length;
 	}
 	ssize_t done = recvmsg(fd, &message, flags);
-	if (done >= 0 && any.__sockaddr__)
+	if (done >= 0 && wants_name)
 		*length = message.msg_namelen;
 	return done;
 }
