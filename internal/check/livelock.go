@@ -48,8 +48,8 @@ func (w *Refusals) note(e fabric.Event) {
 
 // Livelock returns the hosts whose lack of receive buffers keeps senders retrying for ever.
 // It returns nil while any other timer or a host's work is pending, since that one might bring a buffer about.
-// The SMs' timers do not count: the caller must know that the SMs have nothing to mend.
-func (w *Refusals) Livelock() []*topo.Port {
+// The SMs' timers do not count: the caller must know that the SMs have nothing to mend. Nor do so many idle ones.
+func (w *Refusals) Livelock(idleTimers int) []*topo.Port {
 	var retriers []hca.Retrier
 	starved := map[wire.Address]*topo.Port{}
 	for e := range w.subnet.Endpoints() {
@@ -73,7 +73,7 @@ func (w *Refusals) Livelock() []*topo.Port {
 			}
 		}
 	}
-	if w.subnet.UnusualTimers() > len(retriers) {
+	if w.subnet.UnusualTimers() > len(retriers)+idleTimers {
 		return nil
 	}
 	return receivers

@@ -119,7 +119,7 @@ func (f *timedFault) planStall() error {
 	var resumes []func()
 	f.start = func() {
 		for _, host := range hosts {
-			resumes = append(resumes, f.world.Subnet.Adapter(host).StallReceivers(), f.world.Real.pause(host))
+			resumes = append(resumes, f.world.Subnet.Adapter(host).StallReceivers(), f.world.Real.run.Pause(host))
 		}
 	}
 	f.end = func() {

@@ -59,7 +59,7 @@ func (l *livelockWatch) check(w *World) {
 		return
 	}
 	var receivers []string
-	for _, port := range l.refusals.Livelock() {
+	for _, port := range l.refusals.Livelock(w.Real.run.IdleTimers()) {
 		receivers = append(receivers, port.String())
 	}
 	if receivers != nil && w.SMs.Health() == nil {

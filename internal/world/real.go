@@ -18,7 +18,7 @@ import (
 // RealPrograms is the real programs of a run.
 type RealPrograms struct {
 	world *World
-	run   *lockstep.Run // nil until it is needed
+	run   *lockstep.Run
 	all   []*RealProgram
 	used  map[string]bool // by the name of a protocol
 }
@@ -31,12 +31,8 @@ type RealCommand struct {
 	Device     device.Kind
 }
 
-func (r *RealPrograms) lockstep() *lockstep.Run {
-	if r.run == nil {
-		r.used = map[string]bool{}
-		r.run = lockstep.NewRun(r.world.Engine, &realFabric{World: r.world})
-	}
-	return r.run
+func newRealPrograms(w *World) *RealPrograms {
+	return &RealPrograms{world: w, run: lockstep.NewRun(w.Engine, &realFabric{World: w}), used: map[string]bool{}}
 }
 
 // All returns them in the order of their starts.
@@ -62,7 +58,7 @@ func (r *RealPrograms) Start(host *topo.Port, c RealCommand) (*RealProgram, erro
 	p := &RealProgram{world: w, Host: endPortName(host), Words: slices.Clone(c.Words), Repeatable: true}
 	name := r.freeName(c, p.Host)
 	p.Task = w.Programs.NewTask(name+" to end", nil)
-	p.program = r.lockstep().Start(lockstep.Spec{
+	p.program = r.run.Start(lockstep.Spec{
 		Name: name, Host: w.describeHost(host, c.Device), Watcher: (*programWatcher)(p),
 		Command: process.Command{Path: path, Words: p.Words, Env: library.Environment(c.Env), Dir: c.Dir},
 	})
@@ -118,21 +114,6 @@ func (w *World) describeHost(port *topo.Port, kind device.Kind) *device.Host {
 		}
 	}
 	return host
-}
-
-func (r *RealPrograms) pause(host *topo.Port) (resume func()) { return r.lockstep().Pause(host) }
-
-func (r *RealPrograms) waiting() []string {
-	if r.run == nil {
-		return nil
-	}
-	return r.run.Waiting()
-}
-
-func (r *RealPrograms) close() {
-	if r.run != nil {
-		r.run.Close()
-	}
 }
 
 // IsHunted reports whether the run is one to which a hunt adds faults.

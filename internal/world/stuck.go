@@ -19,7 +19,7 @@ const linesOfAKind = 8
 func (w *World) giveUp(headline string) {
 	report := headline
 	for _, lines := range [][]string{
-		w.Programs.waiting(), w.Real.waiting(), w.SMs.obstacles(), w.SMs.notActivated(), w.losses.neverAnswered(), w.SMs.unhealed(),
+		w.Programs.waiting(), w.Real.run.Waiting(), w.SMs.obstacles(), w.SMs.notActivated(), w.losses.neverAnswered(), w.SMs.unhealed(),
 		w.whatIsDown(), w.losses.blackHoles(), w.waitingSends(), w.Sends.transports.undelivered(), w.deadlockNote(), w.Network.Stalls(0),
 	} {
 		for _, line := range lines[:min(len(lines), linesOfAKind)] {

@@ -128,8 +128,8 @@ func Play(config *Config, o Options, scenario func(*World)) (*World, error) {
 	}
 	w.Journal, w.Files, w.lids = newJournal(w), &Files{world: w, inputs: o.Files}, &namedLIDs{world: w}
 	w.Find = &lookup.Finder{Topology: w.Topology, Texts: o.Files, OwnerOfLID: w.lids.owner}
-	w.Real = &RealPrograms{world: w}
-	defer w.Real.close()
+	w.Real = newRealPrograms(w)
+	defer w.Real.run.Close()
 	w.Ending.guard(func() {
 		w.Journal.declareTransitions(o.Transitions)
 		w.Files.openOutputs()

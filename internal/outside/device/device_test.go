@@ -24,6 +24,13 @@ func TestCallsBehaveAsTheVerbsSay(t *testing.T) {
 			programs.MustPass(t, programs.Play(t, 1, programs.Alone(path, name), "invariants=all", "limit=1m"))
 		})
 	}
+	t.Run("starve", func(t *testing.T) {
+		result := programs.Play(t, 1, programs.Alone(path, "starve"), "retry=3")
+		if text := fmt.Sprint(result.Checks, result.Warnings); !strings.Contains(text, "no receive buffer will be posted at H0") ||
+			!strings.Contains(text, "retry had no effect: a real program chooses that itself") {
+			t.Error(text)
+		}
+	})
 	t.Run("port", func(t *testing.T) {
 		programs.MustPass(t, programs.Play(t, 1, func(r *script.Run) []*script.Program {
 			host := r.Host("H5")

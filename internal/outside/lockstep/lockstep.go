@@ -97,6 +97,18 @@ func (r *Run) Waiting() (waits []string) {
 	return waits
 }
 
+// IdleTimers counts the pending timers that only give a thread another look for what has not come.
+func (r *Run) IdleTimers() (count int) {
+	for _, p := range r.programs {
+		p.eachStrand(func(s *strand) {
+			if s.wait != nil && (s.wait.Kind == polling || s.wait.Kind == spinning) && s.reasons == 0 && s.turn.Pending() {
+				count++
+			}
+		})
+	}
+	return count
+}
+
 // Close kills the programs that are still running. They get no End.
 func (r *Run) Close() {
 	for _, p := range r.programs {

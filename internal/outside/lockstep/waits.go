@@ -19,6 +19,7 @@ type (
 const (
 	blocked waitKind = iota
 	polling
+	timing
 	spinning
 )
 
@@ -71,10 +72,10 @@ func (s *strand) serveWait() (reply standin.Reply, done bool) {
 	switch {
 	case s.reasons&signal != 0:
 		how = bySignal
-	case w.Kind == blocked && w.Until <= s.now(), !w.endsBy(s.reasons) && w.Until <= s.now():
+	case w.Until <= s.now() && (w.Kind == blocked || !w.endsBy(s.reasons)):
 		how = atDeadline
 	case !w.endsBy(s.reasons):
-		if w.Kind != polling {
+		if w.Kind == blocked || w.Kind == spinning {
 			s.run.noteSettled(s.member.program)
 		}
 		s.turn.Set(w.Until)
@@ -112,7 +113,7 @@ func (s *strand) describe() string {
 		return "is paused by a fault"
 	case w == nil || w.Kind == blocked && w.WhatBytes == 0:
 		return "is running"
-	case w.Kind == polling:
+	case w.Kind == polling || w.Kind == timing:
 		return "keeps polling"
 	case w.Kind == spinning:
 		return "spins on memory"

@@ -20,6 +20,7 @@ static struct ibv_cq *cq;
 static struct ibv_mr *mr;
 static struct ibv_qp *a, *b;
 static uint16_t lid;
+static uint8_t rnr_retry = 2;
 static _Alignas(8) char memory[1 << 15];
 
 static void check(bool holds, const char *what, int line)
@@ -48,7 +49,7 @@ static void bring_up(struct ibv_qp *qp, const struct ibv_qp *peer)
 {
 	struct ibv_qp_attr attr = {
 		.qp_state = IBV_QPS_RTR, .path_mtu = IBV_MTU_1024, .dest_qp_num = peer->qp_num, .max_dest_rd_atomic = 1, .min_rnr_timer = 1,
-		.ah_attr = {.dlid = lid, .port_num = 1}, .timeout = 14, .retry_cnt = 7, .rnr_retry = 2, .max_rd_atomic = 1};
+		.ah_attr = {.dlid = lid, .port_num = 1}, .timeout = 14, .retry_cnt = 7, .rnr_retry = rnr_retry, .max_rd_atomic = 1};
 	int connected = qp->qp_type == IBV_QPT_RC ? ~0 : 0;
 	int to_rtr = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
 	int to_rts = IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC;
@@ -304,6 +305,14 @@ static void overrun(void)
 	CHECK(event.event_type == IBV_EVENT_CQ_ERR && event.element.cq == cq && state_of(b) == IBV_QPS_ERR);
 }
 
+static void starve(void)
+{
+	rnr_retry = 7;
+	make_pair(IBV_QPT_RC, NULL);
+	CHECK(send_from(at(0, 8), 0) == 0);
+	next(a);
+}
+
 static void port(void)
 {
 	CHECK(next_event().event_type == IBV_EVENT_PORT_ERR);
@@ -318,7 +327,7 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} cases[] = {CASE(registration), CASE(states), CASE(limits), CASE(data), CASE(reuse), CASE(keys), CASE(gone),
-		     CASE(datagrams), CASE(shared), CASE(events), CASE(overrun), CASE(port)};
+		     CASE(datagrams), CASE(shared), CASE(events), CASE(overrun), CASE(starve), CASE(port)};
 	struct ibv_port_attr attr = {0};
 	context = ibv_open_device(ibv_get_device_list(NULL)[0]);
 	CHECK(context && ibv_query_port(context, 2, &attr) == EINVAL && ibv_query_port(context, 1, &attr) == 0);

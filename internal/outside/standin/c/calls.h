@@ -88,7 +88,8 @@ enum stir {
 enum wait_kind {
 	WAIT_BLOCKED,
 	WAIT_POLLING,  // until a completion, a write to its memory, or STIR_ACTED
-	WAIT_SPINNING, // likewise, but a timer has caught it at that
+	WAIT_TIMING,   // likewise, but it watches the clock too, and so may act with no news
+	WAIT_SPINNING, // like WAIT_POLLING, but it makes no calls, and a timer has caught it
 };
 
 enum wake {

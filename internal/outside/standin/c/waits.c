@@ -120,7 +120,8 @@ void look_in_vain(struct strand *self)
 	self->now += least(most(idle / IDLE_PER_POLL, EMPTY_POLL), LONGEST_POLL);
 	if (self->now > self->engine_now && idle >= FREE_LOOKS) {
 		picos from = self->now;
-		enum wake wake = wait_until(self, WAIT_POLLING, from + next_pause(self, idle), self->watched, self->watched_count, "");
+		enum wait_kind kind = self->keeps_up || timers_due() != NEVER ? WAIT_TIMING : WAIT_POLLING;
+		enum wake wake = wait_until(self, kind, from + next_pause(self, idle), self->watched, self->watched_count, "");
 		self->watched_count = 0;
 		self->keeps_up = false;
 		self->last_pause = wake == WAKE_DEADLINE ? PAUSE_RAN_OUT : PAUSE_CUT_SHORT;
