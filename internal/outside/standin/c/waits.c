@@ -116,10 +116,13 @@ static picos next_pause(const struct strand *self, picos idle)
 void look_in_vain(struct strand *self)
 {
 	picos idle = self->now - self->idle_since;
+	// The polls since then have left no trace, so the thread can still see what comes while it makes them.
+	picos traceless_since = self->keeps_up ? self->now : most(self->idle_since, self->engine_now);
 	self->readings = 0;
 	self->now += least(most(idle / IDLE_PER_POLL, EMPTY_POLL), LONGEST_POLL);
 	if (self->now > self->engine_now && idle >= FREE_LOOKS) {
 		picos from = self->now;
+		self->now = traceless_since;
 		enum wait_kind kind = self->keeps_up || timers_due() != NEVER ? WAIT_TIMING : WAIT_POLLING;
 		enum wake wake = wait_until(self, kind, from + next_pause(self, idle), self->watched, self->watched_count, "");
 		self->watched_count = 0;
