@@ -238,6 +238,10 @@ var cmStories = []cmStory{
 		serverSays: []string{plainRequest, "ESTABLISHED", "readable=0"}, clientSays: []string{plainReply}, lostPeer: "the DREQ was lost",
 	},
 	{
+		name: "the RTU and an exit's DREQ are lost", losses: madLosses{mad.AttrRTU: 1, mad.AttrDREQ: 1}, server: acceptSteps + "event", client: connectSteps + "event",
+		serverSays: []string{plainRequest, "REJECTED status=6 private=0/148"}, clientSays: []string{plainReply}, lostPeer: "the DREQ was lost",
+	},
+	{
 		name: "destroying a request rejects it", server: listenSteps + "event destroy sleep=10", client: connectSteps + "event",
 		serverSays: []string{plainRequest}, clientSays: []string{refused},
 	},
@@ -328,6 +332,7 @@ func TestRDMACMCalls(t *testing.T) {
 	}
 	t.Run("two processes of a host", func(t *testing.T) { connectWithinAHost(t, steps) })
 	t.Run("a host dies", func(t *testing.T) { dieInSilence(t, steps) })
+	t.Run("the SM is not running", func(t *testing.T) { seekWithoutAnSM(t, steps) })
 	t.Run("a simulated server", func(t *testing.T) { connectToAScenario(t, steps) })
 	t.Run("a scenario's CM beside a program", func(t *testing.T) { shareACM(t, steps) })
 }
@@ -358,6 +363,19 @@ func dieInSilence(t *testing.T, steps string) {
 	wantLines(t, "server after the boot", successor, plainRequest)
 	if g.sent[mad.AttrDREQ] > 1 {
 		t.Errorf("%d DREQs were sent, but only the client's exit sends one", g.sent[mad.AttrDREQ])
+	}
+}
+
+func seekWithoutAnSM(t *testing.T, steps string) {
+	var client *script.Program
+	playRDMACM(t, "", nil, func(g *rdmacmRig) {
+		g.SM("H0").Kill()
+		client = startLine(g.client, steps+"id resolve=H1:7000 event seek event")
+		g.Await(client.Task())
+	})
+	wantLines(t, "client", client, "ADDR_RESOLVED", "ROUTE_ERROR status=-22")
+	if loss := client.LostPeer(); !strings.Contains(loss, "no path to H1") {
+		t.Errorf("the run says %q of lost peers, so a hunt would blame the program", loss)
 	}
 }
 

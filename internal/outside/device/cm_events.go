@@ -171,11 +171,13 @@ func (id *cmID) reportSilence() {
 	id.session.reporter.LostPeer(fmt.Sprintf("had no answer from %s to its %s, sent %d times", id.describePeer(), message, id.conn.Resends()+1))
 }
 
-// reportForsakenPeer follows the TimeWait of a destroyed id. A peer that has not heard of the end by now never will.
+// reportForsakenPeer follows the TimeWait of a destroyed id. A DREQ that has not reached the peer by now never will.
 func (id *cmID) reportForsakenPeer() {
 	ids := id.conn.IDs()
 	peer := id.network().ends[connectionEnd{id.conn.Peer().LID, ids.Remote}]
-	if peer != nil && peer.isIn(cm.Established) && peer.conn.IDs().Remote == ids.Local && !id.cm.IsDead() {
-		peer.session.reporter.LostPeer(fmt.Sprintf("will not hear that %s has disconnected: the DREQ was lost, and is not sent again once its id is destroyed", peer.describePeer()))
+	if peer == nil || id.cm.IsDead() || !peer.isIn(cm.Established, cm.ReplySent) || peer.conn.IDs().Remote != ids.Local {
+		return
 	}
+	const why = "the DREQ was lost, and is not sent again once its id is destroyed"
+	peer.session.reporter.LostPeer(fmt.Sprintf("has not heard that %s has disconnected: %s", peer.describePeer(), why))
 }

@@ -100,12 +100,11 @@ func (id *cmID) takePath(records [][]byte, err error) {
 		return
 	}
 	id.stage = addressKnown
-	what := fmt.Sprintf("got no path to %s from the SA: %v", id.describePeer(), err)
+	// A refusal is an outage too: the SM is not running, or has lost sight of a port.
+	s.reporter.LostPeer(fmt.Sprintf("got no path to %s from the SA: %v", id.describePeer(), err))
 	if errors.Is(err, mad.ErrNoAnswer) {
-		s.reporter.LostPeer(what)
 		id.post(failure(routeError, syscall.ETIMEDOUT))
 	} else {
-		s.reporter.Failed(what)
 		id.post(failure(routeError, syscall.EINVAL))
 	}
 }
