@@ -13,14 +13,14 @@ const mostMessageBytes = 1 << 30
 
 // limits is the most that a device takes.
 type limits struct {
-	QPs, WRs, SendSegments, RecvSegments, Inline, CQEntries, Reads uint64
+	QueuePairs, WRs, SendSegments, RecvSegments, Inline, CQEntries, Reads uint64
 }
 
 func limitsOf(kind Kind) limits {
 	if kind == EFA { // what libfabric needs of one. Its receive queues take twice the WRs
-		return limits{QPs: 1 << 12, WRs: 1 << 12, SendSegments: 2, RecvSegments: 3, Inline: 32, CQEntries: 1 << 20}
+		return limits{QueuePairs: 1 << 12, WRs: 1 << 12, SendSegments: 2, RecvSegments: 3, Inline: 32, CQEntries: 1 << 20}
 	}
-	return limits{QPs: 1 << 17, WRs: 1 << 15, SendSegments: 30, RecvSegments: 30, Inline: 828, CQEntries: 1<<22 - 1, Reads: 16}
+	return limits{QueuePairs: 1 << 17, WRs: 1 << 15, SendSegments: 30, RecvSegments: 30, Inline: 828, CQEntries: 1<<22 - 1, Reads: 16}
 }
 
 // roundUp returns the size of the ring that holds so many entries: a power of two.

@@ -78,6 +78,16 @@ func (s *Session) allows(c capacities) bool {
 		c.SendSegments <= most.SendSegments && c.RecvSegments <= most.RecvSegments && c.Inline <= most.Inline
 }
 
+// inlineRoom returns the inline bytes that fit a request, which is made of whole blocks.
+func (s *Session) inlineRoom(segments, wanted uint64) uint64 {
+	const block, segmentBytes, lengthBytes = 64, 16, 4
+	if s.host.Kind == EFA {
+		return s.limits.Inline
+	}
+	blocks := (max(segments*segmentBytes, wanted+lengthBytes) + block - 1) / block
+	return blocks*block - lengthBytes
+}
+
 func (s *Session) createQP(a createQPArguments) (qpFacts, syscall.Errno) {
 	q := &queuePair{
 		session: s, cookie: a.Cookie, kind: a.Type, domain: find[*domain](s, a.Domain), shared: find[*sharedQueue](s, a.SRQ),
@@ -89,10 +99,8 @@ func (s *Session) createQP(a createQPArguments) (qpFacts, syscall.Errno) {
 	if q.domain == nil || q.sendCQ == nil || q.recvCQ == nil || a.SRQ != 0 && q.shared == nil || !s.allows(a.capacities) {
 		return qpFacts{}, syscall.EINVAL
 	}
-	q.sends, q.receives, q.mostInline = newWorkQueue(a.SendWRs, max(a.SendSegments, 1)), newWorkQueue(a.RecvWRs, max(a.RecvSegments, 1)), a.Inline
-	if s.host.Kind == EFA { // each of its requests has that room
-		q.mostInline = s.limits.Inline
-	}
+	q.sends, q.receives = newWorkQueue(a.SendWRs, max(a.SendSegments, 1)), newWorkQueue(a.RecvWRs, max(a.RecvSegments, 1))
+	q.mostInline = s.inlineRoom(q.sends.segments, a.Inline)
 
 	var err error
 	switch isEFA := s.host.Kind == EFA; {

@@ -171,7 +171,7 @@ static void states(void)
 static void limits(void)
 {
 	make_pair(IBV_QPT_RC, NULL);
-	CHECK(send_from(at(0, 17), IBV_SEND_INLINE) == ENOMEM);
+	CHECK(send_from(at(0, 61), IBV_SEND_INLINE) == ENOMEM); // mlx5 grants 60 bytes for the 16
 	for (int i = 0; i < DEPTH; i++)
 		CHECK(receive_into(at(0, 8)) == 0 && send_from(at(8, 8), i == DEPTH - 1 ? IBV_SEND_SIGNALED : 0) == 0);
 	usleep(1000);

@@ -43,10 +43,8 @@ static int open_substitute(const char *path)
 	void (*fill)(int fd) = NULL;
 	if (strcmp(path, "/dev/urandom") == 0 || strcmp(path, "/dev/random") == 0)
 		fill = write_random_bytes;
-#ifdef __x86_64__
 	if (strcmp(path, "/proc/cpuinfo") == 0)
 		fill = write_cpu_info;
-#endif
 	int fd = fill && lockstep() ? memfd_create("ibsim", 0) : -1;
 	if (fd >= 0) {
 		fill(fd);

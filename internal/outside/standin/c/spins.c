@@ -1,5 +1,5 @@
 // A thread that spins on memory makes no call, so nothing else could ever run. A timer of its CPU time samples it.
-// If it is found twice with the same registers and stack, it is getting nowhere, and is made to wait.
+// If it keeps being found with the same registers and stack, it is getting nowhere, and is made to wait.
 // A thread that computes never repeats itself, and so is left alone.
 #include "lockstep.h"
 
@@ -8,7 +8,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-enum { MOST_SAMPLES = 64, RED_ZONE = 128, STACK_BYTES = 512, PAGE_BYTES = 4096 };
+enum { MOST_SAMPLES = 512, RED_ZONE = 128, STACK_BYTES = 512, PAGE_BYTES = 4096 };
 
 // Linux's clock of the calling thread's time in user mode. A thread in a system call is not spinning.
 #define USER_TIME_OF_THREAD ((clockid_t)-3)
@@ -48,14 +48,19 @@ static word state_of(const mcontext_t *machine)
 	return add_bytes(hash, (const void *)top, in_page < STACK_BYTES ? in_page : STACK_BYTES);
 }
 
-static bool is_repeat(word state)
+// A thread may stand still between two samples for other reasons, as when its virtual machine is held up.
+// So it takes several to accuse a process. Once that has been caught, its run has no digest to lose.
+static bool is_spinning(word state)
 {
-	for (size_t i = 0; i < samples.count && i < MOST_SAMPLES; i++) {
-		if (samples.states[i] == state)
-			return true;
-	}
+	static size_t repeats_needed = 4;
+	size_t repeats = 0;
+	for (size_t i = 0; i < samples.count && i < MOST_SAMPLES; i++)
+		repeats += samples.states[i] == state;
 	samples.states[samples.count++ % MOST_SAMPLES] = state;
-	return false;
+	if (repeats < repeats_needed)
+		return false;
+	repeats_needed = 1;
+	return true;
 }
 
 static void sample(int number, siginfo_t *info, void *context)
@@ -70,7 +75,7 @@ static void sample(int number, siginfo_t *info, void *context)
 		samples.visits = self->visits;
 		samples.count = 0;
 	}
-	if (is_repeat(state_of(&((ucontext_t *)context)->uc_mcontext))) {
+	if (is_spinning(state_of(&((ucontext_t *)context)->uc_mcontext))) {
 		pause_spinning(self);
 		samples.count = 0;
 	}
