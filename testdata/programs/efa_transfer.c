@@ -33,7 +33,7 @@ struct side {
 static void check(long result, const char *call)
 {
 	if (result < 0) {
-		fprintf(stderr, "%s: %s\n", call, fi_strerror((int)-result));
+		(void)fprintf(stderr, "%s: %s\n", call, fi_strerror((int)-result));
 		exit(1);
 	}
 }
@@ -112,7 +112,7 @@ static bool read_address(const char *path, char *address)
 	if (!file)
 		return false;
 	whole = fread(address, ADDRESS_BYTES, 1, file) == 1;
-	fclose(file);
+	(void)fclose(file);
 	return whole;
 }
 
@@ -148,7 +148,7 @@ int main(int argc, char **argv)
 	struct side s = { 0 };
 
 	if (argc != 6) {
-		fprintf(stderr, "usage: efa_transfer send|receive ADDRESS_FILE COUNT BYTES PAUSE_US\n");
+		(void)fprintf(stderr, "usage: efa_transfer send|receive ADDRESS_FILE COUNT BYTES PAUSE_US\n");
 		return 2;
 	}
 	s.count = strtol(argv[3], NULL, 10);

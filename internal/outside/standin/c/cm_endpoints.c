@@ -61,7 +61,12 @@ static int fill_in(struct rdma_addrinfo *info, const char *node, const char *ser
 	bool has_destination = is_ipv4(hints->ai_dst_addr, hints->ai_dst_len);
 	if ((hints->ai_src_len && !has_source) || (hints->ai_dst_len && !has_destination))
 		return EAI_FAMILY;
-	*info = (struct rdma_addrinfo){hints->ai_flags, hints->ai_family, hints->ai_qp_type, hints->ai_port_space};
+	*info = (struct rdma_addrinfo){
+		.ai_flags = hints->ai_flags,
+		.ai_family = hints->ai_family,
+		.ai_qp_type = hints->ai_qp_type,
+		.ai_port_space = hints->ai_port_space,
+	};
 	int error = has_source ? set_source(info, hints->ai_src_addr) : 0;
 	if (error)
 		return error;

@@ -181,7 +181,13 @@ EXPORT int rdma_create_srq(struct rdma_cm_id *id, struct ibv_pd *pd, struct ibv_
 {
 	if (!init)
 		return fail_with(EINVAL);
-	struct ibv_srq_init_attr_ex attr = {init->srq_context, init->attr, IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD, IBV_SRQT_BASIC, pd};
+	struct ibv_srq_init_attr_ex attr = {
+		.srq_context = init->srq_context,
+		.attr = init->attr,
+		.comp_mask = IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD,
+		.srq_type = IBV_SRQT_BASIC,
+		.pd = pd,
+	};
 	int result = rdma_create_srq_ex(id, &attr);
 	init->attr = attr.attr;
 	return result;
