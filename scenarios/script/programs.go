@@ -57,7 +57,8 @@ func (p *Program) Kill() {
 	p.program.Kill()
 }
 
-// LostPeer is empty until a transport of the program has given up for want of an answer. It then says when, and on what.
+// LostPeer is empty until a transport of the program has given up for want of an answer, or the program has found
+// its port not active. It then says when, and on what.
 func (p *Program) LostPeer() string { return p.program.Loss }
 
 // OnLostPeer has fn called then, before the program can know. fn must not wait.

@@ -80,6 +80,6 @@ type Process interface {
 type Reporter interface {
 	// Failed tells of work that has ended in error.
 	Failed(what string)
-	// LostPeer is Failed for a transport that has had no answer. It comes before the program can know.
+	// LostPeer is Failed for a transport that has had no answer, or a port that is not active. It comes before the program can know.
 	LostPeer(what string)
 }

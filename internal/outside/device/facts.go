@@ -85,6 +85,9 @@ func (s *Session) queryPort(port uint64) (portFacts, syscall.Errno) {
 		return portFacts{}, syscall.EINVAL
 	}
 	a := s.host.Adapter
+	if a.State() != wire.Active { // most programs look once, as they start, and give up
+		s.reporter.LostPeer("found its port not active")
+	}
 	rate, gid := a.Rate(), a.GID()
 	facts := portFacts{
 		State: uint64(a.State()), LID: uint64(a.LID()), SMLID: uint64(a.SMLID()), LMC: uint64(a.LMC()), MTU: uint64(s.fabric.MTU()),
