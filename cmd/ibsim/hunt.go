@@ -96,17 +96,12 @@ func (f *huntFlags) hunt(name string) error {
 	defer stop()
 	f.Play = player(ctx, pool, worker.Flatten(f.Options.Topology))
 	start, bar := time.Now(), results.NewProgressCounter(f.Seeds)
-	f.Progress = func(done, of int) { bar.Show(done, of, "") }
+	f.showProgress(bar)
 	report, err := f.Run(ctx)
 	bar.Close()
 	switch {
 	case ctx.Err() != nil:
-		printError(fmt.Errorf("interrupted after %d runs", report.Runs))
-		if report.Unfinished != nil {
-			if path, err := j.Save(f.dir, *report.Unfinished, "The run that a hunt was waiting for."); err == nil {
-				fmt.Fprintln(os.Stderr, "In case it hung, the run that it was waiting for is saved as", path)
-			}
-		}
+		f.reportInterrupt(j, report)
 		return interrupted
 	case errors.Is(err, hunt.ErrHung):
 		return f.reportHang(j, report, pool.Patience)
@@ -116,6 +111,29 @@ func (f *huntFlags) hunt(name string) error {
 	err = f.conclude(j, report)
 	fmt.Fprintf(os.Stderr, "%s took %.2f s of wall time\n", name, time.Since(start).Seconds())
 	return err
+}
+
+func (f *huntFlags) showProgress(bar *results.ProgressCounter) {
+	done := 0
+	f.Progress = func(runs, of int) {
+		done = runs
+		bar.Show(done, of, "")
+	}
+	f.Shrinking = func(faults int) { bar.ShowOtherWork(done, "shrinking a failure with "+phrase.Count(faults, "fault")) }
+}
+
+func (f *huntFlags) reportInterrupt(j *job.Job, report hunt.Report) {
+	printError(fmt.Errorf("interrupted after %d runs", report.Runs))
+	save := func(run *script.Options, comment, message string) {
+		if run == nil {
+			return
+		}
+		if path, err := j.Save(f.dir, *run, comment); err == nil {
+			fmt.Fprintln(os.Stderr, message, path)
+		}
+	}
+	save(report.Shortest, "A failure that a hunt was still shrinking.", "It was shrinking a failure, which is saved as")
+	save(report.Unfinished, "The run that a hunt was waiting for.", "In case it hung, the run that it was waiting for is saved as")
 }
 
 func (f *huntFlags) complete(j *job.Job) (err error) {

@@ -31,6 +31,8 @@ type Hunt struct {
 
 	// Progress, if set, is told of each run that is no part of a shrink.
 	Progress func(done, of int)
+	// Shrinking, if set, is told how many faults a failure has left, at the start of a shrink and after each of its steps.
+	Shrinking func(faults int)
 }
 
 // Played is a run's result, and what its probe found. Probe is nil for a run that died or refused its input.
@@ -64,6 +66,8 @@ type Report struct {
 	Failure     *Failure // nil if all passed
 	// Unfinished is the run that hung, or that the hunt was waiting for when its context ended.
 	Unfinished *script.Options
+	// Shortest is the failing run with the fewest faults so far. It outlasts a hunt whose context ends before there is a Failure.
+	Shortest *script.Options
 }
 
 // trial is one run to play.
@@ -117,6 +121,8 @@ func (h *Hunt) Run(ctx context.Context) (Report, error) {
 	}
 	return x.report, cmp.Or(x.err, x.hang)
 }
+
+func (x *hunter) hasPrograms() bool { return len(x.baseline.Programs) > 0 }
 
 // resumeAfterHang lets runs be played again after one has hung.
 func (x *hunter) resumeAfterHang() {

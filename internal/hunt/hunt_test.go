@@ -1,6 +1,7 @@
 package hunt
 
 import (
+	"context"
 	"errors"
 	"reflect"
 	"strings"
@@ -95,6 +96,37 @@ func TestStoryIsTheLeastThatFails(t *testing.T) {
 				t.Errorf("got %q, want the %s", failure.Story[i], nth)
 			}
 		}
+	}
+}
+
+func TestAnInterruptLosesNoFailure(t *testing.T) {
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	h := Hunt{Play: InProcess(datagrams(2)), Jobs: 1, Seeds: 2000, Kinds: []string{"loss"}, Shrinking: func(int) { interrupt() }}
+	report, err := h.Run(ctx)
+	if !errors.Is(err, context.Canceled) || report.Shortest == nil {
+		t.Fatalf("error %v, report %+v", err, report)
+	}
+	if replayed, err := script.Execute(datagrams(2), *report.Shortest); err != nil || replayed.Passed {
+		t.Errorf("the replay gives %v, error %v", replayed, err)
+	}
+}
+
+func TestAStoryDoesNotListPacketsByTheDozen(t *testing.T) {
+	const sent, fatal = 100, 20
+	s := script.Scenario{Play: func(r *script.Run) {
+		r.AwaitSubnetUp()
+		from, to, arrived := r.Hosts()[0].OpenUD(), r.Hosts()[1].OpenUD(), 0
+		to.OnCompletion(func(verbs.Completion) { arrived++ })
+		for range sent {
+			from.Send(to.Address(), verbs.Message{Len: 1024})
+		}
+		r.Sleep(vtime.Millisecond)
+		r.Check("enough came", sent-arrived < fatal, "")
+	}}
+	failure := run(t, s, Hunt{Seeds: 2000, Kinds: []string{"loss"}}).Failure
+	if failure == nil || len(failure.Story) > 3 || failure.Result.Metrics["drops"] < fatal {
+		t.Errorf("got %v", failure)
 	}
 }
 

@@ -48,6 +48,7 @@ type mixer struct {
 	baseline       *observe.ProbeReport
 	bringUp, after phase
 	hasTraffic     bool
+	hasPrograms    bool           // real ones
 	stretch        vtime.Duration // the factor for the faults that are to outlast RC's timer
 }
 
@@ -129,6 +130,9 @@ func (m *mixer) mix(seed uint64) (faults []fault) {
 	return faults
 }
 
+// longestPause of a real program outlasts any finite rnr_retry, but not the 10 s that a client's connect waits for its server to listen.
+const longestPause = 5 * vtime.Second
+
 func (m *mixer) draw(d random, kind string, p phase) fault {
 	// The longest are past the timeouts of the transports, and of the SM.
 	scale := min(max(p.length, vtime.Microsecond), vtime.Minute)
@@ -147,6 +151,9 @@ func (m *mixer) draw(d random, kind string, p phase) fault {
 	switch kind {
 	case "slow-receiver":
 		f.verb, f.target = stall, d.port(p.ports, isHost).Name
+		if m.hasPrograms {
+			f.span = min(f.span, longestPause)
+		}
 	case "flap":
 		f.verb, f.target = linkDown, pick(d, p.ports...).Name
 		if d.oneIn(3) {
@@ -223,6 +230,7 @@ func (x *hunter) explore() {
 		x.err = err
 		return
 	}
+	m.hasPrograms = x.hasPrograms()
 	var best trial
 	var ending Played
 	var found, tries int

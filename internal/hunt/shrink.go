@@ -32,6 +32,10 @@ type shrinker struct {
 	slow    bool // the symptom shows only in a thorough run
 }
 
+// mostAimed is how many single packets a story may list. A failure that needs more, as when
+// all retries must be lost, is told better by the random faults that hit them.
+const mostAimed = 12
+
 // shrink returns a trial that fails in the same way, and none of whose faults can be left out, as far as its budget goes.
 // Its result has the hits.
 func (x *hunter) shrink(t trial, result Played) (trial, Played) {
@@ -40,10 +44,18 @@ func (x *hunter) shrink(t trial, result Played) (trial, Played) {
 	if s.slow {
 		s.budget = 200
 	}
+	if x.hasPrograms() { // to start them can cost more than all the run's events
+		s.budget = min(s.budget, 600)
+	}
+	s.keep(t.faults)
 	s.removeFaults()
+	broad := s.faults
 	s.aimRandomFaults()
 	s.removeFaults()
-	if len(s.faults) > 1 || len(s.faults) == 1 && !s.faults[0].isAimed() {
+	if len(s.faults) > max(mostAimed, len(broad)) {
+		s.keep(broad)
+	}
+	if len(s.faults) > 1 || len(s.faults) == 1 && !s.faults[0].isAimed() && !x.hasPrograms() {
 		s.try(s.singleDrops)
 	}
 	for s.try(s.renumbered) || s.try(s.milder) {
@@ -81,9 +93,21 @@ func (s *shrinker) try(candidates iter.Seq[[]fault]) (found bool) {
 		return !found && s.budget > 0
 	})
 	if found {
-		s.faults = winner
+		s.keep(winner)
 	}
 	return found
+}
+
+// keep takes faults that show the symptom.
+func (s *shrinker) keep(faults []fault) {
+	s.faults = faults
+	options := s.options(trial{seed: s.seed, faults: faults})
+	if s.report.Shortest == nil || len(options.Faults) <= len(s.report.Shortest.Faults) {
+		s.report.Shortest = &options
+	}
+	if s.Shrinking != nil {
+		s.Shrinking(len(faults))
+	}
 }
 
 // removeFaults leaves out ever smaller stretches of faults, from the end on: what comes later changes nothing before it.

@@ -76,7 +76,7 @@ func (x *hunter) story(faults []fault, report *observe.ProbeReport) []string {
 
 // tell words a fault by what it does to this scenario.
 func (x *hunter) tell(f fault) string {
-	if f.verb == stall && len(x.baseline.Programs) > 0 {
+	if f.verb == stall && x.hasPrograms() {
 		return fmt.Sprintf("pause the programs on %s for %v", f.target, f.span)
 	}
 	return f.String()
@@ -186,7 +186,7 @@ func (h *Hunt) Describe(scenario string, r Report) string {
 	}
 	text := fmt.Sprintf("PASSED %s: %d runs, %s\n\n%s", scenario, r.Runs, how, r.coverage())
 	if excused := r.Transitions[observe.Excused]; excused > 0 {
-		text += fmt.Sprintf("\nIn %s a program lost its peer: the faults outlasted the transport's retries, or the peer\n"+
+		text += fmt.Sprintf("\nIn %s a program lost its peer: its retries ran out, its port was down, or the peer\n"+
 			"had closed before it could repeat a lost ACK. There it may give up, and only a crash counts.\n", phrase.Count(excused, "run"))
 	}
 	for _, warning := range r.Warnings {

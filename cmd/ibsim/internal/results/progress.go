@@ -91,6 +91,13 @@ func (c *ProgressCounter) Show(done, total int, remark string) {
 	c.show(Clauses(text, remark), done)
 }
 
+// ShowOtherWork is Show while the runs have to wait, so that no time can be guessed.
+func (c *ProgressCounter) ShowOtherWork(done int, work string) {
+	if !time.Now().Before(c.next) {
+		c.show(fmt.Sprintf("after %d runs, %s", done, work), done)
+	}
+}
+
 // ProgressMeter follows one long run.
 type ProgressMeter struct{ progress }
 
