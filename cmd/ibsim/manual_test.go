@@ -54,6 +54,9 @@ var treatments = map[string]treatment{
 	"--scenario traffic --set sm=none":                   {status: 1}, // it is stopped while it waits for an SM
 	"'H0: ibv_rc_pingpong":                               {needs: "ibv_rc_pingpong"},
 	"ibsim run pingpong.yaml":                            {needs: "ibv_rc_pingpong"},
+	"ibsim hunt ring.yaml --out":                         {status: 1},
+	"ibsim run regressions/programs-seed9.yaml":          {status: 1},
+	"'H0: ib_send_lat":                                   {needs: "ib_send_lat"},
 	"| neato":                                            {needs: "neato"},
 	"ibsim sweep study.yaml --out first":                 {more: "--seeds 1 --metrics drops"},
 	"traffic --topo fattree:k=8 --set drop":              {more: "--set messages=1"},
@@ -81,6 +84,9 @@ func checkManual(t *testing.T, bin string) {
 		if len(commands) > 0 {
 			t.Run(filepath.Base(p.path), func(t *testing.T) {
 				t.Parallel()
+				if slices.ContainsFunc(commands, usesVerbs) {
+					testkit.NeedPrograms(t, verbsTools...)
+				}
 				newReader(t, bin, p).follow(commands)
 			})
 		}
@@ -92,20 +98,22 @@ func checkManual(t *testing.T, bin string) {
 	}
 }
 
+func usesVerbs(c manualCommand) bool { return strings.Contains(c.text, "-libverbs") }
+
 type manualCommand struct {
 	shownLine
 	treatment
 	host string // of a tool
 }
 
-// commandOf keeps what calls ibsim, attaches to it, or edits a file for it.
+// commandOf keeps what calls ibsim, attaches to it, or edits or compiles a file for it.
 func commandOf(line shownLine) (c manualCommand, ok bool) {
 	if rest, ok := strings.CutPrefix(line.text, "SIM_HOST="); ok {
 		c.host, line.text, _ = strings.Cut(rest, " ")
 	}
 	c.shownLine = line
 	program := strings.Fields(line.text)[0]
-	return c, program == "ibsim" && !line.isSynopsis() || program == "ibsim-run" || program == "sed" || program == "cp"
+	return c, program == "ibsim" && !line.isSynopsis() || program == "ibsim-run" || slices.Contains([]string{"sed", "cp", "cc"}, program)
 }
 
 // reader is a user of the manual, with a shell, the examples, and a cluster's files.

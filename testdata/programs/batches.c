@@ -5,15 +5,15 @@
 //	./batches            on the server
 //	./batches SERVER     on the client
 //
-// With -DTOO_FEW_RECEIVES it posts only half of them, and counts on reposting in time.
+// With -DTOO_FEW_RECEIVES it posts only a quarter of them, and counts on reposting in time.
 #include <stdio.h>
 
 #include "link.h"
 
-enum { BATCHES = 4, BATCH = 8, RNR_RETRY = 3 };
+enum { BATCHES = 3, BATCH = 16, RNR_RETRY = 3 };
 
 #ifdef TOO_FEW_RECEIVES
-enum { RECEIVES = BATCH / 2 };
+enum { RECEIVES = BATCH / 4 };
 #else
 enum { RECEIVES = BATCH };
 #endif
@@ -27,12 +27,12 @@ static void serve(struct link *link)
 	for (uint32_t batch = 0; batch < BATCHES; batch++) {
 		message_fill(&link->buffers.out[0], batch);
 		link_post_send(link, 0);
-		link_await(link->send_cq);
 		for (uint32_t i = 0; i < BATCH; i++) {
 			const unsigned slot = link_await(link->recv_cq);
 			message_check(&link->buffers.in[slot], batch * BATCH + i);
 			link_post_recv(link, slot);
 		}
+		link_await(link->send_cq);
 	}
 	printf("received %d messages\n", BATCHES * BATCH);
 }
