@@ -3,20 +3,21 @@ package script_test
 import (
 	"fmt"
 	"math"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/ibsim/ibsim/errprofile"
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/base/wirefmt"
-	"github.com/ibsim/ibsim/internal/testing/testkit"
+	"github.com/ibsim/ibsim/internal/testing/programs"
 	"github.com/ibsim/ibsim/nodes/rdm"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/scenarios/script"
+	"github.com/ibsim/ibsim/sim"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -111,25 +112,13 @@ func modelKind(p *wire.Packet) string {
 	}[kind{h.Kind, h.Protocol}]
 }
 
-func playOnStar(t *testing.T, play func(*script.Run)) *script.Result {
-	t.Helper()
-	result, err := script.Execute(script.Scenario{Topology: "star:hosts=2", Play: play}, script.Options{Seed: 1})
-	testkit.Must(t, err)
-	return result
-}
-
 // libfabricVersion is 100 times the major version, plus the minor one.
 type libfabricVersion int
 
 func buildEFATransfer(t *testing.T) (path string) {
 	t.Helper()
-	testkit.NeedPrograms(t, "cc", "fi_info")
-	path = filepath.Join(t.TempDir(), "efa_transfer")
-	output, err := exec.Command("cc", "-Wall", "-Wextra", "-Werror", "-o", path, "../../testdata/programs/efa_transfer.c", "-lfabric").CombinedOutput()
-	if err != nil {
-		t.Fatalf("%v (it needs libfabric-dev):\n%s", err, output)
-	}
-	return path
+	programs.Need(t, "fi_info")
+	return programs.Compile(t, "../../testdata/programs/efa_transfer.c", "-lfabric")
 }
 
 func (c efaTransfer) playReal(t *testing.T, program string) (x efaTraffic, version libfabricVersion) {
@@ -146,21 +135,18 @@ func (c efaTransfer) playReal(t *testing.T, program string) (x efaTraffic, versi
 			Device: script.EFA,
 		}
 	}
-	var sender, receiver *script.Program
 	receive := command("receive", c.pause)
 	if c.buffers > 0 {
 		receive.Env = append(receive.Env, fmt.Sprint("FI_EFA_RX_SIZE=", c.buffers))
 	}
-	result := playOnStar(t, func(r *script.Run) {
-		r.AwaitSubnetUp()
+	result := programs.Play(t, 1, func(r *script.Run) []*script.Program {
 		x.watch(r, realKind)
-		sender = r.Host("H0").Start(command("send", 0))
-		receiver = r.Host("H1").Start(receive)
-		r.Await(sender.Task(), receiver.Task())
+		return []*script.Program{r.Host("H0").Start(command("send", 0)), r.Host("H1").Start(receive)}
 	})
+	programs.MustPass(t, result)
 	var major, minor libfabricVersion
-	if _, err := fmt.Sscan(sender.Result().Output, &major, &minor); err != nil || !result.Passed {
-		t.Fatalf("%v\n%s\n%s", result, sender.Result().Output, receiver.Result().Output)
+	if _, err := fmt.Sscan(result.Programs[0].Output, &major, &minor); err != nil {
+		t.Fatal(err)
 	}
 	x.rnrNaks = result.Metrics["rnr_naks"]
 	return x, 100*major + minor
@@ -177,8 +163,7 @@ func (c efaTransfer) playModel(t *testing.T, version libfabricVersion) (x efaTra
 		}
 	}
 	slow := func(config *rdm.Config) { config.Buffers, config.PollEvery = c.buffers, c.pause }
-	result := playOnStar(t, func(r *script.Run) {
-		r.AwaitSubnetUp()
+	result := programs.Play(t, 1, func(r *script.Run) []*script.Program {
 		x.watch(r, modelKind)
 		if c.pause > 0 { // the real receiver begins its first pause as the sender starts
 			r.Sleep(c.pause - r.Now().Sub(0)%c.pause + 1)
@@ -191,10 +176,9 @@ func (c efaTransfer) playModel(t *testing.T, version libfabricVersion) (x efaTra
 			r.Check("each message is sent and received", sender.Wait().Status == verbs.Success && receiver.Wait().Status == verbs.Success, "")
 		}
 		r.Sleep(vtime.Millisecond) // a handshake may still be owed
+		return nil
 	})
-	if !result.Passed {
-		t.Fatal(result)
-	}
+	programs.MustPass(t, result)
 	x.rnrNaks = result.Metrics["rnr_naks"]
 	return x
 }
@@ -249,5 +233,38 @@ func TestTheRealProviderMeetsAsManyRNRsAsTheModel(t *testing.T) {
 				t.Error("want some, and within 10% of each other")
 			}
 		})
+	}
+}
+
+// With -c, fi_pingpong checks the bytes of each message.
+func TestTheRealProviderSurvivesLossAndReordering(t *testing.T) {
+	t.Parallel()
+	programs.Need(t, "fi_pingpong")
+	unruly := errprofile.Func(func(_ errprofile.Packet, random *sim.Stream) errprofile.Verdict {
+		switch draw := random.IntN(100); {
+		case draw < 2:
+			return errprofile.Lose
+		case draw < 12:
+			return errprofile.Reorder(10 * vtime.Microsecond)
+		}
+		return errprofile.Pass
+	})
+	play := func() *script.Result {
+		return programs.Play(t, 1, func(r *script.Run) (started []*script.Program) {
+			for i, line := range []string{"fi_pingpong -p efa -e rdm -c -I 2", "fi_pingpong -p efa -e rdm -c -I 2 H0"} {
+				host := r.Hosts()[i]
+				host.Port.SetErrProfile(unruly)
+				started = append(started, host.Start(script.Command{Words: strings.Fields(line), Device: script.EFA}))
+			}
+			return started
+		})
+	}
+	result := play()
+	programs.MustPass(t, result)
+	if result.Metrics["drops"] == 0 || result.Metrics["out_of_order_packets"] == 0 {
+		t.Errorf("no packet was lost, or none was overtaken: %v", result.Metrics)
+	}
+	if again := play(); again.Digest != result.Digest || result.Digest == "" {
+		t.Errorf("one seed gave the digests %q and %q", result.Digest, again.Digest)
 	}
 }
