@@ -253,7 +253,7 @@ func TestTheRealProviderSurvivesLossAndReordering(t *testing.T) {
 		return programs.Play(t, 1, func(r *script.Run) (started []*script.Program) {
 			for i, line := range []string{"fi_pingpong -p efa -e rdm -c -I 2", "fi_pingpong -p efa -e rdm -c -I 2 H0"} {
 				host := r.Hosts()[i]
-				host.Port.SetErrProfile(unruly)
+				host.SetErrProfile(unruly)
 				started = append(started, host.Start(script.Command{Words: strings.Fields(line), Device: script.EFA}))
 			}
 			return started
