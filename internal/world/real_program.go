@@ -42,13 +42,11 @@ func (p *programWatcher) log(what string) { p.world.Journal.Logf("%s %s", p.prog
 
 func (p *programWatcher) Began() { p.log("starts") }
 
-func (p *programWatcher) Threaded() {
-	p.world.Journal.Warnf("%s has threads. They take turns, and change only in calls, so the run repeats but shows few of their races", p.program.Name)
-}
+func (p *programWatcher) Warn(what string) { p.world.Journal.Warnf("%s %s", p.program.Name, what) }
 
 func (p *programWatcher) Unrepeatable(reason string) {
 	p.Repeatable = false
-	p.world.Journal.Warnf("%s %s. So the run has no digest", p.program.Name, reason)
+	p.Warn(reason + ". So the run has no digest")
 }
 
 func (p *programWatcher) Failed(what string) {
@@ -83,6 +81,9 @@ func (p *programWatcher) Ended(end lockstep.End) {
 		how = fmt.Sprintf("died of signal %d (%v)", end.Signal, end.Signal)
 	}
 	p.log(how)
+	if end.Computed && end.Exit != 0 && end.Killed == "" {
+		p.Warn("ran for long with no call, and nothing could arrive meanwhile. If it waits in a loop that counts its turns, call sched_yield there")
+	}
 	if !end.Blameless {
 		p.check(end.Exit == 0 || p.Excused && end.Signal == 0, how)
 	}

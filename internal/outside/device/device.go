@@ -78,6 +78,7 @@ type Process interface {
 
 // Reporter hears of trouble that a program's own output may not explain. Each text completes a sentence that starts with its name.
 type Reporter interface {
+	Warn(what string)
 	// Failed tells of work that has ended in error.
 	Failed(what string)
 	// LostPeer is Failed for a transport that has had no answer, or a port that is not active. It comes before the program can know.

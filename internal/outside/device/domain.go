@@ -1,6 +1,7 @@
 package device
 
 import (
+	"errors"
 	"syscall"
 
 	"github.com/ibsim/ibsim/fabric/wire"
@@ -94,12 +95,17 @@ func (s *Session) canReach(at wire.VirtAddr, toWrite bool) bool {
 // space is the process's memory as the adapter reaches it. It implements workq.Space.
 type space Session
 
-func (s *space) ReadAt(to []byte, at wire.VirtAddr) {
-	_ = s.process.Read(to, at) // the program has unmapped it, and so cannot care what it holds
+// check follows an access. A real adapter has the pages pinned, so it would go on with those that the program no longer has.
+func (s *space) check(err error) {
+	if errors.Is(err, syscall.EFAULT) {
+		s.reporter.Warn("has unmapped or protected memory that is still registered, and the adapter has used that region since")
+	}
 }
 
+func (s *space) ReadAt(to []byte, at wire.VirtAddr) { s.check(s.process.Read(to, at)) }
+
 func (s *space) WriteAt(from []byte, at wire.VirtAddr) {
-	_ = s.process.Write(from, at) // likewise
+	s.check(s.process.Write(from, at))
 	s.process.NoteStore(s.hardware.Host.Store(len(from)))
 }
 

@@ -15,7 +15,7 @@ const (
 	stateRTR
 	stateRTS
 	stateSQD
-	_ // SQE
+	stateSQE // a datagram's send has failed. It still receives
 	stateError
 )
 
@@ -82,6 +82,7 @@ var (
 		{stateInit, stateRTR}:   {optional: setsPKeyIndex | setsQKey},
 		{stateRTR, stateRTS}:    {setsSendPSN, setsCurrentState | setsQKey},
 		{stateRTS, stateRTS}:    {optional: setsCurrentState | setsQKey},
+		{stateSQE, stateRTS}:    {optional: setsCurrentState | setsQKey},
 	}
 )
 
@@ -159,8 +160,8 @@ func (s *Session) modifyQP(a modifyQPArguments) (none, syscall.Errno) {
 
 // takes reports whether attributes are within the device's limits. The transport checks the rest.
 func (s *Session) takes(a *attributes) bool {
-	const lastMTU, lastSL, mostRetries = 5, 15, 7
-	return a.MTU <= lastMTU && a.SL <= lastSL && max(a.Retry, a.RNRRetry) <= mostRetries &&
+	const lastMTU, lastSL, mostRetries, lastTimer = 5, 15, 7, 31
+	return a.MTU <= lastMTU && a.SL <= lastSL && max(a.Retry, a.RNRRetry) <= mostRetries && max(a.RNRTimer, a.Timeout) <= lastTimer &&
 		a.PKeyIndex < uint64(len(s.host.Adapter.PKeyTable())) && max(a.InitiatorDepth, a.ResponderResources) <= s.limits.Reads
 }
 

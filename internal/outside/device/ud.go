@@ -63,10 +63,15 @@ func (t *datagrams) flushReceives() {
 	}
 }
 
-// complete fails the queue pair with its first error.
+// complete stops the sends at their first error, and the whole queue pair at a receive's.
 func (t *datagrams) complete(c verbs.Completion) {
 	t.owner.complete(c)
-	if c.Status != verbs.Success && c.Status != verbs.Flushed && t.current != stateReset {
+	switch {
+	case c.Status == verbs.Success || c.Status == verbs.Flushed || t.current == stateReset || t.current == stateError:
+	case c.Op == verbs.Send:
+		t.current = stateSQE
+		t.endpoint.Flush()
+	default:
 		t.owner.fail()
 	}
 }
@@ -88,7 +93,7 @@ func (q *queuePair) checkDatagram(w *send) syscall.Errno {
 
 func (t *datagrams) send(w *send) {
 	const useOwnQKey = 1 << 31
-	if t.current == stateError {
+	if t.current != stateRTS {
 		t.owner.complete(verbs.Completion{Op: verbs.Send, Status: verbs.Flushed, ID: w.message.ID})
 		return
 	}
@@ -114,7 +119,7 @@ func (t *datagrams) take(p *wire.Packet) (buffer workq.Posted, offset int, taken
 		sent = *p.Operands
 	}
 	q := t.owner
-	if t.current != stateRTR && t.current != stateRTS || sent.HasQKey && sent.QKey != wire.QKey(q.attributes.QKey) {
+	if t.current < stateRTR || t.current == stateError || sent.HasQKey && sent.QKey != wire.QKey(q.attributes.QKey) {
 		return buffer, 0, false
 	}
 	buffer, taken = t.buffers.Take()

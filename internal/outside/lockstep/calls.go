@@ -1,6 +1,7 @@
 package lockstep
 
 import (
+	"errors"
 	"fmt"
 	"syscall"
 
@@ -12,6 +13,7 @@ import (
 // serve carries out the request, unless that must wait.
 func (s *strand) serve() (reply standin.Reply, done bool) {
 	m, arguments := s.member, s.request.Arguments
+	s.isExecuting = s.request.Call == standin.Exec
 	switch call := s.request.Call; {
 	case call == standin.Begin:
 		return s.begin(standin.Take[greeting](&arguments)), true
@@ -19,14 +21,15 @@ func (s *strand) serve() (reply standin.Reply, done bool) {
 		reply.Errno = syscall.EPROTO
 	case call == standin.Wait:
 		return s.serveWait()
+	case call == standin.Exec:
 	case call == standin.End:
 		s.isEnding = true
 	case call == standin.AddThread || call == standin.AddProcess:
-		reply.Errno = s.addOffspring(call)
+		reply.Errno = s.addOffspring(call, int(standin.Take[int64](&arguments)))
 	case call == standin.FindProcess:
 		return s.run.findProcess(standin.Take[uint64](&arguments)), true
 	case call == standin.Signalled:
-		s.noteSignal(int(standin.Take[int64](&arguments)))
+		s.run.noteSignal(standin.Take[sentSignal](&arguments), m)
 	case call == standin.Resolve:
 		return m.resolve(standin.Take[text](&arguments)), true
 	case call == standin.ListHosts:
@@ -57,10 +60,7 @@ func (s *strand) begin(g greeting) standin.Reply {
 	if g.IsProcess == 0 {
 		return standin.Reply{}
 	}
-	if m.process == nil {
-		m.process = process.Open(int(g.PID))
-	}
-	if err := m.Read(make([]byte, 1), g.Probe); err != nil {
+	if err := m.Read(make([]byte, 1), g.Probe); errors.Is(err, syscall.EPERM) || errors.Is(err, syscall.ENOSYS) {
 		s.run.world.Refuse(fmt.Errorf("cannot read the memory of %s: %w. Real programs need process_vm_readv, "+
 			"which kernel.yama.ptrace_scope above 1 or a container's seccomp profile may forbid", m.program.Name, err))
 	}
@@ -82,18 +82,23 @@ func (s *strand) begin(g greeting) standin.Reply {
 	return standin.Reply{Results: append(standin.WordsOf(who), standin.TextWords(host.Name, nameWords)...)}
 }
 
-func (s *strand) addOffspring(call standin.Call) syscall.Errno {
+// addOffspring returns when the new thread or process waits for its first turn, so that it never runs beside its creator.
+func (s *strand) addOffspring(call standin.Call, pid int) syscall.Errno {
 	if len(s.request.FDs) != 1 {
 		return syscall.EMFILE
 	}
-	channel, p := process.OpenChannel(s.request.FDs[0]), s.member.program
+	channel, m := process.OpenChannel(s.request.FDs[0]), s.member
 	s.request.FDs = nil
-	if call == standin.AddProcess {
-		p.addProcess(channel)
-		return 0
+	if call == standin.AddThread {
+		m.program.Watcher.Warn("has threads. They take turns, and change only in calls, so the run repeats but shows few of their races")
+	} else {
+		m = m.program.addProcess(pid)
 	}
-	p.Watcher.Threaded()
-	s.member.addStrand(channel)
+	child := m.addStrand(channel)
+	if child.receive() && m.process == nil {
+		hello := child.request.Arguments
+		m.process = process.Open(int(standin.Take[greeting](&hello).PID))
+	}
 	return 0
 }
 
@@ -117,13 +122,24 @@ func (r *Run) findProcess(shownID uint64) standin.Reply {
 	return reply
 }
 
-// noteSignal wakes those that a kill has been aimed at. One that dies of it is found gone at its turn.
-func (s *strand) noteSignal(pid int) {
-	s.run.eachProcess(func(m *member) {
-		if m.process.PID == pid || pid <= 0 && m.program == s.member.program {
-			m.rouse(signal, s)
+type sentSignal struct{ Target, Number int64 } // as kill takes them
+
+// noteSignal wakes those that a signal is for, who take it in their turn. SIGKILL waits for no turn.
+func (r *Run) noteSignal(sent sentSignal, sender *member) {
+	var targets []*member
+	r.eachProcess(func(m *member) {
+		if group := m.process.Group(); m.process.PID == int(sent.Target) || group == -int(sent.Target) || sent.Target == 0 && group == sender.process.Group() {
+			targets = append(targets, m)
 		}
 	})
+	for _, m := range targets {
+		switch {
+		case syscall.Signal(sent.Number) != syscall.SIGKILL:
+			m.rouse(release, nil)
+		case !m.program.ended:
+			m.exit()
+		}
+	}
 }
 
 type text struct {

@@ -22,13 +22,16 @@ type member struct {
 	stored  *engine.Timer // fires when what the adapter has written is in memory
 }
 
-func (p *Program) addProcess(channel *process.Channel) *member {
+// addProcess takes 0 for a PID that is not known yet.
+func (p *Program) addProcess(pid int) *member {
 	m := &member{program: p, number: p.run.processes}
 	p.run.processes++
 	m.stored = p.run.engine.NewTimer(func() { m.rouse(attention, nil) })
 	m.openDevice()
 	p.processes = append(p.processes, m)
-	m.addStrand(channel)
+	if pid != 0 {
+		m.process = process.Open(pid)
+	}
 	return m
 }
 
@@ -83,9 +86,21 @@ func (m *member) rouse(why reasons, cause *strand) {
 	}
 }
 
-func (m *member) Read(to []byte, at wire.VirtAddr) error { return m.process.Read(to, uint64(at)) }
+// memory is reached through a thread that is alive, which the first need not be.
+func (m *member) memory() process.Memory {
+	for _, s := range m.strands {
+		if s.hasBegun && !s.isEnding {
+			return process.Memory(s.tid)
+		}
+	}
+	return process.Memory(m.process.PID)
+}
 
-func (m *member) Write(from []byte, at wire.VirtAddr) error { return m.process.Write(from, uint64(at)) }
+func (m *member) Read(to []byte, at wire.VirtAddr) error { return m.memory().Read(to, uint64(at)) }
+
+func (m *member) Write(from []byte, at wire.VirtAddr) error {
+	return m.memory().Write(from, uint64(at))
+}
 
 func (m *member) NoteStore(takes vtime.Duration) {
 	if !m.stored.Pending() {

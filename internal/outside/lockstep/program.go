@@ -21,8 +21,6 @@ type Spec struct {
 type Watcher interface {
 	device.Reporter
 	Began()
-	// Threaded says that it has started a thread.
-	Threaded()
 	// Unrepeatable says why the run may go another way next time. The reason follows the program's name.
 	Unrepeatable(reason string)
 	Ended(End)
@@ -35,6 +33,8 @@ type End struct {
 	// Killed says why ibsim has killed it, if it has. Blameless is set if that was no fault of the program's.
 	Killed    string
 	Blameless bool
+	// Computed is set if it has run for long with no call, as in a spin that counts its turns.
+	Computed bool
 }
 
 // Program is a real program, with all its processes.
@@ -45,6 +45,7 @@ type Program struct {
 	processes []*member      // the first is the child
 	failure   string         // why it could not start
 	ended     bool
+	computed  bool
 }
 
 // Start adds a program. It begins when the one before it first waits.
@@ -68,7 +69,7 @@ func (p *Program) begin() {
 		return
 	}
 	p.child = child
-	p.addProcess(channel).process = child.Process
+	p.addProcess(child.PID).addStrand(channel)
 }
 
 // Ended reports whether the program has ended.
@@ -96,6 +97,9 @@ const signalled = 128
 
 // exit follows the end of its first process.
 func (p *Program) exit() {
+	if len(p.processes) > 1 {
+		p.Watcher.Warn("left other processes running, which were killed when it ended")
+	}
 	if status := p.release(); status.Signaled() {
 		p.end(End{Exit: signalled + int(status.Signal()), Signal: status.Signal()})
 	} else {
@@ -115,7 +119,7 @@ func (p *Program) release() (status syscall.WaitStatus) {
 }
 
 func (p *Program) end(how End) {
-	p.ended = true
+	p.ended, how.Computed = true, p.computed
 	p.run.engine.Record(uint64(slices.Index(p.run.programs, p)), uint64(how.Exit))
 	p.run.noteSettled(p)
 	p.run.watchers.lookSoon()
@@ -136,7 +140,14 @@ type hostWatch Program
 func (w *hostWatch) PowerLost() {
 	p := (*Program)(w)
 	// Its end may call the scenario, which the adapter must not.
-	p.run.engine.NewTimer(func() { p.Kill("with its host") }).Set(p.run.engine.Now())
+	p.run.engine.NewTimer(p.dieWithHost).Set(p.run.engine.Now())
+}
+
+func (p *Program) dieWithHost() {
+	if !p.ended {
+		p.Watcher.Warn("was killed with its host, so its exit is not checked")
+		p.Kill("with its host")
+	}
 }
 
 func (w *hostWatch) PortChanged(state wire.PortState) {

@@ -18,21 +18,24 @@ type strand struct {
 	channel *process.Channel // nil once it has gone
 	turn    *engine.Timer
 
-	request  standin.Request
-	asking   bool  // the request has had no reply
-	wait     *wait // of the request, once that has begun
-	reasons  reasons
-	paused   bool // its turn has come while its host was paused
-	hasBegun bool
-	tid      int // once it has begun
-	isEnding bool
+	request     standin.Request
+	asking      bool  // the request has had no reply
+	wait        *wait // of the request, once that has begun
+	reasons     reasons
+	paused      bool // its turn has come while its host was paused
+	hasBegun    bool
+	tid         int // once it has begun
+	isEnding    bool
+	isExecuting bool // its last call was before an exec
+	awaitsStore bool // its wait has been drawn out
 }
 
-func (m *member) addStrand(channel *process.Channel) {
+func (m *member) addStrand(channel *process.Channel) *strand {
 	s := &strand{member: m, run: m.program.run, channel: channel}
 	s.turn = s.run.engine.NewTimer(s.takeTurn)
 	s.turn.Set(s.now())
 	m.strands = append(m.strands, s)
+	return s
 }
 
 func (s *strand) now() vtime.Time { return s.run.engine.Now() }
@@ -40,6 +43,7 @@ func (s *strand) now() vtime.Time { return s.run.engine.Now() }
 func (s *strand) close() {
 	s.endWait()
 	process.CloseFDs(s.request.FDs...)
+	s.member.program.computed = s.member.program.computed || s.channel.HasComputed()
 	s.channel.Close()
 	s.channel, s.request = nil, standin.Request{}
 	s.turn.Stop()
@@ -59,7 +63,10 @@ func (s *strand) takeTurn() {
 		return
 	}
 	defer s.run.watchers.look() // the thread may have written to any descriptor
-	for s.asking || s.receive() {
+	for calls := 1; s.asking || s.receive(); calls++ {
+		if !s.mayGoOn(calls) {
+			return
+		}
 		if s.request.Now > s.now() {
 			s.turn.Set(s.request.Now)
 			return
@@ -73,6 +80,16 @@ func (s *strand) takeTurn() {
 		s.request.FDs, s.asking, s.reasons = nil, false, 0
 		s.channel.Send(reply, s.now(), s.member.news, &s.run.pace)
 	}
+}
+
+// mayGoOn ends a loop of calls that take no time.
+func (s *strand) mayGoOn(calls int) bool {
+	const callsPerReport, mostCalls = 1 << 10, 1 << 19
+	if calls > mostCalls {
+		s.member.program.kill("since it loops without letting virtual time pass", false)
+		return false
+	}
+	return calls%callsPerReport != 0 || s.run.world.KeepWaiting()
 }
 
 func (s *strand) stirOthers() {
@@ -126,11 +143,11 @@ func (s *strand) leave() {
 	switch {
 	case len(m.strands) > 1 && (s.isEnding || !s.hasBegun):
 		s.close()
-	case m.process == nil: // its fork has failed, or it has never loaded the stand-in
+	case m.process == nil: // it could not be started
 		m.exit()
 	case s.await(func() bool { return m.process.HasEnded(process.SliceMilliseconds) }):
-		if m.shownID == 0 {
-			m.program.Watcher.Unrepeatable("never loaded the stand-in for libibverbs: it is linked statically, or lacks a library")
+		if m.shownID == 0 || s.isExecuting {
+			m.program.Watcher.Unrepeatable("ran a file that never loaded the stand-in for libibverbs: that is linked statically, or lacks a library")
 		}
 		m.exit()
 	}

@@ -26,7 +26,6 @@ const (
 const (
 	atDeadline wake = iota
 	early
-	bySignal
 )
 
 // wakeUpTime is what the kernel takes to run a thread that was blocked. It is our assumption.
@@ -37,9 +36,8 @@ type reasons uint8
 
 const (
 	attention reasons = 1 << iota // a completion, a write to its memory, or another thread's act
-	release                       // of a lock or the like, or the end of a process
+	release                       // of a lock or the like; a signal; or the end of a process
 	readiness                     // of a descriptor
-	signal
 )
 
 type wait struct {
@@ -70,8 +68,11 @@ func (s *strand) serveWait() (reply standin.Reply, done bool) {
 	}
 	w, how := s.wait, early
 	switch {
-	case s.reasons&signal != 0:
-		how = bySignal
+	case w.Until <= s.now() && s.member.stored.Pending() && !s.awaitsStore:
+		// The bytes are in the program's memory already, but are not due there yet.
+		s.awaitsStore = true
+		s.turn.Set(s.member.stored.Deadline())
+		return reply, false
 	case w.Until <= s.now() && (w.Kind == blocked || !w.endsBy(s.reasons)):
 		how = atDeadline
 	case !w.endsBy(s.reasons):
@@ -103,7 +104,7 @@ func (s *strand) endWait() {
 	if s.wait != nil && len(s.request.FDs) > 0 {
 		s.run.watchers.remove(s)
 	}
-	s.wait = nil
+	s.wait, s.awaitsStore = nil, false
 }
 
 // describe completes a sentence that starts with the program's name.

@@ -89,6 +89,9 @@ func (c *Channel) Send(r standin.Reply, now vtime.Time, news uint64, pace *Pace)
 	}
 }
 
+// HasComputed reports whether the thread has used some milliseconds of CPU time between two calls.
+func (c *Channel) HasComputed() bool { return c.boxes != nil && c.boxes.hasComputed != 0 }
+
 // Close ends the thread's process at its next call. A nil Channel does nothing.
 func (c *Channel) Close() {
 	if c != nil {

@@ -9,7 +9,10 @@ import (
 )
 
 // mailboxes is memory that a thread shares with ibsim, as calls.h lays it out. A message for a side that is awake goes there.
-type mailboxes struct{ request, reply mailbox }
+type mailboxes struct {
+	request, reply mailbox
+	hasComputed    uint64
+}
 
 type mailbox struct {
 	state atomic.Uint64

@@ -20,7 +20,7 @@ type Command struct {
 
 // Child is a program that has been started, in a process group of its own.
 type Child struct {
-	*Process
+	PID    int
 	Output Output
 
 	cmd      *exec.Cmd
@@ -56,7 +56,7 @@ func Start(c Command) (child *Child, channel *Channel, err error) {
 		return nil, nil, err
 	}
 	killGroupOnHangUp(int(lifelineEnd.Fd()), cmd.Process.Pid)
-	return &Child{Process: Open(cmd.Process.Pid), Output: newOutput(output), cmd: cmd, lifeline: lifeline}, channel, nil
+	return &Child{PID: cmd.Process.Pid, Output: newOutput(output), cmd: cmd, lifeline: lifeline}, channel, nil
 }
 
 type files []*os.File
@@ -95,19 +95,28 @@ func (p *Process) HasEnded(milliseconds int) bool {
 // Prod has one of its threads look whether it is blocked in a read or a write that the stand-in has not seen.
 func (p *Process) Prod(tid int) { signalThread(p.PID, tid, syscall.SIGURG) }
 
-// Close kills the process if it is still there, and lets go of it.
+// Group returns its process group, or -1.
+func (p *Process) Group() int {
+	group, _ := syscall.Getpgid(p.PID) // the error comes with -1
+	return group
+}
+
+// Close kills the process if it is still there. It waits for that, so that its descriptors are closed by the time that others run.
 func (p *Process) Close() {
+	const mostMilliseconds = 10_000 // a process can be stuck in the kernel
 	if p.handle >= 0 {
 		killByHandle(p.handle)
+		p.HasEnded(mostMilliseconds)
 		CloseFDs(p.handle)
 		p.handle = -1
 	}
 }
 
-// Read fills a buffer from the process's memory.
-func (p *Process) Read(to []byte, at uint64) error { return moveMemory(readMemory, p.PID, to, at) }
+// Memory is that of the thread with this ID.
+type Memory int
+
+// Read fills a buffer from it.
+func (m Memory) Read(to []byte, at uint64) error { return moveMemory(readMemory, int(m), to, at) }
 
 // Write is Read the other way.
-func (p *Process) Write(from []byte, at uint64) error {
-	return moveMemory(writeMemory, p.PID, from, at)
-}
+func (m Memory) Write(from []byte, at uint64) error { return moveMemory(writeMemory, int(m), from, at) }

@@ -28,6 +28,7 @@ const (
 	Wait
 	AddThread
 	AddProcess
+	Exec
 	FindProcess
 	Signalled
 	Resolve

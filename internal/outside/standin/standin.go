@@ -99,7 +99,7 @@ func buildKey() []byte {
 }
 
 func compileFlags() []string {
-	return []string{"-std=gnu11", "-D_GNU_SOURCE", "-U_FORTIFY_SOURCE", "-O2", "-g", "-fPIC", "-fvisibility=hidden", "-shared", "-pthread"}
+	return []string{"-std=gnu11", "-D_GNU_SOURCE", "-U_FORTIFY_SOURCE", "-O2", "-g", "-fPIC", "-fexceptions", "-fvisibility=hidden", "-shared", "-pthread"}
 }
 
 // compileInto makes a folder that appears whole or not at all.

@@ -19,6 +19,7 @@ typedef int64_t picos; // virtual time
 
 // A process finds these open when it starts.
 enum {
+	OWN_LIFELINE_FD = 509, // the stand-in opens this one
 	LIFELINE_FD = 510, // when ibsim's end of this pipe closes, the kernel kills the program
 	CHANNEL_FD = 511,
 };
@@ -31,6 +32,7 @@ enum call {
 	CALL_WAIT,
 	CALL_ADD_THREAD,
 	CALL_ADD_PROCESS,
+	CALL_EXEC,
 	CALL_FIND_PROCESS,
 	CALL_SIGNALLED,
 	CALL_RESOLVE,
@@ -81,10 +83,10 @@ enum call {
 // What a thread has done that others of its process may be waiting for.
 enum stir {
 	STIR_ACTED = 1,    // anything but polling in vain
-	STIR_RELEASED = 2, // it has released a lock or the like that another is waiting for
+	STIR_RELEASED = 2, // it has released a lock or the like that another is waiting for, or sent it a signal
 };
 
-// How a thread waits. Besides what is named here, its deadline, its descriptors, a signal or STIR_RELEASED end any wait.
+// How a thread waits. Besides what is named here, its deadline, its descriptors or STIR_RELEASED end any wait.
 enum wait_kind {
 	WAIT_BLOCKED,
 	WAIT_POLLING,  // until a completion, a write to its memory, or STIR_ACTED
@@ -95,7 +97,6 @@ enum wait_kind {
 enum wake {
 	WAKE_DEADLINE,
 	WAKE_EARLY,
-	WAKE_SIGNAL,
 };
 
 struct request_header {
@@ -125,6 +126,7 @@ struct mailbox {
 
 struct mailboxes {
 	struct mailbox request, reply;
+	word has_computed; // for long, with no call
 };
 
 #endif

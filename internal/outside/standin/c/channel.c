@@ -123,6 +123,7 @@ static struct reply_header receive_reply(const struct strand *self, const struct
 int exchange(struct strand *self, const struct request *request)
 {
 	int saved_errno = errno;
+	hold_signals(self);
 	self->in_call = true;
 	send_request(self, request);
 	struct reply_header reply = receive_reply(self, request);
@@ -132,6 +133,7 @@ int exchange(struct strand *self, const struct request *request)
 	self->stays_awake = reply.stay_awake && self->mailboxes;
 	news = reply.news;
 	self->in_call = false;
+	admit_signals(self, request->call == CALL_WAIT && request->arguments[0] == WAIT_BLOCKED);
 	errno = saved_errno;
 	return (int)reply.error;
 }

@@ -6,7 +6,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-#define READING (20 * NANOSECOND)
+#define TIMER_SLACK (50 * MICROSECOND) // Linux lets a sleep last this much longer
 
 static bool tells_time_of_day(clockid_t clock)
 {
@@ -44,7 +44,7 @@ EXPORT int clock_gettime(clockid_t clock, struct timespec *time)
 	struct strand *self = lockstep();
 	if (!self)
 		return (int)REAL(syscall)(SYS_clock_gettime, clock, time);
-	*time = timespec_of(read_clock(self, READING));
+	*time = timespec_of(read_clock(self, SYSTEM_CLOCK));
 	time->tv_sec += origin(clock);
 	return 0;
 }
@@ -89,13 +89,10 @@ EXPORT int clock_nanosleep(clockid_t clock, int flags, const struct timespec *ti
 		return EINVAL;
 	note_progress(self);
 	picos until = flags & TIMER_ABSTIME ? deadline_at(clock, time) : later(self->now, duration_of(time));
-	if (until <= self->now) {
-		spend(self, READING);
-		return 0;
-	}
+	until = later(until > self->now ? until : self->now, TIMER_SLACK);
 	while (self->now < until) {
 		obey_cancellation(self);
-		if (!block(self, until, NULL, 0, "the end of its sleep") && self->now < until) {
+		if (block(self, until, NULL, 0, "the end of its sleep") != NOT_INTERRUPTED && self->now < until) {
 			if (left)
 				*left = timespec_of(until - self->now);
 			return EINTR;

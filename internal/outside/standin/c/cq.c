@@ -31,11 +31,13 @@ static int take(struct cq *cq, int most, struct harvest *harvest)
 }
 
 // A poll that finds nothing lets time pass. What comes meanwhile is for the next one.
-static void note_if_none(int count)
+static void note_if_none(struct cq *cq, int count)
 {
 	struct strand *self = current_strand();
-	if (count <= 0 && self)
+	if (count <= 0 && self) {
+		note_look(self, &cq->lap);
 		look_in_vain(self);
+	}
 }
 
 static struct ibv_wc wc_of(const struct completion *c)
@@ -65,7 +67,7 @@ int poll_cq(struct ibv_cq *cq, int most, struct ibv_wc *into)
 		for (int i = 0; i < count; i++)
 			into[done++] = wc_of(&harvest.completions[i]);
 	}
-	note_if_none(done);
+	note_if_none((struct cq *)cq, done);
 	return done == 0 && count < 0 ? count : done;
 }
 
@@ -86,7 +88,7 @@ static int start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr)
 {
 	(void)attr;
 	int error = next_poll(cq);
-	note_if_none(!error);
+	note_if_none((struct cq *)cq, !error);
 	return error;
 }
 
@@ -177,5 +179,7 @@ int req_notify_cq(struct ibv_cq *cq, int solicited_only)
 
 EXPORT int ibv_destroy_cq(struct ibv_cq *cq)
 {
+	await_balance(&cq->comp_events_completed);
+	await_balance(&cq->async_events_completed);
 	return destroy(cq, cq->handle);
 }

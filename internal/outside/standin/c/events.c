@@ -46,6 +46,20 @@ EXPORT int ibv_destroy_comp_channel(struct ibv_comp_channel *channel)
 	return error;
 }
 
+// An object's count of completed events goes down for each that the program gets, so it is 0 when all are acknowledged.
+static void acknowledge(uint32_t *balance, unsigned count)
+{
+	*balance += count;
+	wake_sleepers(balance, 1);
+}
+
+void await_balance(const uint32_t *balance)
+{
+	struct strand *self = lockstep();
+	while (self && *balance != 0)
+		sleep_on(self, balance, NEVER, "the events of what it destroys to be acknowledged");
+}
+
 struct event {
 	word object; // the address of the program's structure
 	word type;
@@ -58,12 +72,29 @@ EXPORT int ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq
 		return -1;
 	*cq = (struct ibv_cq *)event.object;
 	*cq_context = (*cq)->cq_context;
+	(*cq)->comp_events_completed--;
 	return 0;
 }
 
 EXPORT void ibv_ack_cq_events(struct ibv_cq *cq, unsigned count)
 {
-	cq->comp_events_completed += count;
+	acknowledge(&cq->comp_events_completed, count);
+}
+
+// balance_of returns NULL for an event of the port.
+static uint32_t *balance_of(const struct ibv_async_event *event)
+{
+	switch (event->event_type) {
+	case IBV_EVENT_PORT_ACTIVE:
+	case IBV_EVENT_PORT_ERR:
+		return NULL;
+	case IBV_EVENT_CQ_ERR:
+		return &event->element.cq->async_events_completed;
+	case IBV_EVENT_SRQ_LIMIT_REACHED:
+		return &event->element.srq->events_completed;
+	default:
+		return &event->element.qp->events_completed;
+	}
 }
 
 EXPORT int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *into)
@@ -72,10 +103,13 @@ EXPORT int ibv_get_async_event(struct ibv_context *context, struct ibv_async_eve
 	if (next_event(context->async_fd, handle_of(context), &event, sizeof event, "an asynchronous event") < 0)
 		return -1;
 	*into = (struct ibv_async_event){.element.qp = (struct ibv_qp *)event.object, .event_type = event.type};
+	if (balance_of(into))
+		--*balance_of(into);
 	return 0;
 }
 
 EXPORT void ibv_ack_async_event(struct ibv_async_event *event)
 {
-	(void)event;
+	if (balance_of(event))
+		acknowledge(balance_of(event), 1);
 }

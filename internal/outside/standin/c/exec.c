@@ -1,15 +1,73 @@
+// A program stays in the run through an exec, whatever environment it passes on.
 // The trap on the cycle counter outlives an exec, and the loader reads that counter before the stand-in can handle it.
 #include "lockstep.h"
 
 #include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
+
+#define PRELOAD "LD_PRELOAD="
+
+static char preload[8192]; // as this process found it
+
+void remember_preload(void)
+{
+	const char *found = getenv("LD_PRELOAD");
+	(void)snprintf(preload, sizeof preload, "%s", found ? found : "");
+}
+
+static size_t count_of(char *const *environment)
+{
+	size_t count = 0;
+	while (environment && environment[count])
+		count++;
+	return count;
+}
+
+static bool is_preload(const char *entry)
+{
+	return strncmp(entry, PRELOAD, strlen(PRELOAD)) == 0;
+}
+
+static const char *preload_in(char *const *environment)
+{
+	for (size_t i = 0; i < count_of(environment); i++) {
+		if (is_preload(environment[i]))
+			return environment[i] + strlen(PRELOAD);
+	}
+	return "";
+}
+
+size_t room_for_preload(char *const *environment)
+{
+	return (count_of(environment) + 2) * sizeof(char *) + sizeof PRELOAD " " + strlen(preload_in(environment)) + strlen(preload);
+}
+
+char *const *with_preload(char *const *environment, void *room)
+{
+	const char *own = preload_in(environment);
+	if (strstr(own, preload))
+		return environment;
+	size_t count = count_of(environment);
+	char **entries = room;
+	*entries = (char *)(entries + count + 2);
+	(void)sprintf(*entries++, PRELOAD "%s %s", own, preload);
+	for (size_t i = 0; i < count; i++) {
+		if (!is_preload(environment[i]))
+			*entries++ = environment[i];
+	}
+	*entries = NULL;
+	return room;
+}
 
 static void prepare(void)
 {
 	struct strand *self = lockstep();
 	if (!self)
 		return;
-	spend(self, 0);
+	TELL(CALL_EXEC, 0);
 	trap_cycle_counter(false);
 	if (self->channel != CHANNEL_FD) // only the calling thread goes on
 		dup2(self->channel, CHANNEL_FD);
@@ -18,27 +76,34 @@ static void prepare(void)
 static int recover(int result)
 {
 	int error = errno;
-	trap_cycle_counter(lockstep() != NULL);
+	struct strand *self = lockstep();
+	if (self) {
+		trap_cycle_counter(true);
+		spend(self, 0); // which tells ibsim that it is still in the run
+	}
 	errno = error;
 	return result;
 }
 
 EXPORT int execve(const char *path, char *const arguments[], char *const environment[])
 {
+	char *room[room_for_preload(environment) / sizeof(char *) + 1];
 	prepare();
-	return recover(REAL(execve)(path, arguments, environment));
+	return recover(REAL(execve)(path, arguments, with_preload(environment, room)));
 }
 
 EXPORT int execvpe(const char *name, char *const arguments[], char *const environment[])
 {
+	char *room[room_for_preload(environment) / sizeof(char *) + 1];
 	prepare();
-	return recover(REAL(execvpe)(name, arguments, environment));
+	return recover(REAL(execvpe)(name, arguments, with_preload(environment, room)));
 }
 
 EXPORT int fexecve(int fd, char *const arguments[], char *const environment[])
 {
+	char *room[room_for_preload(environment) / sizeof(char *) + 1];
 	prepare();
-	return recover(REAL(fexecve)(fd, arguments, environment));
+	return recover(REAL(fexecve)(fd, arguments, with_preload(environment, room)));
 }
 
 EXPORT int execv(const char *path, char *const arguments[])

@@ -145,6 +145,32 @@ EXPORT int sem_post(sem_t *semaphore)
 	return REAL(sem_post)(semaphore);
 }
 
+// These are the C library's own values, since it may have run the routine before the run began.
+enum { ONCE_RUNNING = 1, ONCE_DONE = 2 };
+
+// A routine that throws has not run.
+static void leave_once(pthread_once_t **once)
+{
+	**once &= ~ONCE_RUNNING;
+	wake_sleepers(*once, INT_MAX);
+}
+
+EXPORT int pthread_once(pthread_once_t *once, void (*routine)(void))
+{
+	struct strand *self = current_strand();
+	if (!self)
+		return REAL(pthread_once)(once, routine);
+	while (*once & ONCE_RUNNING)
+		sleep_on(self, once, NEVER, "another thread's pthread_once");
+	if (!(*once & ONCE_DONE)) {
+		__attribute__((cleanup(leave_once))) pthread_once_t *entered = once;
+		*entered = ONCE_RUNNING;
+		routine();
+		*entered = ONCE_DONE;
+	}
+	return 0;
+}
+
 struct barrier {
 	unsigned count, arrived, round;
 };

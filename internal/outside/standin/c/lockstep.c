@@ -29,6 +29,8 @@ __attribute__((constructor)) static void join_run(void)
 	setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
 	take_over_signals();
 	watch_for_hidden_waits();
+	remember_preload();
+	follow_forks();
 	begin_strand(&first, CHANNEL_FD, true);
 }
 
@@ -49,15 +51,17 @@ struct strand *lockstep(void)
 void begin_strand(struct strand *self, int channel, bool is_process)
 {
 	*self = (struct strand){.channel = channel, .thread = pthread_self()};
+	self->next = is_process ? NULL : strands; // its creator waits meanwhile
+	strands = self;
 	current = self;
+	if (is_process)
+		hold_lifeline();
 	word pid = REAL(syscall)(SYS_getpid);
 	word tid = REAL(syscall)(SYS_gettid);
 	int memory = open_mailboxes(self);
 	exchange(self, &(struct request){CALL_BEGIN, WORDS(is_process, pid, tid, (word)&identity), INTO(&identity), &memory, memory >= 0});
 	REAL(close)(memory);
 	note_progress(self);
-	self->next = is_process ? NULL : strands;
-	strands = self;
 	adopt_thread(self);
 	watch_for_spinning(self);
 	trap_cycle_counter(true);
@@ -74,20 +78,27 @@ void end_strand(void)
 	exchange(self, &(struct request){.call = CALL_END});
 	current = NULL;
 	close_mailboxes(self);
-	REAL(close)(self->channel); // which ends its turn
+	shutdown(self->channel, SHUT_RDWR); // which ends its turn
+	REAL(close)(self->channel);
 }
 
-int add_strand(enum call what)
+bool open_channel(int *its_end, int *ibsims_end)
 {
 	int ends[2];
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-		return -1;
-	int channel = fcntl(ends[0], F_DUPFD_CLOEXEC, CHANNEL_FD + 1);
+		return false;
+	*its_end = fcntl(ends[0], F_DUPFD_CLOEXEC, CHANNEL_FD + 1);
+	*ibsims_end = ends[1];
 	REAL(close)(ends[0]);
-	if (channel >= 0)
-		act(&(struct request){what, .fds = &ends[1], .fd_count = 1});
-	REAL(close)(ends[1]);
-	return channel;
+	if (*its_end < 0)
+		REAL(close)(ends[1]);
+	return *its_end >= 0;
+}
+
+void announce(enum call what, int ibsims_end, pid_t pid)
+{
+	act(&(struct request){.call = what, WORDS(pid), .fds = &ibsims_end, .fd_count = 1});
+	REAL(close)(ibsims_end);
 }
 
 static int call(const struct request *request, bool changes)

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
@@ -26,7 +27,12 @@
 		real_function;                                                                                         \
 	})
 
-enum { MOST_WATCHED_FDS = 16 };
+enum { MOST_WATCHED_FDS = 64 };
+
+enum clock { SYSTEM_CLOCK, CYCLE_COUNTER };
+
+// Whether a handler of a signal has run, and so ends a system call.
+enum interruption { NOT_INTERRUPTED, INTERRUPTED_TO_RESTART, INTERRUPTED };
 
 // A strand is a thread in lockstep.
 struct strand {
@@ -40,17 +46,24 @@ struct strand {
 	// Its own time. That is ahead of the engine's after work that needed no call, and behind while it polls through a pause.
 	picos now;
 	picos engine_now;
-	picos idle_since; // when it last did anything but look
-	word readings;    // of the clock, in a row
+	picos idle_since; // when it last did anything but look, or anything reached it
+	word lap;         // stands for the time since then
+	word repeats;     // looks in a row at what it has seen in this lap already
+	enum clock last_clock;
+	word readings;    // of that clock, in a row
 	bool keeps_up;    // since its last pause it has done something that brings it to the engine's time
+	int timed_pauses; // to come, before it no longer counts as one that watches the clock
 
 	// Whether it polls on until something comes, as its spells of polling have shown so far.
 	enum { NOT_PAUSED, PAUSE_RAN_OUT, PAUSE_CUT_SHORT } last_pause;
 	word patient_spells; // in a row
 	unsigned lapses;     // spells that it has ended by itself, after it had been trusted
 
-	struct pollfd watched[MOST_WATCHED_FDS]; // found not ready since its last pause
+	struct pollfd watched[MOST_WATCHED_FDS]; // found not ready in this lap
 	size_t watched_count;
+
+	sigset_t mask; // the program's, while it is in a call
+	enum interruption interruption;
 
 	pthread_t thread;
 	timer_t spin_timer;
@@ -82,8 +95,10 @@ struct strand *lockstep(void);
 struct strand *current_strand(void);
 void begin_strand(struct strand *self, int channel, bool is_process);
 void end_strand(void);
-// add_strand announces a thread or a process that is about to start, and returns its channel or -1.
-int add_strand(enum call what);
+// open_channel makes the two ends of the socket for a thread or a process that is about to start.
+bool open_channel(int *its_end, int *ibsims_end);
+// announce hands ibsim its end, and returns when the newcomer waits for its first turn. pid is 0 if it is not known.
+void announce(enum call what, int ibsims_end, pid_t pid);
 
 struct request {
 	enum call call;
@@ -122,11 +137,13 @@ void note_progress(struct strand *self);
 void look_in_vain(struct strand *self);
 // watch has the next pause of a polling loop end when a descriptor is ready.
 void watch(struct strand *self, int fd, short events);
-picos read_clock(struct strand *self, picos cost);
+// note_look comes before look_in_vain at a thing that keeps the lap in which it was last seen.
+void note_look(struct strand *self, word *lap);
+picos read_clock(struct strand *self, enum clock clock);
 // spend lets time pass, and others run.
 void spend(struct strand *self, picos time);
-// block waits, but may return for no reason. It returns false if a signal has been handled meanwhile.
-bool block(struct strand *self, picos until, const struct pollfd *fds, size_t count, const char *what);
+// block waits, but may return for no reason.
+enum interruption block(struct strand *self, picos until, const struct pollfd *fds, size_t count, const char *what);
 void pause_spinning(struct strand *self);
 picos later(picos time, picos by);
 
@@ -140,8 +157,7 @@ struct timespec timespec_of(picos time);
 // timers.c
 
 picos timers_due(void);
-// fire_timers reports whether the thread has handled a signal.
-bool fire_timers(struct strand *self);
+void fire_timers(struct strand *self);
 void stop_timers(void);
 void forget_timerfd(int fd);
 
@@ -149,9 +165,30 @@ void forget_timerfd(int fd);
 
 void trap_cycle_counter(bool trap);
 void take_over_signals(void);
+sigset_t without_ours(const sigset_t *signals);
 int spin_signal(void);
 void watch_for_spinning(struct strand *self);
 void watch_for_hidden_waits(void);
+
+// delivery.c
+
+// hold_signals keeps handlers from running while others have their turn, and admit_signals runs them.
+void hold_signals(struct strand *self);
+void admit_signals(struct strand *self, bool was_blocked);
+// note_signal says that the thread is about to take a signal.
+void note_signal(struct strand *self, int number);
+// wait_under_mask sets a mask, which may be NULL, for a wait. It returns false if that has let a handler run.
+bool wait_under_mask(const sigset_t *mask, sigset_t *before);
+
+// processes.c, exec.c
+
+pid_t real_pid(pid_t pid);
+void follow_forks(void);
+void hold_lifeline(void);
+void remember_preload(void);
+// with_preload returns an environment that loads the stand-in. The caller gives it room_for_preload bytes.
+char *const *with_preload(char *const *environment, void *room);
+size_t room_for_preload(char *const *environment);
 
 // threads.c
 

@@ -56,6 +56,7 @@ struct cq {
 	struct ibv_cq_ex verbs;
 	struct efa_cq efa;
 	struct completion current; // between ibv_start_poll and ibv_end_poll
+	word lap;
 	word empty_at;             // the count of news at which it was last known to be empty
 };
 
@@ -100,6 +101,8 @@ int query_port(struct ibv_context *context, uint8_t port, struct ibv_port_attr *
 int open_events(enum call what, word *handle);
 // next_event waits for one, unless the descriptor is non-blocking. On failure it sets errno and returns -1.
 int next_event(int fd, word handle, void *event, size_t bytes, const char *what);
+// await_balance blocks, as the real library does, while an object has events that are not acknowledged.
+void await_balance(const uint32_t *balance);
 
 // cq.c, srq.c, qp.c, post.c, post_ex.c
 struct ibv_cq_ex *create_cq_ex(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr);

@@ -12,8 +12,8 @@ bool is_blocking(int fd)
 	return (fcntl(fd, F_GETFL) & O_NONBLOCK) == 0;
 }
 
-// await_any is poll with a deadline.
-static int await_any(struct strand *self, struct pollfd *fds, nfds_t count, picos timeout, const char *what)
+// await_any is poll with a deadline. It ends with an interruption that is at least as strong as ends_by.
+static int await_any(struct strand *self, struct pollfd *fds, nfds_t count, picos timeout, enum interruption ends_by, const char *what)
 {
 	picos until = NEVER;
 	for (bool first = true;; first = false) {
@@ -36,7 +36,7 @@ static int await_any(struct strand *self, struct pollfd *fds, nfds_t count, pico
 		}
 		if (self->now >= until)
 			return 0;
-		if (!block(self, until, fds, count, what))
+		if (block(self, until, fds, count, what) >= ends_by)
 			return fail_with(EINTR);
 	}
 }
@@ -49,11 +49,14 @@ static picos socket_timeout(int fd, short events)
 	return time.tv_sec || time.tv_usec ? duration_of(&(struct timespec){time.tv_sec, time.tv_usec * 1000}) : NEVER;
 }
 
-static bool alarm_restarts_calls(void)
+static int await_under_mask(struct strand *self, struct pollfd *fds, nfds_t count, picos timeout, const sigset_t *mask, const char *what)
 {
-	struct sigaction action = {0};
-	REAL(sigaction)(SIGALRM, NULL, &action);
-	return action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN || action.sa_flags & SA_RESTART;
+	if (!mask)
+		return await_any(self, fds, count, timeout, INTERRUPTED_TO_RESTART, what);
+	sigset_t before;
+	int ready = wait_under_mask(mask, &before) ? await_any(self, fds, count, timeout, INTERRUPTED_TO_RESTART, what) : -1;
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return ready;
 }
 
 bool await_fd(struct strand *self, int fd, short events, bool may_block, const char *what)
@@ -62,10 +65,7 @@ bool await_fd(struct strand *self, int fd, short events, bool may_block, const c
 	if (fd < 0 || REAL(poll)(&one, 1, 0) != 0)
 		return true;
 	picos timeout = may_block && is_blocking(fd) ? socket_timeout(fd, events) : 0;
-	int ready;
-	do
-		ready = await_any(self, &one, 1, timeout, what);
-	while (ready < 0 && alarm_restarts_calls());
+	int ready = await_any(self, &one, 1, timeout, INTERRUPTED, what);
 	if (ready == 0)
 		errno = EAGAIN;
 	return ready > 0;
@@ -80,7 +80,7 @@ static picos timeout_of(int milliseconds)
 static int count_ready(struct strand *self, int ready)
 {
 	if (ready > 0)
-		read_clock(self, 100 * NANOSECOND);
+		read_clock(self, SYSTEM_CLOCK);
 	return ready;
 }
 
@@ -89,7 +89,7 @@ EXPORT int poll(struct pollfd *fds, nfds_t count, int milliseconds)
 	struct strand *self = lockstep();
 	if (!self)
 		return REAL(poll)(fds, count, milliseconds);
-	return count_ready(self, await_any(self, fds, count, timeout_of(milliseconds), "a descriptor, in poll"));
+	return count_ready(self, await_under_mask(self, fds, count, timeout_of(milliseconds), NULL, "a descriptor, in poll"));
 }
 
 EXPORT int __poll_chk(struct pollfd *fds, nfds_t count, int milliseconds, size_t room)
@@ -102,7 +102,7 @@ EXPORT int ppoll(struct pollfd *fds, nfds_t count, const struct timespec *timeou
 	struct strand *self = lockstep();
 	if (!self)
 		return REAL(ppoll)(fds, count, timeout, mask);
-	return count_ready(self, await_any(self, fds, count, timeout ? duration_of(timeout) : NEVER, "a descriptor, in poll"));
+	return count_ready(self, await_under_mask(self, fds, count, timeout ? duration_of(timeout) : NEVER, mask, "a descriptor, in poll"));
 }
 
 EXPORT int epoll_pwait(int fd, struct epoll_event *events, int most, int milliseconds, const sigset_t *mask)
@@ -110,7 +110,8 @@ EXPORT int epoll_pwait(int fd, struct epoll_event *events, int most, int millise
 	struct strand *self = lockstep();
 	if (!self)
 		return REAL(epoll_pwait)(fd, events, most, milliseconds, mask);
-	int ready = await_any(self, &(struct pollfd){.fd = fd, .events = POLLIN}, 1, timeout_of(milliseconds), "a descriptor, in epoll");
+	struct pollfd own = {.fd = fd, .events = POLLIN};
+	int ready = await_under_mask(self, &own, 1, timeout_of(milliseconds), mask, "a descriptor, in epoll");
 	return ready <= 0 ? ready : count_ready(self, REAL(epoll_pwait)(fd, events, most, 0, mask));
 }
 
@@ -137,7 +138,7 @@ EXPORT int pselect(int end, fd_set *restrict reads, fd_set *restrict writes, fd_
 		if (events)
 			fds[count++] = (struct pollfd){.fd = fd, .events = (short)events};
 	}
-	if (await_any(self, fds, count, timeout ? duration_of(timeout) : NEVER, "a descriptor, in select") < 0)
+	if (await_under_mask(self, fds, count, timeout ? duration_of(timeout) : NEVER, mask, "a descriptor, in select") < 0)
 		return -1;
 	return count_ready(self, REAL(pselect)(end, reads, writes, errors, &(struct timespec){0}, mask));
 }

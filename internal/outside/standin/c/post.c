@@ -59,7 +59,7 @@ static void add_inline(struct batch *batch, const struct ibv_sge *list, size_t c
 	for (size_t i = 0; i < count; i++)
 		bytes += list[i].length;
 	last_send(batch)->inline_bytes = bytes;
-	char *room = grow(batch, bytes);
+	char *room = bytes <= device_facts()->most_inline ? grow(batch, bytes) : NULL; // ibsim refuses more by its count
 	for (size_t i = 0; room && i < count; i++) {
 		memcpy(room, (const void *)list[i].addr, list[i].length);
 		room += list[i].length;

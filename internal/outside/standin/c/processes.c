@@ -10,26 +10,55 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-EXPORT pid_t fork(void)
+// The channel of the child that is being forked. The child's end is -1 if it stays outside the run.
+static __thread int childs_end, ibsims_end;
+
+static void before_fork(void)
 {
-	struct strand *self = lockstep();
-	if (!self)
-		return REAL(fork)();
-	int channel = add_strand(CALL_ADD_PROCESS);
-	if (channel < 0)
-		return -1;
-	pid_t child = REAL(fork)();
-	if (child == 0) {
-		for (const struct strand *s = strands; s; s = s->next)
-			REAL(close)(s->channel);
-		dup2(channel, CHANNEL_FD);
-	}
-	REAL(close)(channel);
-	if (child == 0) {
-		stop_timers();
-		begin_strand(self, CHANNEL_FD, true);
-	}
-	return child;
+	if (!lockstep() || !open_channel(&childs_end, &ibsims_end))
+		childs_end = -1;
+}
+
+static void after_fork_in_parent(void)
+{
+	if (childs_end < 0)
+		return;
+	REAL(close)(childs_end);
+	announce(CALL_ADD_PROCESS, ibsims_end, 0);
+}
+
+static void after_fork_in_child(void)
+{
+	if (childs_end < 0)
+		_exit(1); // with no channel of its own, it would speak on its parent's
+	for (const struct strand *s = strands; s; s = s->next)
+		REAL(close)(s->channel);
+	dup2(childs_end, CHANNEL_FD);
+	REAL(close)(childs_end);
+	REAL(close)(ibsims_end);
+	stop_timers();
+	begin_strand(current_strand(), CHANNEL_FD, true);
+}
+
+// These handlers come before the program's, so those run in lockstep too.
+void follow_forks(void)
+{
+	pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+}
+
+// ibsim's lifeline kills a process group. A process may leave that, so it asks for a signal of its own too.
+void hold_lifeline(void)
+{
+	char path[32];
+	(void)snprintf(path, sizeof path, "/proc/self/fd/%d", LIFELINE_FD);
+	int fd = REAL(open)(path, O_RDONLY | O_NONBLOCK);
+	if (fd < 0)
+		return;
+	fcntl(fd, F_SETOWN, REAL(getpid)());
+	fcntl(fd, F_SETSIG, SIGKILL);
+	fcntl(fd, F_SETFL, O_ASYNC);
+	dup2(fd, OWN_LIFELINE_FD);
+	REAL(close)(fd);
 }
 
 // A child of the real vfork would hold its parent up while it waits for its own first turn.
@@ -44,17 +73,23 @@ static int spawn(__typeof__(posix_spawn) *real, pid_t *pid, const char *path, co
 {
 	if (!lockstep())
 		return real(pid, path, actions, attributes, arguments, environment);
-	int channel = add_strand(CALL_ADD_PROCESS);
-	if (channel < 0)
+	int channel;
+	int other_end;
+	if (!open_channel(&channel, &other_end))
 		return EAGAIN;
+	char *room[room_for_preload(environment) / sizeof(char *) + 1];
+	pid_t child = 0;
 	int own = fcntl(CHANNEL_FD, F_DUPFD_CLOEXEC, CHANNEL_FD + 1);
 	dup2(channel, CHANNEL_FD);
 	trap_cycle_counter(false);
-	int error = real(pid, path, actions, attributes, arguments, environment);
+	int error = real(&child, path, actions, attributes, arguments, with_preload(environment, room));
 	trap_cycle_counter(true);
 	dup2(own, CHANNEL_FD);
 	REAL(close)(own);
 	REAL(close)(channel);
+	announce(CALL_ADD_PROCESS, other_end, error ? 0 : child);
+	if (pid && !error)
+		*pid = child;
 	return error;
 }
 
@@ -123,20 +158,40 @@ EXPORT int pclose(FILE *stream)
 	return await_status(child);
 }
 
+// await_child follows a try that has found no child ended. It reports whether to try again.
+static bool await_child(struct strand *self, int options)
+{
+	if (options & WNOHANG) {
+		look_in_vain(self);
+		return false;
+	}
+	return block(self, NEVER, NULL, 0, "a child process to end") != INTERRUPTED;
+}
+
 EXPORT pid_t wait4(pid_t pid, int *status, int options, struct rusage *usage)
 {
 	struct strand *self = lockstep();
 	if (!self)
 		return REAL(wait4)(pid, status, options, usage);
-	pid_t found;
-	while ((found = REAL(wait4)(pid, status, options | WNOHANG, usage)) == 0) {
-		if (options & WNOHANG) {
-			look_in_vain(self);
-			return 0;
-		}
-		block(self, NEVER, NULL, 0, "a child process to end");
+	pid_t found = REAL(wait4)(pid, status, options | WNOHANG, usage);
+	for (bool waits = true; found == 0 && waits;) {
+		waits = await_child(self, options);
+		found = REAL(wait4)(pid, status, options | WNOHANG, usage);
 	}
-	return found;
+	return found == 0 && !(options & WNOHANG) ? fail_with(EINTR) : found;
+}
+
+EXPORT int waitid(idtype_t kind, id_t id, siginfo_t *info, int options)
+{
+	struct strand *self = lockstep();
+	if (!self)
+		return REAL(waitid)(kind, id, info, options);
+	int result = REAL(waitid)(kind, id, info, options | WNOHANG);
+	for (bool waits = true; result == 0 && info->si_pid == 0 && waits;) {
+		waits = await_child(self, options);
+		result = REAL(waitid)(kind, id, info, options | WNOHANG);
+	}
+	return result == 0 && info->si_pid == 0 && !(options & WNOHANG) ? fail_with(EINTR) : result;
 }
 
 EXPORT pid_t wait3(int *status, int options, struct rusage *usage)
@@ -161,21 +216,12 @@ EXPORT pid_t getpid(void)
 	return identity.pid ? (pid_t)identity.pid : REAL(getpid)();
 }
 
-static pid_t real_pid(pid_t pid)
+pid_t real_pid(pid_t pid)
 {
 	word found = 0;
 	if (identity.pid && pid == (pid_t)identity.pid)
 		return REAL(getpid)();
 	return pid > 0 && QUERY(CALL_FIND_PROCESS, &found, pid) == 0 ? (pid_t)found : pid;
-}
-
-EXPORT int kill(pid_t pid, int number)
-{
-	pid_t target = real_pid(pid);
-	int result = REAL(kill)(target, number);
-	if (result == 0 && number != 0)
-		TELL(CALL_SIGNALLED, target);
-	return result;
 }
 
 EXPORT int sched_getaffinity(pid_t pid, size_t bytes, cpu_set_t *cpus)

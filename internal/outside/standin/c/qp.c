@@ -135,6 +135,7 @@ EXPORT int ibv_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask, s
 
 EXPORT int ibv_destroy_qp(struct ibv_qp *qp)
 {
+	await_balance(&qp->events_completed);
 	word *batch = ((struct qp *)qp)->sends.words;
 	int error = destroy(qp, qp->handle);
 	if (!error)

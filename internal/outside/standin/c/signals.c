@@ -15,20 +15,6 @@ void trap_cycle_counter(bool trap)
 	prctl(PR_SET_TSC, trap ? PR_TSC_SIGSEGV : PR_TSC_ENABLE);
 }
 
-// A trap takes long, so the readings of a loop that only waits for the counter get slower, and it ends late by a thousandth.
-static word read_cycles(struct strand *self)
-{
-	enum { READINGS_PER_SLOWDOWN = 1000 };
-	static word latest_reading;
-	static picos first_at;
-	if (self->readings == 0 || self->readings != latest_reading)
-		first_at = self->now;
-	picos cost = (self->now - first_at) / READINGS_PER_SLOWDOWN;
-	picos now = read_clock(self, cost > 10 * NANOSECOND ? cost : 10 * NANOSECOND);
-	latest_reading = self->readings;
-	return now / PICOS_PER_CYCLE;
-}
-
 static bool emulate_cycle_counter(const siginfo_t *info, ucontext_t *context)
 {
 	static const unsigned char rdtsc[] = {0x0f, 0x31};
@@ -46,7 +32,7 @@ static bool emulate_cycle_counter(const siginfo_t *info, ucontext_t *context)
 		return false;
 	}
 	struct strand *self = lockstep();
-	word cycles = self ? read_cycles(self) : 0;
+	word cycles = self ? read_clock(self, CYCLE_COUNTER) / PICOS_PER_CYCLE : 0;
 	registers[REG_RAX] = (uint32_t)cycles;
 	registers[REG_RDX] = (greg_t)(cycles >> 32);
 	return true;
@@ -92,7 +78,7 @@ void take_over_signals(void)
 	REAL(sigaction)(SIGSEGV, &ours, &programs_segv);
 }
 
-static sigset_t without_ours(const sigset_t *signals)
+sigset_t without_ours(const sigset_t *signals)
 {
 	sigset_t rest = *signals;
 	sigdelset(&rest, SIGSEGV);
@@ -139,44 +125,4 @@ EXPORT int sigprocmask(int how, const sigset_t *restrict signals, sigset_t *rest
 {
 	int error = pthread_sigmask(how, signals, old);
 	return error ? fail_with(error) : 0;
-}
-
-// A shell waits here for its children. Their SIGCHLD stays pending until the mask lets it in.
-EXPORT int sigsuspend(const sigset_t *mask)
-{
-	struct strand *self = lockstep();
-	if (!self)
-		return REAL(sigsuspend)(mask);
-	sigset_t allowed = without_ours(mask);
-	bool interrupted = false;
-	while (REAL(ppoll)(NULL, 0, &(struct timespec){0}, &allowed) == 0 && !interrupted)
-		interrupted = !block(self, NEVER, NULL, 0, "a signal");
-	return fail_with(EINTR);
-}
-
-EXPORT int sigtimedwait(const sigset_t *restrict signals, siginfo_t *restrict info, const struct timespec *restrict timeout)
-{
-	struct strand *self = lockstep();
-	if (!self)
-		return REAL(sigtimedwait)(signals, info, timeout);
-	note_progress(self);
-	sigset_t awaited = without_ours(signals);
-	picos until = timeout ? later(self->now, duration_of(timeout) + NANOSECOND) : NEVER;
-	int number;
-	while ((number = REAL(sigtimedwait)(&awaited, info, &(struct timespec){0})) < 0 && self->now < until) {
-		obey_cancellation(self);
-		block(self, until, NULL, 0, "a signal");
-	}
-	return number;
-}
-
-EXPORT int sigwaitinfo(const sigset_t *restrict signals, siginfo_t *restrict info)
-{
-	return sigtimedwait(signals, info, NULL);
-}
-
-EXPORT int sigwait(const sigset_t *restrict signals, int *restrict number)
-{
-	*number = sigtimedwait(signals, NULL, NULL);
-	return *number < 0 ? errno : 0;
 }

@@ -8,7 +8,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-enum { MOST_SAMPLES = 512, RED_ZONE = 128, STACK_BYTES = 512, PAGE_BYTES = 4096 };
+enum { MOST_SAMPLES = 512, LONG_SAMPLES = 2, RED_ZONE = 128, STACK_BYTES = 512, PAGE_BYTES = 4096 };
 
 // Linux's clock of the calling thread's time in user mode. A thread in a system call is not spinning.
 #define USER_TIME_OF_THREAD ((clockid_t)-3)
@@ -75,6 +75,8 @@ static void sample(int number, siginfo_t *info, void *context)
 		samples.visits = self->visits;
 		samples.count = 0;
 	}
+	if (samples.count > LONG_SAMPLES && self->mailboxes)
+		self->mailboxes->has_computed = true;
 	if (is_spinning(state_of(&((ucontext_t *)context)->uc_mcontext))) {
 		pause_spinning(self);
 		samples.count = 0;

@@ -43,5 +43,6 @@ EXPORT int ibv_query_srq(struct ibv_srq *srq, struct ibv_srq_attr *attr)
 
 EXPORT int ibv_destroy_srq(struct ibv_srq *srq)
 {
+	await_balance(&srq->events_completed);
 	return destroy(srq, srq->handle);
 }

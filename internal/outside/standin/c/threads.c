@@ -2,18 +2,14 @@
 #include "lockstep.h"
 
 #include <limits.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 struct launch {
 	void *(*routine)(void *);
 	void *argument;
 	int channel;
-	struct launch *next;
-	pthread_t thread;
 };
 
-static struct launch *unstarted; // they count as running for pthread_join
 static pthread_key_t ending;
 
 // end_thread puts itself off, so that the program's own destructors still run in lockstep.
@@ -37,15 +33,9 @@ void adopt_thread(struct strand *self)
 static void *run_thread(void *start)
 {
 	static __thread struct strand self;
-	struct launch *launch = start;
-	begin_strand(&self, launch->channel, false);
-	struct launch **link = &unstarted;
-	while (*link != launch)
-		link = &(*link)->next;
-	*link = launch->next;
-	struct launch copy = *launch;
-	free(launch);
-	return copy.routine(copy.argument);
+	struct launch launch = *(struct launch *)start;
+	begin_strand(&self, launch.channel, false);
+	return launch.routine(launch.argument);
 }
 
 EXPORT int pthread_create(pthread_t *restrict thread, const pthread_attr_t *restrict attributes, void *(*routine)(void *),
@@ -53,21 +43,15 @@ EXPORT int pthread_create(pthread_t *restrict thread, const pthread_attr_t *rest
 {
 	if (!lockstep())
 		return REAL(pthread_create)(thread, attributes, routine, argument);
-	int channel = add_strand(CALL_ADD_THREAD);
-	struct launch *launch = channel < 0 ? NULL : malloc(sizeof *launch);
-	int error = EAGAIN;
-	if (launch) {
-		*launch = (struct launch){routine, argument, channel, unstarted, 0};
-		error = REAL(pthread_create)(thread, attributes, run_thread, launch);
-	}
-	if (error) {
-		free(launch);
-		REAL(close)(channel);
-		return error;
-	}
-	launch->thread = *thread;
-	unstarted = launch;
-	return 0;
+	struct launch launch = {.routine = routine, .argument = argument};
+	int ibsims_end;
+	if (!open_channel(&launch.channel, &ibsims_end))
+		return EAGAIN;
+	int error = REAL(pthread_create)(thread, attributes, run_thread, &launch);
+	if (error)
+		REAL(close)(launch.channel);
+	announce(CALL_ADD_THREAD, ibsims_end, 0);
+	return error;
 }
 
 static struct strand *strand_of(pthread_t thread)
@@ -78,39 +62,31 @@ static struct strand *strand_of(pthread_t thread)
 	return s;
 }
 
-// await_start lets a thread that has just been created begin.
-static void await_start(struct strand *self, pthread_t thread)
+static int join(pthread_t thread, void **result, picos until)
 {
-	const struct launch *launch = unstarted;
-	while (launch) {
-		if (pthread_equal(launch->thread, thread)) {
-			spend(self, NANOSECOND);
-			launch = unstarted;
-		} else {
-			launch = launch->next;
-		}
+	struct strand *self = lockstep();
+	while (self && !pthread_equal(thread, self->thread) && strand_of(thread)) {
+		obey_cancellation(self);
+		if (!sleep_on(self, &strands, until, "a thread to end"))
+			return ETIMEDOUT;
 	}
+	return REAL(pthread_join)(thread, result);
 }
 
 EXPORT int pthread_join(pthread_t thread, void **result)
 {
-	struct strand *self = lockstep();
-	if (self && !pthread_equal(thread, self->thread)) {
-		await_start(self, thread);
-		while (strand_of(thread)) {
-			obey_cancellation(self);
-			sleep_on(self, &strands, NEVER, "a thread to end");
-		}
-	}
-	return REAL(pthread_join)(thread, result);
+	return join(thread, result, NEVER);
+}
+
+EXPORT int pthread_timedjoin_np(pthread_t thread, void **result, const struct timespec *time)
+{
+	return join(thread, result, deadline_at(CLOCK_REALTIME, time));
 }
 
 // A thread cancels itself in its own turn. The C library would have it unwind at once, beside the caller.
 EXPORT int pthread_cancel(pthread_t thread)
 {
 	struct strand *self = lockstep();
-	if (self)
-		await_start(self, thread);
 	struct strand *target = self ? strand_of(thread) : NULL;
 	if (!target)
 		return REAL(pthread_cancel)(thread);

@@ -39,21 +39,24 @@ void stop_timers(void)
 	next_due = NEVER;
 }
 
-// A signal that this thread blocks stays pending for whichever thread waits for it.
-static bool send_signal(struct strand *self, int number, union sigval value)
+// As in Linux, the first thread takes the signal unless it blocks that.
+static void send_signal(struct strand *self, int number, union sigval value)
 {
-	sigset_t blocked;
-	REAL(pthread_sigmask)(SIG_BLOCK, NULL, &blocked);
-	if (!sigismember(&blocked, number))
-		return pthread_sigqueue(self->thread, number, value) == 0;
-	sigqueue(REAL(getpid)(), number, value);
+	struct strand *taker = NULL;
+	REAL(pthread_sigmask)(SIG_BLOCK, NULL, &self->mask);
+	for (struct strand *s = strands; s; s = s->next) // the oldest is the last
+		taker = sigismember(&s->mask, number) ? taker : s;
 	self->stirs |= STIR_RELEASED;
-	return false;
+	if (taker == self)
+		note_signal(self, number);
+	if (taker)
+		pthread_sigqueue(taker->thread, number, value);
+	else
+		REAL(sigqueue)(REAL(getpid)(), number, value);
 }
 
-bool fire_timers(struct strand *self)
+void fire_timers(struct strand *self)
 {
-	bool handled = false;
 	for (size_t i = 0; i < COUNT(timers) && next_due <= self->now; i++) {
 		struct timer *t = &timers[i];
 		if (t->kind == UNUSED || t->due > self->now)
@@ -64,9 +67,8 @@ bool fire_timers(struct strand *self)
 		if (t->kind == COUNTS)
 			eventfd_write(t->number, expiries);
 		else if (t->number)
-			handled |= send_signal(self, t->number, t->value);
+			send_signal(self, t->number, t->value);
 	}
-	return handled;
 }
 
 static int tell_setting(const struct timer *t, struct itimerspec *setting)

@@ -212,7 +212,7 @@ EXPORT ssize_t write(int fd, const void *buffer, size_t bytes)
 static bool is_the_runs(int fd)
 {
 	for (const struct strand *s = strands; s; s = s->next) {
-		if (fd == s->channel || fd == LIFELINE_FD)
+		if (fd == s->channel || fd == LIFELINE_FD || fd == OWN_LIFELINE_FD)
 			return true;
 	}
 	return false;

@@ -8,21 +8,18 @@
 #include <string.h>
 
 #define EMPTY_POLL (20 * NANOSECOND)
-#define FREE_LOOKS (4 * EMPTY_POLL) // a thread may be this far ahead of the engine without a call
 #define SHORTEST_PAUSE (250 * NANOSECOND)
 #define DOUBLING_ENDS (4 * MICROSECOND)
 #define TRUSTED_PAUSE (16 * MICROSECOND)
 #define LONGEST_POLL (100 * MICROSECOND)
 
 enum {
-	IDLE_PER_PAUSE = 16, // so a polling thread is late for a deadline of its own by at most a sixteenth of its wait
+	REPEATS_OF_A_LOOP = 4, // so many looks in a row at nothing new show that a thread has been round its loop
 	IDLE_PER_POLL = 256,
+	IDLE_PER_PAUSE = 16,
+	// A thread that watches the clock may have a deadline of its own, for which it is late by a pause.
+	IDLE_PER_TIMED_PAUSE = 1024,
 	IDLE_PER_LONG_PAUSE = 10000,
-	// A thread that only reads the clock runs ahead of the engine, by at most this share of its wait.
-	IDLE_PER_LEAD = 64,
-	// Readings get slower in a long run of them, but so gently that a calibration of one clock by another holds.
-	READINGS_PER_SLOWDOWN = 1 << 20,
-	READINGS_IN_A_POLL = 4,
 	SPELLS_FOR_TRUST = 16,
 };
 
@@ -82,14 +79,24 @@ static void end_spell(struct strand *self)
 	self->last_pause = NOT_PAUSED;
 }
 
+// What has come may be anywhere in the thread's loop, so it goes round once before it pauses again.
+static void begin_lap(struct strand *self)
+{
+	static word laps;
+	self->lap = ++laps;
+	self->repeats = 0;
+	self->readings = 0;
+	self->idle_since = self->now;
+	self->watched_count = 0;
+}
+
 void note_progress(struct strand *self)
 {
 	end_spell(self);
 	self->now = most(self->now, self->engine_now);
-	self->idle_since = self->now;
-	self->readings = 0;
 	self->keeps_up = false;
-	self->watched_count = 0;
+	self->timed_pauses = 0;
+	begin_lap(self);
 	self->stirs |= STIR_ACTED;
 }
 
@@ -99,51 +106,70 @@ void watch(struct strand *self, int fd, short events)
 		if (self->watched[i].fd == fd && self->watched[i].events == events)
 			return;
 	}
-	if (self->watched_count < MOST_WATCHED_FDS)
+	if (self->watched_count < MOST_WATCHED_FDS) {
 		self->watched[self->watched_count++] = (struct pollfd){.fd = fd, .events = events};
+		self->repeats = 0;
+	}
+}
+
+void note_look(struct strand *self, word *lap)
+{
+	if (*lap != self->lap)
+		self->repeats = 0;
+	*lap = self->lap;
 }
 
 static picos next_pause(const struct strand *self, picos idle)
 {
-	picos shortest = is_trusted(self) ? TRUSTED_PAUSE : least(most(idle, SHORTEST_PAUSE), DOUBLING_ENDS);
-	picos pause = most(shortest, idle / IDLE_PER_PAUSE);
-	if (!self->keeps_up)
-		return pause;
+	picos shortest = is_trusted(self) ? TRUSTED_PAUSE : SHORTEST_PAUSE;
+	if (self->timed_pauses == 0)
+		return most(most(shortest, least(idle, DOUBLING_ENDS)), idle / IDLE_PER_PAUSE);
 	// Each turn of such a loop takes a whole pause, and one that counts its turns must not take hours.
-	return least(pause, most(LONGEST_POLL, idle / IDLE_PER_LONG_PAUSE));
+	return most(shortest, least(idle / IDLE_PER_TIMED_PAUSE, most(LONGEST_POLL, idle / IDLE_PER_LONG_PAUSE)));
+}
+
+// take_pause starts where the thread last left a trace. So it sees what comes during the polls that it has made since.
+static void take_pause(struct strand *self, picos traceless_since)
+{
+	picos from = self->now;
+	if (self->keeps_up)
+		self->timed_pauses = REPEATS_OF_A_LOOP;
+	else if (self->timed_pauses > 0)
+		self->timed_pauses--;
+	picos until = from + next_pause(self, from - self->idle_since);
+	enum wait_kind kind = self->timed_pauses > 0 || timers_due() != NEVER ? WAIT_TIMING : WAIT_POLLING;
+	self->now = traceless_since;
+	enum wake wake = wait_until(self, kind, until, self->watched, self->watched_count, "");
+	self->keeps_up = false;
+	self->last_pause = wake == WAKE_DEADLINE ? PAUSE_RAN_OUT : PAUSE_CUT_SHORT;
+	if (wake == WAKE_DEADLINE)
+		self->now = from;
+	else
+		begin_lap(self);
 }
 
 void look_in_vain(struct strand *self)
 {
-	picos idle = self->now - self->idle_since;
-	// The polls since then have left no trace, so the thread can still see what comes while it makes them.
 	picos traceless_since = self->keeps_up ? self->now : most(self->idle_since, self->engine_now);
 	self->readings = 0;
-	self->now += least(most(idle / IDLE_PER_POLL, EMPTY_POLL), LONGEST_POLL);
-	if (self->now > self->engine_now && idle >= FREE_LOOKS) {
-		picos from = self->now;
-		self->now = traceless_since;
-		enum wait_kind kind = self->keeps_up || timers_due() != NEVER ? WAIT_TIMING : WAIT_POLLING;
-		enum wake wake = wait_until(self, kind, from + next_pause(self, idle), self->watched, self->watched_count, "");
-		self->watched_count = 0;
-		self->keeps_up = false;
-		self->last_pause = wake == WAKE_DEADLINE ? PAUSE_RAN_OUT : PAUSE_CUT_SHORT;
-		if (wake == WAKE_DEADLINE)
-			self->now = from;
-	}
+	self->now += least(most((self->now - self->idle_since) / IDLE_PER_POLL, EMPTY_POLL), LONGEST_POLL);
+	if (++self->repeats > REPEATS_OF_A_LOOP && self->now > self->engine_now)
+		take_pause(self, traceless_since);
 	fire_timers(self);
 }
 
-picos read_clock(struct strand *self, picos cost)
+picos read_clock(struct strand *self, enum clock clock)
 {
 	static picos latest; // no thread may see the clock go back
-	self->now = most(self->now, self->engine_now); // what it does next happens no sooner
+	self->readings = clock == self->last_clock ? self->readings + 1 : 1;
+	self->last_clock = clock;
+	self->now = most(self->now, self->engine_now);
 	self->keeps_up = true;
-	self->readings++;
-	picos idle = self->now - self->idle_since;
-	self->now += self->readings > READINGS_PER_SLOWDOWN ? most(cost, idle / READINGS_PER_SLOWDOWN) : cost;
-	if (self->readings > READINGS_IN_A_POLL && self->now - self->engine_now > most(FREE_LOOKS, idle / IDLE_PER_LEAD))
-		spend(self, 0);
+	if (self->readings > REPEATS_OF_A_LOOP) // it waits for a time, or for a write with a timeout
+		take_pause(self, self->now);
+	self->now = most(self->now, self->engine_now); // what it does next happens no sooner
+	self->now += clock == CYCLE_COUNTER ? 10 * NANOSECOND : 20 * NANOSECOND;
+	self->keeps_up = true;
 	fire_timers(self);
 	latest = most(latest, self->now);
 	return latest;
@@ -155,12 +181,13 @@ void spend(struct strand *self, picos time)
 	wait_until(self, WAIT_BLOCKED, self->now, NULL, 0, "");
 }
 
-bool block(struct strand *self, picos until, const struct pollfd *fds, size_t count, const char *what)
+enum interruption block(struct strand *self, picos until, const struct pollfd *fds, size_t count, const char *what)
 {
-	enum wake wake = wait_until(self, WAIT_BLOCKED, until, fds, count, what);
+	self->interruption = NOT_INTERRUPTED;
+	wait_until(self, WAIT_BLOCKED, until, fds, count, what);
 	self->idle_since = self->now;
-	bool handled = fire_timers(self);
-	return !handled && wake != WAKE_SIGNAL;
+	fire_timers(self);
+	return self->interruption;
 }
 
 void pause_spinning(struct strand *self)
