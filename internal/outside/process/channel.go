@@ -43,7 +43,7 @@ func OpenChannel(fd int) *Channel {
 
 // Receive returns the thread's next request, whose arguments last until the one after; or ErrSilent; or io.EOF.
 func (c *Channel) Receive(pace *Pace) (standin.Request, error) {
-	if c.boxes != nil && pace.linger(&c.boxes.request) {
+	if c.boxes != nil && pace.linger(c.boxes) {
 		return requestOf(c.request[:c.boxes.request.read(c.request)]), nil
 	}
 	bytes, rightsBytes, _, _, err := syscall.Recvmsg(c.fd, c.request.Bytes(), c.rights, closeOnExec)

@@ -17,7 +17,8 @@ type mailboxes struct {
 type mailbox struct {
 	state atomic.Uint64
 	count uint64
-	words [1022]uint64
+	cpu   uint64
+	words [1021]uint64
 }
 
 const (
@@ -53,7 +54,7 @@ func (b *mailbox) fill(message standin.Words) bool {
 		b.state.Store(unused)
 		return false
 	}
-	b.count = uint64(copy(b.words[:], message))
+	b.count, b.cpu = uint64(copy(b.words[:], message)), currentCPU()
 	return b.state.CompareAndSwap(awaited, full)
 }
 
@@ -77,16 +78,21 @@ func (p *Pace) staysAwake() bool {
 }
 
 // linger yields for a moment, if a request is awaited. It reports whether that has come by the mailbox.
-func (p *Pace) linger(box *mailbox) bool {
+func (p *Pace) linger(boxes *mailboxes) bool {
 	const (
+		spinMicroseconds  = 20
 		awakeMicroseconds = 100
 		sliceMicroseconds = 500 // a wait that long has met other work
 		leastBackOff      = 16
 		mostBackOff       = 1 << 14
 	)
 	var waited int64
+	box := &boxes.request
+	isElsewhere := box.cpu != boxes.reply.cpu
 	for from := wallMicroseconds(); box.state.Load() == awaited; {
-		yield()
+		if !isElsewhere || waited > spinMicroseconds {
+			yield()
+		}
 		waited = wallMicroseconds() - from
 		if waited > awakeMicroseconds {
 			box.state.CompareAndSwap(awaited, unused)

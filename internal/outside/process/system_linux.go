@@ -15,12 +15,12 @@ const (
 	sysPIDFDOpen       = 434
 )
 
-// The numbers of process_vm_readv and process_vm_writev.
-var readMemory, writeMemory = func() (read, write uintptr) {
+// The numbers of process_vm_readv, process_vm_writev and getcpu.
+var readMemory, writeMemory, getCPU = func() (read, write, cpu uintptr) {
 	if runtime.GOARCH == "amd64" {
-		return 310, 311
+		return 310, 311, 309
 	}
-	return 270, 271
+	return 270, 271, 168
 }()
 
 func socketPair() ([2]int, error) {
@@ -52,6 +52,12 @@ func killGroupOnHangUp(readEnd, group int) {
 }
 
 func yield() { _, _, _ = syscall.RawSyscall(syscall.SYS_SCHED_YIELD, 0, 0, 0) }
+
+func currentCPU() uint64 {
+	var cpu uint32
+	_, _, _ = syscall.RawSyscall(getCPU, uintptr(unsafe.Pointer(&cpu)), 0, 0)
+	return uint64(cpu)
+}
 
 func widenPipe(fd int) { control(fd, syscall.F_SETPIPE_SZ, 1<<20) }
 

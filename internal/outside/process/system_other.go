@@ -17,6 +17,7 @@ func startWithFixedAddresses(*exec.Cmd) error       { return errors.ErrUnsupport
 func killGroupOnHangUp(int, int)                    {}
 func yield()                                        {}
 func signalThread(int, int, syscall.Signal)         {}
+func currentCPU() uint64                            { return 0 }
 func widenPipe(int)                                 {}
 func openPID(int) int                               { return -1 }
 func killByHandle(int)                              {}

@@ -121,7 +121,8 @@ enum box_state {
 
 struct mailbox {
 	word state, count;
-	word words[1022];
+	word cpu; // on which its writer last ran. A reader that is on another need not yield to it
+	word words[1021];
 };
 
 struct mailboxes {

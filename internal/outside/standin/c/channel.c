@@ -70,6 +70,7 @@ static void send_request(const struct strand *self, const struct request *reques
 	if (self->stays_awake) {
 		struct mailbox *box = &self->mailboxes->request;
 		self->mailboxes->reply.state = BOX_AWAITED;
+		box->cpu = sched_getcpu();
 		memcpy(box->words, &header, sizeof header);
 		box->count = sizeof header / sizeof(word);
 		for (size_t i = 0; i < request->argument_count; i++)
@@ -87,13 +88,22 @@ static int64_t wall_microseconds(void)
 	return now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
 
-// linger reports whether the reply has come by the mailbox.
-static bool linger(struct mailbox *box)
+static bool is_awaited(const struct mailbox *box)
 {
-	enum { AWAKE_MICROSECONDS = 100, YIELDS_PER_READING = 4 };
+	return __atomic_load_n(&box->state, __ATOMIC_SEQ_CST) == BOX_AWAITED;
+}
+
+// linger reports whether the reply has come by the mailbox. A thread that has given up its turn always yields, since another may need its core.
+static bool linger(struct mailbox *box, bool keeps_turn)
+{
+	enum { AWAKE_MICROSECONDS = 100, LOOKS_PER_YIELD = 20000, YIELDS_PER_READING = 4 };
 	int64_t from = 0;
-	for (int yields = 1; __atomic_load_n(&box->state, __ATOMIC_SEQ_CST) == BOX_AWAITED; yields++) {
-		REAL(sched_yield)();
+	for (int yields = 1; is_awaited(box); yields++) {
+		int looks = keeps_turn && box->cpu != (word)sched_getcpu() ? LOOKS_PER_YIELD : 0;
+		while (looks > 0 && is_awaited(box))
+			looks--;
+		if (is_awaited(box))
+			REAL(sched_yield)();
 		if (yields % YIELDS_PER_READING != 0)
 			continue;
 		int64_t now = wall_microseconds();
@@ -107,7 +117,7 @@ static bool linger(struct mailbox *box)
 static struct reply_header receive_reply(const struct strand *self, const struct request *request)
 {
 	struct reply_header header = {0};
-	if (self->stays_awake && linger(&self->mailboxes->reply)) {
+	if (self->stays_awake && linger(&self->mailboxes->reply, request->call != CALL_WAIT)) {
 		const struct mailbox *box = &self->mailboxes->reply;
 		size_t bytes = box->count * sizeof(word) - sizeof header;
 		memcpy(&header, box->words, sizeof header);
