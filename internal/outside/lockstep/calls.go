@@ -32,6 +32,8 @@ func (s *strand) serve() (reply standin.Reply, done bool) {
 		s.run.noteSignal(standin.Take[sentSignal](&arguments), m)
 	case call == standin.Resolve:
 		return m.resolve(standin.Take[text](&arguments)), true
+	case call == standin.SharedMemory:
+		return s.serveSharedMemory(standin.Take[sharedMemoryRequest](&arguments)), true
 	case call == standin.ListHosts:
 		for _, host := range s.run.hosts() {
 			reply.Results = append(reply.Results, uint64(s.run.world.AddressOf(host)))

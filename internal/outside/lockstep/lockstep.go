@@ -40,6 +40,8 @@ type Run struct {
 	pauses    map[*topo.Port]int
 	watchers  watchers
 	pace      process.Pace
+	shared    sharedMemory
+	silenced  []int // the connections of hosts that have died
 }
 
 // NewRun returns one with no programs.
@@ -114,6 +116,8 @@ func (r *Run) Close() {
 	for _, p := range r.programs {
 		p.release()
 	}
+	r.shared.close()
+	r.closeSilenced()
 }
 
 // hosts returns those that have a program, each once.

@@ -144,8 +144,10 @@ func (w *hostWatch) PowerLost() {
 }
 
 func (p *Program) dieWithHost() {
+	p.run.shared.forgetHost(p.Host.Name)
 	if !p.ended {
 		p.Watcher.Warn("was killed with its host, so its exit is not checked")
+		p.silenceConnections()
 		p.Kill("with its host")
 	}
 }

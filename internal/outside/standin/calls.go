@@ -33,6 +33,7 @@ const (
 	Signalled
 	Resolve
 	ListHosts
+	SharedMemory
 
 	QueryDevice
 	QueryPort

@@ -75,9 +75,18 @@ int update_route(struct rdma_cm_id *id)
 	return facts.has_device && !id->verbs ? attach_device(id) : 0;
 }
 
+// On Linux the wildcard of IPv6 takes requests over IPv4 too, and here there are no others.
+static struct socket_address words_to_bind(const struct sockaddr *address)
+{
+	const struct sockaddr_in6 *six = (const struct sockaddr_in6 *)address;
+	if (address && address->sa_family == AF_INET6 && IN6_IS_ADDR_UNSPECIFIED(&six->sin6_addr))
+		return (struct socket_address){AF_INET, INADDR_ANY, ntohs(six->sin6_port)};
+	return words_of(address);
+}
+
 EXPORT int rdma_bind_addr(struct rdma_cm_id *id, struct sockaddr *address)
 {
-	struct socket_address to = words_of(address);
+	struct socket_address to = words_to_bind(address);
 	int error = id ? TELL(CALL_CM_BIND, id_handle(id), to.family, to.host, to.port) : EINVAL;
 	return result_of(error ? error : update_route(id));
 }

@@ -64,6 +64,17 @@ static int open_substitute(const char *path)
 		return fd >= 0 ? fd : REAL(name)(path, flags, mode);                                                   \
 	}
 
+#define DEFINE_OPENAT(name)                                                                                            \
+	EXPORT int name(int folder, const char *path, int flags, ...)                                                  \
+	{                                                                                                              \
+		va_list rest;                                                                                          \
+		va_start(rest, flags);                                                                                 \
+		mode_t mode = __OPEN_NEEDS_MODE(flags) ? va_arg(rest, mode_t) : 0;                                     \
+		va_end(rest);                                                                                          \
+		int fd = open_substitute(path);                                                                        \
+		return fd >= 0 ? fd : REAL(name)(folder, path, flags, mode);                                           \
+	}
+
 #define DEFINE_FOPEN(name)                                                                                             \
 	EXPORT FILE *name(const char *restrict path, const char *restrict mode)                                        \
 	{                                                                                                              \
@@ -73,5 +84,29 @@ static int open_substitute(const char *path)
 
 DEFINE_OPEN(open)
 DEFINE_OPEN(open64)
+DEFINE_OPENAT(openat)
+DEFINE_OPENAT(openat64)
 DEFINE_FOPEN(fopen)
 DEFINE_FOPEN(fopen64)
+
+// With _FORTIFY_SOURCE, a program calls these where its flags are not constant.
+
+EXPORT int __open_2(const char *path, int flags)
+{
+	return open(path, flags, 0);
+}
+
+EXPORT int __open64_2(const char *path, int flags)
+{
+	return open64(path, flags, 0);
+}
+
+EXPORT int __openat_2(int folder, const char *path, int flags)
+{
+	return openat(folder, path, flags, 0);
+}
+
+EXPORT int __openat64_2(int folder, const char *path, int flags)
+{
+	return openat64(folder, path, flags, 0);
+}

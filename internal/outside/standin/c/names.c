@@ -2,16 +2,14 @@
 #include "network.h"
 
 #include <arpa/inet.h>
-#include <ifaddrs.h>
-#include <net/if.h>
 #include <netdb.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
-static bool resolve(const char *name, struct in_addr *address)
+bool resolve(const char *name, struct in_addr *address)
 {
 	word found = INADDR_LOOPBACK;
 	if (inet_aton(name, address))
@@ -40,17 +38,6 @@ EXPORT int getaddrinfo(const char *restrict node, const char *restrict service, 
 	return REAL(getaddrinfo)(node ? number : NULL, service, &own, found);
 }
 
-EXPORT struct hostent *gethostbyname(const char *name)
-{
-	struct in_addr address;
-	if (!lockstep())
-		return REAL(gethostbyname)(name);
-	if (resolve(name, &address))
-		return REAL(gethostbyname)(inet_ntoa(address));
-	h_errno = HOST_NOT_FOUND;
-	return NULL;
-}
-
 EXPORT int getnameinfo(const struct sockaddr *restrict address, socklen_t length, char *restrict host, socklen_t host_room,
 		       char *restrict service, socklen_t service_room, int flags)
 {
@@ -64,32 +51,24 @@ EXPORT int gethostname(char *name, size_t room)
 	return (size_t)snprintf(name, room, "%s", identity.name) < room ? 0 : fail_with(ENAMETOOLONG);
 }
 
-struct interface {
-	struct ifaddrs entry;
-	struct sockaddr_in address, mask;
-};
-
-static void describe(struct interface *one, char *name, in_addr_t address, unsigned flags)
+EXPORT int __gethostname_chk(char *name, size_t bytes, size_t room)
 {
-	one->address = (struct sockaddr_in){.sin_family = AF_INET, .sin_addr.s_addr = htonl(address)};
-	one->mask = (struct sockaddr_in){.sin_family = AF_INET, .sin_addr.s_addr = htonl(IN_CLASSA_NET)};
-	one->entry.ifa_name = name;
-	one->entry.ifa_flags = IFF_UP | IFF_RUNNING | flags;
-	one->entry.ifa_addr = (struct sockaddr *)&one->address;
-	one->entry.ifa_netmask = (struct sockaddr *)&one->mask;
+	return bytes > room ? fail_with(EFAULT) : gethostname(name, bytes);
 }
 
-// The list is one block, as the C library's freeifaddrs expects.
-EXPORT int getifaddrs(struct ifaddrs **list)
+EXPORT int uname(struct utsname *system)
+{
+	int result = REAL(uname)(system);
+	if (result == 0 && lockstep())
+		(void)snprintf(system->nodename, sizeof system->nodename, "%.*s", (int)sizeof system->nodename - 1, identity.name);
+	return result;
+}
+
+// The C library would ask a resolver for the machine's address, and swap the halves of that.
+EXPORT long gethostid(void)
 {
 	if (!lockstep())
-		return REAL(getifaddrs)(list);
-	struct interface *both = calloc(2, sizeof *both);
-	if (!both)
-		return -1;
-	describe(&both[0], "lo", INADDR_LOOPBACK, IFF_LOOPBACK);
-	describe(&both[1], "ib0", identity.address, 0);
-	both[0].entry.ifa_next = &both[1].entry;
-	*list = &both[0].entry;
-	return 0;
+		return REAL(gethostid)();
+	in_addr_t address = htonl(identity.address);
+	return (int32_t)(address << 16 | address >> 16);
 }

@@ -48,3 +48,19 @@ EXPORT uint32_t arc4random(void)
 	arc4random_buf(&random, sizeof random);
 	return random;
 }
+
+EXPORT uint32_t arc4random_uniform(uint32_t end)
+{
+	word random = 0; // of 64 bits, so that the remainder has no bias to speak of
+	arc4random_buf(&random, sizeof random);
+	return end ? random % end : 0;
+}
+
+// This is std::random_device::_M_getval. The one of libstdc++ asks the processor, by rdseed or rdrand.
+EXPORT unsigned draw_from_random_device(void *device) __asm__("_ZNSt13random_device9_M_getvalEv");
+
+unsigned draw_from_random_device(void *device)
+{
+	(void)device;
+	return arc4random();
+}

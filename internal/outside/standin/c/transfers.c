@@ -10,20 +10,7 @@
 // was_reset marks the sockets that have sent once to a peer that had closed.
 static bool was_reset[FD_SETSIZE];
 
-static bool is_socket(int fd)
-{
-	struct stat status;
-	return fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode);
-}
-
-static bool is_stream(int fd)
-{
-	int type = 0;
-	REAL(getsockopt)(fd, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type});
-	return type == SOCK_STREAM;
-}
-
-static size_t bytes_in(const struct msghdr *message)
+size_t bytes_in(const struct msghdr *message)
 {
 	size_t bytes = 0;
 	for (size_t i = 0; i < message->msg_iovlen; i++)
@@ -31,8 +18,7 @@ static size_t bytes_in(const struct msghdr *message)
 	return bytes;
 }
 
-// rest_of returns the message without its first bytes, or as much of that as lies in one part.
-static struct msghdr rest_of(const struct msghdr *message, size_t done, struct iovec *part)
+struct msghdr rest_of(const struct msghdr *message, size_t done, struct iovec *part)
 {
 	if (done == 0)
 		return *message;
@@ -127,20 +113,6 @@ EXPORT ssize_t __recvfrom_chk(int fd, void *buffer, size_t bytes, size_t room, i
 	return bytes > room ? fail_with(EFAULT) : recvfrom(fd, buffer, bytes, flags, from, length);
 }
 
-// A datagram that finds nobody, or a full queue, is lost.
-static ssize_t send_datagram(int fd, const struct msghdr *message, int flags)
-{
-	struct msghdr own = *message;
-	struct unix_name name;
-	if (is_internet(message->msg_name, message->msg_namelen)) {
-		name = name_for(message->msg_name);
-		own.msg_name = &name.address;
-		own.msg_namelen = name.length;
-	}
-	ssize_t bytes = REAL(sendmsg)(fd, &own, flags | MSG_DONTWAIT);
-	return bytes < 0 && (errno == EAGAIN || errno == ECONNREFUSED) ? (ssize_t)bytes_in(message) : bytes;
-}
-
 // TCP learns only by the answer to a write that its peer has closed, and many programs end with such a write.
 static ssize_t meet_closed_peer(int fd, const struct msghdr *message, int flags)
 {
@@ -198,14 +170,21 @@ EXPORT ssize_t send(int fd, const void *buffer, size_t bytes, int flags)
 
 EXPORT ssize_t writev(int fd, const struct iovec *parts, int count)
 {
-	if (lockstep() && is_socket(fd))
-		return sendmsg(fd, &(struct msghdr){.msg_iov = (struct iovec *)parts, .msg_iovlen = count}, 0);
+	struct strand *self = lockstep();
+	struct stat status;
+	if (!self || count < 0 || fstat(fd, &status) < 0)
+		return REAL(writev)(fd, parts, count);
+	struct msghdr message = {.msg_iov = (struct iovec *)parts, .msg_iovlen = count};
+	if (S_ISSOCK(status.st_mode))
+		return sendmsg(fd, &message, 0);
+	if (S_ISFIFO(status.st_mode) && is_blocking(fd))
+		return write_to_pipe(self, fd, status.st_ino, &message);
 	return REAL(writev)(fd, parts, count);
 }
 
 EXPORT ssize_t write(int fd, const void *buffer, size_t bytes)
 {
-	return lockstep() && is_socket(fd) ? send(fd, buffer, bytes, 0) : REAL(write)(fd, buffer, bytes);
+	return lockstep() ? writev(fd, &(struct iovec){(void *)buffer, bytes}, 1) : REAL(write)(fd, buffer, bytes);
 }
 
 // A program that closes all its descriptors must not lose its way to ibsim.
