@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ibsim/ibsim/internal/base/spelling"
 	"github.com/ibsim/ibsim/internal/testing/testkit"
 )
 
@@ -14,8 +15,9 @@ func TestEveryCommandHasExamplesWhoseFlagsItTakes(t *testing.T) {
 			t.Errorf("%s has no example", cmd.CommandPath())
 		}
 		for line := range strings.Lines(cmd.Example) {
-			line, _, _ = strings.Cut(line, "|")
-			if words := strings.Fields(line); words[0] == "ibsim" {
+			line = line[:strings.IndexAny(line+"|", "|>&")]
+			words, err := spelling.Words(line)
+			if testkit.Must(t, err); words[0] == "ibsim" {
 				shown, args, err := rootCommand().Find(words[1:])
 				if testkit.Must(t, err); shown.ParseFlags(args) != nil {
 					t.Errorf("%s refuses the flags of %s", shown.CommandPath(), line)

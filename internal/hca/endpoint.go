@@ -20,6 +20,7 @@ type endpoint struct {
 	news       engine.Drain
 	delivering bool    // complete is running
 	alarmSet   bool    // an alarm will ring by the time that the oldest completion is due
+	handsBack  bool    // a send that meets RNR is for the program to post again, and is no failure
 	dead       bool    // its host has died
 	sl         wire.SL // that of its new flows, for a congestion control
 	lastLID    wire.LID

@@ -36,10 +36,11 @@ type ledger struct {
 }
 
 type countedCompletion struct {
-	meter    *measure.Meter
-	repeated bool // it is of a datagram that has come before
-	op       verbs.Op
-	status   verbs.Status
+	meter      *measure.Meter
+	repeated   bool // it is of a datagram that has come before
+	handedBack bool // a real provider gets it back after RNR, to post it again
+	op         verbs.Op
+	status     verbs.Status
 	measure.Delivery
 }
 
@@ -56,6 +57,7 @@ func (e *endpoint) CountPost() {
 // CountCompletion enters a completion in the run's totals. It implements measure.Counter.
 func (e *endpoint) CountCompletion(c *verbs.Completion) {
 	counted := countedCompletion{meter: &e.meter, op: c.Op, status: c.Status, Delivery: measure.DeliveryOf(c)}
+	counted.handedBack = e.handsBack && c.Status == verbs.RNRRetryExceeded
 	if c.Op == verbs.Recv && e.repeats.Len() > 0 {
 		counted.repeated = e.repeats.Pop()
 	}
@@ -70,7 +72,7 @@ func (s *Subnet) enterPost(meter *measure.Meter) {
 	meter.Post(now)
 	meter.Link.Post()
 	totals.Posted++
-	if totals.Posted == 1 {
+	if totals.Posted == 1 && totals.FirstPost == 0 {
 		totals.FirstPost, totals.LastCompletion = now, now
 		s.network.RestartQueueTotals()
 	}
@@ -82,6 +84,9 @@ func (s *Subnet) enterCompletion(c countedCompletion) {
 		totals.LastCompletion = c.At
 	}
 	switch {
+	case c.handedBack:
+		c.meter.Withdraw(c.Posted)
+		totals.Posted--
 	case c.status != verbs.Success:
 		if !c.op.IsIncoming() {
 			c.meter.Fail()

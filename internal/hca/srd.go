@@ -31,6 +31,7 @@ func (a *Adapter) OpenSRD(config rdm.Config, complete func(verbs.Completion)) (*
 	}
 	e := new(SRD)
 	e.open(a, verbs.Receiver{ByHand: true}, config.MTU, complete, e.drain)
+	e.handsBack = true
 	e.govern(congestion.RDM, config.SL)
 	e.slot, e.timer = a.addQP(e, config.SL, config.PKey), e.newTimer(e.expire)
 	e.machine.Init(config, &e.context, a.LMC())

@@ -59,6 +59,13 @@ func (m *Meter) Post(now vtime.Time) {
 	}
 }
 
+// Withdraw undoes a Post.
+func (m *Meter) Withdraw(posted vtime.Time) {
+	if m.Reliable {
+		m.pend(-1, posted)
+	}
+}
+
 func (m *Meter) pend(count int, posted vtime.Time) {
 	l := m.Ledger
 	l.pending += count

@@ -1572,6 +1572,9 @@ type Trace_Operands struct {
 	Tag           *uint64                `protobuf:"varint,3,opt,name=tag,proto3,oneof" json:"tag,omitempty"`
 	Compare       uint64                 `protobuf:"varint,4,opt,name=compare,proto3" json:"compare,omitempty"`
 	Value         uint64                 `protobuf:"varint,5,opt,name=value,proto3" json:"value,omitempty"`
+	Solicited     bool                   `protobuf:"varint,6,opt,name=solicited,proto3" json:"solicited,omitempty"`
+	Global        bool                   `protobuf:"varint,7,opt,name=global,proto3" json:"global,omitempty"` // the datagram has a GRH
+	QKey          *uint32                `protobuf:"varint,8,opt,name=q_key,json=qKey,proto3,oneof" json:"q_key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1637,6 +1640,27 @@ func (x *Trace_Operands) GetCompare() uint64 {
 func (x *Trace_Operands) GetValue() uint64 {
 	if x != nil {
 		return x.Value
+	}
+	return 0
+}
+
+func (x *Trace_Operands) GetSolicited() bool {
+	if x != nil {
+		return x.Solicited
+	}
+	return false
+}
+
+func (x *Trace_Operands) GetGlobal() bool {
+	if x != nil {
+		return x.Global
+	}
+	return false
+}
+
+func (x *Trace_Operands) GetQKey() uint32 {
+	if x != nil && x.QKey != nil {
+		return *x.QKey
 	}
 	return 0
 }
@@ -1814,7 +1838,7 @@ var File_trace_proto protoreflect.FileDescriptor
 
 const file_trace_proto_rawDesc = "" +
 	"\n" +
-	"\vtrace.proto\x12\x05ibsim\"\x91\"\n" +
+	"\vtrace.proto\x12\x05ibsim\"\xeb\"\n" +
 	"\x05Trace\x1a\x93\x01\n" +
 	"\x06Record\x12-\n" +
 	"\x06header\x18\x01 \x01(\v2\x13.ibsim.Trace.HeaderH\x00R\x06header\x12*\n" +
@@ -1902,16 +1926,20 @@ const file_trace_proto_rawDesc = "" +
 	"\toperation\x18\f \x01(\rR\toperation\x12\x1f\n" +
 	"\vmatch_order\x18\r \x01(\rR\n" +
 	"matchOrder\x12&\n" +
-	"\x0fanswer_in_order\x18\x0e \x01(\bR\ranswerInOrder\x1a\xb5\x01\n" +
+	"\x0fanswer_in_order\x18\x0e \x01(\bR\ranswerInOrder\x1a\x8f\x02\n" +
 	"\bOperands\x12)\n" +
 	"\x06remote\x18\x01 \x03(\v2\x11.ibsim.Trace.SpanR\x06remote\x12!\n" +
 	"\timmediate\x18\x02 \x01(\x04H\x00R\timmediate\x88\x01\x01\x12\x15\n" +
 	"\x03tag\x18\x03 \x01(\x04H\x01R\x03tag\x88\x01\x01\x12\x18\n" +
 	"\acompare\x18\x04 \x01(\x04R\acompare\x12\x14\n" +
-	"\x05value\x18\x05 \x01(\x04R\x05valueB\f\n" +
+	"\x05value\x18\x05 \x01(\x04R\x05value\x12\x1c\n" +
+	"\tsolicited\x18\x06 \x01(\bR\tsolicited\x12\x16\n" +
+	"\x06global\x18\a \x01(\bR\x06global\x12\x18\n" +
+	"\x05q_key\x18\b \x01(\rH\x02R\x04qKey\x88\x01\x01B\f\n" +
 	"\n" +
 	"_immediateB\x06\n" +
-	"\x04_tag\x1aJ\n" +
+	"\x04_tagB\b\n" +
+	"\x06_q_key\x1aJ\n" +
 	"\x04Span\x12\x18\n" +
 	"\aaddress\x18\x01 \x01(\x04R\aaddress\x12\x16\n" +
 	"\x06length\x18\x02 \x01(\x04R\x06length\x12\x10\n" +

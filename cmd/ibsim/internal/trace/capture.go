@@ -155,7 +155,7 @@ func appendFrame(b []byte, p *wire.Packet, vl wire.VL) []byte {
 
 	switch {
 	case p.Opcode == wire.UDSend:
-		b = be.AppendUint32(b, bit(p.DestQP == wire.QP1)*qp1QKey)
+		b = be.AppendUint32(b, qKeyOf(p))
 		b = be.AppendUint32(b, uint32(p.SrcQP))
 	case p.Opcode.IsRDM():
 		b = appendRDM(b, p)
@@ -192,6 +192,13 @@ func appendRC(b []byte, p *wire.Packet) []byte {
 		b = be.AppendUint64(b, o.Value)
 	}
 	return b
+}
+
+func qKeyOf(p *wire.Packet) uint32 {
+	if p.Operands != nil {
+		return uint32(p.Operands.QKey)
+	}
+	return bit(p.DestQP == wire.QP1) * qp1QKey
 }
 
 func appendRemote(b []byte, o *wire.Operands) []byte {

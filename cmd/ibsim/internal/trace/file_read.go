@@ -197,6 +197,7 @@ func decodeOperands(o *pb.Trace_Operands) *wire.Operands {
 	}
 	return &wire.Operands{
 		Immediate: o.GetImmediate(), HasImmediate: o.Immediate != nil, Tag: o.GetTag(), Tagged: o.Tag != nil, Compare: o.Compare, Value: o.Value,
+		Solicited: o.Solicited, Global: o.Global, QKey: wire.QKey(o.GetQKey()), HasQKey: o.QKey != nil,
 		Remote: convertAll(o.Remote, func(s *pb.Trace_Span) wire.Span {
 			return wire.Span{Addr: wire.VirtAddr(s.Address), Len: int(s.Length), Key: wire.RKey(s.Key)}
 		}),

@@ -151,6 +151,10 @@ func encodeOperands(o *wire.Operands) *pb.Trace_Operands {
 	if o.HasImmediate {
 		stored.Immediate = &o.Immediate
 	}
+	stored.Solicited, stored.Global = o.Solicited, o.Global
+	if o.HasQKey {
+		stored.QKey = new(uint32(o.QKey))
+	}
 	if o.Tagged {
 		stored.Tag = &o.Tag
 	}

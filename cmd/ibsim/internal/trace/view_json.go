@@ -98,6 +98,7 @@ func operandsObject(p *wire.Packet) object {
 	o.setIf(spans != nil, "remote", spans)
 	o.setIf(operands.HasImmediate, "immediate", wide(operands.Immediate))
 	o.setIf(operands.Tagged, "tag", wide(operands.Tag))
+	o.setIf(operands.HasQKey, "q_key", uint32(operands.QKey))
 	o.setIf(p.Opcode == wire.RCCompareSwap, "compare", wide(operands.Compare))
 	o.setIf(wire.RCAtomicAck <= p.Opcode && p.Opcode <= wire.RCFetchAdd, "value", wide(operands.Value))
 	return o
