@@ -19,11 +19,16 @@ import (
 
 func TestCallsBehaveAsTheVerbsSay(t *testing.T) {
 	path := programs.Compile(t, "testdata/verbs.c", "-libverbs")
-	for _, name := range strings.Fields("registration states limits data reuse keys gone datagrams shared events overrun") {
+	for _, name := range strings.Fields("registration states limits data reuse keys gone datagrams shared events overrun loops") {
 		t.Run(name, func(t *testing.T) {
 			programs.MustPass(t, programs.Play(t, 1, programs.Alone(path, name), "invariants=all", "limit=1m"))
 		})
 	}
+	t.Run("unacknowledged", func(t *testing.T) {
+		if text := fmt.Sprint(programs.Play(t, 1, programs.Alone(path, "unacknowledged")).Checks); !strings.Contains(text, "to be acknowledged") {
+			t.Error(text)
+		}
+	})
 	t.Run("starve", func(t *testing.T) {
 		result := programs.Play(t, 1, programs.Alone(path, "starve"), "retry=3")
 		if text := fmt.Sprint(result.Checks, result.Warnings); !strings.Contains(text, "no receive buffer will be posted at H0") ||

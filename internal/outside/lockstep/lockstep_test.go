@@ -57,6 +57,7 @@ func TestHabitsOfPrograms(t *testing.T) {
 			t.Errorf("the digests are %q and %q", result.Digest, again.Digest)
 		}
 	})
+	t.Run("children and signals keep to virtual time", func(t *testing.T) { wantText(t, "output", output(1, "children"), "7 -9 0 500\n") })
 	t.Run("a spin is named", func(t *testing.T) {
 		result := play(1, "spin")
 		wantText(t, "checks", fmt.Sprint(result.Outcome, result.Checks), "stuck", "habits on H0 spins on memory")

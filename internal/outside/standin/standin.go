@@ -166,7 +166,7 @@ func layOutSysfs(root string) error {
 // Environment returns ibsim's own environment, some settings on top of it, and what loads the stand-in. A later entry overrides an earlier one.
 func (l Library) Environment(settings []string) []string {
 	env := append(os.Environ(),
-		"FI_EFA_ENABLE_SHM_TRANSFER=0", // its names in /dev/shm follow from the seed, so runs side by side would share them
+		"FI_EFA_ENABLE_SHM_TRANSFER=0", // the shm provider needs locks that processes share
 		// Debian's libfabric loads two libraries that would write a file when a program crashes.
 		"IPATH_NO_BACKTRACE=1", "HFI_NO_BACKTRACE=1")
 	env = append(env, settings...)

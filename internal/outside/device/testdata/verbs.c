@@ -2,11 +2,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <infiniband/verbs.h>
+#include <sched.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
 #define CHECK(condition) check(condition, #condition, __LINE__)
@@ -305,6 +307,57 @@ static void overrun(void)
 	CHECK(event.event_type == IBV_EVENT_CQ_ERR && event.element.cq == cq && state_of(b) == IBV_QPS_ERR);
 }
 
+static void unacknowledged(void)
+{
+	events();
+	CHECK(ibv_destroy_qp(a) == 0 && ibv_destroy_qp(b) == 0);
+	ibv_destroy_cq(cq);
+}
+
+static long nanoseconds(void)
+{
+	struct timespec time;
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+enum loop { PLAIN, OTHER_QUEUES, YIELDING, MEMORY_AND_CLOCK };
+
+enum { OTHERS = 5 };
+
+// time_write returns how long a write takes to show, to a loop of some kind that has been idle for a while.
+static long time_write(enum loop loop, struct ibv_cq **others)
+{
+	struct ibv_wc wc;
+	for (long from = nanoseconds(); nanoseconds() - from < 3000000;)
+		;
+	memory[0]++;
+	CHECK(receive_into(at(16, 0)) == 0);
+	long start = nanoseconds();
+	CHECK(post((struct ibv_send_wr){.opcode = IBV_WR_RDMA_WRITE_WITH_IMM, .wr.rdma = {(uintptr_t)memory + 8, mr->rkey}}, at(0, 1)) == 0);
+	while (loop == MEMORY_AND_CLOCK ? *(volatile char *)&memory[8] != memory[0] : ibv_poll_cq(cq, 1, &wc) == 0) {
+		for (int i = 0; loop == OTHER_QUEUES && i < OTHERS; i++)
+			ibv_poll_cq(others[i], 1, &wc);
+		if (loop == YIELDING)
+			sched_yield();
+		if (loop == MEMORY_AND_CLOCK)
+			nanoseconds();
+	}
+	return nanoseconds() - start;
+}
+
+// Each loop sees it as soon as the plainest does, give or take one of its own turns and the cost of a completion.
+static void loops(void)
+{
+	struct ibv_cq *others[OTHERS];
+	for (int i = 0; i < OTHERS; i++)
+		others[i] = ibv_create_cq(context, 1, NULL, NULL, 0);
+	make_pair(IBV_QPT_RC, NULL);
+	long plain = time_write(PLAIN, others);
+	for (enum loop loop = OTHER_QUEUES; loop <= MEMORY_AND_CLOCK; loop++)
+		CHECK(labs(time_write(loop, others) - plain) <= (OTHERS + 1) * 20L);
+}
+
 static void starve(void)
 {
 	rnr_retry = 7;
@@ -327,7 +380,7 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} cases[] = {CASE(registration), CASE(states), CASE(limits), CASE(data), CASE(reuse), CASE(keys), CASE(gone),
-		     CASE(datagrams), CASE(shared), CASE(events), CASE(overrun), CASE(starve), CASE(port)};
+		     CASE(datagrams), CASE(shared), CASE(events), CASE(overrun), CASE(unacknowledged), CASE(loops), CASE(starve), CASE(port)};
 	struct ibv_port_attr attr = {0};
 	context = ibv_open_device(ibv_get_device_list(NULL)[0]);
 	CHECK(context && ibv_query_port(context, 2, &attr) == EINVAL && ibv_query_port(context, 1, &attr) == 0);

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/random.h>
 #include <sys/timerfd.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -93,6 +94,40 @@ static void threads(void)
 	printf("%.2f\n", now() - start);
 }
 
+static double handled_at;
+
+static void note_time(int number)
+{
+	(void)number;
+	handled_at = now(); // NOLINT(bugprone-signal-handler,cert-sig30-c): it calls only clock_gettime
+}
+
+// A child takes a signal in virtual time, another is killed before its first turn, and a third gets no environment.
+static void children(void)
+{
+	double start = now();
+	sigaction(SIGUSR1, &(struct sigaction){.sa_handler = note_time}, NULL);
+	pid_t all[3];
+	for (int i = 0; i < 3; i++) {
+		all[i] = fork();
+		if (all[i] == 0 && i == 2)
+			execle("/bin/sleep", "sleep", "500", NULL, (char *[]){NULL});
+		if (all[i] == 0) {
+			pause();
+			_exit((int)(handled_at - start));
+		}
+	}
+	kill(all[1], SIGKILL);
+	sleep(7);
+	kill(all[0], SIGUSR1);
+	for (int i = 0; i < 3; i++) {
+		int status = 0;
+		waitpid(all[i], &status, 0);
+		printf("%d ", WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status));
+	}
+	printf("%.0f\n", now() - start);
+}
+
 static volatile long flag;
 
 static void spin(void)
@@ -153,7 +188,7 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} cases[] = {CASE(luck), CASE(timers), CASE(polls), CASE(threads), CASE(spin), CASE(count), CASE(compute), CASE(crash),
+	} cases[] = {CASE(luck), CASE(timers), CASE(polls), CASE(threads), CASE(children), CASE(spin), CASE(count), CASE(compute), CASE(crash),
 		     CASE(serve), CASE(greet)};
 	for (size_t i = 0; argc == 2 && i < sizeof cases / sizeof cases[0]; i++) {
 		if (strcmp(argv[1], cases[i].name) == 0) {

@@ -36,40 +36,38 @@ enum interruption { NOT_INTERRUPTED, INTERRUPTED_TO_RESTART, INTERRUPTED };
 
 // A strand is a thread in lockstep.
 struct strand {
-	int channel;
+	struct strand *next;
+	pthread_t thread;
+	timer_t spin_timer;
 	struct mailboxes *mailboxes; // may be NULL
+	int channel;
+	unsigned stirs;
+	word visits;         // to the stand-in; a thread that makes none may be spinning
+	const void *awaited; // the lock or the like that it sleeps on
+	sigset_t mask;       // the program's, while it is in a call
+	enum interruption interruption;
 	bool in_call;
 	bool stays_awake;
-	unsigned stirs;
-	word visits; // to the stand-in; a thread that makes none may be spinning
+	bool cancelled;
 
+	bool keeps_up; // since its last pause it has done something that brings it to the engine's time
 	// Its own time. That is ahead of the engine's after work that needed no call, and behind while it polls through a pause.
 	picos now;
 	picos engine_now;
 	picos idle_since; // when it last did anything but look, or anything reached it
 	word lap;         // stands for the time since then
 	word repeats;     // looks in a row at what it has seen in this lap already
+	word readings;    // in a row, of the last clock
 	enum clock last_clock;
-	word readings;    // of that clock, in a row
-	bool keeps_up;    // since its last pause it has done something that brings it to the engine's time
 	int timed_pauses; // to come, before it no longer counts as one that watches the clock
 
 	// Whether it polls on until something comes, as its spells of polling have shown so far.
 	enum { NOT_PAUSED, PAUSE_RAN_OUT, PAUSE_CUT_SHORT } last_pause;
-	word patient_spells; // in a row
 	unsigned lapses;     // spells that it has ended by itself, after it had been trusted
+	word patient_spells; // in a row
 
 	struct pollfd watched[MOST_WATCHED_FDS]; // found not ready in this lap
 	size_t watched_count;
-
-	sigset_t mask; // the program's, while it is in a call
-	enum interruption interruption;
-
-	pthread_t thread;
-	timer_t spin_timer;
-	const void *awaited; // the lock or the like that it sleeps on
-	bool cancelled;
-	struct strand *next;
 };
 
 // What ibsim tells a process about itself.
