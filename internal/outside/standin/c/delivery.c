@@ -40,8 +40,9 @@ bool wait_under_mask(const sigset_t *mask, sigset_t *before)
 	pthread_sigmask(SIG_BLOCK, NULL, before);
 	if (!mask)
 		return true;
-	sigset_t allowed = without_ours(mask);
-	bool is_quiet = REAL(ppoll)(NULL, 0, &(struct timespec){0}, &allowed) == 0;
+	sigset_t but_for_ours = *mask;
+	sigaddset(&but_for_ours, SIGURG);
+	bool is_quiet = REAL(ppoll)(NULL, 0, &(struct timespec){0}, &but_for_ours) == 0;
 	if (is_quiet)
 		pthread_sigmask(SIG_SETMASK, mask, NULL);
 	return is_quiet;

@@ -12,13 +12,23 @@ bool is_blocking(int fd)
 	return (fcntl(fd, F_GETFL) & O_NONBLOCK) == 0;
 }
 
+// Even a poll that does not wait fails if one of ibsim's own signals comes meanwhile.
+static int poll_now(struct pollfd *fds, nfds_t count)
+{
+	int ready;
+	do
+		ready = REAL(poll)(fds, count, 0);
+	while (ready < 0 && errno == EINTR);
+	return ready;
+}
+
 // await_any is poll with a deadline. It ends with an interruption that is at least as strong as ends_by.
 static int await_any(struct strand *self, struct pollfd *fds, nfds_t count, picos timeout, enum interruption ends_by, const char *what)
 {
 	picos until = NEVER;
 	for (bool first = true;; first = false) {
 		obey_cancellation(self);
-		int ready = REAL(poll)(fds, count, 0);
+		int ready = poll_now(fds, count);
 		if (ready != 0) {
 			if (!first)
 				note_progress(self);
@@ -62,7 +72,7 @@ static int await_under_mask(struct strand *self, struct pollfd *fds, nfds_t coun
 bool await_fd(struct strand *self, int fd, short events, bool may_block, const char *what)
 {
 	struct pollfd one = {.fd = fd, .events = events};
-	if (fd < 0 || REAL(poll)(&one, 1, 0) != 0)
+	if (fd < 0 || poll_now(&one, 1) != 0)
 		return true;
 	picos timeout = may_block && is_blocking(fd) ? socket_timeout(fd, events) : 0;
 	int ready = await_any(self, &one, 1, timeout, INTERRUPTED, what);
@@ -140,7 +150,9 @@ EXPORT int pselect(int end, fd_set *restrict reads, fd_set *restrict writes, fd_
 	}
 	if (await_under_mask(self, fds, count, timeout ? duration_of(timeout) : NEVER, mask, "a descriptor, in select") < 0)
 		return -1;
-	return count_ready(self, REAL(pselect)(end, reads, writes, errors, &(struct timespec){0}, mask));
+	sigset_t all;
+	sigfillset(&all);
+	return count_ready(self, REAL(pselect)(end, reads, writes, errors, &(struct timespec){0}, &all));
 }
 
 EXPORT int select(int end, fd_set *restrict reads, fd_set *restrict writes, fd_set *restrict errors,
