@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/ibsim/ibsim/internal/observe"
 	"github.com/ibsim/ibsim/internal/outside/lockstep"
 )
 
@@ -53,7 +52,7 @@ func (p *programWatcher) Failed(what string) {
 	const mostLogged = 3
 	p.failures++
 	if p.failures == 1 {
-		p.firstFailure = fmt.Sprintf("at %s it %s", observe.NameInstant(p.world.Now()), what)
+		p.firstFailure = fmt.Sprintf("at %v it %s", p.world.Now(), what)
 	}
 	if p.failures <= mostLogged {
 		p.log(what)
@@ -65,7 +64,7 @@ func (p *programWatcher) LostPeer(what string) {
 	if p.Loss != "" {
 		return
 	}
-	p.Loss = fmt.Sprintf("at %s, %s %s", observe.NameInstant(p.world.Now()), p.program.Name, what)
+	p.Loss = fmt.Sprintf("at %v, %s %s", p.world.Now(), p.program.Name, what)
 	if p.OnLostPeer != nil {
 		p.OnLostPeer()
 	}

@@ -231,7 +231,7 @@ func (q *queuePair) tell(c *verbs.Completion) string {
 
 func (s *Session) whySilent(peer wire.Address) string {
 	if host := s.fabric.HostWithLID(peer.LID); host != nil && s.fabric.AdapterOf(host).IsGone(peer.QPN) {
-		return ". That queue pair is gone, so it could not repeat an ACK that was lost"
+		return ". That queue pair is gone, and answers neither a new packet nor one whose ACK was lost"
 	}
 	return ""
 }

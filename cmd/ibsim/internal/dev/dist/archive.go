@@ -33,7 +33,7 @@ func (p platform) pack(folder string) ([]byte, error) {
 	// The examples keep their paths, by which the manual names them.
 	for _, name := range []string{
 		"CHANGELOG.md", "LICENSE", "README.md", "docs",
-		"testdata/fabrics", "testdata/hunts", "testdata/scenarios", "testdata/tutorial", "scenarios/faultylinks.go",
+		"testdata/fabrics", "testdata/hunts", "testdata/programs", "testdata/scenarios", "testdata/tutorial", "scenarios/faultylinks.go",
 		"cmd/ibsim/internal/pb/session.proto", "cmd/ibsim/internal/pb/sweep.proto", "cmd/ibsim/internal/pb/trace.proto",
 	} {
 		err = errors.Join(err, c.add(name, name))
