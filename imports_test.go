@@ -17,10 +17,10 @@ const module = "github.com/ibsim/ibsim/"
 // layers lists the folders from the bottom up. A package may import only its own layer and those before it.
 // A package belongs to the longest folder that holds it.
 var layers = [][]string{
-	{"sim", "internal/engine"},
+	{"sim", "internal/engine", "internal/draw"},
 	{"errprofile"},
 	{"fabric"},
-	{"internal/check/transition", "internal/hardware", "internal/network", "internal/param"},
+	{"internal/check/oracle", "internal/check/transition", "internal/hardware", "internal/network", "internal/param"},
 	{"nodes"},
 	{"internal/observe/seam"},
 	{"internal/measure", "internal/transport", "internal/mgmt"},

@@ -43,6 +43,7 @@ type Adapter struct {
 	memory      workq.Memory
 	resources   []resource
 	powerLosses int
+	pausedUntil vtime.Time // of its host's processors
 	linkUse     measure.LinkUse
 	configured  bool
 

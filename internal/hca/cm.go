@@ -195,4 +195,6 @@ func (c *CM) Lookup(r cm.Request) (*Conn, error) {
 	return c.conn(e), nil
 }
 
+func (c *CM) pause(vtime.Time) {}
+
 func (c *CM) waiting() []string { return c.adapter.withPortName(c.machine.Waiting()) }

@@ -61,6 +61,8 @@ type resource interface {
 	waiting() []string
 	// die ends all its work, and has later work end at once.
 	die()
+	// pause stops what the host's processors do for it, until a time.
+	pause(until vtime.Time)
 }
 
 func (a *Adapter) addResource(r resource) {
@@ -68,6 +70,9 @@ func (a *Adapter) addResource(r resource) {
 	a.subnet.resources = append(a.subnet.resources, r)
 	if !a.alive() {
 		r.die()
+	}
+	if a.pausedUntil > a.subnet.engine.Now() {
+		r.pause(a.pausedUntil)
 	}
 }
 
@@ -80,9 +85,22 @@ func (a *Adapter) Configured() bool { return a.configured }
 // die is the one place where an adapter learns that its node has lost power. Its links are about to go down.
 // It keeps its LID until it boots, so that checks can tell whose packets were lost.
 func (a *Adapter) die() {
-	a.powerLosses++
 	a.sm.halt("stopped: its node lost power")
 	a.stopTraps()
+	a.endPrograms()
+}
+
+// Restart ends all that runs on a host, but for an SM, as a loss of power would. Its links stay up.
+func (s *Subnet) Restart(node *topo.Node) {
+	for _, a := range s.adaptersOf(node) {
+		a.endPrograms()
+		a.cm = nil
+	}
+}
+
+func (a *Adapter) endPrograms() {
+	a.powerLosses++
+	a.pausedUntil = 0
 	a.endResources()
 	a.abandonQueries()
 	a.memory.Forget()

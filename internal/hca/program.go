@@ -4,6 +4,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/hardware"
 	"github.com/ibsim/ibsim/internal/transport/workq"
+	"github.com/ibsim/ibsim/sim/vtime"
 )
 
 // This file is what a real program needs of its adapter, beyond what a scenario does.
@@ -21,6 +22,7 @@ func (a *Adapter) Watch(w Watcher) { a.addResource(watch{w}) }
 type watch struct{ Watcher }
 
 func (watch) waiting() []string { return nil }
+func (watch) pause(vtime.Time)  {}
 func (w watch) die()            { w.PowerLost() }
 
 func (a *Adapter) tellWatchers(state wire.PortState) {

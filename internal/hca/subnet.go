@@ -10,6 +10,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/base/queues"
+	"github.com/ibsim/ibsim/internal/check/oracle"
 	"github.com/ibsim/ibsim/internal/check/transition"
 	"github.com/ibsim/ibsim/internal/engine"
 	"github.com/ibsim/ibsim/internal/measure"
@@ -49,7 +50,8 @@ type Subnet struct {
 	ledger        ledger
 	observers     seam.Observers
 	transitions   transition.Counts
-	lastRDM       *rdm.Config // the settings of the RDM endpoint that was opened last
+	oracles       *oracle.Panel // nil unless the protocols are judged
+	lastRDM       *rdm.Config   // the settings of the RDM endpoint that was opened last
 
 	views []*Subnet     // by part; nil if the run has one thread
 	relay seam.Observer // of a part's Subnet, for the observers of the whole
@@ -84,6 +86,9 @@ func (s *Subnet) attach(p *topo.Port) {
 
 // AllowReordering has the endpoints that are opened from now on let switches forward their packets adaptively, where they can.
 func (s *Subnet) AllowReordering() { s.reorders = true }
+
+// Judge has the oracles of a panel follow the endpoints that are opened from now on.
+func (s *Subnet) Judge(panel *oracle.Panel) { s.oracles = panel }
 
 // Adapter returns the adapter behind an end port, or nil for any other port.
 func (s *Subnet) Adapter(p *topo.Port) *Adapter { return s.adapters[p] }

@@ -3,6 +3,7 @@ package observe
 import (
 	"github.com/ibsim/ibsim/errprofile"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/draw"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -16,8 +17,17 @@ type ProbeRequest struct {
 	// Thorough gives it far more, above all for timers that send nothing, and any number while a fault lasts.
 	Thorough bool
 	Keep     Keep
+	Draws    draw.Keep
 	// IsBaseline says that the hunt has added no fault, so that nothing excuses a failure.
 	IsBaseline bool
+}
+
+// DrawsToKeep returns how much of the workload is to be recorded. The request may be nil.
+func (r *ProbeRequest) DrawsToKeep() draw.Keep {
+	if r == nil {
+		return draw.Nothing
+	}
+	return r.Draws
 }
 
 // Excused is the transition of a hunted run whose real programs are not to blame for giving up, as their transport did first.

@@ -23,7 +23,7 @@ type faultKeys struct {
 
 	share  float64 // of drop, corrupt, duplicate, delay, reorder, ber or raw_ber
 	count  int     // of every or nth
-	target string  // of link_down, flap, retrain, kill, kill_sm or stall
+	target string  // of link_down, flap, retrain, kill, kill_sm, stall, pause or restart
 
 	ports string // of ports or cable
 	on    errprofile.Kind
@@ -58,7 +58,7 @@ func (k *faultKeys) declare() {
 	for _, verb := range []string{"every", "nth"} {
 		param.Int(s, &k.count, verb, 1, math.MaxInt, "")
 	}
-	for _, verb := range []string{"link_down", "flap", "retrain", "kill", "kill_sm", "stall"} {
+	for _, verb := range []string{"link_down", "flap", "retrain", "kill", "kill_sm", "stall", "pause", "restart"} {
 		param.Text(s, &k.target, verb, "")
 	}
 
@@ -123,6 +123,7 @@ func faultVerbs() []faultVerb {
 		{"every", "ports cable on as by", spoil}, {"nth", "ports cable on as by", spoil},
 		{"link_down", "", (*timedFault).planLinkDown}, {"flap", "down period", (*timedFault).planFlap}, {"retrain", "to", (*timedFault).planRetrain},
 		{"kill", "", (*timedFault).planKill}, {"kill_sm", "", (*timedFault).planKillSM}, {"stall", "", (*timedFault).planStall},
+		{"pause", "", (*timedFault).planPause}, {"restart", "", (*timedFault).planRestart},
 	}
 }
 

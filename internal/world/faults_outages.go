@@ -122,9 +122,40 @@ func (f *timedFault) planStall() error {
 			resumes = append(resumes, f.world.Subnet.Adapter(host).StallReceivers(), f.world.Real.run.Pause(host))
 		}
 	}
-	f.end = func() {
-		for _, resume := range resumes {
-			resume()
+	f.end = func() { callAll(resumes) }
+	return nil
+}
+
+func (f *timedFault) planPause() error {
+	w, hosts := f.world, targets(f, f.world.FindHosts)
+	if !f.params.IsSet("for") {
+		return errors.New("pause needs for, how long the host stands still")
+	}
+	var resumes []func()
+	f.start = func() {
+		for _, host := range hosts {
+			w.Subnet.Adapter(host).Pause(w.Now().Add(f.lasts))
+			resumes = append(resumes, w.Real.run.Pause(host))
+		}
+	}
+	f.end = func() { callAll(resumes) }
+	return nil
+}
+
+func callAll(functions []func()) {
+	for _, fn := range functions {
+		fn()
+	}
+}
+
+func (f *timedFault) planRestart() error {
+	if f.params.IsSet("for") {
+		return errors.New("restart takes no time, so it has no for; kill leaves a host dead for a while")
+	}
+	hosts := targets(f, f.world.FindHosts)
+	f.start = func() {
+		for _, host := range hosts {
+			f.world.Outages.Restart(host.Node)
 		}
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/ibsim/ibsim/internal/check"
+	"github.com/ibsim/ibsim/internal/check/oracle"
 )
 
 const (
@@ -17,6 +18,7 @@ type Invariants struct {
 	world      *World
 	own        []ownInvariant
 	auditor    *check.Auditor // nil with invariants=off
+	Oracles    *oracle.Panel  // nil unless invariants=all
 	auditEvery int            // events; 0 for only at the end
 	unaudited  int            // events since the last audit
 }
@@ -26,7 +28,7 @@ type ownInvariant struct {
 	try  func() error
 }
 
-func watchInvariants(w *World) *Invariants {
+func watchInvariants(w *World, o Options) *Invariants {
 	v := &Invariants{world: w}
 	messages := cheapMessages
 	if w.Config.invariants == "all" {
@@ -34,6 +36,10 @@ func watchInvariants(w *World) *Invariants {
 		for _, node := range w.Topology.Nodes {
 			v.auditEvery += eventsPerPortAudited * len(node.Ports)
 		}
+	}
+	if w.Config.invariants == "all" && o.Parts == 0 {
+		v.Oracles = oracle.NewPanel(w.Now, func(rule oracle.Rule, detail string) { v.breach(string(rule), detail) })
+		w.Subnet.Judge(v.Oracles)
 	}
 	if w.Config.invariants != "off" {
 		v.auditor = check.Start(w.Subnet, w.Network, messages, func(b *check.Breach) { v.breach(string(b.Rule), b.Detail) })
@@ -86,6 +92,7 @@ func (v *Invariants) try(events int) {
 	if v.auditEvery > 0 && v.unaudited >= v.auditEvery && !ending.isOver() {
 		v.unaudited = 0
 		v.auditor.TakeStock(false)
+		v.Oracles.Review()
 	}
 }
 
@@ -93,5 +100,6 @@ func (v *Invariants) try(events int) {
 func (v *Invariants) auditEnd() {
 	if w := v.world; v.auditor != nil && !w.Ending.Panicked && w.Ending.badInput == nil {
 		v.auditor.TakeStock(true)
+		v.Oracles.Review()
 	}
 }

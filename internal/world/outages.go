@@ -146,6 +146,18 @@ func (o *Outages) Kill(layer Layer, n *topo.Node) {
 		return
 	}
 	o.world.Subnet.Kill(n)
+	o.announceDeath(n)
+}
+
+// Restart ends all that runs on a live host, whose links stay up.
+func (o *Outages) Restart(n *topo.Node) {
+	if o.world.Subnet.Alive(n) {
+		o.world.Subnet.Restart(n)
+		o.announceDeath(n)
+	}
+}
+
+func (o *Outages) announceDeath(n *topo.Node) {
 	for _, fn := range o.onKill {
 		fn(n)
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/base/wirefmt"
+	"github.com/ibsim/ibsim/internal/draw"
 	"github.com/ibsim/ibsim/internal/mgmt/sa"
 	"github.com/ibsim/ibsim/internal/mgmt/subnetmgr"
 	"github.com/ibsim/ibsim/internal/network"
@@ -32,6 +33,7 @@ type Config struct {
 	invariants string
 	heal       bool
 	hasFaults  bool
+	draws      draw.Pins
 	mtu        int
 	pkey       wire.PKey
 
@@ -100,6 +102,7 @@ func (c *Config) declareRun(s *param.Set) {
 	param.Choice(s, &c.invariants, "invariants", param.Words("cheap", "all", "off"), "which of the built-in invariants are checked")
 	param.Bool(s, &c.heal, "heal", "after the scenario, wait for the timed faults to end, the subnet to be healthy and the fabric to drain")
 	param.Bool(s, &c.hasFaults, "timed_faults", "play the faults of the run file and of fault.NAME.KEY; false gives the same job on the healthy fabric")
+	param.Var(s, &c.draws, "hunt_draws", draw.Parse, draw.Pins.String, "what a hunt has changed of the workload that the seed draws")
 	param.Bytes(s, &c.mtu, "mtu", 0, 1<<30, "payload bytes in a packet: 256 to 4096").Checked(func() error { return wirefmt.CheckMTU(c.mtu) })
 }
 

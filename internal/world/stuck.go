@@ -29,6 +29,9 @@ func (w *World) giveUp(headline string) {
 			report += fmt.Sprintf("\nand %d more like that", len(lines)-linesOfAKind)
 		}
 	}
+	for _, line := range w.Invariants.Oracles.TellOfWaiting() {
+		report += "\n" + line
+	}
 	w.Ending.Failure = report
 	w.Engine.Stop()
 }

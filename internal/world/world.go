@@ -12,6 +12,7 @@ import (
 	"github.com/ibsim/ibsim/internal/base/lookup"
 	"github.com/ibsim/ibsim/internal/base/phrase"
 	"github.com/ibsim/ibsim/internal/base/rails"
+	"github.com/ibsim/ibsim/internal/draw"
 	"github.com/ibsim/ibsim/internal/engine"
 	"github.com/ibsim/ibsim/internal/exposure"
 	"github.com/ibsim/ibsim/internal/hca"
@@ -85,6 +86,7 @@ type World struct {
 	Files      *Files
 	Sends      *SendAudit
 	Real       *RealPrograms
+	Draws      *draw.Source
 	Ending     Ending
 
 	hostsAtPowerOn map[*topo.Port]bool // the console may pull their cables later
@@ -128,6 +130,7 @@ func Play(config *Config, o Options, scenario func(*World)) (*World, error) {
 	}
 	w.Journal, w.Files, w.lids = newJournal(w), &Files{world: w, inputs: o.Files}, &namedLIDs{world: w}
 	w.Find = &lookup.Finder{Topology: w.Topology, Texts: o.Files, OwnerOfLID: w.lids.owner}
+	w.Draws = draw.NewSource(o.Seed, config.draws, o.Probe.DrawsToKeep())
 	w.Real = newRealPrograms(w)
 	defer w.Real.run.Close()
 	w.Ending.guard(func() {
@@ -164,7 +167,7 @@ func (w *World) powerOn(o Options) {
 	w.Subnet = hca.New(w.Engine, w.Network, w.Topology)
 	w.Programs = &Scheduler{world: w, clock: w.Engine.Whole(), place: engine.Scenario}
 	w.notes = NewNotes(w, func(take func()) { take() })
-	w.Invariants = watchInvariants(w)
+	w.Invariants = watchInvariants(w, o)
 	w.Subnet.ConfigureSA(c.sa)
 	w.chooseManagementTimes()
 	w.Outages, w.Sends = &Outages{world: w}, &SendAudit{world: w}

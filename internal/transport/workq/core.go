@@ -43,6 +43,15 @@ func (c *Context) Occupy(now vtime.Time, work vtime.Duration) {
 	core.freeAt = max(core.freeAt, now).Add(work)
 }
 
+// OccupyUntil keeps the core from all work until a time, even from a completion that it has begun to take.
+func (c *Context) OccupyUntil(now, until vtime.Time) {
+	core := &c.Core
+	core.freeAt = max(core.freeAt, now, until)
+	if core.takenAt != 0 {
+		core.takenAt = max(core.takenAt, until)
+	}
+}
+
 // post gives an operation its turn on the core, and returns when the adapter can send its first packet.
 func (c *Context) post(m *Posted, op verbs.Op) vtime.Time {
 	core := &c.Core

@@ -1,0 +1,118 @@
+package draw
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ibsim/ibsim/sim"
+)
+
+// Source makes the draws of one run.
+type Source struct {
+	seed  uint64
+	pins  Pins
+	times map[Key]int // how often each name has been drawn
+
+	keep   Keep
+	record Record
+}
+
+// Keep says how much a Source records.
+type Keep uint8
+
+// The choices.
+const (
+	Nothing Keep = iota
+	Ranks
+	Words // the values in words too
+)
+
+// mostRecorded bounds a Record, for a scenario that draws without end.
+const mostRecorded = 10_000
+
+// Record is what a run drew.
+type Record struct {
+	Draws    []Drawn
+	Steps    map[string][]int // by list, the numbers of those that were taken
+	Overflow bool             // it has only the first draws
+}
+
+// Drawn is one draw: a rank among so many values.
+type Drawn struct {
+	Key      Key
+	Rank, Of int
+	Text     string // of the value; empty if the name says it all
+}
+
+// Part returns the name of the draw's part, and its own.
+func (d Drawn) Part() (part, name string) {
+	part, name, _ = strings.Cut(string(d.Key), ".")
+	return part, name
+}
+
+// NewSource returns that of a run.
+func NewSource(seed uint64, pins Pins, keep Keep) *Source {
+	return &Source{seed: seed, pins: pins, keep: keep, times: map[Key]int{}, record: Record{Steps: map[string][]int{}}}
+}
+
+// Record returns what has been drawn so far.
+func (s *Source) Record() Record { return s.record }
+
+// StepName returns the name of a step's part.
+func StepName(list string, number int) string { return fmt.Sprint(list, " ", number) }
+
+// Takes reports whether a step, counted from 1, is part of the workload.
+func (s *Source) Takes(list string, number int) bool {
+	list = strings.TrimSpace(tidyName.Replace(list))
+	if kept, isPinned := s.pins.Steps[list]; isPinned && !slices.Contains(kept, number) {
+		return false
+	}
+	if taken := s.record.Steps[list]; s.keep != Nothing && len(taken) < mostRecorded && !slices.Contains(taken, number) {
+		s.record.Steps[list] = append(taken, number)
+	}
+	return true
+}
+
+// Request asks for a rank among so many values.
+type Request struct {
+	Part, Name string
+	Of         int
+	// Seeded, if set, gives the rank of a draw that is not pinned. Without it all ranks are as likely.
+	Seeded func(*sim.Stream) int
+	// Word gives the value of a rank in words. Without it, the name says it all.
+	Word func(rank int) string
+}
+
+// Rank makes a draw. One that has a name of before is another, and is numbered.
+func (s *Source) Rank(r Request) int {
+	key := Key(strings.TrimSpace(tidyName.Replace(r.Part) + "." + tidyName.Replace(r.Name)))
+	s.times[key]++
+	if n := s.times[key]; n > 1 {
+		key += Key(fmt.Sprint(" #", n))
+	}
+	rank, isPinned := s.pins.Ranks[key]
+	switch {
+	case isPinned || s.pins.Plain:
+		rank %= r.Of
+	case r.Seeded != nil:
+		rank = r.Seeded(sim.NewStream(s.seed, "draw "+string(key)))
+	default:
+		rank = sim.NewStream(s.seed, "draw "+string(key)).IntN(r.Of)
+	}
+	s.note(Drawn{Key: key, Rank: rank, Of: r.Of}, r.Word)
+	return rank
+}
+
+func (s *Source) note(d Drawn, word func(rank int) string) {
+	switch {
+	case s.keep == Nothing:
+		return
+	case len(s.record.Draws) == mostRecorded:
+		s.record.Overflow = true
+		return
+	case s.keep == Words && word != nil:
+		d.Text = word(d.Rank)
+	}
+	s.record.Draws = append(s.record.Draws, d)
+}
