@@ -52,7 +52,7 @@ type Job[Options any] struct {
 	TidyOnly      bool // no run: the result has only the settings, tidied
 }
 
-// Reply has exactly one of its fields set, besides Readings.
+// Reply has exactly one of its fields set, besides Readings and Leftover.
 type Reply[Progress, Result any] struct {
 	Progress *Progress
 	Trace    *TraceNews
@@ -61,6 +61,8 @@ type Reply[Progress, Result any] struct {
 	Error    string
 
 	Readings world.Readings // beside the Result
+	// Leftover, beside a Result or an Error, says why the next run might see something of this one. It is empty if nothing is left.
+	Leftover string
 }
 
 // Fabric is a topology without pointers.

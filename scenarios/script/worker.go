@@ -10,18 +10,22 @@ import (
 
 	"github.com/ibsim/ibsim/internal/outside"
 	"github.com/ibsim/ibsim/internal/worker"
+	"github.com/ibsim/ibsim/internal/worker/carryover"
 )
 
 type reply = worker.Reply[Progress, Result]
 
 // workFor plays the jobs that ibsim sends, until it hangs up.
 func workFor(parent worker.Conn, s Scenario) error {
+	start := carryover.Note(&s)
 	err := parent.Encode(s.description())
 	for err == nil {
 		var job worker.Job[Options]
 		err = parent.Decode(&job)
 		if err == nil {
-			err = parent.Encode(s.do(job, parent))
+			last := s.do(job, parent)
+			last.Leftover = start.Difference()
+			err = parent.Encode(last)
 		}
 	}
 	if errors.Is(err, io.EOF) {

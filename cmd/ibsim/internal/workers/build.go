@@ -26,6 +26,8 @@ type Program struct {
 	Hash string
 	// Sources has the hash of each of the user's files among that, by its path from the folder of Files.
 	Sources map[string]string
+	// UnseenState, unless empty, says why a worker cannot tell whether a run has left anything behind.
+	UnseenState string
 	// Path is that of the executable.
 	Path string `json:"-"`
 }
@@ -250,7 +252,19 @@ func (b *builder) compile() (*Program, error) {
 	defer cache.Prune(filepath.Dir(entry))
 	p.Path = filepath.Join(entry, "worker")
 	// With GOTMPDIR beside it the program is renamed into place, so runs side by side never see half of one.
-	_, err = b.workspace.run([]string{"GOTMPDIR=" + entry}, "build", append([]string{"-buildmode=exe", "-o", p.Path}, b.targets...)...)
+	build := func(targets []string) error {
+		if err := b.workspace.write(); err != nil {
+			return err
+		}
+		_, err := b.workspace.run([]string{"GOTMPDIR=" + entry}, "build", append([]string{"-buildmode=exe", "-o", p.Path}, targets...)...)
+		return err
+	}
+	p.UnseenState = b.declareVariables()
+	err = build(b.targetsWithVariables())
+	if err != nil && len(b.workspace.added) > 0 { // so that an error is never about the added files
+		b.workspace.added, p.UnseenState = nil, "the scenario's variables cannot be listed"
+		err = build(b.targets)
+	}
 	if err != nil {
 		return nil, b.explain(err)
 	}

@@ -33,10 +33,18 @@ func BuildUnlessKept(files []string, bin string) (*Program, error) {
 	}
 	defer b.workspace.remove()
 	if p := b.program; wholefile.Exists(p.keptPath(bin)) {
-		p.Path = p.keptPath(bin)
+		p.Path, p.UnseenState = p.keptPath(bin), keptUnseenState(p.keptPath(bin))
 		return p, nil
 	}
 	return b.compile()
+}
+
+// keptUnseenState returns the UnseenState of the build that made a kept worker.
+func keptUnseenState(path string) string {
+	kept := Program{UnseenState: "the kept program has no description"}
+	text, _ := os.ReadFile(path + ".json") // it is written after the worker
+	_ = json.Unmarshal(text, &kept)
+	return kept.UnseenState
 }
 
 // findKept serves a machine that lacks the toolchain, or a module that the scenario needs.

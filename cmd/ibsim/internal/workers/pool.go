@@ -1,6 +1,7 @@
 package workers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,6 +26,7 @@ type Pool struct {
 
 	mutex sync.Mutex
 	idle  []*process
+	spent atomic.Int64 // workers that were ended by isSpent
 }
 
 type process struct {
@@ -83,7 +85,7 @@ func (p *Pool) try(ctx context.Context, job Job) (*script.Result, world.Readings
 		err = fmt.Errorf("%s: %w (out of memory, or SIGQUIT)", w.path, ErrKilled)
 	}
 	died := errors.Is(err, ErrDied) || errors.Is(err, ErrSilent)
-	if died || p.Program != nil { // a user's program may have globals, which must not carry over to the next run
+	if died || p.isSpent(w) {
 		w.Close()
 	} else {
 		p.mutex.Lock()
@@ -94,6 +96,19 @@ func (p *Pool) try(ctx context.Context, job Job) (*script.Result, world.Readings
 		err = Refusal{err}
 	}
 	return result, readings, err
+}
+
+// isSpent reports whether a worker's next run might see something of its last. Results would then depend on which worker plays what.
+func (p *Pool) isSpent(w *process) bool {
+	const worthANote = 2000 // processes, which take some seconds to start
+	if p.Program == nil {
+		return false
+	}
+	cause := cmp.Or(p.Program.UnseenState, w.leftover)
+	if cause != "" && p.spent.Add(1) == worthANote {
+		fmt.Fprintf(os.Stderr, "note: each run needs a new process, which slows small runs, because %s\n", cause)
+	}
+	return cause != ""
 }
 
 func (p *Pool) take(ctx context.Context) (*process, error) {

@@ -23,6 +23,8 @@ type Worker struct {
 	cmd   *exec.Cmd
 	conn  worker.Conn
 	pipes []*os.File
+	// leftover says why the next run might see something of the latest. It is empty if nothing is left.
+	leftover string
 }
 
 // The ways in which a worker can end in the middle of a run.
@@ -92,6 +94,7 @@ func (w *Worker) do(job Job) (*script.Result, world.Readings, error) {
 	for err := w.conn.Encode(job); err == nil; {
 		var reply worker.Reply[script.Progress, script.Result]
 		err = w.conn.Decode(&reply)
+		w.leftover = reply.Leftover
 		switch {
 		case err != nil:
 		case reply.Result != nil:

@@ -110,6 +110,7 @@ type workspace struct {
 	requires  []module.Version  // what the library needs of other modules
 	sums      []byte            // go.work.sum
 	vendored  map[string][]byte // by its path, a go.mod for each module in a vendor folder
+	added     map[string][]byte // by its path, a file that one of the user's packages is built with
 }
 
 func newWorkspace(library string) *workspace {
@@ -285,10 +286,12 @@ func (w *workspace) write() error {
 	files["go.work"] = w.workFile(filepath.Clean)
 
 	overlay := map[string]string{}
-	for path, text := range w.vendored {
-		name := fmt.Sprintf("vendored-%d.mod", len(overlay))
-		files[name] = text
-		overlay[path] = filepath.Join(w.dir, name)
+	for _, overlaid := range []map[string][]byte{w.vendored, w.added} {
+		for path, text := range overlaid {
+			name := fmt.Sprintf("overlaid-%d", len(overlay))
+			files[name] = text
+			overlay[path] = filepath.Join(w.dir, name)
+		}
 	}
 	var err error
 	files["overlay.json"], err = json.Marshal(struct{ Replace map[string]string }{overlay})
