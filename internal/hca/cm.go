@@ -7,6 +7,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/base/queues"
+	"github.com/ibsim/ibsim/internal/check/cmoracle"
 	"github.com/ibsim/ibsim/internal/engine"
 	"github.com/ibsim/ibsim/internal/transport/connmgr"
 	"github.com/ibsim/ibsim/nodes/cm"
@@ -28,6 +29,10 @@ type CM struct {
 	events  queues.Ring[connEvent]          // what notify has yet to hear
 	news    engine.Drain
 	dead    bool
+	oracle  *cmoracle.Monitor // nil unless the protocols are judged
+
+	pausedUntil vtime.Time
+	held        []func() // the work that waits for the end of a pause, in order
 }
 
 // CMHandler hears the events of connections.
@@ -51,10 +56,8 @@ func (a *Adapter) OpenCM(config cm.Config, notify CMHandler) (*CM, error) {
 		conns: map[*connmgr.Endpoint]*Conn{}, holders: map[*QP]*Conn{}, servers: map[*connmgr.Listener]CMHandler{},
 	}
 	c.machine.CountIn(&a.subnet.transitions)
-	c.timer = a.newTimer(func() {
-		c.machine.HandleTimeout(c.now())
-		c.drive()
-	})
+	c.startOracle(1)
+	c.timer = a.newTimer(c.wake)
 	c.psns = a.subnet.engine.Stream(fmt.Sprintf("CM %d at %v", a.powerLosses, a.port.ID()))
 	c.news = a.newDrain(c.drain)
 	a.cm = c
@@ -67,36 +70,53 @@ func (a *Adapter) cmPort() connmgr.Local {
 }
 
 func (a *Adapter) handleCM(m receivedMAD) {
-	now := a.subnet.engine.Now()
-	if a.cm == nil { // a real host would still have one, with no listener
-		idle := connmgr.New(connmgr.DefaultConfig(), a.cmPort())
-		idle.CountIn(&a.subnet.transitions)
-		idle.HandleMAD(now, m.from, m.MAD)
-		a.sendFor(idle)
+	if c := a.cm; c != nil {
+		c.whenRunning(func() { c.receive(m) })
 		return
 	}
-	a.cm.machine.SetLocal(a.cmPort())
-	a.cm.machine.HandleMAD(now, m.from, m.MAD)
-	a.cm.drive()
-}
-
-func (a *Adapter) sendFor(machine *connmgr.Manager) {
-	for out, ok := machine.NextMAD(); ok; out, ok = machine.NextMAD() {
-		p := a.packetFor(out.To, out.MAD)
-		p.SL = out.SL
-		a.push(wire.QP1, p)
+	now := a.subnet.engine.Now()
+	if now < a.pausedUntil {
+		a.cmInbox().add(m, a.pausedUntil)
+		return
+	}
+	idle := connmgr.New(connmgr.DefaultConfig(), a.cmPort()) // a real host would still have one, with no listener
+	idle.CountIn(&a.subnet.transitions)
+	idle.HandleMAD(now, m.from, m.MAD)
+	for out, ok := idle.NextMAD(); ok; out, ok = idle.NextMAD() {
+		a.sendDatagram(out)
 	}
 }
 
-func (c *CM) now() vtime.Time { return c.adapter.subnet.engine.Now() }
+func (a *Adapter) sendDatagram(out connmgr.Datagram) {
+	p := a.packetFor(out.To, out.MAD)
+	p.SL = out.SL
+	a.push(wire.QP1, p)
+}
+
+func (c *CM) receive(m receivedMAD) {
+	c.readPort()
+	c.tell(func(o *cmoracle.Monitor) { o.Received(m.from, m.MAD) })
+	c.machine.HandleMAD(c.now(), m.from, m.MAD)
+	c.drive()
+}
+
+// readPort takes what an SM has made of the port since the last time.
+func (c *CM) readPort() {
+	self := c.adapter.cmPort()
+	c.machine.SetLocal(self)
+	c.tell(func(o *cmoracle.Monitor) { o.Addressed(self.Port, self.PKeys) })
+}
 
 // drive carries out what the machine has decided. The queue pairs follow at once, the program at the drain.
 func (c *CM) drive() {
 	if c.dead {
+		c.held = nil
 		c.machine.Crash()
+		c.tell((*cmoracle.Monitor).Crashed)
 	}
 	for event, ok := c.machine.NextEvent(); ok; event, ok = c.machine.NextEvent() {
 		conn := c.conn(event.Endpoint)
+		c.tell(func(o *cmoracle.Monitor) { o.Raised(event.Kind, shownConn{conn}) })
 		conn.follow(event.Kind)
 		c.adapter.subnet.engine.Record(uint64(c.adapter.id)<<32|uint64(conn.IDs().Local),
 			uint64(conn.Reason())<<24|uint64(conn.Closure())<<16|uint64(conn.Outcome())<<8|uint64(event.Kind))
@@ -107,21 +127,34 @@ func (c *CM) drive() {
 		}
 	}
 	for query, ok := c.machine.NextQuery(); ok; query, ok = c.machine.NextQuery() {
+		c.tell(func(o *cmoracle.Monitor) { o.Asked(query.For.IDs().Local, query.Like) })
 		c.askForPath(query)
 	}
-	c.adapter.sendFor(c.machine)
-	c.timer.Set(c.machine.Deadline())
+	for out, ok := c.machine.NextMAD(); ok; out, ok = c.machine.NextMAD() {
+		c.tell(func(o *cmoracle.Monitor) { o.Sent(out.To, out.SL, out.MAD) })
+		c.send(out)
+	}
+	c.setTimer()
+	c.tell(func(o *cmoracle.Monitor) {
+		o.Rest(c.machine.Deadline(), c.Stats(), cmoracle.Census(c.machine.Census()))
+	})
+}
+
+func (c *CM) send(out connmgr.Datagram) {
+	c.whenRunning(func() { c.adapter.sendDatagram(out) })
 }
 
 func (c *CM) askForPath(query connmgr.PathQuery) {
-	c.adapter.AskSA(mad.NewSA(mad.Get, query.Like, query.Like.Given()), func(records [][]byte, err error) {
+	takeAnswer := func(records [][]byte, err error) {
 		var path mad.PathRecord
 		if len(records) > 0 {
 			path = mad.ReadPathRecord(records[0])
 		}
 		c.machine.HandlePath(c.now(), query.For, path, err)
+		c.tell(func(o *cmoracle.Monitor) { o.PathFound(query.For.IDs().Local, path.DGID, err) })
 		c.drive()
-	})
+	}
+	c.whenRunning(func() { c.adapter.AskSA(mad.NewSA(mad.Get, query.Like, query.Like.Given()), takeAnswer) })
 }
 
 func (c *CM) drain() {
@@ -149,18 +182,25 @@ func (c *CM) conn(e *connmgr.Endpoint) *Conn {
 func (c *CM) Stats() cm.Stats { return c.machine.Stats() }
 
 // Listen starts to take the requests for a service.
-func (c *CM) Listen(s cm.Service) (*connmgr.Listener, error) { return c.machine.Listen(s) }
+func (c *CM) Listen(s cm.Service) (*connmgr.Listener, error) {
+	l, err := c.machine.Listen(s)
+	if err == nil {
+		c.tell(func(o *cmoracle.Monitor) { o.Listened(s, l) })
+	}
+	return l, err
+}
 
 // Unlisten stops a listener and cancels its backlog.
 func (c *CM) Unlisten(l *connmgr.Listener) {
 	c.machine.Unlisten(l)
+	c.tell(func(o *cmoracle.Monitor) { o.Unlistened(l) })
 	delete(c.servers, l)
 	c.drive()
 }
 
 // prepare aims a request at the peer's base LID, from which its answers come. An SM gives all hosts the same LMC.
 func (c *CM) prepare(r *cm.Request) {
-	c.machine.SetLocal(c.adapter.cmPort())
+	c.readPort()
 	r.To.LID = cmp.Or(r.To.LID>>c.adapter.LMC()<<c.adapter.LMC(), r.To.LID)
 }
 
@@ -171,12 +211,17 @@ func (c *CM) Connect(q *QP, r cm.Request) (*Conn, error) {
 	}
 	r.PKey = cmp.Or(r.PKey, q.owner.config.PKey)
 	c.prepare(&r)
-	offer := c.offer(q)
+	psn := c.DrawPSN()
+	offer := offerOf(q, psn)
 	e, err := c.machine.Connect(c.now(), r, offer)
 	if err != nil {
 		return nil, err
 	}
 	conn := c.conn(e)
+	c.tell(func(o *cmoracle.Monitor) {
+		qp, own := shownQP(q, psn)
+		o.Connected(shownConn{conn}, r, own, qp)
+	})
 	if e.Outcome() == cm.Pending {
 		conn.takeQP(q, offer)
 	}
@@ -191,10 +236,10 @@ func (c *CM) Lookup(r cm.Request) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer c.drive()
-	return c.conn(e), nil
+	conn := c.conn(e)
+	c.tell(func(o *cmoracle.Monitor) { o.LookedUp(shownConn{conn}, r) })
+	c.drive()
+	return conn, nil
 }
-
-func (c *CM) pause(vtime.Time) {}
 
 func (c *CM) waiting() []string { return c.adapter.withPortName(c.machine.Waiting()) }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/check/cmoracle"
 	"github.com/ibsim/ibsim/internal/transport/connmgr"
 	"github.com/ibsim/ibsim/internal/transport/rcqp"
 	"github.com/ibsim/ibsim/nodes/cm"
@@ -22,12 +23,12 @@ type Conn struct {
 	program CMHandler // nil unless this end is a real program's
 }
 
-// offer draws the first PSN, unless the settings name one, so that a straggler of
+// offerOf has a first PSN that was drawn, unless the settings name one, so that a straggler of
 // the queue pair's last connection does not pass for a packet of this one.
-func (c *CM) offer(q *QP) connmgr.Offer {
-	own, psn := &q.owner.config, c.DrawPSN()
+func offerOf(q *QP, drawn wire.PSN) connmgr.Offer {
+	own := &q.owner.config
 	return connmgr.Offer{
-		QPN: q.slot.qpn, StartPSN: cmp.Or(own.FirstPSN, psn), RNRRetry: own.RNRRetry,
+		QPN: q.slot.qpn, StartPSN: cmp.Or(own.FirstPSN, drawn), RNRRetry: own.RNRRetry,
 		InitiatorDepth: own.InitiatorDepth, ResponderResources: own.ResponderResources,
 		MTU: own.MTU, SL: own.SL, Timeout: own.Timeout, Retry: own.Retry,
 	}
@@ -70,15 +71,18 @@ func (c *Conn) toRTR() {
 	peer := c.PeerOffer()
 	receiving := c.qp.owner.config.Receiving(c.Peer(), c.psn)
 	receiving.MTU = peer.MTU
+	c.owner.tell(func(o *cmoracle.Monitor) { o.ReadiedToReceive(c.id(), receiving) })
 	c.step(c.qp.ToRTR(receiving))
 }
 
 func (c *Conn) toRTS() {
 	peer := c.PeerOffer()
-	c.step(c.qp.ToRTS(rc.Sending{
+	sending := rc.Sending{
 		PSN: peer.StartPSN, Timeout: c.ackTimeout(), Retry: peer.Retry, RNRRetry: peer.RNRRetry,
 		InitiatorDepth: min(c.qp.owner.config.InitiatorDepth, peer.ResponderResources),
-	}))
+	}
+	c.owner.tell(func(o *cmoracle.Monitor) { o.ReadiedToSend(c.id(), sending) })
+	c.step(c.qp.ToRTS(sending))
 }
 
 // ackTimeout is the REQ's. The default of a peer whose adapter has no floor rises to this end's floor,
@@ -116,9 +120,30 @@ func (c *Conn) follow(kind cm.EventKind) {
 // handleData is told of the first packet on a queue pair in RTR.
 func (c *CM) handleData(q *QP) {
 	if conn := c.holders[q]; conn != nil {
-		c.machine.HandleData(conn.Endpoint)
-		c.drive()
+		conn.NoteData()
 	}
+}
+
+// NoteData says that a packet of the connection has come, which is as good as an RTU.
+func (c *Conn) NoteData() {
+	c.owner.machine.HandleData(c.Endpoint)
+	c.finish(func(o *cmoracle.Monitor) { o.SawData(c.id()) })
+}
+
+func (c *Conn) id() mad.CommID { return c.IDs().Local }
+
+// finish ends a call that the machine has taken: it tells the oracle, and carries out what follows.
+func (c *Conn) finish(tell func(*cmoracle.Monitor)) {
+	c.owner.tell(tell)
+	c.owner.drive()
+}
+
+// finishUnless is finish for a call that the machine may have refused, which changes nothing.
+func (c *Conn) finishUnless(refusal error, tell func(*cmoracle.Monitor)) error {
+	if refusal == nil {
+		c.finish(tell)
+	}
+	return refusal
 }
 
 // Accept answers a REQ with a REP. The queue pair can receive at once, and send once the connection is established.
@@ -126,10 +151,15 @@ func (c *Conn) Accept(q *QP, private []byte) error {
 	if err := c.owner.checkQP(q); err != nil {
 		return err
 	}
-	offer := c.owner.offer(q)
+	psn := c.owner.DrawPSN()
+	offer := offerOf(q, psn)
 	if err := c.owner.machine.Accept(c.owner.now(), c.Endpoint, offer, private); err != nil {
 		return err
 	}
+	c.owner.tell(func(o *cmoracle.Monitor) {
+		qp, own := shownQP(q, psn)
+		o.Accepted(c.id(), own, qp, private)
+	})
 	c.takeQP(q, offer)
 	c.toRTR()
 	c.owner.drive()
@@ -138,8 +168,8 @@ func (c *Conn) Accept(q *QP, private []byte) error {
 
 // Confirm answers a REP with an RTU.
 func (c *Conn) Confirm(private []byte) error {
-	defer c.owner.drive()
-	return c.owner.machine.Confirm(c.owner.now(), c.Endpoint, private)
+	err := c.owner.machine.Confirm(c.owner.now(), c.Endpoint, private)
+	return c.finishUnless(err, func(o *cmoracle.Monitor) { o.Confirmed(c.id(), private) })
 }
 
 // Reject refuses a REQ or a REP, as its consumer.
@@ -147,14 +177,14 @@ func (c *Conn) Reject(private []byte) error { return c.RejectFor(mad.RejectConsu
 
 // RejectFor is Reject with a reason.
 func (c *Conn) RejectFor(reason mad.Reason, private []byte) error {
-	defer c.owner.drive()
-	return c.owner.machine.Reject(c.Endpoint, reason, private)
+	err := c.owner.machine.Reject(c.Endpoint, reason, private)
+	return c.finishUnless(err, func(o *cmoracle.Monitor) { o.Rejected(c.id(), reason, private) })
 }
 
 // Answer grants or refuses a look-up.
 func (c *Conn) Answer(grant bool, private []byte) error {
-	defer c.owner.drive()
-	return c.owner.machine.Answer(c.Endpoint, grant, private)
+	err := c.owner.machine.Answer(c.Endpoint, grant, private)
+	return c.finishUnless(err, func(o *cmoracle.Monitor) { o.Answered(c.id(), grant, private) })
 }
 
 // Disconnect flushes the queue pair and sends a DREQ.
@@ -163,12 +193,12 @@ func (c *Conn) Disconnect() error {
 		return err
 	}
 	c.releaseQP()
-	c.owner.drive()
+	c.finish(func(o *cmoracle.Monitor) { o.Disconnected(c.id()) })
 	return nil
 }
 
 // Abandon flushes the queue pair and forgets this end, without a word to the peer.
 func (c *Conn) Abandon() {
 	c.owner.machine.Abandon(c.Endpoint)
-	c.owner.drive()
+	c.finish(func(o *cmoracle.Monitor) { o.Abandoned(c.id()) })
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/check/cmoracle"
 	"github.com/ibsim/ibsim/internal/transport/connmgr"
 	"github.com/ibsim/ibsim/nodes/cm"
 )
@@ -39,11 +40,12 @@ func (c *CM) DrawPSN() wire.PSN { return wire.PSN(c.psns.IntN(int(wire.MaxPSN) +
 func (c *Conn) giveTo(handler CMHandler) {
 	c.program = handler
 	c.FollowLinux()
+	c.owner.tell(func(o *cmoracle.Monitor) { o.FollowsLinux(c.id()) })
 }
 
 // ListenFor is Listen for a real program, whose handler gets the requests and all their events.
 func (c *CM) ListenFor(handler CMHandler, s cm.Service) (*connmgr.Listener, error) {
-	l, err := c.machine.Listen(s)
+	l, err := c.Listen(s)
 	if err == nil {
 		c.servers[l] = handler
 	}
@@ -58,6 +60,7 @@ func (c *CM) ConnectFor(handler CMHandler, r cm.Request, offer connmgr.Offer) (*
 		return nil, err
 	}
 	conn := c.conn(e)
+	c.tell(func(o *cmoracle.Monitor) { o.Connected(shownConn{conn}, r, shownOffer(offer), nil) })
 	conn.giveTo(handler)
 	c.drive()
 	return conn, nil
@@ -74,26 +77,20 @@ func (c *CM) LookupFor(handler CMHandler, r cm.Request) (*Conn, error) {
 
 // AcceptWith answers a REQ with a REP on a real program's terms.
 func (c *Conn) AcceptWith(offer connmgr.Offer, private []byte) error {
-	defer c.owner.drive()
-	return c.owner.machine.Accept(c.owner.now(), c.Endpoint, offer, private)
+	err := c.owner.machine.Accept(c.owner.now(), c.Endpoint, offer, private)
+	return c.finishUnless(err, func(o *cmoracle.Monitor) { o.Accepted(c.id(), shownOffer(offer), nil, private) })
 }
 
 // Grant answers a look-up with a real program's queue pair.
 func (c *Conn) Grant(qpn wire.QPN, key wire.QKey, private []byte) error {
-	defer c.owner.drive()
-	return c.owner.machine.Grant(c.Endpoint, qpn, key, private)
-}
-
-// NoteData says that the program has seen a packet of the connection, which is as good as an RTU.
-func (c *Conn) NoteData() {
-	c.owner.machine.HandleData(c.Endpoint)
-	c.owner.drive()
+	err := c.owner.machine.Grant(c.Endpoint, qpn, key, private)
+	return c.finishUnless(err, func(o *cmoracle.Monitor) { o.Granted(c.id(), qpn, key, private) })
 }
 
 // Destroy gives up this end, and tells the peer once.
 func (c *Conn) Destroy() {
 	c.owner.machine.Destroy(c.owner.now(), c.Endpoint)
-	c.owner.drive()
+	c.finish(func(o *cmoracle.Monitor) { o.Destroyed(c.id()) })
 }
 
 // HasScenarioCM reports whether the scenario has opened the adapter's CM.

@@ -85,6 +85,14 @@ func (m *Manager) Stats() cm.Stats {
 	return stats
 }
 
+// Census counts the entries in a CM's tables.
+type Census struct{ OwnQPs, PeerQPs, Lookups, Listeners int }
+
+// Census lets a check see that a finished connection has left nothing behind.
+func (m *Manager) Census() Census {
+	return Census{OwnQPs: len(m.byQPN), PeerQPs: len(m.byPeer), Lookups: len(m.lookups), Listeners: len(m.listeners)}
+}
+
 // NextMAD returns the next MAD to send, which changes hands.
 func (m *Manager) NextMAD() (d Datagram, ok bool) {
 	return m.outbox.TryPop()
