@@ -46,7 +46,7 @@ type QP struct {
 	slot    qpSlot
 	timer   *engine.Timer
 	flow    *rcFlow // nil until it sends under a congestion control
-	machine rcqp.QP
+	machine rcMachine
 }
 
 // Connect returns the two ends of a new connection. They start connected: no packet is exchanged.
@@ -70,6 +70,7 @@ func (q *QP) connect(peer *QP) error {
 	sending.InitiatorDepth = min(sending.InitiatorDepth, theirs.ResponderResources)
 	err := errors.Join(q.ToInit(verbs.AllowAll), q.machine.ToRTR(ours.Receiving(peer.Address(), theirs.FirstPSN)), q.machine.ToRTS(sending))
 	q.agreeOnOrder(peer.owner.adapter)
+	q.introduce(peer)
 	return err
 }
 
@@ -78,9 +79,10 @@ func (e *RC) Config() *rc.Config { return new(e.config) }
 
 // NewQP returns a queue pair in Reset.
 func (e *RC) NewQP() *QP {
-	q := &QP{owner: e, machine: rcqp.New(&e.config, &e.context)}
+	q := &QP{owner: e, machine: rcMachine{QP: rcqp.New(&e.config, &e.context)}}
 	q.slot, q.timer = e.adapter.addQP(q, e.config.SL, e.config.PKey), e.newTimer(q.expire)
 	e.qps = append(e.qps, q)
+	q.watch()
 	if e.dead {
 		q.slot.cutOff(e.lid())
 	}
@@ -106,6 +108,9 @@ func (q *QP) ToRTR(a rc.Receiving) error {
 		return err
 	}
 	q.agreeOnOrderWith(a.Peer.LID)
+	if q.machine.oracle != nil {
+		q.introduce(q.owner.adapter.subnet.findQP(a.Peer))
+	}
 	return nil
 }
 
@@ -144,6 +149,9 @@ func (q *QP) Close() {
 func (q *QP) Destroy() {
 	q.ToReset()
 	q.slot.cutOff(q.owner.lid())
+	if q.machine.oracle != nil {
+		q.machine.oracle.Leave()
+	}
 }
 
 // Route sets the way of a queue pair that is alone on its endpoint, before RTR.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/check/rcoracle"
 	"github.com/ibsim/ibsim/internal/observe/seam"
 	"github.com/ibsim/ibsim/internal/transport/rcqp"
 	"github.com/ibsim/ibsim/internal/transport/workq"
@@ -47,7 +48,7 @@ func (q *QP) Write(m verbs.Message, to iov.Remote) error {
 	if err != nil {
 		return err
 	}
-	return q.requested(q.machine.Write(posted, to))
+	return q.requested(q.machine.PostRemote(verbs.Write, posted, to))
 }
 
 // Read posts an RDMA read.
@@ -56,17 +57,17 @@ func (q *QP) Read(into verbs.Buffer, from iov.Remote) error {
 	if err != nil {
 		return err
 	}
-	return q.requested(q.machine.Read(posted, from))
+	return q.requested(q.machine.PostRemote(verbs.Read, posted, from))
 }
 
 // CompareSwap posts an atomic that stores Value if it finds Compare.
 func (q *QP) CompareSwap(a rc.Atomic) error {
-	return q.requested(q.machine.CompareSwap(q.owner.engine.Now(), a))
+	return q.requested(q.machine.PostRemote(verbs.CompareSwap, rcqp.PostAtomic(q.owner.engine.Now(), a), a.At))
 }
 
 // FetchAdd posts an atomic that adds Value.
 func (q *QP) FetchAdd(a rc.Atomic) error {
-	return q.requested(q.machine.FetchAdd(q.owner.engine.Now(), a))
+	return q.requested(q.machine.PostRemote(verbs.FetchAdd, rcqp.PostAtomic(q.owner.engine.Now(), a), a.At))
 }
 
 // Fence has the next request wait until the reads and atomics before it have completed.
@@ -104,17 +105,24 @@ func (q *QP) PostBuffer(buffer workq.Posted) error {
 type SRQ struct {
 	adapter *Adapter
 	queue   rcqp.SRQ
+	account *rcoracle.ReceiveQueue // nil unless the protocols are judged
 }
 
 // NewSRQ returns an empty shared receive queue, for any queue pairs of the adapter.
-func (a *Adapter) NewSRQ() *SRQ { return &SRQ{adapter: a} }
+func (a *Adapter) NewSRQ() *SRQ {
+	s := &SRQ{adapter: a}
+	if a.subnet.oracles != nil {
+		s.account = rcoracle.NewSharedQueue()
+	}
+	return s
+}
 
 // UseSRQ has this end take its receives only from a shared queue, also after a reset.
 func (q *QP) UseSRQ(s *SRQ) error {
 	if s.adapter != q.owner.adapter {
 		return fmt.Errorf("a queue pair on %v cannot use a shared receive queue on %v", q.owner.adapter.port, s.adapter.port)
 	}
-	return q.machine.UseSRQ(&s.queue)
+	return q.machine.UseSRQ(s)
 }
 
 // Recv posts a buffer. It completes on the endpoint of the queue pair that takes it.
@@ -127,10 +135,16 @@ func (s *SRQ) Recv(b verbs.Buffer) error {
 }
 
 // Post is Recv for a real program's memory.
-func (s *SRQ) Post(buffer workq.Posted) { s.queue.Recv(buffer) }
+func (s *SRQ) Post(buffer workq.Posted) {
+	s.queue.Recv(buffer)
+	s.account.Post(buffer)
+}
 
 // Take removes the oldest buffer, if there is one.
-func (s *SRQ) Take() (buffer workq.Posted, found bool) { return s.queue.Take() }
+func (s *SRQ) Take() (buffer workq.Posted, found bool) {
+	s.account.Withdraw()
+	return s.queue.Take()
+}
 
 // Len returns how many buffers no message has taken yet.
 func (s *SRQ) Len() int { return s.queue.Len() }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/check/rcoracle"
 	"github.com/ibsim/ibsim/internal/hardware"
 	"github.com/ibsim/ibsim/internal/transport/rcqp"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -12,7 +13,8 @@ import (
 
 // adapterOrder is what an adapter's connections share to take packets out of order.
 type adapterOrder struct {
-	reorderer *rcqp.Reorderer // nil until a connection needs it
+	reorderer *rcqp.Reorderer   // nil until a connection needs it
+	account   *rcoracle.Adapter // what the oracles make of the same packets
 }
 
 // subnetOrder is what the setup of connections knows of the fabric, as an administrator would have configured it.
@@ -93,6 +95,7 @@ func (q *QP) allowReordering() {
 	a := q.owner.adapter
 	if a.order.reorderer == nil {
 		a.order.reorderer = rcqp.NewReorderer(a.subnet.knownOrder().gapWait)
+		a.order.account = rcoracle.NewAdapter(func() vtime.Duration { return a.subnet.order.gapWait })
 	}
-	q.machine.AllowReordering(a.order.reorderer)
+	q.machine.AllowReordering(&a.order)
 }

@@ -48,7 +48,7 @@ func TestReadAsksAgainForItsTailAcrossThePSNWrap(t *testing.T) {
 	data, into := pattern(4*mtu+1), make([]byte, 4*mtu+1)
 	region := b.memory.Register(data, verbs.AllowRead)
 	w.Lose(1, response.PSN(0))
-	testkit.Must(t, a.Read(inMemory(4*mtu+1, iov.Of(into)), region.Remote(0, len(data))))
+	testkit.Must(t, a.PostRemote(verbs.Read, inMemory(4*mtu+1, iov.Of(into)), region.Remote(0, len(data))))
 	w.Settle()
 	toywire.Want(t, "requests", w.PSNs(readRequest), top-1, 0)
 	toywire.Want(t, "what they ask for", toywire.Each(w.Sent(readRequest), func(c toywire.Crossing) iov.Remote { return iov.Remote(c.Operands.Remote[0]) }),
@@ -76,7 +76,7 @@ func TestLossesOfAReadThatCostExactlyOneTimeout(t *testing.T) {
 			for _, match := range c.lose {
 				w.Lose(1, match)
 			}
-			testkit.Must(t, a.Read(workq.Posted{Len: 3 * mtu}, b.memory.RegisterLen(3*mtu, verbs.AllowRead).Remote(0, 3*mtu)))
+			testkit.Must(t, a.PostRemote(verbs.Read, workq.Posted{Len: 3 * mtu}, b.memory.RegisterLen(3*mtu, verbs.AllowRead).Remote(0, 3*mtu)))
 			w.Settle()
 			toywire.Want(t, "statuses", toywire.Statuses(a.requests), verbs.Success)
 			toywire.Want(t, "completion", toywire.Times(a.requests), c.want)
@@ -88,7 +88,7 @@ func TestLossesOfAReadThatCostExactlyOneTimeout(t *testing.T) {
 func TestReadMayLastLongerThanTheTimeout(t *testing.T) {
 	const packets = 500 // 50 µs, against 8
 	w, a, b := newHosts(t, func(c *rc.Config) { c.Timeout, c.Retry = 1, 0 })
-	testkit.Must(t, a.Read(workq.Posted{Len: packets * mtu}, b.memory.RegisterLen(packets*mtu, verbs.AllowRead).Remote(0, packets*mtu)))
+	testkit.Must(t, a.PostRemote(verbs.Read, workq.Posted{Len: packets * mtu}, b.memory.RegisterLen(packets*mtu, verbs.AllowRead).Remote(0, packets*mtu)))
 	w.Settle()
 	toywire.Want(t, "statuses", toywire.Statuses(a.requests), verbs.Success)
 }
@@ -98,7 +98,7 @@ func TestInitiatorDepthBoundsTheReadsOfARoundTrip(t *testing.T) {
 	for _, depth := range []int{1, 2, 4} {
 		w, a, b := newHosts(t, func(c *rc.Config) { c.InitiatorDepth = depth })
 		for range reads {
-			testkit.Must(t, a.Read(workq.Posted{Len: 1}, b.memory.RegisterLen(1, verbs.AllowRead).Remote(0, 1)))
+			testkit.Must(t, a.PostRemote(verbs.Read, workq.Posted{Len: 1}, b.memory.RegisterLen(1, verbs.AllowRead).Remote(0, 1)))
 		}
 		w.Settle()
 		toywire.Equal(t, "last completion", a.requests[reads-1].At.Sub(0), vtime.Duration(reads/depth)*roundTrip+vtime.Duration(depth-1)*toywire.Spacing)
@@ -126,8 +126,8 @@ func TestLengthOnlyTrafficAllocatesNothingForAPacket(t *testing.T) {
 	const length = 1 << 30
 	for name, post := range map[string]func(*host, iov.Remote) error{
 		"send":  func(h *host, _ iov.Remote) error { return h.Send(workq.Posted{Len: length}) },
-		"write": func(h *host, at iov.Remote) error { return h.Write(workq.Posted{Len: length}, at) },
-		"read":  func(h *host, at iov.Remote) error { return h.Read(workq.Posted{Len: length}, at) },
+		"write": func(h *host, at iov.Remote) error { return h.PostRemote(verbs.Write, workq.Posted{Len: length}, at) },
+		"read":  func(h *host, at iov.Remote) error { return h.PostRemote(verbs.Read, workq.Posted{Len: length}, at) },
 	} {
 		_, a, b := newHosts(t)
 		testkit.Must(t, post(a, b.memory.RegisterLen(length, verbs.AllowAll).Remote(0, length)))
@@ -149,7 +149,7 @@ func TestAckOfADuplicateStopsShortOfAReadAcrossThePSNWrap(t *testing.T) {
 	region := b.memory.RegisterLen(8, verbs.AllowRead)
 	w.Lose(1, toywire.Ack.PSN(top))
 	w.Lose(1, response)
-	testkit.Must(t, a.Send(workq.Posted{Len: 8}), a.Read(workq.Posted{Len: 8}, region.Remote(0, 8)))
+	testkit.Must(t, a.Send(workq.Posted{Len: 8}), a.PostRemote(verbs.Read, workq.Posted{Len: 8}, region.Remote(0, 8)))
 	w.Settle()
 	toywire.Want(t, "ACKs", w.PSNs(toywire.Ack), top, top)
 	toywire.Want(t, "outcomes", toywire.Statuses(a.requests), verbs.Success, verbs.Success)

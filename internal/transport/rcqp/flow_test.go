@@ -116,7 +116,7 @@ func (f *flow) post() {
 	case verbs.Read:
 		o.into = f.scatter(make([]byte, length))
 		buffer, err := workq.PostBuffer(f.Now, verbs.Buffer{ID: id, Vector: o.into})
-		testkit.Must(f.T, err, f.from.Read(buffer, remote))
+		testkit.Must(f.T, err, f.from.PostRemote(verbs.Read, buffer, remote))
 	default:
 		f.postAtomic(&o, id, remote)
 	}
@@ -133,7 +133,7 @@ func (f *flow) postMessage(o *operation, id uint64, remote iov.Remote) {
 	if o.op == verbs.Send {
 		testkit.Must(f.T, err, f.from.Send(posted))
 	} else {
-		testkit.Must(f.T, err, f.from.Write(posted, remote))
+		testkit.Must(f.T, err, f.from.PostRemote(verbs.Write, posted, remote))
 		copy(f.model[o.offset:], o.data)
 	}
 	if o.op == verbs.Send || o.immediate {
@@ -146,12 +146,12 @@ func (f *flow) postAtomic(o *operation, id uint64, remote iov.Remote) {
 	o.found = binary.LittleEndian.Uint64(word)
 	a := rc.Atomic{ID: id, At: remote, Value: f.Random.Uint64()}
 	if o.op == verbs.FetchAdd {
-		testkit.Must(f.T, f.from.FetchAdd(f.Now, a))
+		testkit.Must(f.T, f.from.PostRemote(verbs.FetchAdd, rcqp.PostAtomic(f.Now, a), a.At))
 		binary.LittleEndian.PutUint64(word, o.found+a.Value)
 		return
 	}
 	if a.Compare = o.found + f.Random.Uint64N(2); a.Compare == o.found {
 		binary.LittleEndian.PutUint64(word, a.Value)
 	}
-	testkit.Must(f.T, f.from.CompareSwap(f.Now, a))
+	testkit.Must(f.T, f.from.PostRemote(verbs.CompareSwap, rcqp.PostAtomic(f.Now, a), a.At))
 }

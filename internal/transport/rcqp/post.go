@@ -17,32 +17,15 @@ const atomicBytes = 8
 // Send queues a message. In Error, it and all other requests complete at once, flushed.
 func (q *QP) Send(m workq.Posted) error { return q.post(verbs.Send, m) }
 
-// Write queues a write to the start of some of the peer's memory.
-func (q *QP) Write(m workq.Posted, to iov.Remote) error { return q.PostRemote(verbs.Write, m, to) }
-
-// Read queues a read that fills a buffer from the start of some of the peer's memory.
-func (q *QP) Read(into workq.Posted, from iov.Remote) error {
-	return q.PostRemote(verbs.Read, into, from)
-}
-
-// CompareSwap queues an atomic that stores Value if it finds Compare.
-func (q *QP) CompareSwap(now vtime.Time, a rc.Atomic) error {
-	return q.PostRemote(verbs.CompareSwap, postAtomic(now, a), a.At)
-}
-
-// FetchAdd queues an atomic that adds Value.
-func (q *QP) FetchAdd(now vtime.Time, a rc.Atomic) error {
-	return q.PostRemote(verbs.FetchAdd, postAtomic(now, a), a.At)
-}
-
-func postAtomic(now vtime.Time, a rc.Atomic) workq.Posted {
+// PostAtomic returns an atomic for PostRemote.
+func PostAtomic(now vtime.Time, a rc.Atomic) workq.Posted {
 	return workq.Posted{ID: a.ID, At: now, Len: atomicBytes, Operands: &wire.Operands{Compare: a.Compare, Value: a.Value}}
 }
 
 // Fence has the next request wait until the reads and atomics before it have completed.
 func (q *QP) Fence() { q.fence = true }
 
-// PostRemote queues a write, a read, or an atomic whose operands are in place.
+// PostRemote queues a write, a read or an atomic, at the start of some of the peer's memory.
 func (q *QP) PostRemote(op verbs.Op, m workq.Posted, remote iov.Remote) error {
 	used, err := iov.Remotes{remote}.Truncate(int(m.Len))
 	if err != nil {

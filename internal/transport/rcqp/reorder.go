@@ -17,6 +17,14 @@ func (q *QP) AllowReordering(adapter *Reorderer) { q.reordering = &adapter.idle 
 
 func (q *QP) sprays() bool { return q.reordering != nil }
 
+// HeldPackets returns how many early packets wait for their turn.
+func (q *QP) HeldPackets() int {
+	if !q.sprays() {
+		return 0
+	}
+	return q.reordering.requests.Len() + q.reordering.responses.Len()
+}
+
 // borrow returns room for early packets.
 func (q *QP) borrow() *reordering {
 	if !q.borrowed {
@@ -39,7 +47,7 @@ func (q *QP) giveBack() {
 	r, adapter := q.reordering, q.reordering.adapter
 	adapter.discard(&r.requests)
 	adapter.discard(&r.responses)
-	r.refusedUntil = 0
+	r.refusedUntil, r.requests.repairedAt, r.responses.repairedAt = 0, 0, 0
 	adapter.spare = append(adapter.spare, r)
 	q.reordering, q.borrowed = &adapter.idle, false
 }

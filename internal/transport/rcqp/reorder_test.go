@@ -180,7 +180,7 @@ func TestEarlyWriteWaitsForTheOneBefore(t *testing.T) {
 	at := b.memory.Register(memory, verbs.AllowWrite).Remote(0, 1)
 	w.Delay(toywire.Data.PSN(0), gapWait)
 	for _, value := range []byte{1, 2} {
-		testkit.Must(t, a.Write(inMemory(1, iov.Of([]byte{value})), at))
+		testkit.Must(t, a.PostRemote(verbs.Write, inMemory(1, iov.Of([]byte{value})), at))
 	}
 	w.Run(gapWait)
 	toywire.Want(t, "memory while the first is late", memory, 0)
@@ -201,7 +201,7 @@ func TestAckThatOvertakesAReadResponse(t *testing.T) {
 			} else {
 				w.Delay(response.PSN(1), gapWait)
 			}
-			testkit.Must(t, a.Read(inMemory(100*mtu, iov.Of(into)), region.Remote(0, len(data))), a.Send(workq.Posted{ID: 1}))
+			testkit.Must(t, a.PostRemote(verbs.Read, inMemory(100*mtu, iov.Of(into)), region.Remote(0, len(data))), a.Send(workq.Posted{ID: 1}))
 			w.Settle()
 			toywire.Want(t, "read requests", w.PSNs(readRequest), requests...)
 			toywire.Equal(t, "right bytes", bytes.Equal(into, data), true)

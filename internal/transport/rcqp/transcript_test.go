@@ -194,13 +194,13 @@ func (h *actor) post(now vtime.Time, c testkit.Command) error {
 	case "send":
 		return h.Send(m)
 	case "write":
-		return h.Write(m, remote)
+		return h.PostRemote(verbs.Write, m, remote)
 	case "read":
-		return h.Read(m, remote)
+		return h.PostRemote(verbs.Read, m, remote)
 	case "swap":
-		return h.CompareSwap(now, atomic)
+		return h.PostRemote(verbs.CompareSwap, rcqp.PostAtomic(now, atomic), atomic.At)
 	case "add":
-		return h.FetchAdd(now, atomic)
+		return h.PostRemote(verbs.FetchAdd, rcqp.PostAtomic(now, atomic), atomic.At)
 	case "recv":
 		return h.Recv(m)
 	case "srq-recv":

@@ -56,6 +56,12 @@ func (c *Context) OccupyUntil(now, until vtime.Time) {
 func (c *Context) post(m *Posted, op verbs.Op) vtime.Time {
 	core := &c.Core
 	c.Occupy(m.At, core.Host.Post+core.copyTime(op == verbs.Send, int(m.Len)))
+	return c.ReadyAt(m, op)
+}
+
+// ReadyAt returns when the adapter can send the first packet of the operation that was posted last.
+func (c *Context) ReadyAt(m *Posted, op verbs.Op) vtime.Time {
+	core := &c.Core
 	ready := core.freeAt.Add(core.Host.Doorbell())
 	isInline := int(m.Len) <= core.Host.InlineBytes && !m.Vector.isForeign() // a real program says itself what is inline
 	if carriesData := op == verbs.Send || op == verbs.Write; carriesData && !isInline {
@@ -131,6 +137,14 @@ func (c *Context) ReleaseBuffer(now vtime.Time) {
 		return
 	}
 	c.Core.spent.Push(c.Core.taken + uint64(c.Completions.Len()))
+}
+
+// BuffersInStock returns how many counted receive buffers are posted, or will be reposted without the program's help.
+func (c *Context) BuffersInStock() int {
+	if c.Buffers.receiver.ByHand {
+		return c.Buffers.posted
+	}
+	return c.Buffers.posted + c.Buffers.used + c.Core.spent.Len()
 }
 
 // LoseCompletions follows the death of the host: the data that its core had yet to take has not been delivered.
