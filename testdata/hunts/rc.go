@@ -1,32 +1,40 @@
-// Two connections carry, both ways, work and settings drawn from the seed. The model is a memory
-// on which each side's requests act once each, in order.
+// Two connections carry, both ways, work and settings drawn from the seed. RC's oracle judges each packet, timer and
+// status. This file adds what no single end can tell: a model of memory, on which requests act once each, in order.
 package main
 
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
+	"fmt"
 	"slices"
 
+	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/nodes/congestion"
 	"github.com/ibsim/ibsim/nodes/iov"
 	"github.com/ibsim/ibsim/nodes/rc"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/scenarios/script"
+	"github.com/ibsim/ibsim/sim"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
 const (
+	us = vtime.Microsecond
+
 	mtu         = 256
 	mostBytes   = 6 * mtu
 	regionBytes = 8 * mtu
+	longBytes   = 90 * mtu   // more packets than it takes to show that a gap is a loss
+	hugeBytes   = 4200 * mtu // more than a sprayed connection's window
 )
 
 type trial struct {
 	*script.Run
-	flows      []*flow
-	requests   []*request // by ID
-	buffers    [][]byte   // by RecvID, from 1; nil once completed
-	unfinished int
+	flows    []*flow
+	requests []*request // by ID
+	buffers  [][]byte   // by RecvID, from 1
 }
 
 // side is a host's endpoint.
@@ -40,9 +48,15 @@ type side struct {
 
 // flow is one direction of a connection.
 type flow struct {
-	from, to  *side
-	qp        script.QP
-	back      *flow
+	from, to *side
+	qp       script.QP
+	address  wire.Address // of qp
+	sending  rc.Sending
+	resets   int
+	back     *flow
+
+	// A packet of a queue pair's last use may pass for one of the next, so after a reset only the oracle judges.
+	reused    bool
 	memory    []byte // at its target
 	region    verbs.Region
 	states    [][]byte // of that memory, after each number of requests
@@ -50,218 +64,408 @@ type flow struct {
 	arrivals  []*request // that have yet to complete at the target
 	completed int
 	succeeded int
-	spoiled   bool // it has a request that the target may refuse
-	refused   bool // and one that it must
+	refused   bool // it has a request that must fail, so no later one may act
 }
 
 type request struct {
 	flow      *flow
-	want      verbs.Status
-	mayVanish bool   // its region is deregistered meanwhile
+	mustFail  bool
+	succeeded bool
 	data      []byte // to send, or to fetch
 	got       []byte // by a read
-	arrives   bool   // it takes a receive
 }
 
 func main() {
 	script.Main(script.Scenario{
 		About:      "RC's sends, writes, reads and atomics against a model",
+		Build:      twoSwitches,
+		Defaults:   map[string]string{"forwarding": "adaptive"},
+		Controls:   map[string]congestion.Policy{"window": window{}},
 		Params:     []script.Param{script.Int("requests", 24, 1, 1000, "in all")},
 		Withstands: []string{"all"},
 		Play:       func(r *script.Run) { (&trial{Run: r}).play() },
 	})
 }
 
-func pick[T any](t *trial, choices ...T) T { return script.Pick(t.Run, choices) }
-func (t *trial) below(n int) int           { return t.Random("work").IntN(n) }
-func (t *trial) oneIn(n int) bool          { return t.below(n) == 0 }
-func (t *trial) upTo(us int) vtime.Duration {
-	return vtime.Duration(t.below(1000*us)) * vtime.Nanosecond
+// twoSwitches has two paths from H0 to the other hosts. H1's adapter is too old for packets out of order, and H2's is not.
+func twoSwitches() (*topo.Topology, error) {
+	t := new(topo.Topology)
+	var errs []error
+	add := func(kind wire.NodeType, id string, ports int) []topo.Port {
+		node, err := t.Add(kind, id, ports)
+		errs = append(errs, err)
+		return node.Ports
+	}
+	cable := func(a, b *topo.Port, speed wire.Speed) {
+		errs = append(errs, topo.Connect(a, b, wire.Rate{Width: 4, Speed: speed}))
+	}
+	left, right := add(wire.Switch, "left", 4), add(wire.Switch, "right", 4)
+	cable(&left[1], &right[1], wire.EDR)
+	cable(&left[2], &right[2], wire.EDR)
+	cable(&add(wire.CA, "H0", 1)[1], &left[3], wire.EDR)
+	cable(&add(wire.CA, "H1", 1)[1], &right[3], wire.FDR)
+	cable(&add(wire.CA, "H2", 1)[1], &right[4], wire.EDR)
+	return t, errors.Join(errs...)
 }
 
-func (t *trial) noise(n int) []byte {
-	var data []byte
-	for len(data) <= n {
-		data = binary.LittleEndian.AppendUint64(data, t.Random("bytes").Uint64())
-	}
-	return data[:n]
+// window is a congestion control with a fixed window, which no built-in one has for RC.
+type window struct{}
+
+func (window) Marking(congestion.Port) congestion.Marking { return congestion.Marking{} }
+
+func (window) Start(_ congestion.Flow, random *sim.Stream) (congestion.Control, error) {
+	limit := congestion.Limit{Window: float64(1 + random.IntN(8))}
+	return func(congestion.Event) congestion.Limit { return limit }, nil
 }
 
 func (t *trial) play() {
 	t.AwaitSubnetUp()
+	t.connect()
+	for d := range t.Steps("request", t.Int("requests")) {
+		f := t.flows[script.Choose(d, "queue pair", 0, 0, 0, 1, 2, 3)]
+		t.changeState(d, f)
+		if f.qp.State() >= rc.RTS {
+			t.post(d, f)
+		}
+		if d.OneIn("then waits", 4) {
+			t.Sleep(d.Duration("wait", 3*us))
+		}
+		d.Idle()
+	}
+	t.WaitUntil("every request to complete, at both ends if it succeeded", func() bool { return !slices.ContainsFunc(t.flows, (*flow).isBusy) })
+	t.AwaitHealth()
+	t.Sleep(script.Choose(t.Draws("end"), "wait for stragglers", 300*us, vtime.Second))
+	for _, f := range t.flows {
+		t.checkMemory(f)
+		f.qp.Close() // the oracle sees to it that all is flushed and given back
+	}
+}
+
+func (t *trial) connect() {
 	hosts := t.Hosts()
-	a, b := t.open(hosts[0]), t.open(hosts[len(hosts)-1])
+	a, b := t.open(hosts[0]), t.open(script.Choose(t.Draws("connections"), "to", hosts[max(1, len(hosts)-2):]...))
 	for range 2 {
 		near, far := a.rc.Connect(b.rc)
 		out, back := t.newFlow(a, b, near), t.newFlow(b, a, far)
 		out.back, back.back = back, out
 	}
-	for range t.Int("requests") {
-		f := t.flows[pick(t, 0, 0, 0, 1, 2, 3)]
-		t.post(f)
-		if t.oneIn(20) && f.qp.State() == rc.RTS {
-			f.qp.ToSQD()
-		}
-		if t.oneIn(4) {
-			t.Sleep(t.upTo(3))
-		}
-	}
-	t.WaitUntil("every request to complete", func() bool { return t.unfinished == 0 })
-	t.AwaitHealth()
-	t.Sleep(pick(t, hostTime, vtime.Second)) // for stragglers to do their worst
-	for _, f := range t.flows {
-		t.Check("memory is as some requests, and all that succeeded, left it", f.memoryFits(), "behind %v", f.back.qp.Address())
-	}
 }
 
 func (t *trial) open(h *script.Host) *side {
-	s := &side{host: h, queues: pick(t, "own", "shared", "counted")}
+	d := t.Draws(h.Node().String())
+	s := &side{host: h, queues: script.Choose(d, "receives", "own", "shared", "counted")}
 	s.rc = h.OpenRC(func(c *rc.Config) {
-		c.MTU, c.AckEvery, c.FirstPSN = mtu, pick(t, 1, 2, 16), pick(t, 0, wire.MaxPSN-9)
-		c.Timeout, c.Retry = pick[wire.Timeout](t, 1, 5, 14), pick(t, 0, 1, 7, 7, 7, 7)
-		c.RNRRetry, c.RNRTimer = pick(t, 0, 2, 7, 7, 7), pick[wire.RNRTimer](t, 1, 12)
-		c.InitiatorDepth, c.ResponderResources = pick(t, 1, 3, 16), pick(t, 1, 3, 16)
+		c.MTU, c.AckEvery = mtu, script.Choose(d, "ack_every", 16, 1, 2, 3, 5000)
+		c.FirstPSN, c.SL = script.Choose(d, "first_psn", 0, wire.MaxPSN-9), script.Choose[wire.SL](d, "sl", 0, 0, 1)
+		c.Timeout, c.Retry = script.Choose[wire.Timeout](d, "timeout", 14, 1, 5), script.Choose(d, "retry", 7, 7, 7, 0, 1, 2)
+		c.RNRRetry, c.RNRTimer = script.Choose(d, "rnr_retry", 7, 7, 7, 0, 1, 2), script.Choose[wire.RNRTimer](d, "rnr_timer", 12, 1)
+		c.InitiatorDepth, c.ResponderResources = script.Choose(d, "max_rd_atomic", 16, 1, 3), script.Choose(d, "max_dest_rd_atomic", 16, 1, 3)
 		c.ByHand = s.queues != "counted"
 		if !c.ByHand {
-			c.Buffers, c.Gap = pick(t, 2, 8), t.upTo(5) // a message whose sender gives up half way keeps one
-			c.RNRTimer = 16                             // a stall of seconds would take long at a shorter pause
+			c.Buffers, c.Gap = script.Choose(d, "recv_buffers", 8, 2), d.Duration("recv_gap", 5*us) // a sender that gives up half way keeps one
+			c.RNRTimer = 16                                                                         // a stall of seconds would take long at a shorter pause
 		}
 	})
 	s.srq = s.rc.NewSRQ()
-	s.rc.OnCompletion(t.complete)
+	s.rc.OnCompletion(func(c verbs.Completion) {
+		if c.Op.IsIncoming() {
+			t.arrive(s, c)
+		} else {
+			t.complete(c)
+		}
+	})
 	t.OnKill(func(n script.Node) { s.died = s.died || n == h.Node() })
 	return s
 }
 
 func (t *trial) newFlow(from, to *side, qp script.QP) *flow {
-	f := &flow{from: from, to: to, qp: qp, memory: t.noise(regionBytes)}
+	f := &flow{from: from, to: to, qp: qp, address: qp.Address(), sending: from.rc.Config().Sending(), memory: t.noise(regionBytes)}
+	f.sending.InitiatorDepth = min(f.sending.InitiatorDepth, to.rc.Config().ResponderResources)
 	f.region, f.states = to.host.Memory().Register(f.memory, verbs.AllowAll), [][]byte{slices.Clone(f.memory)}
 	if from.queues == "shared" {
 		qp.UseSRQ(from.srq)
 	}
-	sending := from.rc.Config().Sending()
-	sending.InitiatorDepth = min(sending.InitiatorDepth, to.rc.Config().ResponderResources)
-	qp.OnEvent(func(e rc.Event) {
-		if e == rc.Drained {
-			t.After(t.upTo(5), func() {
-				if qp.State() == rc.SQD {
-					qp.ToRTS(sending)
-				}
-			})
-		}
-	})
 	t.flows = append(t.flows, f)
 	return f
 }
 
+func (t *trial) noise(n int) []byte {
+	data, random := make([]byte, 0, n+8), t.Random("bytes")
+	for len(data) < n {
+		data = binary.LittleEndian.AppendUint64(data, random.Uint64())
+	}
+	return data[:n]
+}
+
+// changeState now and then drains, closes or resets a queue pair.
+func (t *trial) changeState(d script.Draws, f *flow) {
+	resetOdds := 150
+	if f.qp.Failed() {
+		resetOdds = 3
+	}
+	switch {
+	case d.OneIn("first resets", resetOdds):
+		t.reuse(d, f)
+	case d.OneIn("first closes", 200):
+		f.qp.Close()
+	case f.qp.State() == rc.RTS && d.OneIn("first drains", 20):
+		stay := d.Duration("stay in SQD", 5*us)
+		f.qp.OnEvent(func(e rc.Event) {
+			if e == rc.Drained {
+				t.stepLater(stay, f, rc.SQD, func() { f.qp.ToRTS(f.sending) })
+			}
+		})
+		f.qp.ToSQD()
+	}
+}
+
+// stepLater takes a step from a state, unless the queue pair has left that or has been reset by then.
+func (t *trial) stepLater(delay vtime.Duration, f *flow, from rc.State, step func()) {
+	resets := f.resets
+	t.After(delay, func() {
+		if f.qp.State() == from && f.resets == resets {
+			step()
+		}
+	})
+}
+
+// reuse resets one end or both, and connects them by hand, with attributes on which they may disagree.
+func (t *trial) reuse(d script.Draws, f *flow) {
+	t.checkMemory(f)
+	t.checkMemory(f.back)
+	f.reused, f.back.reused = true, true
+	psn := f.from.rc.Config().FirstPSN.Add(script.Choose(d, "new PSNs ahead by", 5000, 0, 3))
+	t.reconnect(t.Draws(fmt.Sprint(d, " here")), f, psn)
+	if d.OneIn("only this end", 6) {
+		t.After(100*us, f.back.qp.Close) // or it might retry for ever, for a buffer that the reset has taken away
+	} else {
+		t.reconnect(t.Draws(fmt.Sprint(d, " there")), f.back, psn)
+	}
+}
+
+func (t *trial) reconnect(d script.Draws, f *flow, psn wire.PSN) {
+	receiving := f.from.rc.Config().Receiving(f.back.address, psn)
+	receiving.MTU = script.Choose(d, "mtu", mtu, mtu, mtu, mtu, 2*mtu)
+	receiving.ResponderResources = script.Choose(d, "max_dest_rd_atomic", 16, 16, 2, 1, 0)
+	f.sending = rc.Sending{
+		PSN: psn, Timeout: script.Choose[wire.Timeout](d, "timeout", 5, 2, 0), Retry: script.Choose(d, "retry", 7, 1, 3),
+		RNRRetry: script.Choose(d, "rnr_retry", 6, 1), InitiatorDepth: script.Choose(d, "max_rd_atomic", 16, 16, 16, 2, 0),
+	}
+	f.resets++
+	f.qp.ToReset()
+	f.qp.ToInit(verbs.AllowAll &^ script.Choose(d, "denies", 0, 0, 0, 0, verbs.AllowRead, verbs.AllowWrite, verbs.AllowAtomic))
+	t.postSpare(f.from) // for the buffer that the reset may have lost
+	t.postSpare(f.from) // and for one that a stale packet may hold
+	toRTS := func() { f.qp.ToRTS(f.sending) }
+	inInit, inRTR := d.Duration("stay in Init", 2*us), script.Choose(d, "stay in RTR", 0, 0, 10*us)
+	if inRTR == 0 {
+		f.qp.ToRTR(receiving)
+		toRTS()
+		return
+	}
+	t.stepLater(inInit, f, rc.Init, func() { f.qp.ToRTR(receiving) })
+	t.stepLater(inInit+inRTR, f, rc.RTR, toRTS)
+}
+
 // post draws a request, and applies it to the model.
-func (t *trial) post(f *flow) {
+func (t *trial) post(d script.Draws, f *flow) {
 	id, q := uint64(len(t.requests)), &request{flow: f}
 	t.requests = append(t.requests, q)
 	f.requests = append(f.requests, q)
-	t.unfinished++
-	op := pick(t, verbs.Send, verbs.Send, verbs.Write, verbs.Read, verbs.Read, verbs.FetchAdd, verbs.CompareSwap)
-	offset, size := 8*t.below((regionBytes-mostBytes)/8), pick(t, 0, 1, mtu, 1+t.below(mostBytes), mostBytes)
-	if op == verbs.FetchAdd || op == verbs.CompareSwap {
-		size = 8
+	before := f.states[len(f.states)-1]
+	after := slices.Clone(before)
+	op := script.Choose(d, "op", verbs.Send, verbs.Send, verbs.Write, verbs.Read, verbs.Read, verbs.FetchAdd, verbs.CompareSwap)
+	if d.OneIn("fenced", 12) || op != verbs.Send && op != verbs.Read && f.isReading() { // or else the read may see this
+		f.qp.Fence()
 	}
-	at, state := f.region.Remote(offset, size), slices.Clone(f.states[len(f.states)-1])
-	target := state[offset : offset+size]
-	if op != verbs.Send && size > 0 && t.oneIn(60) {
-		at.Key, q.want = 999, verbs.RemoteAccessError
+	switch {
+	case op == verbs.Send:
+		t.postSend(d, id)
+	case op == verbs.FetchAdd || op == verbs.CompareSwap:
+		t.postAtomic(d, id, op, after)
+	case d.OneIn("long", 15):
+		t.postLong(d, id, op)
+	case op == verbs.Write:
+		t.postWrite(d, id, after)
+	default:
+		t.postRead(d, id, after)
 	}
-	if op != verbs.Send && op != verbs.Read && f.reading() {
-		f.qp.Fence() // or else the read may see this
+	if f.refused = f.refused || q.mustFail; f.refused {
+		after = before
+	}
+	f.states = append(f.states, after)
+}
+
+func (f *flow) isReading() bool {
+	return !f.reused && slices.ContainsFunc(f.requests[f.completed:], func(q *request) bool { return q.got != nil })
+}
+
+func drawSize(d script.Draws) int {
+	return script.Choose(d, "bytes", 1, 0, mtu, mtu+1, 3*mtu-1, 4*mtu+100, mostBytes)
+}
+
+// drawTarget returns some of the peer's memory: its name, which may be wrong, and its bytes in the model.
+func (q *request) drawTarget(d script.Draws, size int, model []byte) (at iov.Remote, target []byte) {
+	offset := 8 * d.Int("word", 0, (regionBytes-mostBytes)/8)
+	at = q.flow.region.Remote(offset, size)
+	switch {
+	case size == 0:
+	case d.OneIn("bad key", 120):
+		at.Key, q.mustFail = 999, true
+	case d.OneIn("beyond the region", 200):
+		at, q.mustFail = q.flow.region.Remote(regionBytes-size+8, size), true
+	}
+	return at, model[offset : offset+size]
+}
+
+// fleeting registers memory, and takes it away again soon.
+func (t *trial) fleeting(d script.Draws, at *side, data []byte) verbs.Region {
+	region := at.host.Memory().Register(data, verbs.AllowAll)
+	t.After(d.Duration("goes after", 8*us), region.Deregister)
+	return region
+}
+
+// drawLocal returns memory at the end that posts. It is in two segments, or else in a region that does not last.
+func (t *trial) drawLocal(d script.Draws, at *side, data []byte) iov.Locals {
+	if d.OneIn("local region goes", 60) {
+		return iov.Locals{t.fleeting(d, at, data).Local(0, len(data))}
+	}
+	return iov.Of(data[:len(data)/3], data[len(data)/3:])
+}
+
+func (t *trial) drawMessage(d script.Draws, id uint64) verbs.Message {
+	q := t.requests[id]
+	q.data = t.noise(drawSize(d))
+	m := verbs.Message{ID: id, Vector: t.drawLocal(d, q.flow.from, q.data)}
+	if d.OneIn("immediate", 2) {
+		m.Immediate, m.HasImmediate = id+1, true
+	}
+	if d.OneIn("held back", 30) {
+		m.NotBefore = t.Now().Add(5 * us)
+	}
+	return m
+}
+
+func (t *trial) postSend(d script.Draws, id uint64) {
+	m, q := t.drawMessage(d, id), t.requests[id]
+	t.expectArrival(d, q)
+	q.flow.qp.Send(m)
+}
+
+func (t *trial) postWrite(d script.Draws, id uint64, model []byte) {
+	m, q := t.drawMessage(d, id), t.requests[id]
+	at, target := q.drawTarget(d, len(q.data), model)
+	if !q.mustFail && d.OneIn("remote region goes", 30) {
+		at = t.fleeting(d, q.flow.to, make([]byte, len(target))).Remote(0, len(target))
+	} else {
+		copy(target, q.data)
+	}
+	if m.HasImmediate {
+		t.expectArrival(d, q)
+	}
+	q.flow.qp.Write(m, at)
+}
+
+func (t *trial) postRead(d script.Draws, id uint64, model []byte) {
+	q := t.requests[id]
+	at, target := q.drawTarget(d, drawSize(d), model)
+	q.data, q.got = slices.Clone(target), make([]byte, len(target))
+	if !q.mustFail && d.OneIn("remote region goes", 20) {
+		at = t.fleeting(d, q.flow.to, q.data).Remote(0, len(q.data))
+	}
+	q.flow.qp.Read(verbs.Buffer{ID: id, Vector: t.drawLocal(d, q.flow.from, q.got)}, at)
+}
+
+// postLong writes or reads many packets, of only a length.
+func (t *trial) postLong(d script.Draws, id uint64, op verbs.Op) {
+	f, size := t.requests[id].flow, longBytes
+	if d.OneIn("huge", 150) {
+		size = hugeBytes
+	}
+	region := f.to.host.Memory().RegisterLen(size, verbs.AllowAll)
+	if d.OneIn("remote region goes", 8) {
+		t.After(d.Duration("goes after", 20*us), region.Deregister)
+	}
+	if op == verbs.Write {
+		f.qp.Write(verbs.Message{ID: id, Len: size}, region.Remote(0, size))
+	} else {
+		f.qp.Read(verbs.Buffer{ID: id, Len: size}, region.Remote(0, size))
+	}
+}
+
+func (t *trial) postAtomic(d script.Draws, id uint64, op verbs.Op, model []byte) {
+	q := t.requests[id]
+	at, target := q.drawTarget(d, 8, model)
+	if d.OneIn("misaligned", 150) {
+		at.Addr, q.mustFail = at.Addr+wire.VirtAddr(d.Int("by", 1, 7)), true
 	}
 	q.data = slices.Clone(target)
-	switch op {
-	case verbs.Send:
-		q.data = t.noise(size)
-		t.expectArrival(q)
-		f.qp.Send(verbs.Message{ID: id, Vector: iov.Of(q.data[:size/3], q.data[size/3:])})
-	case verbs.Write:
-		q.data = t.noise(size)
-		copy(target, q.data)
-		if t.oneIn(2) {
-			t.expectArrival(q)
-		}
-		f.qp.Write(verbs.Message{ID: id, Data: q.data, HasImmediate: q.arrives}, at)
-	case verbs.Read:
-		q.got = make([]byte, size)
-		if q.want == verbs.Success && t.oneIn(20) {
-			fleeting := f.to.host.Memory().Register(q.data, verbs.AllowRead)
-			at, q.mayVanish = fleeting.Remote(0, size), true
-			t.After(t.upTo(2), fleeting.Deregister)
-		}
-		f.qp.Read(verbs.Buffer{ID: id, Vector: iov.Of(q.got)}, at)
-	default:
-		t.postAtomic(f.qp, op, rc.Atomic{ID: id, At: at, Value: uint64(1 + t.below(1000))}, target)
-	}
-	f.refused = f.refused || q.want != verbs.Success
-	f.spoiled = f.spoiled || f.refused || q.mayVanish
-	if f.refused {
-		state = f.states[len(f.states)-1]
-	}
-	f.states = append(f.states, state)
-}
-
-func (f *flow) reading() bool {
-	return slices.ContainsFunc(f.requests[f.completed:], func(q *request) bool { return q.got != nil })
-}
-
-func (t *trial) postAtomic(qp script.QP, op verbs.Op, a rc.Atomic, target []byte) {
 	old := binary.LittleEndian.Uint64(target)
+	a := rc.Atomic{ID: id, At: at, Value: id + 1}
 	if op == verbs.FetchAdd {
 		binary.LittleEndian.PutUint64(target, old+a.Value)
-		qp.FetchAdd(a)
+		q.flow.qp.FetchAdd(a)
 		return
 	}
-	a.Compare = old + pick[uint64](t, 0, 0, 1)
+	a.Compare = old + script.Choose[uint64](d, "compare is off by", 0, 0, 1)
 	if a.Compare == old {
 		binary.LittleEndian.PutUint64(target, a.Value)
 	}
-	qp.CompareSwap(a)
+	q.flow.qp.CompareSwap(a)
 }
 
-// expectArrival posts a receive, now or too late.
-func (t *trial) expectArrival(q *request) {
+// expectArrival posts a receive, now or too late. One in a queue pair's own queue may be a tight fit, or faulty.
+func (t *trial) expectArrival(d script.Draws, q *request) {
 	f := q.flow
-	q.arrives = true
 	f.arrivals = append(f.arrivals, q)
 	if f.to.queues == "counted" {
 		return
 	}
-	t.After(pick(t, 0, 0, t.upTo(30)), func() {
-		t.buffers = append(t.buffers, make([]byte, mostBytes))
-		id := len(t.buffers)
-		if buffer := (verbs.Buffer{ID: uint64(id), Vector: iov.Of(t.buffers[id-1])}); f.to.queues == "shared" {
-			f.to.srq.Recv(buffer)
-		} else {
-			f.back.qp.Recv(buffer)
+	size, place := mostBytes, func(data []byte) iov.Locals { return iov.Of(data) }
+	if f.to.queues == "own" && d.OneIn("odd receive", 10) {
+		size = max(len(q.data)-d.Int("receive too short by", 0, 1), 0)
+		if d.OneIn("receive's region goes", 4) {
+			place = func(data []byte) iov.Locals { return iov.Locals{t.fleeting(d, f.to, data).Local(0, len(data))} }
 		}
-	})
+	}
+	t.After(script.Choose(d, "receive late by", 0, 0, 0, 0, 5*us, 30*us, 700*us), func() { t.postReceive(f.back.qp, f.to, place(t.newBuffer(size))) })
 }
 
-// hostTime is more than a host takes to show its program what its adapter has acknowledged.
-const hostTime = 20 * vtime.Microsecond
+func (t *trial) newBuffer(size int) []byte {
+	t.buffers = append(t.buffers, make([]byte, size))
+	return t.buffers[len(t.buffers)-1]
+}
+
+// postReceive posts the newest buffer.
+func (t *trial) postReceive(qp script.QP, at *side, memory iov.Locals) {
+	buffer := verbs.Buffer{ID: uint64(len(t.buffers)), Vector: memory}
+	if at.queues == "shared" {
+		at.srq.Recv(buffer)
+	} else {
+		qp.Recv(buffer)
+	}
+}
+
+// postSpare makes up for a buffer of a shared queue that has gone to a message which the model does not expect.
+func (t *trial) postSpare(at *side) {
+	if at.queues == "shared" {
+		t.postReceive(script.QP{}, at, iov.Of(t.newBuffer(mostBytes)))
+	}
+}
 
 func (t *trial) complete(c verbs.Completion) {
-	if c.Op.IsIncoming() {
-		t.arrive(c)
-		return
-	}
 	q := t.requests[c.ID]
 	f := q.flow
-	t.Check("requests complete in order", f.completed < len(f.requests) && f.requests[f.completed] == q, "%+v", c)
-	t.Check("each status has its cause", q.explains(c.Status), "%v %d: %v", c.Op, c.ID, c.Status)
-	f.completed, t.unfinished = f.completed+1, t.unfinished-1
+	if f.reused {
+		return
+	}
+	t.Check("requests complete in order", f.completed < len(f.requests) && f.requests[f.completed] == q, "%v %d", c.Op, c.ID)
+	f.completed++
 	if c.Status != verbs.Success {
 		return
 	}
-	f.succeeded++
-	t.After(hostTime, func() {
-		t.Check("what succeeded has arrived", !slices.Contains(f.arrivals, q) || f.to.died, "%v %d", c.Op, c.ID)
-	})
+	f.succeeded, q.succeeded = f.succeeded+1, true
+	t.Check("no bad request succeeds, nor any after one that failed", !q.mustFail && f.succeeded == f.completed, "%v %d", c.Op, c.ID)
 	switch c.Op {
 	case verbs.Read:
 		t.Check("a read sees the requests before it", bytes.Equal(q.got, q.data), "read %d", c.ID)
@@ -270,36 +474,29 @@ func (t *trial) complete(c verbs.Completion) {
 	}
 }
 
-func (q *request) explains(status verbs.Status) bool {
-	f := q.flow
-	switch {
-	case status == verbs.HostDown:
-		return f.from.died
-	case f.succeeded < f.completed:
-		return status == verbs.Flushed
-	case status == verbs.Flushed:
-		return f.back.spoiled
-	case status == verbs.RNRRetryExceeded:
-		return q.arrives && f.from.rc.Config().RNRRetry < 7
-	}
-	return status == q.want || status == verbs.RetryExceeded || status == verbs.RemoteAccessError && q.mayVanish
-}
-
-func (t *trial) arrive(c verbs.Completion) {
-	data := c.Data
-	if c.RecvID > 0 {
-		data, t.buffers[c.RecvID-1] = t.buffers[c.RecvID-1], nil
-		t.Check("a receive completes once", data != nil, "%+v", c)
-	}
-	if c.Status != verbs.Success {
+func (t *trial) arrive(at *side, c verbs.Completion) {
+	if c.Status != verbs.Success || t.requests[c.ID].flow.reused {
+		t.postSpare(at)
 		return
 	}
-	q := t.requests[c.ID]
+	q, data := t.requests[c.ID], c.Data
+	if c.RecvID > 0 {
+		data = t.buffers[c.RecvID-1]
+	}
 	f := q.flow
-	if t.Check("messages arrive once, in order", len(f.arrivals) > 0 && f.arrivals[0] == q && q.want == verbs.Success, "%v %d", c.Op, c.ID) {
+	if t.Check("messages arrive once, in order", len(f.arrivals) > 0 && f.arrivals[0] == q && !q.mustFail, "%v %d", c.Op, c.ID) {
 		f.arrivals = f.arrivals[1:]
 	}
 	t.Check("messages arrive whole", c.Len == len(q.data) && (c.Op == verbs.RemoteWrite || bytes.HasPrefix(data, q.data)), "%v %d", c.Op, c.ID)
+}
+
+func (f *flow) isBusy() bool {
+	awaitsArrival := len(f.arrivals) > 0 && f.arrivals[0].succeeded && !f.to.died
+	return !f.reused && (f.completed < len(f.requests) || awaitsArrival)
+}
+
+func (t *trial) checkMemory(f *flow) {
+	t.Check("memory is as some requests, and all that succeeded, left it", f.reused || f.memoryFits(), "behind %v", f.back.address)
 }
 
 // memoryFits allows for requests that failed, but were carried out; the last of them perhaps in part.
