@@ -379,7 +379,7 @@ func (t *trial) postRead(d script.Draws, id uint64, model []byte) {
 // postLong writes or reads many packets, of only a length.
 func (t *trial) postLong(d script.Draws, id uint64, op verbs.Op) {
 	f, size := t.requests[id].flow, longBytes
-	if d.OneIn("huge", 150) {
+	if d.OneIn("huge", 80) {
 		size = hugeBytes
 	}
 	region := f.to.host.Memory().RegisterLen(size, verbs.AllowAll)

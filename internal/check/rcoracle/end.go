@@ -33,6 +33,9 @@ type Machine interface {
 	Unacked() wire.PSN
 	InFlight() int
 	HeldPackets() int
+	Starved() bool
+	RetriesForEver() bool
+	Waiting(now vtime.Time) string
 }
 
 // End is the oracle of one queue pair.
@@ -109,7 +112,7 @@ func (e *End) Begin() {
 }
 
 func (e *End) begin() {
-	e.Review()
+	e.judgeOverdue()
 	e.step = step{
 		now: e.party.Now(), reasons: e.step.reasons[:0], completions: e.step.completions[:0],
 		earlierCompletions: e.host.Completions.Len(), buffers: e.host.Buffers, buffersInStock: e.host.BuffersInStock(),
@@ -183,10 +186,8 @@ func (e *End) deadline() vtime.Time {
 
 // Review implements oracle.Subject.
 func (e *End) Review() {
-	if e.deadline() < e.party.Now() {
-		e.step.reasons = e.step.reasons[:0]
-		e.breachf(timers, "its timer has not fired, although %s", e.describeDeadline())
-	}
+	e.judgeOverdue()
+	e.judgeReports()
 }
 
 // Waits implements oracle.Subject.

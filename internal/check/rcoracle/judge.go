@@ -24,6 +24,7 @@ const (
 	promptness  oracle.Rule = "RC sends as soon as it may, and no sooner"
 	timers      oracle.Rule = "RC's timers run as long as its settings say"
 	leftovers   oracle.Rule = "RC keeps no buffer or packet that it is done with"
+	reports     oracle.Rule = "RC tells truly what it waits for"
 	counters    oracle.Rule = "RC's counters agree with the wire"
 )
 
