@@ -7,8 +7,8 @@ import (
 
 // Config is the settings of a CM. They start as the run's parameters have them.
 type Config struct {
-	RequestRetries int // resends of a REQ, a DREQ or a SIDR request
-	ReplyRetries   int // resends of a REP, unless the REQ asks for fewer
+	RequestRetries int // resends of a REQ, a SIDR request or the connecting side's DREQ
+	ReplyRetries   int // resends of a REP or the accepting side's DREQ, unless the REQ asks for fewer
 	Backlog        int // requests that may await one listener's answer
 
 	// Turnaround is the first guess at how long programs take to accept. What they
