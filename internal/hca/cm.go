@@ -3,6 +3,7 @@ package hca
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/wire"
@@ -56,13 +57,33 @@ func (a *Adapter) OpenCM(config cm.Config, notify CMHandler) (*CM, error) {
 		conns: map[*connmgr.Endpoint]*Conn{}, holders: map[*QP]*Conn{}, servers: map[*connmgr.Listener]CMHandler{},
 	}
 	c.machine.CountIn(&a.subnet.transitions)
-	c.startOracle(1)
+	if a.powerLosses > 0 {
+		c.succeedPredecessor()
+	}
+	c.startOracle()
 	c.timer = a.newTimer(c.wake)
 	c.psns = a.subnet.engine.Stream(fmt.Sprintf("CM %d at %v", a.powerLosses, a.port.ID()))
 	c.news = a.newDrain(c.drain)
 	a.cm = c
 	a.addResource(c)
 	return c, nil
+}
+
+// succeedPredecessor keeps the comm IDs apart from those of the host's last life.
+func (c *CM) succeedPredecessor() {
+	if dead := c.adapter.subnet.latestCM(func(a *Adapter) bool { return a == c.adapter }); dead != nil {
+		c.machine.Succeed(dead.machine)
+	}
+}
+
+// latestCM returns the last that was opened on an adapter that matches, or nil.
+func (s *Subnet) latestCM(matches func(*Adapter) bool) *CM {
+	for _, r := range slices.Backward(s.resources) {
+		if c, isCM := r.(*CM); isCM && matches(c.adapter) {
+			return c
+		}
+	}
+	return nil
 }
 
 func (a *Adapter) cmPort() connmgr.Local {

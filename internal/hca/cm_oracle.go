@@ -1,7 +1,6 @@
 package hca
 
 import (
-	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/check/cmoracle"
 	"github.com/ibsim/ibsim/internal/transport/connmgr"
@@ -9,19 +8,19 @@ import (
 
 // This file shows the CM's inputs and outputs to its oracle, in the oracle's own types.
 
-func (c *CM) startOracle(firstID mad.CommID) {
+func (c *CM) startOracle() {
 	a := c.adapter
 	if a.subnet.oracles != nil {
-		c.oracle = cmoracle.New(a.subnet.oracles, cmoracle.Settings{Config: c.config, Port: a.port, FirstID: firstID, MonitorAt: a.subnet.cmOracleAt})
+		c.oracle = cmoracle.New(a.subnet.oracles, cmoracle.Settings{
+			Config: c.config, Port: a.port, FirstID: c.machine.LastID() + 1, MonitorAt: a.subnet.cmOracleAt,
+		})
 	}
 }
 
 // cmOracleAt returns the oracle of the latest CM that was opened on the port with a LID, or nil.
 func (s *Subnet) cmOracleAt(lid wire.LID) *cmoracle.Monitor {
-	for i := len(s.resources) - 1; i >= 0; i-- {
-		if c, isCM := s.resources[i].(*CM); isCM && c.adapter.LID() == lid {
-			return c.oracle
-		}
+	if c := s.latestCM(func(a *Adapter) bool { return a.LID() == lid }); c != nil {
+		return c.oracle
 	}
 	return nil
 }

@@ -75,6 +75,13 @@ func New(config cm.Config, self Local) *Manager {
 // CountIn has the transitions counted.
 func (m *Manager) CountIn(counts *transition.Counts) { m.transitions = counts }
 
+// Succeed has a new CM's comm IDs go on from those of the one that its host had before. Peers may still
+// answer that one's messages, and no new end may take such an answer for its own.
+func (m *Manager) Succeed(dead *Manager) { m.lastID = dead.lastID }
+
+// LastID returns the latest comm ID that was given out, or 0.
+func (m *Manager) LastID() mad.CommID { return m.lastID }
+
 // SetLocal takes what an SM has made of the port since.
 func (m *Manager) SetLocal(self Local) { m.self = self }
 
