@@ -59,6 +59,12 @@ func NewSource(seed uint64, pins Pins, keep Keep) *Source {
 // Record returns what has been drawn so far.
 func (s *Source) Record() Record { return s.record }
 
+// IsInUse reports whether any draw is pinned or recorded.
+func (s *Source) IsInUse() bool { return s.keep != Nothing || s.pins.Plain || len(s.pins.Ranks) > 0 }
+
+// KeepsWords reports whether the record has the values in words.
+func (s *Source) KeepsWords() bool { return s.keep == Words }
+
 // StepName returns the name of a step's part.
 func StepName(list string, number int) string { return fmt.Sprint(list, " ", number) }
 

@@ -10,5 +10,8 @@ func (a *Adapter) Pause(until vtime.Time) {
 	}
 }
 
+// PausedUntil returns the end of the host's last pause, or 0.
+func (a *Adapter) PausedUntil() vtime.Time { return a.pausedUntil }
+
 // pause keeps the endpoint's core busy, so that posts and completions wait.
 func (e *endpoint) pause(until vtime.Time) { e.context.OccupyUntil(e.engine.Now(), until) }

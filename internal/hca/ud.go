@@ -84,6 +84,16 @@ func (u *UD) Post(to wire.Address, sl wire.SL, posted workq.Posted) {
 	u.slot.schedule(u.packetDue())
 }
 
+// Unsent counts the datagrams to a peer that have yet to leave.
+func (u *UD) Unsent(to wire.Address) (count int) {
+	for i := range u.sends.Len() {
+		if u.sends.At(i).to == to {
+			count++
+		}
+	}
+	return count
+}
+
 // UseMailbox has the endpoint look for buffers only there.
 func (u *UD) UseMailbox(m Mailbox) { u.mailbox = m }
 

@@ -118,11 +118,17 @@ func (n *Network) arrivalDelay(out PortID, verdict errprofile.Verdict) vtime.Dur
 	case !overtake:
 		p.delayedUntil = n.channels[out].freeAt.Add(late)
 	}
+	if late > 0 {
+		n.heldUntil = max(n.heldUntil, now.Add(late))
+	}
 	if had != (p.delayedUntil != 0) {
 		n.updateGate(out)
 	}
 	return late
 }
+
+// HeldUntil returns until when a fault holds some packet back, or 0. It knows only of the times when the run was whole.
+func (n *Network) HeldUntil() vtime.Time { return n.heldUntil }
 
 // markCorrupt counts a corrupt packet at the port that it is leaving for. The first finds a bad
 // CRC. A switch that has begun to pass the packet on marks its end, and later ports see that.

@@ -106,10 +106,11 @@ type local struct {
 	tails     []packetID
 	checkedAt map[packetID]vtime.Time // when a corrupt packet's tail reaches the next port
 
-	launched uint64     // packets sent or copied
-	ended    uint64     // packets delivered or lost
-	lostHops uint64     // crossings of packets that were lost on the wire
-	lastEnd  vtime.Time // of a packet that is no SMP
+	launched  uint64     // packets sent or copied
+	ended     uint64     // packets delivered or lost
+	lostHops  uint64     // crossings of packets that were lost on the wire
+	lastEnd   vtime.Time // of a packet that is no SMP
+	heldUntil vtime.Time // of the packet that a fault makes latest
 
 	owner   uint8   // the index of part
 	owners  []uint8 // those of the division; nil unless this is a part's Network

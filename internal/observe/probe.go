@@ -50,9 +50,15 @@ const MaxProbedPackets = 50_000
 type ProbeReport struct {
 	Up, End                   vtime.Time // Up is 0 if the subnet never came up
 	FirstPost, LastCompletion vtime.Time
-	GaveUp                    bool // the run is stuck by Patience, not at its limit
-	DuringFaults              bool // it gave up while some fault had not ended
-	Events                    int  // roughly
+	GaveUp                    bool           // the run is stuck by Patience, not at its limit
+	DuringFaults              bool           // it gave up while some fault had not ended
+	Events                    int            // roughly
+	Steps                     int            // of the engine, exactly
+	Training                  vtime.Duration // of a link that comes up
+	Workload                  draw.Record
+	Coverage                  Coverage
+	Focus                     Focus    // only with Hits
+	LastEvents                []string // likewise: the states and last events of the ends in focus, unless a breach has told them
 	SMs                       []string
 	Ports                     []ProbedPort // those that sent anything
 	Packets                   []ProbedPacket

@@ -21,9 +21,9 @@ type faultKeys struct {
 	at, afterUp, lasts vtime.Duration
 	beforeJob          bool
 
-	share  float64 // of drop, corrupt, duplicate, delay, reorder, ber or raw_ber
+	share  float64 // of drop, corrupt, duplicate, delay, reorder, replay, ber or raw_ber
 	count  int     // of every or nth
-	target string  // of link_down, flap, retrain, kill, kill_sm, stall, pause or restart
+	target string  // of link_down, flap, retrain, kill, kill_sm, stall, pause, restart or isolate
 
 	ports string // of ports or cable
 	on    errprofile.Kind
@@ -39,7 +39,7 @@ type faultKeys struct {
 func PacketKinds() []param.Word[errprofile.Kind] {
 	return []param.Word[errprofile.Kind]{
 		{Text: "all", Value: errprofile.All}, {Text: "data", Value: errprofile.Data}, {Text: "ack", Value: errprofile.Answers},
-		{Text: "mad", Value: errprofile.MAD}, {Text: "control", Value: errprofile.Control},
+		{Text: "mad", Value: errprofile.MAD}, {Text: "control", Value: errprofile.Control}, {Text: "gmp", Value: errprofile.GMP},
 	}
 }
 
@@ -52,13 +52,13 @@ func (k *faultKeys) declare() {
 	param.Bool(s, &k.beforeJob, "before_job", "")
 	param.Duration(s, &k.lasts, "for", 0, vtime.MaxDuration, "")
 
-	for _, verb := range []string{"drop", "corrupt", "duplicate", "delay", "reorder", "ber", "raw_ber"} {
+	for _, verb := range []string{"drop", "corrupt", "duplicate", "delay", "reorder", "replay", "ber", "raw_ber"} {
 		param.Float(s, &k.share, verb, 0, 1, "")
 	}
 	for _, verb := range []string{"every", "nth"} {
 		param.Int(s, &k.count, verb, 1, math.MaxInt, "")
 	}
-	for _, verb := range []string{"link_down", "flap", "retrain", "kill", "kill_sm", "stall", "pause", "restart"} {
+	for _, verb := range []string{"link_down", "flap", "retrain", "kill", "kill_sm", "stall", "pause", "restart", "isolate"} {
 		param.Text(s, &k.target, verb, "")
 	}
 
@@ -66,7 +66,7 @@ func (k *faultKeys) declare() {
 	param.Text(s, &k.ports, "cable", "")
 	param.Choice(s, &k.on, "on", PacketKinds(), "")
 	param.Float(s, &k.burst, "burst", 0, errprofile.MaxBurst, "")
-	param.Choice(s, &k.as, "as", param.Words("drop", "corrupt", "duplicate", "delay", "reorder"), "")
+	param.Choice(s, &k.as, "as", param.Words("drop", "corrupt", "duplicate", "delay", "reorder", "replay"), "")
 	param.Duration(s, &k.by, "by", 0, errprofile.MaxDelay, "")
 
 	param.Duration(s, &k.down, "down", 0, vtime.MaxDuration, "")
@@ -118,12 +118,12 @@ func faultVerbs() []faultVerb {
 	spoil := (*timedFault).planProfile
 	return []faultVerb{
 		{"drop", "ports cable on burst", spoil}, {"corrupt", "ports cable on", spoil}, {"duplicate", "ports cable on", spoil},
-		{"delay", "ports cable on by", spoil}, {"reorder", "ports cable on by", spoil},
+		{"delay", "ports cable on by", spoil}, {"reorder", "ports cable on by", spoil}, {"replay", "ports cable on by", spoil},
 		{"ber", "ports cable on as by", spoil}, {"raw_ber", "ports cable on", spoil},
 		{"every", "ports cable on as by", spoil}, {"nth", "ports cable on as by", spoil},
 		{"link_down", "", (*timedFault).planLinkDown}, {"flap", "down period", (*timedFault).planFlap}, {"retrain", "to", (*timedFault).planRetrain},
 		{"kill", "", (*timedFault).planKill}, {"kill_sm", "", (*timedFault).planKillSM}, {"stall", "", (*timedFault).planStall},
-		{"pause", "", (*timedFault).planPause}, {"restart", "", (*timedFault).planRestart},
+		{"pause", "", (*timedFault).planPause}, {"restart", "", (*timedFault).planRestart}, {"isolate", "", (*timedFault).planIsolate},
 	}
 }
 

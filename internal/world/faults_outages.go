@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/ibsim/ibsim/fabric/topo"
@@ -30,9 +31,32 @@ func forAll[T any](things []T, layer Layer, act func(Layer, T)) func() {
 }
 
 func (f *timedFault) planLinkDown() error {
-	outages, links := f.world.Outages, targets(f, f.world.SelectLinks)
-	f.start = func() { outages.Cut(f.layer, links...) }
-	f.end = func() { outages.Mend(f.layer, links...) }
+	f.planCut(targets(f, f.world.SelectLinks))
+	return nil
+}
+
+func (f *timedFault) planCut(links []*topo.Port) {
+	f.start = func() { f.world.Outages.Cut(f.layer, links...) }
+	f.end = func() { f.world.Outages.Mend(f.layer, links...) }
+}
+
+// planIsolate cuts some nodes off from the rest. A host goes with its switches, if they are all among those.
+func (f *timedFault) planIsolate() error {
+	inside := map[*topo.Node]bool{}
+	for _, n := range targets(f, f.world.Find.Nodes) {
+		inside[n] = true
+	}
+	isOutside := func(p *topo.Port) bool { return !inside[p.Peer.Node] }
+	for _, n := range f.world.Topology.Nodes {
+		if n.Type != wire.Switch && !slices.ContainsFunc(slices.Collect(n.Cabled()), isOutside) {
+			inside[n] = true
+		}
+	}
+	border := slices.DeleteFunc(f.world.links(), func(p *topo.Port) bool { return inside[p.Node] == inside[p.Peer.Node] })
+	if len(border) == 0 {
+		return errors.New("no cable leads from those nodes, with their hosts, to the rest of the fabric")
+	}
+	f.planCut(border)
 	return nil
 }
 

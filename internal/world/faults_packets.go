@@ -28,6 +28,7 @@ func (f *timedFault) planProfile() error {
 func (f *timedFault) profile() (errprofile.Profile, error) {
 	verdicts := map[string]errprofile.Verdict{
 		"corrupt": errprofile.Corrupt, "duplicate": errprofile.Duplicate, "delay": errprofile.Delay(f.by), "reorder": errprofile.Reorder(f.by),
+		"replay": errprofile.Duplicate.And(errprofile.Reorder(f.by)), // the copy leaves on time
 	}
 	choosers := map[string]errprofile.Profile{
 		"ber": errprofile.BitErrors{Rate: f.share}, "raw_ber": errprofile.RawBitErrors{Rate: f.share},
@@ -37,11 +38,11 @@ func (f *timedFault) profile() (errprofile.Profile, error) {
 	if profile == nil {
 		effect, profile = f.verb.key, errprofile.Drop{Rate: f.share, Burst: f.burst}
 	}
-	switch late := effect == "delay" || effect == "reorder"; {
+	switch late := effect == "delay" || effect == "reorder" || effect == "replay"; {
 	case late && f.by == 0:
 		return nil, fmt.Errorf("%s needs by, a time above 0", effect)
 	case !late && f.params.IsSet("by"):
-		return nil, errors.New("by goes only with delay and reorder")
+		return nil, errors.New("by goes only with delay, reorder and replay")
 	}
 	corruptsAlready := f.verb.key == "ber" && effect == "corrupt"
 	isBitErrors := f.verb.key == "ber" || f.verb.key == "raw_ber"

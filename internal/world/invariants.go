@@ -5,6 +5,7 @@ import (
 
 	"github.com/ibsim/ibsim/internal/check"
 	"github.com/ibsim/ibsim/internal/check/oracle"
+	"github.com/ibsim/ibsim/internal/check/udoracle"
 )
 
 const (
@@ -15,12 +16,14 @@ const (
 
 // Invariants is what must hold all through a run.
 type Invariants struct {
-	world      *World
-	own        []ownInvariant
-	auditor    *check.Auditor // nil with invariants=off
-	Oracles    *oracle.Panel  // nil unless invariants=all
-	auditEvery int            // events; 0 for only at the end
-	unaudited  int            // events since the last audit
+	world           *World
+	own             []ownInvariant
+	auditor         *check.Auditor  // nil with invariants=off
+	oracles         *oracle.Panel   // nil until a protocol is judged
+	judgesProtocols bool            // the built-in ones
+	datagrams       *udoracle.Watch // nil until it is needed
+	auditEvery      int             // events; 0 for only at the end
+	unaudited       int             // events since the last audit
 }
 
 type ownInvariant struct {
@@ -38,13 +41,20 @@ func watchInvariants(w *World, o Options) *Invariants {
 		}
 	}
 	if w.Config.invariants == "all" && o.Parts == 0 {
-		v.Oracles = oracle.NewPanel(w.Now, func(rule oracle.Rule, detail string) { v.breach(string(rule), detail) })
-		w.Subnet.Judge(v.Oracles)
+		v.judgesProtocols = true
+		w.Subnet.Judge(v.panel())
 	}
 	if w.Config.invariants != "off" {
 		v.auditor = check.Start(w.Subnet, w.Network, messages, func(b *check.Breach) { v.breach(string(b.Rule), b.Detail) })
 	}
 	return v
+}
+
+func (v *Invariants) panel() *oracle.Panel {
+	if v.oracles == nil {
+		v.oracles = oracle.NewPanel(v.world.Now, func(rule oracle.Rule, detail string) { v.breach(string(rule), detail) })
+	}
+	return v.oracles
 }
 
 // Add adds a scenario's own, which is tried after every event and every turn of a program.
@@ -92,14 +102,17 @@ func (v *Invariants) try(events int) {
 	if v.auditEvery > 0 && v.unaudited >= v.auditEvery && !ending.isOver() {
 		v.unaudited = 0
 		v.auditor.TakeStock(false)
-		v.Oracles.Review()
+		v.oracles.Review()
 	}
 }
 
 // auditEnd makes the last audit, unless a panic may have left an event half done.
 func (v *Invariants) auditEnd() {
-	if w := v.world; v.auditor != nil && !w.Ending.Panicked && w.Ending.badInput == nil {
-		v.auditor.TakeStock(true)
-		v.Oracles.Review()
+	if w := v.world; w.Ending.Panicked || w.Ending.badInput != nil {
+		return
 	}
+	if v.auditor != nil {
+		v.auditor.TakeStock(true)
+	}
+	v.oracles.Review()
 }

@@ -131,6 +131,7 @@ func (j *Journal) Reach(name string) {
 		Stopf("%q is not among the scenario's Transitions; the nearest are: %s", name, cmp.Or(nearest, "none"))
 	}
 	j.reached[name]++
+	j.world.probe.noteTransition(name)
 }
 
 // Transitions counts those of the protocols that the run used, and the scenario's own.

@@ -7,6 +7,7 @@ import (
 	"github.com/ibsim/ibsim/errprofile"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/check/oracle"
 	"github.com/ibsim/ibsim/internal/network"
 	"github.com/ibsim/ibsim/internal/observe"
 )
@@ -18,6 +19,9 @@ type prober struct {
 	report observe.ProbeReport
 	index  map[*topo.Port]int // in the report's Ports
 	hits   []observe.Hit      // on the packet that is being judged
+
+	steps    *oracle.Party // of the scenario's own transitions
+	lastStep string
 
 	hops        uint64 // link crossings, when it last weighed the work
 	faultyWork  int    // work while the faults last
@@ -46,6 +50,18 @@ func startProbe(w *World, request *observe.ProbeRequest) *prober {
 		}
 	})
 	return p
+}
+
+// noteTransition pairs one of the scenario's own with the one before it.
+func (p *prober) noteTransition(name string) {
+	if p == nil {
+		return
+	}
+	if p.steps == nil {
+		p.steps = p.world.Invariants.panel().Join(observe.OwnProtocol, nil, "", nil)
+	}
+	p.steps.Meet(p.lastStep, name)
+	p.lastStep = name
 }
 
 func (p *prober) count(at *topo.Port, body *wire.Packet) {
@@ -134,6 +150,12 @@ func (p *prober) finish() *observe.ProbeReport {
 	p.report.FirstPost, p.report.LastCompletion = totals.FirstPost, totals.LastCompletion
 	for _, s := range w.SMs.all {
 		p.report.SMs = append(p.report.SMs, s.Port.Node.String())
+	}
+	p.report.Steps, p.report.Training, p.report.Workload = w.Engine.Steps(), w.Network.TrainingTime(), w.Draws.Record()
+	p.report.Coverage = observe.FlattenCoverage(w.Invariants.oracles.Coverage())
+	if p.Keep == observe.Hits {
+		p.report.Focus = observe.FocusOn(w.Invariants.oracles.Suspects())
+		p.report.LastEvents = w.Invariants.oracles.TellOfSuspects()
 	}
 	return &p.report
 }

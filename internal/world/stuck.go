@@ -29,8 +29,8 @@ func (w *World) giveUp(headline string) {
 			report += fmt.Sprintf("\nand %d more like that", len(lines)-linesOfAKind)
 		}
 	}
-	for _, line := range w.Invariants.Oracles.TellOfWaiting() {
-		report += "\n" + line
+	if w.SMs.Health() == nil { // or else the protocols are not to blame
+		report = strings.Join(append([]string{report}, w.Invariants.oracles.TellOfSuspects()...), "\n")
 	}
 	w.Ending.Failure = report
 	w.Engine.Stop()

@@ -50,7 +50,7 @@ func divideAmongThreads(w *World, o Options) *Threads {
 	if !t.always {
 		count = min(t.most, runtime.GOMAXPROCS(0), len(w.Hosts)/leastHostsPerPart)
 	}
-	if count < 2 || o.Outside != nil || o.Probe != nil || w.Invariants.Oracles != nil {
+	if count < 2 || o.Outside != nil || o.Probe != nil || w.Invariants.judgesProtocols {
 		return t
 	}
 	partOf, count := partition(w.Topology, w.Hosts, min(count, network.MaxParts))

@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"iter"
 	"math"
+	"path"
+	"reflect"
+	"runtime"
 	"strconv"
 
 	"github.com/ibsim/ibsim/internal/draw"
@@ -47,7 +50,40 @@ func (d Draws) rank(r draw.Request) int {
 
 // Choose draws one of some choices. The first is the plain one, and one that is listed twice is twice as likely.
 func Choose[T any](d Draws, name string, choices ...T) T {
-	return choices[d.rank(draw.Request{Name: name, Of: len(choices), Word: func(rank int) string { return fmt.Sprint(choices[rank]) }})]
+	return choices[d.rank(draw.Request{Name: name, Of: len(choices), Word: func(rank int) string { return wordChoice(choices, rank) }})]
+}
+
+// wordChoice gives a choice by its value if that reads well, and else by its place.
+func wordChoice[T any](choices []T, rank int) string {
+	if named, is := any(choices[rank]).(fmt.Stringer); is {
+		return fmt.Sprint(named)
+	}
+	if kind := reflect.TypeFor[T]().Kind(); kind < reflect.Uintptr || kind == reflect.Float64 || kind == reflect.String {
+		return fmt.Sprint(choices[rank])
+	}
+	return fmt.Sprintf("choice %d of %d", rank+1, len(choices))
+}
+
+// Pick returns one of the choices at random. A hunt may change it, and shrinks it to the first. Choose makes a better story, as its draw has a name.
+func Pick[T any](r *Run, choices []T) T {
+	if len(choices) == 0 {
+		r.Stopf("there is nothing to pick from")
+	}
+	rank := r.Random("pick").IntN(len(choices))
+	if source := r.whole().Draws; source.IsInUse() {
+		var file string
+		var line int
+		if source.KeepsWords() {
+			_, file, line, _ = runtime.Caller(1)
+		}
+		rank = source.Rank(draw.Request{
+			Part: "picks", Name: "pick", Of: len(choices), Seeded: func(*sim.Stream) int { return rank },
+			Word: func(rank int) string {
+				return fmt.Sprintf("%s (%s:%d)", wordChoice(choices, rank), path.Base(file), line)
+			},
+		})
+	}
+	return choices[rank]
 }
 
 // Int draws a whole number from least to most. The least is plain.

@@ -151,6 +151,7 @@ func (h *Host) OpenUD(changes ...func(*ud.Config)) *UD {
 	e := &UD{Endpoint: Endpoint{host: h, repeats: new(measure.Repeats)}}
 	e.ud = must(h.device.OpenUD(configure(h, h.run.whole().Config.UD(), changes), e.complete))
 	e.opened(e.ud.PostRecv, e.ud.Meter())
+	h.run.whole().Invariants.NoteUD()
 	return e
 }
 

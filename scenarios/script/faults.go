@@ -13,11 +13,12 @@ import (
 
 // Fault is laid over any scenario for a time, as a run file does. Its keys are name, at or after_up or before_job, for, and one of:
 //
-//	drop (with burst), corrupt, duplicate, delay or reorder (with by)    with ports or cable, and on
+//	drop (with burst), corrupt, duplicate                                with ports or cable, and on
+//	delay, reorder or replay (with by)                                   with ports or cable, and on
 //	ber, every or nth (with as and by)                                   with ports or cable, and on
 //	raw_ber                                                              with ports or cable, and on
 //	link_down, flap (with down and period), retrain (with to)            which name links
-//	kill, kill_sm, stall                                                 which name nodes
+//	kill, kill_sm, stall, pause, restart, isolate                        which name nodes
 type Fault struct {
 	Origin   string // for messages; may be empty
 	Settings []Setting
@@ -96,7 +97,7 @@ func (n Node) Reboot(after vtime.Duration) {
 	n.run.whole().Outages.Reboot(world.ScenarioLayer, n.node, after)
 }
 
-// OnKill calls fn for each node that dies from now on, also by a run file's fault. fn must not wait.
+// OnKill calls fn for each node that dies from now on, also by a run file's fault, and each host that such a fault restarts. fn must not wait.
 func (r *Run) OnKill(fn func(Node)) { r.whole().Outages.OnKill(func(n *topo.Node) { fn(r.node(n)) }) }
 
 // Alive reports whether the node has power.

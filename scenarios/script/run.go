@@ -38,14 +38,6 @@ func (r *Run) Seed() uint64 { return r.world.Seed }
 // a change to one leaves the draws of the others alone.
 func (r *Run) Random(name string) *sim.Stream { return r.whole().Random(name) }
 
-// Pick returns one of the choices at random.
-func Pick[T any](r *Run, choices []T) T {
-	if len(choices) == 0 {
-		r.Stopf("there is nothing to pick from")
-	}
-	return choices[r.Random("pick").IntN(len(choices))]
-}
-
 // Observe calls fn at each happening in what, from now on. It must only look.
 func (r *Run) Observe(what fabric.Happening, fn func(fabric.Event)) {
 	r.whole().Threads.Tie()

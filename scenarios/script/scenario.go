@@ -60,8 +60,10 @@ type Scenario struct {
 	Axes []Axis
 	// Transitions names the steps of the scenario's own protocol, which Run.Reach counts.
 	Transitions []string
+	// Required names the transitions that a hunt must reach, or else it fails: the scenario's own, or such as "RC: retries run out".
+	Required []string
 	// Withstands names the kinds of fault that ibsim hunt may lay over it, such as "loss" and "flap".
-	// Empty means all but "host-restart".
+	// Empty means all but "host-restart" and "peer-restart".
 	Withstands []string
 	// Play is the story. The run ends when it returns, whatever is still under way.
 	Play func(*Run)

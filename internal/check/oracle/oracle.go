@@ -5,11 +5,13 @@
 package oracle
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
@@ -33,13 +35,13 @@ type Panel struct {
 
 	parties  []*Party
 	notes    uint64 // so far, which orders those of one instant
-	coverage coverage
+	coverage Coverage
 	blamed   []*Party // the ends that the first breach is about
 }
 
 // NewPanel returns one that reads a clock, and tells of the first breach.
 func NewPanel(now func() vtime.Time, onBreach func(rule Rule, detail string)) *Panel {
-	return &Panel{now: now, onBreach: onBreach, coverage: coverage{}}
+	return &Panel{now: now, onBreach: onBreach, coverage: Coverage{places: map[Pair]int{}, succeeded: map[[2]int]bool{}}}
 }
 
 // Now returns the virtual time.
@@ -51,6 +53,8 @@ type Party struct {
 	Name string
 	// Peer is the other end, or nil.
 	Peer *Party
+	// QPN is that of its packets, by which a chart leaves out all others; 0 if it has none of its own.
+	QPN wire.QPN
 
 	panel    *Panel
 	protocol string
@@ -58,12 +62,16 @@ type Party struct {
 	subject  Subject
 	trail    trail
 	hasLeft  bool
+	lastMet  int // the place of a pair among the run's visits
+	hasMet   bool
 }
 
-// Join adds an end at a port.
+// Join adds an end at a port. One without a subject only counts pairs, and needs no port.
 func (p *Panel) Join(protocol string, port *topo.Port, name string, subject Subject) *Party {
 	party := &Party{Name: name, panel: p, protocol: protocol, port: port, subject: subject}
-	p.parties = append(p.parties, party)
+	if subject != nil {
+		p.parties = append(p.parties, party)
+	}
 	return party
 }
 
@@ -72,6 +80,9 @@ func (p *Party) Leave() { p.hasLeft = true }
 
 // Now returns the virtual time.
 func (p *Party) Now() vtime.Time { return p.panel.now() }
+
+// Protocol returns the name of the end's protocol.
+func (p *Party) Protocol() string { return p.protocol }
 
 // Port returns where the end is.
 func (p *Party) Port() *topo.Port { return p.port }
@@ -108,7 +119,8 @@ func (p *Panel) Review() {
 	}
 }
 
-// Suspects returns the ends that a failure is about: those of the first breach, or else of the one that has waited longest.
+// Suspects returns the ends that a failure is about: those of the first breach, or else the one that has waited longest, or else
+// the one that was last at work; with its peer.
 func (p *Panel) Suspects() []*Party {
 	if p == nil {
 		return nil
@@ -116,20 +128,24 @@ func (p *Panel) Suspects() []*Party {
 	if p.blamed != nil {
 		return p.blamed
 	}
-	var longest *Party
+	var longest, latest *Party
 	for _, party := range p.parties {
-		if !party.hasLeft && party.subject.Waits() && (longest == nil || party.trail.latest() < longest.trail.latest()) {
+		at := party.trail.latest()
+		if !party.hasLeft && party.subject.Waits() && (longest == nil || at < longest.trail.latest()) {
 			longest = party
 		}
+		if at > 0 && (latest == nil || at > latest.trail.latest()) {
+			latest = party
+		}
 	}
-	if longest == nil {
-		return nil
+	if suspect := cmp.Or(longest, latest); suspect != nil {
+		return suspect.withPeer()
 	}
-	return longest.withPeer()
+	return nil
 }
 
-// TellOfWaiting gives the states and last events of the end that has waited longest, and of its peer.
-func (p *Panel) TellOfWaiting() []string {
+// TellOfSuspects gives the states and last events of the Suspects, unless a breach has done so.
+func (p *Panel) TellOfSuspects() []string {
 	if p == nil || p.blamed != nil {
 		return nil
 	}

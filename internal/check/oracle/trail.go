@@ -79,6 +79,14 @@ func tell(parties []*Party) (lines []string) {
 	return append(lines, events[max(len(events)-linesTold, 0):]...)
 }
 
+// TellsFrom returns the time of the first of the last events of some ends.
+func TellsFrom(parties []*Party) vtime.Time {
+	if events := lastEvents(parties); len(events) > 0 {
+		return events[0].at
+	}
+	return 0
+}
+
 // lastEvents leaves out the time of which one end remembers nothing, unless the other has been silent since.
 func lastEvents(parties []*Party) (events []event) {
 	const beforeSilence = 4
