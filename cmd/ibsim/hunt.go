@@ -25,43 +25,81 @@ import (
 
 type huntFlags struct {
 	hunt.Hunt
+	clusterFlags
 	overrides job.Overrides
+	name      string
 	dir       string
+	corpusDir string
+	budget    time.Duration // of wall time; 0 for no limit
+	task      int           // of a job array, from 0; -1 outside one
 }
 
 func huntCommand() *cobra.Command {
 	var f huntFlags
 	cmd := &cobra.Command{
-		Use:   "hunt SCENARIO",
+		Use:   "hunt SCENARIO [flags] [--slurm [-- SBATCH_OPTION...]]",
 		Short: "Look for faults under which a scenario fails, and shrink them to a short story",
-		Example: "  ibsim hunt my.go\n  ibsim hunt ./mine --exhaustive 2\n" +
-			"  ibsim hunt traffic --topo star:hosts=3 --set transport=rc --faults loss,flap --seeds 5000 --out found",
+		Example: "  ibsim hunt my.go\n  ibsim hunt ./mine --exhaustive 2\n  ibsim hunt my.go --for 10m --corpus corpus\n" +
+			"  ibsim hunt traffic --topo star:hosts=3 --set transport=rc --faults loss,flap --seeds 5000 --out found\n" +
+			"  ibsim hunt my.go --for 1h --out night --slurm --tasks 50 -- --partition=short",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			names := workers.GroupFiles(args)
-			switch {
-			case len(names) != 1:
-				return fmt.Errorf("name one scenario to hunt in, not %d; ibsim list shows the built-in ones", len(names))
-			case cmd.Flags().Changed("faults") && len(f.Kinds) == 0:
-				return errors.New("--faults needs kinds of fault, or all")
-			case cmd.Flags().Changed("on") && f.Exhaustive == 0:
-				return errors.New("--on needs --exhaustive")
+			if err := f.takeArguments(cmd, args); err != nil {
+				return err
 			}
-			return f.hunt(names[0])
+			return f.hunt()
 		},
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	declareOverrides(cmd, &f.overrides)
 	declarePrograms(cmd, &f.overrides)
-	countVar(cmd, &f.Seeds, "seeds", 1000, 1, "the `number` of seeds, each with its own mix of faults")
+	countVar(cmd, &f.Seeds, "seeds", 1000, 1, "the `number` of runs, each with its own mix of faults")
+	flags.Func("for", "hunt for this wall `time`, such as 10m, or until --seeds runs if that is given and comes first", f.parseBudget)
 	flags.StringSliceVar(&f.Kinds, "faults", nil, "the `kinds` to mix, or all: "+strings.Join(hunt.Kinds(), " ")+" (default what the scenario withstands)")
+	flags.Func("corpus", "the `folder` that keeps the runs which reached something new, for the next hunt to start from", pathFlag(&f.corpusDir))
 	countVar(cmd, &f.Exhaustive, "exhaustive", 0, 1, "in place of mixes, try every way to drop up to this `number` of packets")
 	flags.Func("on", "the `kinds` of packet to drop then: data, ack, control, mad (default those sent after bring-up)", f.parseClasses)
-	countVar(cmd, &f.Jobs, "jobs", 0, 1, "the `number` of runs at once (default all cores)")
-	flags.StringVar(&f.dir, "out", ".", "the `folder` for the run file that reproduces a failure")
-	cmd.MarkFlagsMutuallyExclusive("exhaustive", "seeds")
-	cmd.MarkFlagsMutuallyExclusive("exhaustive", "faults")
+	flags.StringVar(&f.dir, "out", ".", "the `folder` for the run file that reproduces a failure, and for the reports of shards")
+	f.declareCluster(cmd, &f.Jobs, 10)
+	flags.IntVar(&f.task, "task", -1, "")
+	flags.Lookup("task").Hidden = true
+	for _, ofMixes := range []string{"seeds", "for", "faults", "corpus", "slurm", "shard"} {
+		cmd.MarkFlagsMutuallyExclusive("exhaustive", ofMixes)
+	}
+	cmd.MarkFlagsMutuallyExclusive("slurm", "shard")
 	return cmd
+}
+
+func (f *huntFlags) takeArguments(cmd *cobra.Command, args []string) (err error) {
+	f.name, err = f.takeScenario(cmd, args, "hunt in")
+	switch isSet := cmd.Flags().Changed; {
+	case err != nil:
+		return err
+	case isSet("faults") && len(f.Kinds) == 0:
+		return errors.New("--faults needs kinds of fault, or all")
+	case isSet("on") && f.Exhaustive == 0:
+		return errors.New("--on needs --exhaustive")
+	case !isSet("out") && (isSet("slurm") || isSet("shard")):
+		return errors.New("name a folder for the shards' reports with --out")
+	case isSet("for") && !isSet("seeds"):
+		f.Seeds = countless
+	}
+	f.Shard, f.array.Tasks = hunt.Shard(f.shard), min(f.array.Tasks, f.Seeds)
+	if f.task >= 0 {
+		f.Shard, f.Jobs, f.useSlurm = hunt.Shard{Number: f.task + 1, Of: f.array.Tasks}, coresOfTask(), false
+	}
+	return nil
+}
+
+// countless is more runs than any hunt has time for.
+const countless = 1 << 40
+
+func (f *huntFlags) parseBudget(text string) (err error) {
+	f.budget, err = time.ParseDuration(strings.ReplaceAll(strings.ReplaceAll(strings.ToLower(text), " ", ""), "min", "m"))
+	if err != nil || f.budget <= 0 {
+		return errors.New("expected a time above 0, such as 30s, 10m or 2h")
+	}
+	return nil
 }
 
 func (f *huntFlags) parseClasses(list string) error {
@@ -80,8 +118,12 @@ func (f *huntFlags) parseClasses(list string) error {
 	return nil
 }
 
-func (f *huntFlags) hunt(name string) error {
-	j, err := job.Open(name, os.Stderr)
+func (f *huntFlags) hunt() error {
+	build := workers.Build
+	if f.useSlurm || f.Shard.Of > 0 { // a node may lack Go
+		build = func(files []string) (*workers.Program, error) { return workers.BuildUnlessKept(files, f.binDir()) }
+	}
+	j, err := job.OpenWith(f.name, os.Stderr, build)
 	if err != nil {
 		return err
 	}
@@ -90,36 +132,56 @@ func (f *huntFlags) hunt(name string) error {
 	if err := f.complete(j); err != nil {
 		return err
 	}
-	pool := &workers.Pool{Name: j.Scenario.Name, Program: j.Program}
-	defer pool.Close()
 	ctx, stop := untilInterrupted()
 	defer stop()
-	f.Play = player(ctx, pool, worker.Flatten(f.Options.Topology))
-	start, bar := time.Now(), results.NewProgressCounter(f.Seeds)
-	f.showProgress(bar)
-	report, err := f.Run(ctx)
-	bar.Close()
+	if f.useSlurm {
+		return f.huntOnSlurm(ctx, j)
+	}
+	start := time.Now()
+	report, err := f.play(ctx, j)
 	switch {
 	case ctx.Err() != nil:
 		f.reportInterrupt(j, report)
 		return interrupted
-	case errors.Is(err, hunt.ErrHung):
-		return f.reportHang(j, report, pool.Patience)
-	case err != nil:
+	case err != nil && !errors.Is(err, hunt.ErrHung):
 		return err
 	}
-	err = f.conclude(j, report)
-	fmt.Fprintf(os.Stderr, "%s took %.2f s of wall time\n", name, time.Since(start).Seconds())
-	return err
+	found, err := f.conclude(j, report, err)
+	if err != nil {
+		return err
+	}
+	defer fmt.Fprintf(os.Stderr, "%s took %.2f s of wall time\n", f.name, time.Since(start).Seconds())
+	if f.Shard.Of > 0 {
+		return f.endShard(j, found)
+	}
+	return found.print(f.dir)
 }
 
-func (f *huntFlags) showProgress(bar *results.ProgressCounter) {
-	done := 0
+func (f *huntFlags) play(ctx context.Context, j *job.Job) (hunt.Report, error) {
+	pool := &workers.Pool{Name: j.Scenario.Name, Program: j.Program}
+	defer pool.Close()
+	f.Play = player(ctx, pool, worker.Flatten(f.Options.Topology))
+	if f.budget > 0 {
+		timed, release := context.WithTimeout(context.Background(), f.budget)
+		defer release()
+		f.TimeIsUp = timed.Done()
+	}
+	closeBar := f.showProgress()
+	defer closeBar()
+	return f.RunWithCorpus(ctx, f.corpusDir, j.Scenario.Name)
+}
+
+func (f *huntFlags) showProgress() (closeBar func()) {
+	bar, start, done := results.NewProgressCounter(min(f.Seeds, 1000)), time.Now(), 0
 	f.Progress = func(runs, of int) {
 		done = runs
+		if f.budget > 0 { // as many as there is time for, at this pace
+			of = min(of, max(done, int(float64(done)*float64(f.budget)/float64(time.Since(start)))))
+		}
 		bar.Show(done, of, "")
 	}
 	f.Shrinking = func(faults int) { bar.ShowOtherWork(done, "shrinking a failure with "+phrase.Count(faults, "fault")) }
+	return bar.Close
 }
 
 func (f *huntFlags) reportInterrupt(j *job.Job, report hunt.Report) {
@@ -137,6 +199,7 @@ func (f *huntFlags) reportInterrupt(j *job.Job, report hunt.Report) {
 }
 
 func (f *huntFlags) complete(j *job.Job) (err error) {
+	f.array.Parallel, f.Required = f.Jobs, j.Scenario.Required
 	f.Jobs = cmp.Or(f.Jobs, runtime.GOMAXPROCS(0))
 	if f.Kinds == nil {
 		f.Kinds = j.Scenario.Withstands
@@ -177,33 +240,4 @@ func player(ctx context.Context, pool *workers.Pool, fabric *worker.Fabric) hunt
 		}
 		return hunt.Played{}, fmt.Errorf("%w: %w", hunt.ErrCannotPlay, err)
 	}
-}
-
-func (f *huntFlags) reportHang(j *job.Job, report hunt.Report, patience time.Duration) error {
-	if report.Failure == nil {
-		fmt.Printf("FAILED %s\n", j.Scenario.Name)
-	} else if err := f.conclude(j, report); !errors.Is(err, failed) {
-		return err
-	}
-	story := fmt.Sprintf("Seed %d hung: the run reported no progress for %v, so its Go code seems to loop or block for ever.", report.Unfinished.Seed, patience)
-	path, err := j.Save(f.dir, *report.Unfinished, story)
-	if err != nil {
-		return err
-	}
-	_, err = fmt.Printf("\n%s\n\nTo see it again, and by Ctrl-\\ where it stands:\n  %s\n", story, phrase.ShellCommand("ibsim", "run", path))
-	return cmp.Or[error](err, failed)
-}
-
-func (f *huntFlags) conclude(j *job.Job, report hunt.Report) error {
-	if _, err := fmt.Print(f.Describe(j.Scenario.Name, report)); err != nil || report.Failure == nil {
-		return err
-	}
-	path, err := j.Save(f.dir, report.Failure.Options, report.Failure.String())
-	if err != nil {
-		return err
-	}
-	if _, err := fmt.Printf("\nTo see it again, and every packet of it:\n  %s\n", phrase.ShellCommand("ibsim", "run", path, "--trace", strings.TrimSuffix(path, ".yaml")+".pb")); err != nil {
-		return err
-	}
-	return failed
 }

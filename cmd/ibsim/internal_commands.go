@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"os"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -39,10 +38,9 @@ func taskCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			cores, _ := strconv.Atoi(os.Getenv("SLURM_CPUS_PER_TASK"))
 			ctx, stop := untilInterrupted()
 			defer stop()
-			err = sweep.PlayTask(ctx, args[0], int(task), max(cores, 1))
+			err = sweep.PlayTask(ctx, args[0], int(task), coresOfTask())
 			if _, refused := errors.AsType[workers.Refusal](err); err == nil || refused {
 				return err
 			}

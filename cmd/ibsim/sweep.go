@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -18,7 +17,6 @@ import (
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/job"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/rank"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/results"
-	"github.com/ibsim/ibsim/cmd/ibsim/internal/slurm"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/store"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/sweep"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/workers"
@@ -107,12 +105,16 @@ func mergeCommand() *cobra.Command {
 		Use:   "merge DIR [OTHER_DIR...]",
 		Short: "Write the tables and plots of a sweep's folder, from all its shards",
 		Long: "Write the tables and plots of a sweep's folder, from all its shards. It plays no run.\n\n" +
-			"The runs of other folders with the same experiment are copied into DIR first.",
+			"The runs of other folders with the same experiment are copied into DIR first.\n" +
+			"For the shards of a hunt, it prints their verdict.",
 		Example: "  ibsim merge out\n  ibsim merge out from-node2/out from-node3/out\n" +
 			"  ibsim merge out --plot width=85mm --plot goodput_gbps.y_range=0:100 --label transport=rc=Go-back-N",
 		RunE: func(_ *cobra.Command, dirs []string) error {
 			if len(dirs) == 0 {
-				return errors.New("name the folder of a sweep")
+				return errors.New("name the folder of a sweep, or of a hunt's shards")
+			}
+			if reports := shardReportsIn(dirs...); len(reports) > 0 {
+				return mergeHunt(reports)
 			}
 			return merge(dirs[0], dirs[1:], figures)
 		},
@@ -157,8 +159,7 @@ func merge(dir string, others []string, figures sweep.Figures) error {
 
 type sweepFlags struct {
 	sweep.Plan
-	useSlurm bool
-	array    slurm.Array
+	clusterFlags
 }
 
 func goalsVar(cmd *cobra.Command, to *[]sweep.Goal, name, help string) {
@@ -190,11 +191,7 @@ func (f *sweepFlags) declare(cmd *cobra.Command) {
 // declareMachines declares the flags that say where the runs are played.
 func (f *sweepFlags) declareMachines(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	countVar(cmd, &f.Jobs, "jobs", 0, 1, "the `number` of runs, or of Slurm's tasks, at once (default all cores; under Slurm, no limit)")
-	flags.BoolVar(&f.useSlurm, "slurm", false, "run as job arrays; options after -- go to sbatch")
-	countVar(cmd, &f.array.Tasks, "tasks", 100, 1, "the `number` of Slurm's tasks to deal the runs out to")
-	countVar(cmd, &f.array.Resubmits, "resubmits", 3, 0, "the `number` of times that a lost task is submitted again")
-	flags.Func("shard", "play only part `i/n`, for any other scheduler; then use ibsim merge", f.parseShard)
+	f.declareCluster(cmd, &f.Jobs, 100)
 	flags.BoolVar(&f.Prepare, "prepare", false, "make the folder, with the program of a .go scenario, but play no run")
 	cmd.MarkFlagsMutuallyExclusive("slurm", "shard", "prepare")
 }
@@ -216,35 +213,14 @@ func (f *sweepFlags) parseMetrics(text string) error {
 	return nil
 }
 
-// parseShard takes 0/n for n/n, since some schedulers count from 0 and some from 1.
-func (f *sweepFlags) parseShard(text string) error {
-	i, n, _ := strings.Cut(text, "/")
-	number, errNumber := strconv.Atoi(i)
-	of, errOf := strconv.Atoi(n)
-	if errNumber != nil || errOf != nil || of < 1 || number < 0 || number > of {
-		return errors.New("expected i/n, with i from 1 to n, or from 0 to n-1")
-	}
-	f.Shard = sweep.Shard{Number: cmp.Or(number, of), Of: of}
-	return nil
-}
-
-func (f *sweepFlags) takeArguments(cmd *cobra.Command, args []string) error {
-	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
-		args, f.array.Options = args[:dash], args[dash:]
-	}
-	args = workers.GroupFiles(args)
-	switch {
-	case len(args) != 1:
-		return fmt.Errorf("name one scenario to %s, not %d; ibsim list shows the built-in ones", cmd.Name(), len(args))
-	case !f.useSlurm && (len(f.array.Options) > 0 || cmd.Flags().Changed("tasks") || cmd.Flags().Changed("resubmits")):
-		return errors.New("--tasks, --resubmits and options after -- need --slurm")
-	}
-	f.Name = args[0]
+func (f *sweepFlags) takeArguments(cmd *cobra.Command, args []string) (err error) {
+	f.Name, err = f.takeScenario(cmd, args, cmd.Name())
+	f.Shard = f.shard
 	if f.useSlurm {
 		f.Slurm, f.array.Parallel = &f.array, f.Jobs
 	}
 	f.Jobs = cmp.Or(f.Jobs, runtime.GOMAXPROCS(0))
-	return nil
+	return err
 }
 
 // complete takes from a run file what no flag has given.

@@ -54,6 +54,15 @@ func (p Pins) String() string {
 	return strings.Join(items, "; ")
 }
 
+// MarshalText implements encoding.TextMarshaler.
+func (p Pins) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (p *Pins) UnmarshalText(text []byte) (err error) {
+	*p, err = Parse(string(text))
+	return err
+}
+
 // Parse reads what String writes.
 func Parse(text string) (Pins, error) {
 	p := Pins{}.Clone()

@@ -28,6 +28,9 @@ const (
 	Words // the values in words too
 )
 
+// Idle is the name of the draws that let time pass.
+const Idle = "idle"
+
 // mostRecorded bounds a Record, for a scenario that draws without end.
 const mostRecorded = 10_000
 

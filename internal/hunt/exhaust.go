@@ -21,10 +21,10 @@ func (x *hunter) exhaust() {
 	grow := func(t trial, result Played) (ways int) {
 		next, err := x.droppable(t, result.Probe)
 		x.err = cmp.Or(x.err, err)
-		level = append(level, branch{t.faults, next})
+		level = append(level, branch{t.Faults, next})
 		return len(next)
 	}
-	root := x.trial(x.Options.Seed, nil, observe.Everything).thoroughly(observe.Everything)
+	root := x.trial(x.Options.Seed, nil).thoroughly().keeping(observe.Everything)
 	result := x.play(root)
 	x.countRun(result, 1)
 	ways := grow(root, result)
@@ -46,7 +46,7 @@ func (x *hunter) exhaust() {
 		x.each(func(yield func(trial) bool) {
 			for _, b := range branches {
 				for _, drop := range b.next {
-					if !yield(x.trial(root.seed, append(slices.Clip(b.dropped), drop), keep)) {
+					if !yield(x.trial(root.Seed, append(slices.Clip(b.dropped), drop)).keeping(keep)) {
 						return
 					}
 				}
@@ -55,7 +55,7 @@ func (x *hunter) exhaust() {
 			t, result = x.replayIfGaveUp(t, result)
 			x.countRun(result, total)
 			if !result.Passed {
-				t = t.thoroughly(observe.Hits)
+				t = t.forStory()
 				x.report.Failure = x.explain(t, x.play(t))
 			} else if keep == observe.Everything {
 				ways += grow(t, result)
@@ -78,7 +78,7 @@ func (x *hunter) droppable(t trial, report *observe.ProbeReport) (drops []fault,
 	for _, p := range report.Packets {
 		port := report.Ports[p.Port]
 		switch {
-		case slices.ContainsFunc(p.Hits, func(h observe.Hit) bool { return h.Fault == len(x.Options.Faults)+len(t.faults)-1 }) && len(t.faults) > 0:
+		case slices.ContainsFunc(p.Hits, func(h observe.Hit) bool { return h.Fault == len(x.Options.Faults)+len(t.Faults)-1 }) && len(t.Faults) > 0:
 			drops = nil
 		case slices.Contains(classes, p.Class) && (port.IsHost || p.Class == observe.MAD) && (bringUp || p.N > port.BeforeUp[p.Class]):
 			drops = append(drops, aimed(port.Name, p, errprofile.Lose))

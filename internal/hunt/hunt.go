@@ -7,9 +7,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
-	"slices"
 
+	"github.com/ibsim/ibsim/internal/draw"
 	"github.com/ibsim/ibsim/internal/observe"
 	"github.com/ibsim/ibsim/internal/world"
 	"github.com/ibsim/ibsim/scenarios/script"
@@ -23,8 +22,13 @@ type Hunt struct {
 	Options script.Options // of every run, with the first seed
 	Jobs    int
 
-	Seeds int      // each has its own mix of faults
-	Kinds []string // to mix
+	Seeds int // the number of runs, besides those of a corpus
+	// TimeIsUp, once closed, lets no further run start but for those of a shrink. It may be nil.
+	TimeIsUp <-chan struct{}
+	Shard    Shard
+	Kinds    []string // to mix
+	Blind    bool     // every run has a fresh seed, and none is mutated
+	Required []string // the transitions that some run must reach
 	// Exhaustive, if above 0, tries every way to drop up to so many packets of the classes On, in place of mixes.
 	Exhaustive int
 	On         []observe.Class
@@ -33,6 +37,8 @@ type Hunt struct {
 	Progress func(done, of int)
 	// Shrinking, if set, is told how many faults a failure has left, at the start of a shrink and after each of its steps.
 	Shrinking func(faults int)
+
+	corpus corpus // is played first
 }
 
 // Played is a run's result, and what its probe found. Probe is nil for a run that died or refused its input.
@@ -58,40 +64,17 @@ var ErrCannotPlay = errors.New("a run could not be played")
 // ErrHung marks a run that never ended. As each try would take as long, it ends the hunt, and is not shrunk.
 var ErrHung = fmt.Errorf("%w to its end", ErrCannotPlay)
 
-// Report is the outcome of a hunt.
-type Report struct {
-	Runs        int // up to the first that failed
-	Transitions map[string]int
-	Warnings    []string // of the run without faults
-	Failure     *Failure // nil if all passed
-	// Unfinished is the run that hung, or that the hunt was waiting for when its context ended.
-	Unfinished *script.Options
-	// Shortest is the failing run with the fewest faults so far. It outlasts a hunt whose context ends before there is a Failure.
-	Shortest *script.Options
-}
-
-// trial is one run to play.
-type trial struct {
-	seed   uint64
-	faults []fault
-	set    []script.Setting
-	probe  *observe.ProbeRequest
-}
-
 type hunter struct {
 	*Hunt
 	ctx         context.Context
 	report      Report
 	baseline    Played
+	givenPins   draw.Pins // by the Options
+	planned     int       // runs
 	patience    int
 	raisedLimit []script.Setting // a later limit of virtual time, if the scenario's own is tight
 	hang        error            // ErrHung, set aside so that a failure found earlier is still explained
 	err         error            // once set, nothing more is played
-}
-
-// defaultSettings are those that every run of a hunt has, unless its Options say otherwise.
-func defaultSettings() []script.Setting {
-	return []script.Setting{{Key: "heal", Value: "true"}, {Key: "invariants", Value: "all"}}
 }
 
 // Run hunts up to the first failure. With an error, the report is of the runs so far.
@@ -101,17 +84,20 @@ func (h *Hunt) Run(ctx context.Context) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	x := &hunter{Hunt: h, ctx: ctx, report: Report{Transitions: map[string]int{}}}
-	first := trial{seed: h.Options.Seed, probe: &observe.ProbeRequest{Keep: observe.Hits, Patience: 100_000_000, IsBaseline: true}}
+	x := &hunter{Hunt: h, ctx: ctx, report: Report{Transitions: map[string]int{}, Required: h.Required}}
+	first := trial{input: input{Seed: h.Options.Seed}, probe: &observe.ProbeRequest{Keep: observe.Hits, Draws: draw.Ranks, Patience: 100_000_000, IsBaseline: true}}
 	x.baseline, err = h.Play(x.options(first), first.probe)
 	if err != nil {
 		return x.report, err
 	}
 	x.report.Warnings = x.baseline.Warnings
+	x.givenPins, _ = draw.Parse(x.baseline.Params[drawsKey].Text) // a result's parameters are valid
 	if !x.baseline.Passed {
-		x.countRun(x.baseline, 1)
-		x.report.Failure = x.explain(first, x.baseline)
+		x.failInBaseline(first)
 		return x.report, x.err
+	}
+	if err := checkRequired(h.Required, x.baseline.Transitions); err != nil {
+		return x.report, err
 	}
 	x.setWorkLimit()
 	if h.Exhaustive > 0 {
@@ -120,6 +106,17 @@ func (h *Hunt) Run(ctx context.Context) (Report, error) {
 		x.explore()
 	}
 	return x.report, cmp.Or(x.err, x.hang)
+}
+
+// failInBaseline explains a run that fails with no added fault. Only a workload that it has drawn can be shrunk.
+func (x *hunter) failInBaseline(t trial) {
+	result := x.baseline
+	x.countRun(result, 1)
+	if result.Probe != nil && len(result.Probe.Workload.Draws) > 0 && !gaveUp(result) && !x.hasPrograms() {
+		x.setWorkLimit()
+		t, result = x.shrink(x.trial(t.Seed, nil), result)
+	}
+	x.report.Failure = x.explain(t, result)
 }
 
 func (x *hunter) hasPrograms() bool { return len(x.baseline.Programs) > 0 }
@@ -131,93 +128,14 @@ func (x *hunter) resumeAfterHang() {
 	}
 }
 
-func (x *hunter) options(t trial) script.Options {
-	o := x.Options
-	o.Seed, o.Set, o.Faults = t.seed, slices.Concat(defaultSettings(), o.Set, x.raisedLimit, t.set), slices.Clone(o.Faults)
-	for _, f := range t.faults {
-		o.Faults = append(o.Faults, script.Fault{Settings: f.settings()})
-	}
-	return o
-}
-
-func (x *hunter) trial(seed uint64, faults []fault, keep observe.Keep) trial {
-	return trial{seed: seed, faults: faults, probe: &observe.ProbeRequest{Patience: x.patience, Keep: keep}}
-}
-
-// each plays trials side by side, and hands fn their results in order until it returns false.
-func (x *hunter) each(trials iter.Seq[trial], fn func(trial, Played) bool) {
-	type pending struct {
-		trial
-		result Played
-		err    error
-		done   chan struct{}
-	}
-	var queue []*pending
-	cores, going := make(chan struct{}, x.Jobs), true
-	takeOne := func() {
-		p := queue[0]
-		queue = queue[1:]
-		<-p.done
-		if going {
-			result := x.outcome(p.trial, p.result, p.err)
-			going = x.err == nil && fn(p.trial, result)
-		}
-	}
-	for t := range trials {
-		if len(queue) > 4*x.Jobs || len(queue) > 0 && isClosed(queue[0].done) {
-			takeOne()
-		}
-		if !going || x.err != nil {
-			break
-		}
-		p := &pending{trial: t, done: make(chan struct{})}
-		queue = append(queue, p)
-		cores <- struct{}{}
-		go func() {
-			p.result, p.err = x.Play(x.options(t), t.probe)
-			close(p.done)
-			<-cores
-		}()
-	}
-	for len(queue) > 0 {
-		takeOne()
-	}
-}
-
-func isClosed(done chan struct{}) bool {
-	select {
-	case <-done:
-		return true
-	default:
-		return false
-	}
-}
-
-// outcome makes a failure of a refusal, as the same input was good without the faults.
-func (x *hunter) outcome(t trial, result Played, err error) Played {
-	if x.err == nil && (x.ctx.Err() != nil || errors.Is(err, ErrHung)) {
-		x.report.Unfinished = new(x.options(trial{seed: t.seed, faults: t.faults}))
-	}
-	if errors.Is(err, ErrCannotPlay) || x.ctx.Err() != nil {
-		x.err = cmp.Or(x.err, x.ctx.Err(), err)
-	}
-	if err != nil {
-		return Played{Result: &script.Result{Outcome: script.Failed, Checks: []script.Check{{Name: "the scenario went on", Detail: err.Error()}}}}
-	}
-	return result
-}
-
-func (x *hunter) play(t trial) Played {
-	if x.err != nil {
-		return x.outcome(t, Played{}, x.err)
-	}
-	result, err := x.Play(x.options(t), t.probe)
-	return x.outcome(t, result, err)
-}
-
 func (x *hunter) countRun(result Played, of int) {
 	for name, count := range result.Transitions {
 		x.report.Transitions[name] += count
+	}
+	if result.Probe != nil {
+		for _, visit := range result.Probe.Coverage.Visits {
+			x.report.meet(visit.Pair)
+		}
 	}
 	x.report.Runs++
 	if x.Progress != nil {

@@ -3,7 +3,6 @@ package hunt
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -21,16 +20,30 @@ type Failure struct {
 	Options script.Options // that play it
 	Result  Played
 	Story   []string // a line for each fault of the hunt's, in order of time
-	GaveUp  bool     // the run was still at work long after them, and its limit is the hunt's choice
+	Setting []string // a line for each variant, and for each part of the workload that is left
+	// LastEvents has the states and last events of the ends that were last at work, unless the failed check tells of some.
+	LastEvents []string
+	Filters    []string // of ibsim trace, for the packets that bear on it
+	GaveUp     bool     // the run was still at work long after the faults, and its limit is the hunt's choice
 }
 
 // explain takes a run whose probe has kept the hits.
 func (x *hunter) explain(t trial, probed Played) *Failure {
-	f := &Failure{Story: x.story(t.faults, probed.Probe)}
+	f := &Failure{Story: x.story(t.Faults, probed.Probe)}
+	for _, s := range t.Set {
+		f.Setting = append(f.Setting, s.Key+"="+s.Value)
+	}
+	if report := probed.Probe; report != nil {
+		f.Setting = append(f.Setting, tellWorkload(t.Pins, report.Workload)...)
+		f.Filters = chartFilters(report)
+		if probed.Outcome != script.Stuck {
+			f.LastEvents = report.LastEvents
+		}
+	}
 	t.probe = nil
 	if gaveUp(probed) { // a replay must end without the hunt's patience
 		unit := vtime.Duration(math.Pow(10, math.Floor(math.Log10(float64(probed.Probe.End)))))
-		t.set = []script.Setting{{Key: "limit", Value: ((vtime.Duration(probed.Probe.End)/unit + 1) * unit).String()}}
+		t.Set = append(slices.Clip(t.Set), script.Setting{Key: "limit", Value: ((vtime.Duration(probed.Probe.End)/unit + 1) * unit).String()})
 		f.GaveUp = true
 	}
 	f.Options, f.Result = x.options(t), x.play(t)
@@ -55,9 +68,9 @@ func (x *hunter) story(faults []fault, report *observe.ProbeReport) []string {
 	}
 	var lines []line
 	for i, f := range faults {
-		l := line{vtime.Time(f.start), x.tell(f)}
-		if f.afterUp {
-			l.at = report.Up.Add(f.start)
+		l := line{vtime.Time(f.Start), x.tell(f)}
+		if f.AfterUp {
+			l.at = report.Up.Add(f.Start)
 		}
 		for _, p := range report.Packets {
 			if f.isAimed() && slices.ContainsFunc(p.Hits, func(h observe.Hit) bool { return h.Fault == len(x.Options.Faults)+i }) {
@@ -76,31 +89,43 @@ func (x *hunter) story(faults []fault, report *observe.ProbeReport) []string {
 
 // tell words a fault by what it does to this scenario.
 func (x *hunter) tell(f fault) string {
-	if f.verb == stall && x.hasPrograms() {
-		return fmt.Sprintf("pause the programs on %s for %v", f.target, f.span)
+	if f.Verb == stall && x.hasPrograms() {
+		return fmt.Sprintf("pause the programs on %s for %v", f.Target, f.Span)
+	}
+	if training := x.baseline.Probe.Training; slices.Contains([]verb{linkDown, flap, isolate, kill}, f.Verb) && training > 0 {
+		return fmt.Sprintf("%v (a link then trains for %v, and carries no data until an SM has activated it)", f, training)
 	}
 	return f.String()
 }
 
 func (f fault) String() string {
-	noun := map[string]string{"data": "data packet", "ack": "ACK", "control": "control packet", "mad": "MAD", "all": "packet"}[f.on]
-	late := map[verb]string{delay: " by " + f.by.String(), reorder: " by " + f.by.String() + ", and let others overtake"}[f.verb]
-	action := string(f.verb)
-	if f.verb == reorder {
+	noun := map[string]string{"data": "data packet", "ack": "ACK", "control": "control packet", "mad": "MAD", "gmp": "MAD of a CM or the SA", "all": "packet"}[f.On]
+	late := map[verb]string{delay: " by " + f.By.String(), reorder: " by " + f.By.String() + ", and let others overtake", replay: " again, " + f.By.String() + " later"}[f.Verb]
+	action := string(f.Verb)
+	if f.Verb == reorder {
 		action = string(delay)
+	} else if f.Verb == replay {
+		action = "play"
 	}
 	switch {
+	case f.isAimed() && f.isTimed():
+		return fmt.Sprintf("%s a %s from %s%s", action, noun, f.Target, late)
+	case f.Share == 1 && f.On == "all" && f.Target != "all":
+		return fmt.Sprintf("for %v, the link from %s is dead in that direction", f.Span, f.Target)
+	case f.Verb == restart:
+		return fmt.Sprintf("restart %s, which loses its endpoints while its link stays up", f.Target)
 	case f.isAimed():
-		return fmt.Sprintf("%s the %s %s from %s%s", action, ordinal(f.nth), noun, f.target, late)
+		return fmt.Sprintf("%s the %s %s from %s%s", action, ordinal(f.Nth), noun, f.Target, late)
 	case f.isRandom():
-		return fmt.Sprintf("for %v, %s %.3g%% of the %ss from %s%s", f.span, action, 100*f.share, noun, f.target, late)
-	case f.verb == flap:
-		return fmt.Sprintf("for %v, pull the cable of %s for %v in every %v", f.span, f.target, f.down, f.period)
+		return fmt.Sprintf("for %v, %s %.3g%% of the %ss from %s%s", f.Span, action, 100*f.Share, noun, f.Target, late)
+	case f.Verb == flap:
+		return fmt.Sprintf("for %v, pull the cable of %s for %v in every %v", f.Span, f.Target, f.Down, f.Period)
 	}
 	return fmt.Sprintf(map[verb]string{
 		stall: "leave %s without receive buffers for %v", linkDown: "pull the cable of %s for %v",
+		pause: "stop the processors of %s for %v, while its adapter goes on", isolate: "cut %s, with the hosts there, off from the rest of the fabric for %v",
 		kill: "kill %s, and boot it %v later", killSM: "kill the SM on %s, and start it again %v later",
-	}[f.verb], f.target, f.span)
+	}[f.Verb], f.Target, f.Span)
 }
 
 func ordinal(n int) string {
@@ -131,66 +156,33 @@ func describe(p observe.ProbedPacket) string {
 // String tells the story, and how it ends.
 func (f *Failure) String() string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "With seed %d and %s:\n\n", f.Options.Seed, map[bool]string{true: "no added fault", false: "these faults"}[len(f.Story) == 0])
-	for _, line := range f.Story {
-		out.WriteString(line + "\n")
+	section := func(head, indent string, lines []string) {
+		if len(lines) > 0 {
+			fmt.Fprintf(&out, "%s\n\n%s%s\n\n", head, indent, strings.Join(lines, "\n"+indent))
+		}
 	}
-	if len(f.Story) > 0 {
-		out.WriteString("\n")
+	opening := fmt.Sprint("With seed ", f.Options.Seed)
+	if len(f.Setting) > 0 {
+		section(opening+", this setting and workload (any other draw has its plain value):", "  ", f.Setting)
+		opening = "and with"
+	} else {
+		opening += " and"
 	}
+	section(opening+" these faults:", "", f.Story)
+	if len(f.Story) == 0 {
+		out.WriteString(opening + " no added fault:\n\n")
+	}
+	const indent = "\n          "
 	for _, c := range f.Result.Checks {
 		if !c.Passed {
-			fmt.Fprintf(&out, "  FAIL  %s\n", strings.ReplaceAll(strings.TrimSuffix(c.Name+": "+c.Detail, ": "), "\n", "\n          "))
+			fmt.Fprintf(&out, "  FAIL  %s\n", strings.ReplaceAll(strings.TrimSuffix(c.Name+": "+c.Detail, ": "), "\n", indent))
 		}
+	}
+	if len(f.LastEvents) > 0 {
+		out.WriteString(indent[1:] + strings.Join(f.LastEvents, indent) + "\n")
 	}
 	if f.GaveUp {
 		out.WriteString("\nThe hunt set that limit, as the run was still at work long after the faults.\n")
 	}
 	return phrase.Visible(out.String())
-}
-
-// coverage counts the transitions that the runs reached, by protocol, and lists those that they never did.
-func (r Report) coverage() string {
-	all, missed := map[string]int{}, map[string][]string{}
-	for _, name := range slices.Sorted(maps.Keys(r.Transitions)) {
-		if name == observe.Excused {
-			continue
-		}
-		protocol, rest, found := strings.Cut(name, ": ")
-		if !found {
-			protocol, rest = "the scenario", name
-		}
-		all[protocol]++
-		if r.Transitions[name] == 0 {
-			missed[protocol] = append(missed[protocol], rest)
-		}
-	}
-	var out strings.Builder
-	for _, protocol := range slices.Sorted(maps.Keys(all)) {
-		fmt.Fprintf(&out, "%s: %d of %d transitions reached\n", protocol, all[protocol]-len(missed[protocol]), all[protocol])
-		for _, name := range missed[protocol] {
-			out.WriteString("  never: " + name + "\n")
-		}
-	}
-	return out.String()
-}
-
-// Describe words the report of a hunt in a scenario.
-func (h *Hunt) Describe(scenario string, r Report) string {
-	how := "mixes of " + strings.Join(h.Kinds, ", ")
-	if h.Exhaustive > 0 {
-		how = fmt.Sprintf("every way to drop up to %d packets", h.Exhaustive)
-	}
-	if r.Failure != nil {
-		return fmt.Sprintf("FAILED %s, in run %d of %s\n\n%v", scenario, r.Runs, how, r.Failure)
-	}
-	text := fmt.Sprintf("PASSED %s: %d runs, %s\n\n%s", scenario, r.Runs, how, r.coverage())
-	if excused := r.Transitions[observe.Excused]; excused > 0 {
-		text += fmt.Sprintf("\nIn %s a program lost its peer: its retries ran out, its port was down, or the peer\n"+
-			"had closed before it could repeat a lost ACK. There it may give up, and only a crash counts.\n", phrase.Count(excused, "run"))
-	}
-	for _, warning := range r.Warnings {
-		text += "warning: " + warning + "\n"
-	}
-	return text
 }

@@ -21,19 +21,20 @@ func (x *hunter) setWorkLimit() {
 
 func gaveUp(r Played) bool { return r.Probe != nil && r.Probe.GaveUp }
 
-func (t trial) thoroughly(keep observe.Keep) trial {
-	t.probe = &observe.ProbeRequest{Patience: t.probe.Patience, Keep: keep, Thorough: true}
+func (t trial) thoroughly() trial {
+	t.probe = new(*t.probe)
+	t.probe.Thorough = true
 	return t
 }
 
 // replayIfGaveUp returns a trial, or one like it, with a result that counts.
 func (x *hunter) replayIfGaveUp(t trial, result Played) (trial, Played) {
 	if gaveUp(result) && result.Probe.DuringFaults { // a mix that ends there is as good, and costs less
-		t.faults = endedBy(t.faults, result.Probe)
+		t.Faults = endedBy(t.Faults, result.Probe)
 		result = x.play(t)
 	}
 	if gaveUp(result) {
-		t = t.thoroughly(t.probe.Keep)
+		t = t.thoroughly()
 		result = x.play(t)
 	}
 	return t, result
@@ -41,12 +42,12 @@ func (x *hunter) replayIfGaveUp(t trial, result Played) (trial, Played) {
 
 func endedBy(faults []fault, report *observe.ProbeReport) (ended []fault) {
 	for _, f := range faults {
-		left := vtime.Duration(report.End) - f.start
-		if f.afterUp && report.Up > 0 {
+		left := (vtime.Duration(report.End) - f.Start) / vtime.Nanosecond * vtime.Nanosecond
+		if f.AfterUp && report.Up > 0 {
 			left -= vtime.Duration(report.Up)
 		}
-		f.span = min(f.span, left/vtime.Nanosecond*vtime.Nanosecond)
-		if f.span > 0 || f.isAimed() && f.span == 0 {
+		if left > 0 {
+			f.Span = min(f.Span, left)
 			ended = append(ended, f)
 		}
 	}

@@ -63,6 +63,7 @@ type Focus struct {
 	QPNs  []wire.QPN // none if an end has no queue pair of its own
 	IsCM  bool
 	Since vtime.Time // the first of the ends' last events
+	Until vtime.Time // the failure
 }
 
 // FocusOn returns the focus of some ends.

@@ -45,6 +45,9 @@ func newJournal(w *World) *Journal {
 
 // Check records whether something held. Checks of one name count as one, which shows the first failure.
 func (j *Journal) Check(name string, holds bool, detail string, args ...any) {
+	if !holds {
+		j.world.probe.noteFailure()
+	}
 	i := j.indexOf(name)
 	if i < 0 {
 		j.checks = append(j.checks, Check{name, holds, fmt.Sprintf(detail, args...)})

@@ -20,8 +20,9 @@ type prober struct {
 	index  map[*topo.Port]int // in the report's Ports
 	hits   []observe.Hit      // on the packet that is being judged
 
-	steps    *oracle.Party // of the scenario's own transitions
-	lastStep string
+	steps     *oracle.Party // of the scenario's own transitions
+	lastStep  string
+	hasFailed bool
 
 	hops        uint64 // link crossings, when it last weighed the work
 	faultyWork  int    // work while the faults last
@@ -50,6 +51,16 @@ func startProbe(w *World, request *observe.ProbeRequest) *prober {
 		}
 	})
 	return p
+}
+
+// noteFailure looks at the ends that were at work when the run first failed, as it goes on after a failed check.
+func (p *prober) noteFailure() {
+	if p == nil || p.Keep != observe.Hits || p.hasFailed {
+		return
+	}
+	oracles := p.world.Invariants.oracles
+	p.hasFailed, p.report.Focus, p.report.LastEvents = true, observe.FocusOn(oracles.Suspects()), oracles.TellOfSuspects()
+	p.report.Focus.Until = p.world.Now()
 }
 
 // noteTransition pairs one of the scenario's own with the one before it.
@@ -153,9 +164,6 @@ func (p *prober) finish() *observe.ProbeReport {
 	}
 	p.report.Steps, p.report.Training, p.report.Workload = w.Engine.Steps(), w.Network.TrainingTime(), w.Draws.Record()
 	p.report.Coverage = observe.FlattenCoverage(w.Invariants.oracles.Coverage())
-	if p.Keep == observe.Hits {
-		p.report.Focus = observe.FocusOn(w.Invariants.oracles.Suspects())
-		p.report.LastEvents = w.Invariants.oracles.TellOfSuspects()
-	}
+	p.noteFailure()
 	return &p.report
 }

@@ -107,13 +107,14 @@ func (d Draws) Duration(name string, most vtime.Duration) vtime.Duration {
 }
 
 // Idle sleeps, once in 32 times, for 1, 2 or 5 times a power of ten from 1 us to 200 s. Such a spell lets timers run out and state go stale.
+// A run leaves out the spells that would take it past 10 minutes of them.
 func (d Draws) Idle() {
-	const oneIn, spells = 32, 26
+	const oneIn, spells, mostInAll = 32, 26, 10 * vtime.Minute
 	value := func(rank int) vtime.Duration {
 		return []vtime.Duration{1, 2, 5}[(rank-1)%3] * vtime.Duration(math.Pow10((rank-1)/3)) * vtime.Microsecond
 	}
 	rank := d.rank(draw.Request{
-		Name: "idle", Of: 1 + spells,
+		Name: draw.Idle, Of: 1 + spells,
 		Seeded: func(s *sim.Stream) int { return max(0, s.IntN(oneIn*spells)-(oneIn-1)*spells+1) },
 		Word: func(rank int) string {
 			if rank == 0 {
@@ -122,7 +123,8 @@ func (d Draws) Idle() {
 			return value(rank).String()
 		},
 	})
-	if rank > 0 {
+	if rank > 0 && d.run.idled+value(rank) <= mostInAll {
+		d.run.idled += value(rank)
 		d.run.Sleep(value(rank))
 	}
 }

@@ -18,6 +18,7 @@ type Run struct {
 	hosts   map[*topo.Port]*Host // so that a host or an SM is the same pointer each time
 	sms     map[*world.SM]*SM
 	lastTID mad.TID
+	idled   vtime.Duration // by Draws.Idle
 
 	// What it was started with, for PlayAgain.
 	scenario Scenario

@@ -12,10 +12,16 @@ import (
 	"github.com/ibsim/ibsim/scenarios/script"
 )
 
-// Hunt plays a scenario with so many seeds, from that of the options on, each under its own mix of the faults that
+// Hunt plays so many runs of a scenario, from the seed of the options on, each under its own mix of the faults that
 // it withstands, as ibsim hunt does. A failure is shrunk and told as a story; the same test finds it again.
 // Runs go side by side in this process, so the scenario must keep nothing in globals.
 func Hunt(t testing.TB, s script.Scenario, o script.Options, seeds int) {
+	t.Helper()
+	HuntWithCorpus(t, s, o, seeds, "")
+}
+
+// HuntWithCorpus is Hunt, but starts from the runs that a folder keeps, and leaves there those that reach something new.
+func HuntWithCorpus(t testing.TB, s script.Scenario, o script.Options, seeds int, dir string) {
 	t.Helper()
 	kinds, err := hunt.ParseKinds(s.Withstands)
 	if err != nil || seeds < 1 {
@@ -23,16 +29,19 @@ func Hunt(t testing.TB, s script.Scenario, o script.Options, seeds int) {
 	}
 	h := hunt.Hunt{
 		Play:    hunt.InProcess(s),
-		Options: o, Seeds: seeds, Kinds: kinds, Jobs: runtime.GOMAXPROCS(0),
+		Options: o, Seeds: seeds, Kinds: kinds, Required: s.Required, Jobs: runtime.GOMAXPROCS(0),
 	}
-	report, err := h.Run(t.Context())
+	report, err := h.RunWithCorpus(t.Context(), dir, s.Name)
+	story := report.Describe(s.Name, h.How())
 	switch {
 	case err != nil:
 		t.Fatal(err)
 	case report.Failure != nil:
-		t.Fatalf("%s\nTo keep it as a test, give Run these options:\n%s", h.Describe(s.Name, report), literal(report.Failure.Options))
+		t.Fatalf("%s\nTo keep it as a test, give Run these options:\n%s", story, literal(report.Failure.Options))
+	case !report.Passed():
+		t.Fatal(story)
 	}
-	t.Log(h.Describe(s.Name, report))
+	t.Log(story)
 }
 
 // literal is the Go source of some options, less their fabric.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -115,14 +114,14 @@ func fold(events []event) (lines []string) {
 	for len(events) > 0 {
 		length, rounds := firstCycle(events)
 		for _, e := range events[:length] {
-			lines = append(lines, fmt.Sprintf("  %14v  %-*v  %s", e.at, width, e.party, e.text))
+			lines = append(lines, fmt.Sprintf("%14.3f us  %-*v  %s", vtime.Duration(e.at).Microseconds(), width, e.party, e.text))
 		}
 		if rounds > 1 {
 			what := "that"
 			if length > 1 {
 				what = fmt.Sprintf("those %d", length)
 			}
-			lines = append(lines, fmt.Sprintf("  %s  %s, %d times more, until %v", strings.Repeat(" ", 14), what, rounds-1, events[length*rounds-1].at))
+			lines = append(lines, fmt.Sprintf("%19s%s, %d times more, until %.3f us", "", what, rounds-1, vtime.Duration(events[length*rounds-1].at).Microseconds()))
 		}
 		events = events[length*rounds:]
 	}

@@ -91,6 +91,7 @@ type reason struct{ event, consequence string }
 func Watch(panel *oracle.Panel, port *topo.Port, qpn wire.QPN, machine Machine, config *rc.Config, host *workq.Context) *End {
 	e := &End{machine: machine, config: config, host: host, connection: newConnection()}
 	e.party = panel.Join("RC", port, fmt.Sprint("QP ", qpn), e)
+	e.party.QPN = qpn
 	return e
 }
 

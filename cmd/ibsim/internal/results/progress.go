@@ -91,6 +91,13 @@ func (c *ProgressCounter) Show(done, total int, remark string) {
 	c.show(Clauses(text, remark), done)
 }
 
+// ShowTasks is Show for the tasks of a job array, whose runs cannot be counted from here.
+func (c *ProgressCounter) ShowTasks(done, total int, remark string) {
+	if !time.Now().Before(c.next) {
+		c.show(Clauses(fmt.Sprintf("%d of %d tasks", done, total), remark), done)
+	}
+}
+
 // ShowOtherWork is Show while the runs have to wait, so that no time can be guessed.
 func (c *ProgressCounter) ShowOtherWork(done int, work string) {
 	if !time.Now().Before(c.next) {

@@ -42,14 +42,13 @@ func (s *sources) hunt(p *protocol, id mutant.ID, limit time.Duration, isBlind b
 		return f, err
 	}
 	j.Close()
-	h := hunt.Hunt{Options: j.Options, Jobs: 1, Seeds: math.MaxInt32}
+	h := hunt.Hunt{Options: j.Options, Jobs: 1, Seeds: math.MaxInt32, Blind: isBlind}
 	if h.Kinds, err = hunt.ParseKinds(j.Scenario.Withstands); err != nil {
 		return f, err
 	}
 	if h.Options, err = j.Inputs(); err != nil {
 		return f, err
 	}
-	_ = isBlind
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
 	pool := &workers.Pool{Name: j.Scenario.Name, Program: j.Program, Patience: 10 * time.Second}

@@ -1,0 +1,72 @@
+package hunt
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ibsim/ibsim/internal/base/spelling"
+	"github.com/ibsim/ibsim/scenarios/script"
+)
+
+// A host that restarts has lost its endpoints, so only a scenario that asks for it gets those kinds.
+const hostRestart, peerRestart = "host-restart", "peer-restart"
+
+// Kinds lists the kinds of fault that a hunt may mix in.
+func Kinds() []string {
+	return []string{
+		"loss", "burst", "corrupt", "duplicate", "delay", "reorder", "replay", "one-way", "slow-receiver", "pause",
+		"flap", "partition", "switch-restart", "sm-restart", hostRestart, peerRestart, "adaptive", "congestion",
+	}
+}
+
+// ParseKinds reads names of kinds, or "all". With none, it returns the usual ones.
+func ParseKinds(names []string) (kinds []string, err error) {
+	if len(names) == 0 {
+		return slices.DeleteFunc(Kinds(), func(k string) bool { return k == hostRestart || k == peerRestart }), nil
+	}
+	for _, name := range names {
+		switch kind := strings.ReplaceAll(spelling.Key(name), "_", "-"); {
+		case kind == "all":
+			kinds = append(kinds, Kinds()...)
+		case slices.Contains(Kinds(), kind):
+			kinds = append(kinds, kind)
+		default:
+			return nil, fmt.Errorf("%q is no kind of fault; they are %s, or all", name, strings.Join(Kinds(), " "))
+		}
+	}
+	return slices.DeleteFunc(Kinds(), func(k string) bool { return !slices.Contains(kinds, k) }), nil
+}
+
+// variant is a kind that is no fault, but a parameter of the whole run.
+type variant struct {
+	key    string
+	unset  string // its default, which alone a hunt may change
+	values []string
+}
+
+var variants = map[string]variant{
+	"adaptive":   {"forwarding", "auto", []string{"adaptive"}},
+	"congestion": {"congestion", "off", []string{"ib", "dcqcn", "delay"}},
+}
+
+// usableVariants returns, for each of the hunt's kinds that is a variant, the values that the scenario takes.
+func (x *hunter) usableVariants() (usable []variant) {
+	for _, kind := range x.Kinds {
+		v, isVariant := variants[kind]
+		isGiven := slices.ContainsFunc(x.Options.Set, func(s script.Setting) bool { return spelling.Key(s.Key) == v.key })
+		if !isVariant || isGiven || x.baseline.Params[v.key].Text != v.unset {
+			continue
+		}
+		v.values = slices.DeleteFunc(slices.Clone(v.values), func(value string) bool {
+			t := x.trial(x.Options.Seed, nil)
+			t.Set = []script.Setting{{Key: v.key, Value: value}}
+			_, err := x.Play(x.options(t), t.probe)
+			return err != nil
+		})
+		if len(v.values) > 0 {
+			usable = append(usable, v)
+		}
+	}
+	return usable
+}
