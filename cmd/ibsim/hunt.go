@@ -150,11 +150,12 @@ func (f *huntFlags) hunt() error {
 	if err != nil {
 		return err
 	}
-	defer fmt.Fprintf(os.Stderr, "%s took %.2f s of wall time\n", f.name, time.Since(start).Seconds())
 	if f.Shard.Of > 0 {
 		return f.endShard(j, found)
 	}
-	return found.print(f.dir)
+	err = found.print(f.dir)
+	fmt.Fprintf(os.Stderr, "%s took %.2f s of wall time\n", f.name, time.Since(start).Seconds())
+	return err
 }
 
 func (f *huntFlags) play(ctx context.Context, j *job.Job) (hunt.Report, error) {

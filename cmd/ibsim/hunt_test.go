@@ -52,7 +52,8 @@ func checkPlantedBugs(t *testing.T, program string) {
 			write(strings.Replace(string(correct), edit[0], edit[1], 1))
 			story := ibsim(t, dir, 1, "hunt", "window.go", "--out", "found")
 			t.Log(story)
-			if faults := len(regexp.MustCompile(`(?m)^ +[\d.]+ us  `).FindAllString(story, -1)); faults < 1 || faults > 3 {
+			beforeEnding, _, _ := strings.Cut(story, "FAIL  ")
+			if faults := len(regexp.MustCompile(`(?m)^ +[\d.]+ us  `).FindAllString(beforeEnding, -1)); faults < 1 || faults > 3 {
 				t.Errorf("the story has %d faults", faults)
 			}
 			saved := regexp.MustCompile(`ibsim run (\S+)`).FindStringSubmatch(story)[1]
