@@ -172,4 +172,9 @@ func (s smallSweep) checkSlurm(t *testing.T) {
 	if !strings.Contains(output, "2 runs, 2 passed") {
 		t.Error(output)
 	}
+
+	output = succeed(t, exec.Command(s.program, "hunt", "../../testdata/scenarios/calls.go", "--seeds", "201", "--slurm", "--tasks", "2", "--out", dir+" hunt"))
+	if !strings.Contains(output, "PASSED calls: 201 runs") || queued() != "" {
+		t.Error(output)
+	}
 }

@@ -41,6 +41,12 @@ func TestTimedFaultsActBesideTheScenariosOwn(t *testing.T) {
 		{[]string{"after_up=0 ports=S0:2 every=4 as=duplicate"}, []uint64{0, 1, 2, 3, 3, 4, 5, 6, 7, 7, 8}},
 		{[]string{"after_up=0 ports=H0 nth=2 as=reorder by=2.5ms"}, []uint64{0, 2, 3, 1, 4, 5, 6, 7, 8}},
 		{[]string{"after_up=6ms for=1ms ports=H0 delay=1 by=1s"}, []uint64{0, 1, 2, 3, 4, 5}},
+		{[]string{"after_up=0 ports=H0 nth=2 as=replay by=4.5ms"}, []uint64{0, 1, 2, 3, 4, 5, 1, 6, 7, 8}},
+		{[]string{"after_up=2ms for=2ms ports=H0 replay=1 by=3.5ms"}, []uint64{0, 1, 2, 3, 4, 5, 2, 6, 3, 7, 8}},
+		{[]string{"after_up=2.5ms for=1s pause=H1"}, []uint64{0, 1, 2}},
+		{[]string{"after_up=2.5ms for=3ms pause=H0"}, []uint64{0, 1, 2, 3, 4, 5, 6, 7, 8}},
+		{[]string{"after_up=4.5ms restart=H1"}, []uint64{0, 1, 2, 3, 4}},
+		{[]string{"after_up=3.5ms isolate=H1"}, []uint64{0, 1, 2, 3}},
 		{[]string{"on=ack drop=1", "after_up=0 ports=H1 drop=1"}, []uint64{0, 1, 2, 3, 4, 5, 6, 7, 8}},
 	} {
 		if got, _, err := survivors(c.faults...); err != nil || !slices.Equal(got, c.want) {
