@@ -142,3 +142,10 @@ func TestModelReadsNoWallClock(t *testing.T) {
 		}
 	}
 }
+
+// A bug in code that an oracle shared with its state machine would blind it.
+func TestRCOracleSharesNoLogicWithRC(t *testing.T) {
+	if slices.Contains(reached(imports(t), "internal/check/rcoracle"), "internal/transport/rcqp") {
+		t.Error("the oracle depends on the state machine")
+	}
+}

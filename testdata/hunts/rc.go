@@ -234,17 +234,17 @@ func (t *trial) reuse(d script.Draws, f *flow) {
 	t.checkMemory(f)
 	t.checkMemory(f.back)
 	f.reused, f.back.reused = true, true
-	psn := f.from.rc.Config().FirstPSN.Add(script.Choose(d, "new PSNs ahead by", 5000, 0, 3))
+	psn := f.from.rc.Config().FirstPSN.Add(script.Choose(d, "new PSNs ahead by", 5000, 0, 3, 4090, -4090, -5000))
 	t.reconnect(t.Draws(fmt.Sprint(d, " here")), f, psn)
-	if d.OneIn("only this end", 6) {
-		t.After(100*us, f.back.qp.Close) // or it might retry for ever, for a buffer that the reset has taken away
+	if d.OneIn("only this end", 4) {
+		t.After(script.Choose(d, "the other closes after", 100*us, 2000*us), f.back.qp.Close) // or it might retry for ever, for a buffer that the reset has taken away
 	} else {
 		t.reconnect(t.Draws(fmt.Sprint(d, " there")), f.back, psn)
 	}
 }
 
 func (t *trial) reconnect(d script.Draws, f *flow, psn wire.PSN) {
-	receiving := f.from.rc.Config().Receiving(f.back.address, psn)
+	receiving := f.from.rc.Config().Receiving(f.back.address, psn.Add(script.Choose(d, "expects PSNs ahead by", 0, 0, 0, 0, 0, 0, 2, -2)))
 	receiving.MTU = script.Choose(d, "mtu", mtu, mtu, mtu, mtu, 2*mtu)
 	receiving.ResponderResources = script.Choose(d, "max_dest_rd_atomic", 16, 16, 2, 1, 0)
 	f.sending = rc.Sending{

@@ -58,7 +58,7 @@ func (c *retryCount) history() string {
 	if c.usedBefore == 0 {
 		return ""
 	}
-	return fmt.Sprintf(" (%s before that no longer count: %s at %v reset the count)", phrase.Count(c.usedBefore, "resend"), c.resetBy, c.resetAt)
+	return fmt.Sprintf(" (%s at %v must have reset the count, after %s)", c.resetBy, c.resetAt, phrase.Count(c.usedBefore, "resend"))
 }
 
 func (e *End) resetRetries(by string) {

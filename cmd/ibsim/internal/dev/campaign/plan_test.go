@@ -20,8 +20,10 @@ type entry struct {
 
 func plan() []entry {
 	return append(trafficPlan(), []entry{
-		{scenario: "rc.go", topology: "star:hosts=2", seeds: 14000},
-		{scenario: "rc.go", topology: leaves, params: "sm=2 requests=60", seeds: 4000},
+		{scenario: "rc.go", seeds: 8000},
+		{scenario: "rc.go", params: "hardware=ideal", seeds: 3000},
+		{scenario: "rc.go", params: "congestion=window", seeds: 3000},
+		{scenario: "rc.go", topology: leaves, params: "sm=2 forwarding=static requests=60", seeds: 4000},
 		{scenario: "rc.go", topology: "star:hosts=2", params: "requests=6", drops: 2},
 		{scenario: "rc.go", topology: leaves, params: "forwarding=adaptive requests=60", seeds: 4000},
 		{scenario: "rdm.go", topology: star, seeds: 14000},
