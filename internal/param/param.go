@@ -122,6 +122,11 @@ type Set struct {
 	group  Group
 }
 
+// Expect makes room in an empty set for about so many parameters.
+func (s *Set) Expect(count int) {
+	s.all, s.byName = make([]*Param, 0, count), make(map[string]*Param, count)
+}
+
 // Begin puts the parameters that are declared from now on in a group.
 func (s *Set) Begin(group Group) { s.group = group }
 

@@ -46,6 +46,7 @@ func PacketKinds() []param.Word[errprofile.Kind] {
 func (k *faultKeys) declare() {
 	k.lasts, k.count, k.ports, k.on, k.as, k.period = vtime.MaxDuration, 1, "all", errprofile.All, "drop", vtime.Second
 	s := &k.params
+	s.Expect(48)
 	param.Text(s, &k.name, "name", "").Checked(func() error { return checkFaultName(k.name) })
 	param.Duration(s, &k.at, "at", 0, vtime.MaxDuration, "")
 	param.Duration(s, &k.afterUp, "after_up", 0, vtime.MaxDuration, "")

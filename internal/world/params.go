@@ -74,6 +74,7 @@ func CommonParams() []*param.Param { return newConfig(Policies{}).Params.All() }
 func newConfig(own Policies) *Config {
 	c := &Config{own: own}
 	s := &c.Params
+	s.Expect(200)
 	c.declareRun(s)
 	c.declareHardware(s)
 	c.declareLinks(s)

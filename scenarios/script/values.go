@@ -37,7 +37,7 @@ type Value struct {
 }
 
 func valuesOf(params []*param.Param) map[string]Value {
-	values := map[string]Value{}
+	values := make(map[string]Value, len(params))
 	for _, p := range params {
 		values[p.Name] = Value{p.String(), p.IsBare()}
 	}

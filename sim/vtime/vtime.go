@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/big"
 	"regexp"
+	"strconv"
 	"strings"
 )
 
@@ -64,11 +65,19 @@ func (d Duration) String() string {
 	}
 	for _, name := range []string{"s", "ms", "us", "ns"} {
 		if unit := units[name]; d/unit != 0 {
-			digits := big.NewRat(int64(d), int64(unit)).FloatString(12)
-			return strings.TrimSuffix(strings.TrimRight(digits, "0"), ".") + name
+			return strconv.FormatInt(int64(d/unit), 10) + decimals(d%unit, unit) + name
 		}
 	}
 	return fmt.Sprintf("%dps", int64(d))
+}
+
+// decimals returns a fraction of a power of ten, from the point on. It drops the sign, and the zeros at the end.
+func decimals(fraction, unit Duration) string {
+	if fraction == 0 {
+		return ""
+	}
+	padded := strconv.FormatInt(int64(unit+max(fraction, -fraction)), 10) // the unit's 1 keeps the zeros in front
+	return "." + strings.TrimRight(padded[1:], "0")
 }
 
 var units = map[string]Duration{

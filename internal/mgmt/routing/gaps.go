@@ -53,10 +53,18 @@ func copyRoute(tables, spare route.Tables, at *topo.Node, lid wire.LID) {
 // findGaps returns where the routes that fillGaps needs have no first entry. One that has its first has them all.
 func findGaps(t *topo.Topology, tables route.Tables) (gaps []gap) {
 	isHostOrSM := func(p *topo.Port) bool { return p.IsHost() || p.Node.Index == 0 }
-	owners := make([]*topo.Port, wire.MaxUnicastLID+1) // by base LID
-	neededByAll := make([]bool, len(owners))           // by base LID
-	needsAll := make([]bool, len(t.Nodes))             // by Node.Index
-	for _, p := range t.Ports(func(p *topo.Port) bool { return p.IsEndPort() && p.LID != 0 }) {
+	ends := t.Ports(func(p *topo.Port) bool { return p.IsEndPort() && p.LID != 0 })
+	var length int
+	for _, p := range ends {
+		length = max(length, int(p.LID)+1)
+	}
+	for _, table := range tables {
+		length = max(length, len(table))
+	}
+	owners := make([]*topo.Port, length)     // by base LID
+	neededByAll := make([]bool, len(owners)) // by base LID
+	needsAll := make([]bool, len(t.Nodes))   // by Node.Index
+	for _, p := range ends {
 		owners[p.LID], neededByAll[p.LID] = p, isHostOrSM(p)
 		home := p.Node
 		if p.Num != 0 {

@@ -21,17 +21,24 @@ func (r lidRange) size() int { return 1 << r.lmc }
 
 func (p *port) held() lidRange { return lidRange{p.info.LID, p.info.LMC} }
 
-// lidSpace marks the LIDs that are taken.
-type lidSpace [wire.MaxUnicastLID + 1]bool
+// lidSpace marks the LIDs that are taken. Those beyond its length are free, so a small subnet has a small one.
+type lidSpace []bool
 
 // fits reports whether a range is unicast, aligned and free.
 func (s *lidSpace) fits(r lidRange) bool {
-	return r.base.IsUnicast() && int(r.base)%r.size() == 0 && !slices.Contains(s[r.base:][:r.size()], true)
+	if !r.base.IsUnicast() || int(r.base)%r.size() != 0 {
+		return false
+	}
+	first, end := min(int(r.base), len(*s)), min(int(r.base)+r.size(), len(*s))
+	return !slices.Contains((*s)[first:end], true)
 }
 
 func (s *lidSpace) mark(r lidRange) {
+	if missing := int(r.base) + r.size() - len(*s); missing > 0 {
+		*s = append(*s, make(lidSpace, missing)...)
+	}
 	for offset := range r.size() {
-		s[int(r.base)+offset] = true
+		(*s)[int(r.base)+offset] = true
 	}
 }
 
@@ -44,10 +51,10 @@ func (s *lidSpace) take(r lidRange) bool {
 	return fits
 }
 
-// closeGapBelow gives up the free LIDs that alignment has left just below a range.
+// closeGapBelow gives up the free LIDs that alignment has left just below a range that is taken.
 func (s *lidSpace) closeGapBelow(r lidRange) {
-	for lid := r.base - 1; lid > 0 && !s[lid]; lid-- {
-		s[lid] = true
+	for lid := r.base - 1; lid > 0 && !(*s)[lid]; lid-- {
+		(*s)[lid] = true
 	}
 }
 
@@ -171,7 +178,7 @@ func (m *Manager) chooseLIDs(ends []*port, pack bool) bool {
 // takeHeldLIDs lets ports keep what they hold, first come, first served. As in OpenSM, the rest
 // of a range that a port has lost to another of this sweep is not given out before the next.
 func (m *Manager) takeHeldLIDs(space *lidSpace, ends []*port) {
-	before := *space
+	before := slices.Clone(*space)
 	var lost []lidRange
 	for _, p := range ends {
 		switch held := (lidRange{p.info.LID, lmcFor(p.node.info.Type, m.config.LMC)}); {
