@@ -225,13 +225,9 @@ func (f *huntFlags) complete(j *job.Job) (err error) {
 func player(ctx context.Context, pool *workers.Pool, fabric *worker.Fabric) hunt.Player {
 	return func(o script.Options, probe *observe.ProbeRequest) (hunt.Played, error) {
 		o.Topology = nil
-		start := time.Now()
 		result, readings, err := pool.Do(ctx, workers.Job{Options: o, Instruments: world.Instruments{Probe: probe}, Fabric: fabric})
-		if pool.Patience == 0 { // the first run has no faults, and is played alone
-			pool.Patience = 30*time.Second + (20 * time.Since(start)).Truncate(time.Second)
-		}
-		if errors.Is(err, workers.ErrSilent) {
-			return hunt.Played{}, hunt.ErrHung
+		if hang := hunt.HangOf(result); hang != nil {
+			return hunt.Played{}, hang
 		}
 		if _, refused := errors.AsType[workers.Refusal](err); err == nil || refused {
 			return hunt.Played{Result: result, Probe: readings.Probe}, err

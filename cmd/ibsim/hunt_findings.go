@@ -38,7 +38,7 @@ func (f *huntFlags) conclude(j *job.Job, report hunt.Report, hang error) (found 
 		found.Failure = &savedRun{report.Describe(found.Scenario, found.How), filepath.Base(path), failure.Filters}
 	}
 	if hang != nil {
-		story := fmt.Sprintf("Seed %d hung: %v", report.Unfinished.Seed, hang)
+		story := fmt.Sprintf("Seed %d %v", report.Unfinished.Seed, hang)
 		path, err := j.Save(f.dir, *report.Unfinished, story)
 		found.Hang = &savedRun{Story: story, File: filepath.Base(path)}
 		return found, err

@@ -120,6 +120,12 @@ func (f *runFlags) play(ctx context.Context, name string, j *job.Job) (_ *script
 	took := time.Since(start)
 
 	err = printResult(os.Stdout, result, f.json)
+	if result.Outcome == script.Hung {
+		if f.report != "" {
+			printError(fmt.Errorf("the run hung, so %s was not written", f.report))
+		}
+		return result, err
+	}
 	played := result.Metrics["packet_hops"] - result.Metrics["packet_hops_skipped"]
 	fmt.Fprintf(os.Stderr, "%s took %.2f s of wall time, at %s crossings a second\n", name, took.Seconds(), roundRate(played/took.Seconds()))
 	if f.report != "" {

@@ -155,7 +155,7 @@ func summarize(verdicts []verdict, skipped int) string {
 		}
 	}
 	fmt.Fprintf(&out, "%d of %d passed", count[script.Passed], len(verdicts))
-	for _, outcome := range []script.Outcome{script.Failed, script.Stuck, script.Crashed, script.Interrupted, refused} {
+	for _, outcome := range []script.Outcome{script.Failed, script.Stuck, script.Crashed, script.Hung, script.Interrupted, refused} {
 		if count[outcome] > 0 {
 			fmt.Fprintf(&out, ", %d %s", count[outcome], outcome)
 		}

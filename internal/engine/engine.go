@@ -60,6 +60,12 @@ func New(seed uint64) *Engine {
 // Now returns the virtual time.
 func (e *Engine) Now() vtime.Time { return e.now }
 
+// PeekNow returns a recent virtual time, in picoseconds, to a goroutine that only wants to see it change.
+// The read is not synchronized, so that events need pay nothing for it.
+//
+//go:norace
+func (e *Engine) PeekNow() int64 { return int64(e.now) }
+
 // Register makes fn available to Schedule. Within an instant, its events come after those of
 // the handlers that were registered before it. An engine takes 15 handlers.
 func (e *Engine) Register(fn func(Arg)) Handler {

@@ -54,7 +54,7 @@ type Player func(script.Options, *observe.ProbeRequest) (Played, error)
 func InProcess(s script.Scenario) Player {
 	return func(o script.Options, probe *observe.ProbeRequest) (Played, error) {
 		result, readings, err := script.ExecuteWith(s, o, world.Instruments{Probe: probe})
-		return Played{result, readings.Probe}, err
+		return Played{result, readings.Probe}, cmp.Or(err, HangOf(result))
 	}
 }
 
@@ -87,6 +87,9 @@ func (h *Hunt) Run(ctx context.Context) (Report, error) {
 	x := &hunter{Hunt: h, ctx: ctx, report: Report{Transitions: map[string]int{}, Required: h.Required}}
 	first := trial{input: input{Seed: h.Options.Seed}, probe: &observe.ProbeRequest{Keep: observe.Hits, Draws: draw.Ranks, Patience: 100_000_000, IsBaseline: true}}
 	x.baseline, err = h.Play(x.options(first), first.probe)
+	if errors.Is(err, ErrHung) {
+		x.report.Unfinished = new(x.options(first))
+	}
 	if err != nil {
 		return x.report, err
 	}

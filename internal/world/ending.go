@@ -2,11 +2,10 @@ package world
 
 import (
 	"fmt"
-	"reflect"
 	"runtime"
-	"runtime/debug"
-	"slices"
 	"strings"
+
+	"github.com/ibsim/ibsim/internal/base/frames"
 )
 
 // Ending is what has cut a run short. The zero value means that nothing has.
@@ -61,35 +60,20 @@ func (e *Ending) guard(fn func()) {
 
 // panicSites returns the function that panicked, and "file:line: " of the innermost call in a user's scenario.
 func panicSites() (top, scenario string) {
-	self := reflect.TypeFor[Ending]().PkgPath()
-	module := strings.TrimSuffix(self, "internal/world")
 	callers := make([]uintptr, 128)
-	frames := runtime.CallersFrames(callers[:runtime.Callers(3, callers)])
+	stack := runtime.CallersFrames(callers[:runtime.Callers(3, callers)])
 	for more := true; more; {
 		var frame runtime.Frame
-		frame, more = frames.Next()
-		switch {
-		case frame.Function == self+".(*Ending).guard":
+		frame, more = stack.Next()
+		switch owner := frames.OwnerOf(frame.Function, frame.File); {
+		case frame.Function == frames.Module+"internal/world.(*Ending).guard":
 			return top, ""
-		case isStandard(frame.Function):
-		case !strings.HasPrefix(frame.Function, module) || strings.HasSuffix(frame.File, "_test.go"):
+		case owner == frames.Standard:
+		case owner == frames.User:
 			return top, fmt.Sprintf("%s:%d: ", frame.File, frame.Line)
 		case top == "":
-			top = strings.TrimPrefix(frame.Function, module)
+			top = strings.TrimPrefix(frame.Function, frames.Module)
 		}
 	}
 	return top, ""
-}
-
-// isStandard reports whether a function is the standard library's. Its import paths have no dot
-// before their first slash, but nor need those of a user's module, such as "myproto/window".
-func isStandard(function string) bool {
-	root, _, hasSlash := strings.Cut(function, "/")
-	if strings.HasPrefix(root, "main.") || hasSlash && strings.Contains(root, ".") {
-		return false
-	}
-	build, known := debug.ReadBuildInfo()
-	return !known || !slices.ContainsFunc(append(build.Deps, &build.Main), func(m *debug.Module) bool {
-		return strings.HasPrefix(function, m.Path+"/") || strings.HasPrefix(function, m.Path+".") || strings.HasPrefix(function, m.Path+"_test.")
-	})
 }

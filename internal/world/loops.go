@@ -50,8 +50,9 @@ func (s *Scheduler) CountTurn() {
 	if s.turns.count > maxTurns+100 {
 		s.demandProgress()
 	}
+	s.world.Pulse.Beat()
 	s.allTurns++
-	if s.allTurns%turnsPerReport == 0 { // the scenario's own code may be slow, and a hunt takes silence for a hang
+	if s.allTurns%turnsPerReport == 0 { // the scenario's own code may be slow
 		s.reportProgress()
 	}
 }
@@ -65,7 +66,10 @@ func (s *Scheduler) CountMiss() {
 }
 
 // CountHit ends a row of misses.
-func (s *Scheduler) CountHit() { s.misses.count = 0 }
+func (s *Scheduler) CountHit() {
+	s.misses.count = 0
+	s.world.Pulse.Beat()
+}
 
 // CountCallback is for a completion that goes to a callback. What answers a completion
 // is work and no loop, so the endpoint's posts are counted afresh.

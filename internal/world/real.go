@@ -48,7 +48,9 @@ func (r *RealPrograms) Start(host *topo.Port, c RealCommand) (*RealProgram, erro
 	if !w.Subnet.Adapter(host).Configured() && w.Subnet.Alive(host.Node) {
 		return nil, w.CheckActive(host)
 	}
+	w.Pulse.Rest()
 	library, err := standin.Build()
+	w.Pulse.Beat()
 	if err != nil {
 		return nil, err
 	}

@@ -25,6 +25,7 @@ type realFabric struct {
 func (f *realFabric) Patience() vtime.Duration { return f.Config.patience }
 
 func (f *realFabric) KeepWaiting() bool {
+	f.Pulse.Beat() // program_patience bounds this wait
 	f.Programs.reportProgress()
 	if f.isInterrupted() {
 		f.Engine.Stop()

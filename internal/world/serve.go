@@ -80,7 +80,9 @@ func (s *served) advance(limit vtime.Time, budget int) (atLimit bool) {
 		return e.Run(limit, budget)
 	}
 	if due := e.Due(); len(s.turn.Inputs) == 0 && (s.steps <= 0 || due > s.turn.Until) {
+		s.world.Pulse.Rest()
 		s.turn = s.Exchange(outside.Status{Now: e.Now(), Due: min(due, limit), ScenarioOver: s.scenarioOver, Started: s.started, Outputs: s.guests.Outputs})
+		s.world.Pulse.Beat()
 		s.steps = stepsPerTurn
 		s.guests.Outputs = s.guests.Outputs[:0]
 	}

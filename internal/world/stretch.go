@@ -63,6 +63,7 @@ func (s *stretch) playSome(e *crew.Effort) {
 			return
 		}
 		e.Steps += s.playWindow()
+		s.world.Pulse.Beat()
 		s.isOver = s.world.Ending.isOver() || s.latch != nil && !s.latch.isHeld()
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/ibsim/ibsim/internal/base/lookup"
 	"github.com/ibsim/ibsim/internal/base/phrase"
 	"github.com/ibsim/ibsim/internal/base/rails"
+	"github.com/ibsim/ibsim/internal/base/watchdog"
 	"github.com/ibsim/ibsim/internal/draw"
 	"github.com/ibsim/ibsim/internal/engine"
 	"github.com/ibsim/ibsim/internal/exposure"
@@ -35,6 +36,7 @@ type Options struct {
 	Progress    func(Progress)    // may be nil
 	Interrupt   <-chan struct{}   // may be nil
 	Threads     int               // the most that it may use; 0 means 1
+	Pulse       *watchdog.Pulse   // may be nil
 	Instruments
 }
 
@@ -88,6 +90,7 @@ type World struct {
 	Real       *RealPrograms
 	Draws      *draw.Source
 	Ending     Ending
+	Pulse      *watchdog.Pulse // may be nil
 
 	hostsAtPowerOn map[*topo.Port]bool // the console may pull their cables later
 	streams        map[string]*sim.Stream
@@ -128,6 +131,8 @@ func Play(config *Config, o Options, scenario func(*World)) (*World, error) {
 		Seed: o.Seed, Config: config, Topology: o.Topology, Engine: engine.New(o.Seed),
 		streams: map[string]*sim.Stream{}, used: map[string]bool{"SM": true}, onProgress: o.Progress, interrupt: o.Interrupt,
 	}
+	w.Pulse = o.Pulse
+	defer w.Pulse.Follow(w.Engine.PeekNow, countPorts(o.Topology))()
 	w.Journal, w.Files, w.lids = newJournal(w), &Files{world: w, inputs: o.Files}, &namedLIDs{world: w}
 	w.Find = &lookup.Finder{Topology: w.Topology, Texts: o.Files, OwnerOfLID: w.lids.owner}
 	w.Draws = draw.NewSource(o.Seed, config.draws, o.Probe.DrawsToKeep())
@@ -230,6 +235,7 @@ func (w *World) play(scenario func(*World)) {
 	})
 	var midEvent bool // a program must not get its turn before an event has handed over all that its callbacks cause
 	for events, atLimit := 0, false; ; {
+		w.Pulse.Beat()
 		if !midEvent {
 			programs.runAll()
 		}

@@ -84,6 +84,9 @@ var onlyInJSON = []string{
 }
 
 func (r *Result) metricRows() []string {
+	if r.Outcome == Hung {
+		return nil
+	}
 	left := maps.Clone(r.Metrics)
 	rows := r.assumptionRows()
 	row := func(show bool, format string, names ...string) {

@@ -10,6 +10,7 @@ import (
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/base/watchdog"
 	"github.com/ibsim/ibsim/internal/measure"
 	"github.com/ibsim/ibsim/internal/world"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -59,6 +60,9 @@ const (
 	Stuck       Outcome = "stuck"       // it reached its limit of virtual time
 	Crashed     Outcome = "crashed"     // by a panic
 	Interrupted Outcome = "interrupted" // by Ctrl-C, or Options.Interrupt
+	// Hung means that the run made no progress for 30 s of wall time, or for the time in the environment's IBSIM_WATCHDOG.
+	// Its last check says where the code stands. It has no digest and no metrics.
+	Hung Outcome = "hung"
 )
 
 // LatencyBin is some messages that took Longest, or less than 0.8% less.
@@ -105,6 +109,15 @@ func resultOf(w *world.World, scenario, topology string) *Result {
 		result.Digest = ""
 	}
 	return result
+}
+
+// hungResult has only what is known without a look at the run, which may still be going.
+func (s Scenario) hungResult(o Options, hang *watchdog.Hang) *Result {
+	given, _ := s.Tidy(o.Set...) // the run has taken them
+	return &Result{
+		Scenario: s.Name, Seed: o.Seed, Outcome: Hung, Topo: TopoSummary{Name: cmp.Or(o.TopologyName, s.Topology)}, Params: given,
+		Checks: []Check{{Name: "the run got to its end", Detail: hang.String()}},
+	}
 }
 
 // DigestText returns the Digest, or "none" for a run that promises none.

@@ -21,6 +21,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/forward"
 	"github.com/ibsim/ibsim/fabric/route"
 	"github.com/ibsim/ibsim/fabric/topo"
+	"github.com/ibsim/ibsim/internal/base/watchdog"
 	"github.com/ibsim/ibsim/internal/param"
 	"github.com/ibsim/ibsim/internal/world"
 	"github.com/ibsim/ibsim/nodes/congestion"
@@ -105,7 +106,8 @@ type Progress struct {
 }
 
 // Execute plays a scenario to its end. A run whose checks fail, that gets stuck or that
-// panics gives a Result that has not passed. An error means bad input.
+// panics gives a Result that has not passed. So does one whose Go code loops or blocks for ever: see Hung.
+// An error means bad input.
 func Execute(s Scenario, o Options) (*Result, error) {
 	result, _, err := ExecuteWith(s, o, world.Instruments{})
 	return result, err
@@ -114,15 +116,25 @@ func Execute(s Scenario, o Options) (*Result, error) {
 // ExecuteWith is Execute for ibsim's own commands, which attach traces, probes and real programs to a run.
 // Its types are internal, and it is no part of what later releases keep.
 func ExecuteWith(s Scenario, o Options, with world.Instruments) (*Result, world.Readings, error) {
-	w, err := s.play(&o, with)
-	if err != nil {
-		return nil, world.Readings{}, err
+	var result *Result
+	var readings world.Readings
+	var refusal error
+	hang, err := watchdog.Watch(func(pulse *watchdog.Pulse) {
+		o := o // play fills it in, and may do so while a hang is reported
+		var w *world.World
+		w, refusal = s.play(&o, with, pulse)
+		if refusal == nil {
+			result, readings = resultOf(w, s.Name, o.TopologyName), w.Readings()
+		}
+	})
+	if hang != nil {
+		return s.hungResult(o, hang), world.Readings{}, nil
 	}
-	return resultOf(w, s.Name, o.TopologyName), w.Readings(), nil
+	return result, readings, cmp.Or(err, refusal)
 }
 
 // play also fills in the options' fabric, if that is the scenario's own.
-func (s Scenario) play(o *Options, with world.Instruments) (*world.World, error) {
+func (s Scenario) play(o *Options, with world.Instruments, pulse *watchdog.Pulse) (*world.World, error) {
 	if s.Play == nil {
 		return nil, fmt.Errorf("scenario %q has no Play", s.Name)
 	}
@@ -139,7 +151,7 @@ func (s Scenario) play(o *Options, with world.Instruments) (*world.World, error)
 	}
 	options := world.Options{
 		Seed: o.Seed, Topology: o.Topology, Transitions: s.Transitions, Files: o.Files, Interrupt: o.Interrupt, Threads: o.Threads, Instruments: with,
-		Faults: plainFaults(resolved.Faults),
+		Faults: plainFaults(resolved.Faults), Pulse: pulse,
 	}
 	if o.Progress != nil {
 		options.Progress = func(p world.Progress) { o.Progress(Progress(p)) }
@@ -157,7 +169,7 @@ func (r *Run) PlayAgain(play func(*Run)) {
 	r.whole()
 	s, o := r.scenario, r.options
 	s.Play = play
-	_, err := s.play(&o, world.Instruments{})
+	_, err := s.play(&o, world.Instruments{}, r.world.Pulse)
 	world.Must(err)
 }
 

@@ -26,6 +26,9 @@ import (
 // Under go test -update it writes a file that is missing or differs. The test may declare that flag too.
 func Golden(t testing.TB, path string, r *script.Result) {
 	t.Helper()
+	if r.Outcome == script.Hung { // it has nothing to compare, or to write
+		t.Fatal(failedChecks(r))
+	}
 	text, err := textfile.Read(path)
 	missing := errors.Is(err, fs.ErrNotExist)
 	if err != nil && !missing {

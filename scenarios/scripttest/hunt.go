@@ -34,7 +34,9 @@ func HuntWithCorpus(t testing.TB, s script.Scenario, o script.Options, seeds int
 	report, err := h.RunWithCorpus(t.Context(), dir, s.Name)
 	story := report.Describe(s.Name, h.How())
 	switch {
-	case err != nil:
+	case errors.Is(err, hunt.ErrHung) && report.Failure == nil:
+		t.Fatalf("Seed %d %v\nTo see it again, give Run these options:\n%s", report.Unfinished.Seed, err, literal(*report.Unfinished))
+	case err != nil && !errors.Is(err, hunt.ErrHung):
 		t.Fatal(err)
 	case report.Failure != nil:
 		t.Fatalf("%s\nTo keep it as a test, give Run these options:\n%s", story, literal(report.Failure.Options))

@@ -93,7 +93,7 @@ func runPattern(testName string) string {
 func (p play) ibsimLine() (line string, works bool) {
 	all := scenarios.All()
 	i := slices.IndexFunc(all, func(s script.Scenario) bool { return s.Name == p.scenario })
-	if i < 0 || p.result == nil || len(p.options.Faults) > 0 {
+	if i < 0 || p.result == nil || p.result.Outcome == script.Hung || len(p.options.Faults) > 0 {
 		return "", false
 	}
 	trial := script.Options{Seed: p.options.Seed}

@@ -35,6 +35,9 @@ func Run(t testing.TB, s script.Scenario, o script.Options) *script.Result {
 	for _, warning := range result.Warnings {
 		t.Log("warning:", warning)
 	}
+	if result.Outcome == script.Hung {
+		t.Fatalf("%s\nIts options were:\n%s", failedChecks(result), literal(o))
+	}
 	if !result.Passed {
 		t.Fatal(failedChecks(result))
 	}

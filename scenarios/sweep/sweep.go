@@ -34,7 +34,8 @@ type Estimate struct {
 }
 
 // Run plays every point of the scenario's Axes with the seeds from o.Seed on, on all cores.
-// The points are sorted by their values. An error means bad input, or that ctx has ended.
+// The points are sorted by their values. An error means bad input, that ctx has ended, or that a run
+// has hung: its goroutine cannot be ended, and would slow all later runs.
 func Run(ctx context.Context, s script.Scenario, o script.Options, seeds int) ([]Point, error) {
 	if seeds < 1 {
 		return nil, fmt.Errorf("a sweep needs at least one seed, not %d", seeds)
@@ -70,6 +71,9 @@ func Run(ctx context.Context, s script.Scenario, o script.Options, seeds int) ([
 			run.Seed += uint64(n)
 			group.Go(func() (err error) {
 				points[i].Results[n], err = script.Execute(s, run)
+				if err == nil && points[i].Results[n].Outcome == script.Hung {
+					return hangError(run, points[i].Results[n])
+				}
 				return err
 			})
 		}
@@ -78,6 +82,18 @@ func Run(ctx context.Context, s script.Scenario, o script.Options, seeds int) ([
 		return nil, err
 	}
 	return points, nil
+}
+
+// hangError names the run, and says where its code stands.
+func hangError(o script.Options, result *script.Result) error {
+	name := fmt.Sprint("seed ", o.Seed)
+	if o.TopologyName != "" {
+		name += ", " + study.Topo + "=" + o.TopologyName
+	}
+	for _, s := range o.Set {
+		name += ", " + s.Key + "=" + s.Value
+	}
+	return fmt.Errorf("%s: %s", name, result.Checks[0].Detail)
 }
 
 func loadFabrics(axes []study.Axis) (fabrics map[string]*topo.Topology, err error) {

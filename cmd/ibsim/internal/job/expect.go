@@ -43,6 +43,9 @@ func number(f float64) string { return strconv.FormatFloat(f, 'f', -1, 64) }
 
 // ApplyExpectations adds a check for each expectation, and fails a run that misses one. An error means bad input.
 func ApplyExpectations(all []Expectation, r *script.Result) error {
+	if r.Outcome == script.Hung { // it has nothing to judge
+		return nil
+	}
 	var checks []script.Check
 	for _, e := range all {
 		// A run that did not pass may have stopped before it set a metric of its own.

@@ -676,7 +676,7 @@ type Run struct {
 	ExperimentId     uint64                 `protobuf:"fixed64,2,opt,name=experiment_id,json=experimentId,proto3" json:"experiment_id,omitempty"`
 	Values           []string               `protobuf:"bytes,3,rep,name=values,proto3" json:"values,omitempty"` // for each of the experiment's keys
 	Seed             uint64                 `protobuf:"varint,4,opt,name=seed,proto3" json:"seed,omitempty"`
-	Outcome          string                 `protobuf:"bytes,5,opt,name=outcome,proto3" json:"outcome,omitempty"` // passed, failed, stuck or crashed
+	Outcome          string                 `protobuf:"bytes,5,opt,name=outcome,proto3" json:"outcome,omitempty"` // passed, failed, stuck, crashed or hung
 	Reason           string                 `protobuf:"bytes,6,opt,name=reason,proto3" json:"reason,omitempty"`   // why it did not pass
 	Digest           string                 `protobuf:"bytes,7,opt,name=digest,proto3" json:"digest,omitempty"`
 	Metrics          map[string]float64     `protobuf:"bytes,8,rep,name=metrics,proto3" json:"metrics,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"` // +Inf for a time that never came

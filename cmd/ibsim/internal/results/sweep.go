@@ -126,8 +126,8 @@ type FailedRun struct {
 
 // Tally counts runs by how they ended, and the sends of them all.
 type Tally struct {
-	Runs, Passed, Failed, Stuck, Crashed int
-	Sends, FailedSends                   int
+	Runs, Passed, Failed, Stuck, Crashed, Hung int
+	Sends, FailedSends                         int
 }
 
 // add counts one run.
@@ -142,6 +142,8 @@ func (t *Tally) add(outcome script.Outcome, metrics map[string]float64) {
 		t.Stuck++
 	case script.Crashed:
 		t.Crashed++
+	case script.Hung:
+		t.Hung++
 	default:
 		t.Failed++
 	}
@@ -163,9 +165,9 @@ func (t Tally) SendFailures() string {
 // NotPassed is such as "2 failed, 1 stuck", or empty.
 func (t Tally) NotPassed() string {
 	var parts []string
-	for i, n := range []int{t.Failed, t.Stuck, t.Crashed} {
+	for i, n := range []int{t.Failed, t.Stuck, t.Crashed, t.Hung} {
 		if n > 0 {
-			parts = append(parts, fmt.Sprint(n, " ", []script.Outcome{script.Failed, script.Stuck, script.Crashed}[i]))
+			parts = append(parts, fmt.Sprint(n, " ", []script.Outcome{script.Failed, script.Stuck, script.Crashed, script.Hung}[i]))
 		}
 	}
 	return strings.Join(parts, ", ")

@@ -155,7 +155,7 @@ func (r *reader) writeRun(place Place, run *pb.Run, replay string) {
 
 func (r *reader) writePoint(p Point, s *study.Sample, latencies []script.LatencyBin) {
 	t := p.Tally
-	row := r.row(p.Place, csvNumbers(float64(t.Runs), float64(t.Passed), float64(t.Failed), float64(t.Stuck), float64(t.Crashed))...)
+	row := r.row(p.Place, csvNumbers(float64(t.Runs), float64(t.Passed), float64(t.Failed+t.Hung), float64(t.Stuck), float64(t.Crashed))...)
 	for _, rate := range measure.SweepRates() {
 		row = append(row, csvEstimate(s.Estimate(rate))[:3]...)
 	}

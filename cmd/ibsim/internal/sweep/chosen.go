@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 
 	"golang.org/x/sync/errgroup"
 
@@ -63,6 +64,9 @@ func (c *Chosen) Take(looks []Look) error {
 			next := r.job(runID{r.Manifest.Request.Axes[0].Values[:1], look.Seed})
 			next.Instruments = look.Instruments
 			look.Result, look.Readings, err = pool.Do(running, next)
+			if _, hung := errors.AsType[workers.Hang](err); hung {
+				return fmt.Errorf("%w\nThe run was: %s", err, c.Replay(r.Manifest.Request.Axes[0].Values[0], look.Seed))
+			}
 			return err
 		})
 	}

@@ -131,9 +131,10 @@ func (r *runner) playOne(ctx context.Context, pool *workers.Pool, id runID, thre
 		}
 	}
 	_, refused := errors.AsType[workers.Refusal](err)
+	_, hung := errors.AsType[workers.Hang](err)
 	first := runID{id.Values, r.Manifest.Request.FirstSeed}
 	switch {
-	case err == nil:
+	case err == nil || hung:
 		return record(id, result), nil
 	case workers.Crashed(err):
 		return &pb.Run{Values: id.Values, Seed: id.Seed, Outcome: string(script.Crashed), Reason: shorten(err.Error())}, nil

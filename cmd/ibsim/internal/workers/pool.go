@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/ibsim/ibsim/internal/base/watchdog"
 	"github.com/ibsim/ibsim/internal/world"
 	"github.com/ibsim/ibsim/scenarios/script"
 )
@@ -21,7 +22,7 @@ type Pool struct {
 	// Program is that of a Go scenario. Without one, Name is that of a built-in scenario.
 	Program *Program
 	Name    string
-	// Patience, if above 0, is how long a run may go without reporting progress.
+	// Patience, if above 0, replaces that of the workers' watchdog.
 	Patience time.Duration
 
 	mutex sync.Mutex
@@ -32,19 +33,6 @@ type Pool struct {
 type process struct {
 	*Worker
 	outsideCause bool // of its end, by what it has printed
-}
-
-func (w *process) doWithin(patience time.Duration, job Job) (*script.Result, world.Readings, error) {
-	if patience <= 0 {
-		return w.do(job)
-	}
-	watch := startWatchdog(patience, w.Kill)
-	job.Options.Progress = func(script.Progress) { watch.reset() }
-	result, readings, err := w.do(job)
-	if watch.stop() {
-		return nil, world.Readings{}, fmt.Errorf("%w for %v", ErrSilent, patience)
-	}
-	return result, readings, err
 }
 
 var outsideCauses = regexp.MustCompile(`(fatal error|runtime): .*(out of memory|cannot allocate memory)|^out of memory|SIGQUIT: quit`)
@@ -60,6 +48,11 @@ func (w *process) Write(text []byte) (int, error) {
 type Refusal struct{ Cause error }
 
 func (r Refusal) Error() string { return r.Cause.Error() }
+
+// Hang is the error of a run that the worker's watchdog gave up. Do returns its result too.
+type Hang struct{ Detail string }
+
+func (h Hang) Error() string { return h.Detail }
 
 // Crashed reports whether an error of Do is the scenario's own crash.
 func Crashed(err error) bool {
@@ -80,19 +73,23 @@ func (p *Pool) try(ctx context.Context, job Job) (*script.Result, world.Readings
 	if err != nil {
 		return nil, world.Readings{}, err
 	}
-	result, readings, err := w.doWithin(p.Patience, job)
+	result, readings, err := w.do(job)
 	if Crashed(err) && w.outsideCause {
 		err = fmt.Errorf("%s: %w (out of memory, or SIGQUIT)", w.path, ErrKilled)
 	}
-	died := errors.Is(err, ErrDied) || errors.Is(err, ErrSilent)
-	if died || p.isSpent(w) {
+	if err == nil && result.Outcome == script.Hung {
+		err = Hang{result.Checks[0].Detail}
+	}
+	_, hung := errors.AsType[Hang](err)
+	isLost := hung || errors.Is(err, ErrDied)
+	if isLost || p.isSpent(w) {
 		w.Close()
 	} else {
 		p.mutex.Lock()
 		p.idle = append(p.idle, w)
 		p.mutex.Unlock()
 	}
-	if err != nil && !died {
+	if err != nil && !isLost {
 		err = Refusal{err}
 	}
 	return result, readings, err
@@ -126,6 +123,9 @@ func (p *Pool) take(ctx context.Context) (*process, error) {
 	}
 	// A run has one thread of control, and the other cores have workers of their own.
 	cmd.Env = append(os.Environ(), "GOMAXPROCS=1")
+	if p.Patience > 0 {
+		cmd.Env = append(cmd.Env, fmt.Sprint(watchdog.Env, "=", p.Patience))
+	}
 	w := new(process)
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = os.Stderr, w, time.Second
 	w.Worker, err = Start(name, cmd)
@@ -147,38 +147,4 @@ func (p *Pool) Close() {
 		w.Close()
 	}
 	p.idle = nil
-}
-
-// ErrSilent means that a run was killed, as it reported no progress for too long.
-var ErrSilent = errors.New("the run gave no sign of life")
-
-// watchdog counts the seconds since a worker's last report. Those in which ibsim was itself suspended count as one.
-type watchdog struct {
-	silent  atomic.Int64
-	expired atomic.Bool
-	over    chan struct{}
-}
-
-func startWatchdog(patience time.Duration, expire func()) *watchdog {
-	w := &watchdog{over: make(chan struct{})}
-	go func() {
-		for time.Duration(w.silent.Load())*time.Second < patience {
-			select {
-			case <-w.over:
-				return
-			case <-time.After(time.Second):
-				w.silent.Add(1)
-			}
-		}
-		w.expired.Store(true)
-		expire()
-	}()
-	return w
-}
-
-func (w *watchdog) reset() { w.silent.Store(0) }
-
-func (w *watchdog) stop() (expired bool) {
-	close(w.over)
-	return w.expired.Load()
 }
