@@ -20,7 +20,7 @@ func TestTutorial(t *testing.T) {
 		}
 		return string(text)
 	}
-	source := read(dir+"window.go") + read(dir+"window_test.go") + read("../../cmd/ibsim/internal/workers/starter/main.go")
+	source := read(dir+"window.go") + read(dir+"window_test.go") + read(dir+"../scenarios/calls.go") + read("../../cmd/ibsim/internal/workers/starter/main.go")
 	guides := read("../../docs/guides/tutorial.md") + read("../../docs/guides/protocol-developer.md")
 	for _, excerpt := range regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(guides, -1) {
 		if !strings.Contains(source, excerpt[1]) {
