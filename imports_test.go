@@ -23,7 +23,7 @@ var layers = [][]string{
 	{"internal/check/oracle", "internal/check/transition", "internal/hardware", "internal/network", "internal/param"},
 	{"nodes"},
 	{"internal/observe/seam"},
-	{"internal/check/cmoracle", "internal/check/rcoracle", "internal/measure", "internal/transport", "internal/mgmt"},
+	{"internal/check/cmoracle", "internal/check/rcoracle", "internal/check/rdmoracle", "internal/measure", "internal/transport", "internal/mgmt"},
 	{"internal/hca"},
 	{"internal/check", "internal/observe", "internal/outside"},
 	{"internal/exposure"},

@@ -172,7 +172,7 @@ func (e *RC) die() {
 func (e *RDM) die() {
 	e.markDead()
 	e.slot.cutOff(e.lid())
-	e.machine.Flush(e.engine.Now())
+	e.flush()
 	e.reschedule()
 }
 

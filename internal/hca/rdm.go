@@ -8,6 +8,7 @@ import (
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/base/wirefmt"
+	"github.com/ibsim/ibsim/internal/check/rdmoracle"
 	"github.com/ibsim/ibsim/internal/engine"
 	"github.com/ibsim/ibsim/internal/observe/seam"
 	"github.com/ibsim/ibsim/internal/transport/rdmep"
@@ -24,6 +25,7 @@ type RDM struct {
 	endpoint
 	slot    qpSlot
 	timer   *engine.Timer
+	oracle  *rdmoracle.End // nil unless the protocols are judged
 	machine rdmep.Endpoint
 	ready   func(wire.Address)
 }
@@ -38,8 +40,15 @@ func (a *Adapter) OpenRDM(config rdm.Config, complete func(verbs.Completion)) (*
 	e.open(a, config.Receiver, config.MTU, complete, e.drain)
 	e.govern(congestion.RDM, config.SL)
 	e.slot, e.timer = a.addQP(e, config.SL, config.PKey), e.newTimer(e.expire)
+	random := e.engine.Stream(fmt.Sprintf("rdm %d at %v", e.slot.qpn, a.port.ID()))
 	// An SM gives all hosts the same LMC, so ours tells how many LIDs a peer has.
-	e.machine.Init(shared, &e.context, a.LMC(), e.engine.Stream(fmt.Sprintf("rdm %d at %v", e.slot.qpn, a.port.ID())))
+	e.machine.Init(shared, &e.context, a.LMC(), random)
+	if s := a.subnet; s.oracles != nil {
+		e.oracle = rdmoracle.Follow(rdmoracle.Setup{
+			Panel: s.oracles, Directory: &s.rdmOracles, Port: a.port, Address: e.Address,
+			Machine: &e.machine, Config: shared, Host: &e.context, LMC: a.LMC(), Random: *random,
+		})
+	}
 	e.context.Seam.Address = e.Address
 	a.addResource(e)
 	return e, nil
@@ -62,7 +71,7 @@ func (a *Adapter) admitRDM(config rdm.Config) (*rdm.Config, error) {
 
 // UseResendPolicy gives the device of a new endpoint a policy in place of the built-in one.
 func (e *RDM) UseResendPolicy(policy rdm.ResendPolicy) error {
-	return e.machine.UseResendPolicy(policy, e.engine.Stream(fmt.Sprintf("resends of rdm %d at %v", e.slot.qpn, e.adapter.port.ID())))
+	return e.machine.UseResendPolicy(e.oracle.Watch(policy), e.engine.Stream(fmt.Sprintf("resends of rdm %d at %v", e.slot.qpn, e.adapter.port.ID())))
 }
 
 // Address returns where peers send to.
@@ -101,7 +110,10 @@ func (e *RDM) post(to wire.Address, r *rdmep.Request, invalid error) error {
 	if err := errors.Join(invalid, checkAddress(to)); err != nil {
 		return err
 	}
-	if err := e.machine.Post(to, r); err != nil {
+	e.oracle.Begin()
+	err := e.machine.Post(to, r)
+	e.oracle.Posted(to, (*rdmoracle.Request)(r), err)
+	if err != nil {
 		return err
 	}
 	e.countPost()
@@ -115,8 +127,11 @@ func (e *RDM) Recv(b verbs.Buffer, match rdm.Match) error {
 	if err != nil {
 		return err
 	}
-	defer e.reschedule()
-	return e.machine.Recv(posted, match)
+	e.oracle.Begin()
+	err = e.machine.Recv(posted, match)
+	e.oracle.PostedReceive(&posted, match, err)
+	e.reschedule()
+	return err
 }
 
 // Insert enters an address in the address vector.
@@ -124,7 +139,10 @@ func (e *RDM) Insert(address wire.Address) (rdm.AddressIndex, error) {
 	if err := checkAddress(address); err != nil {
 		return 0, err
 	}
-	return e.machine.Insert(address), nil
+	e.oracle.Begin()
+	index := e.machine.Insert(address)
+	e.oracle.Inserted(address, index)
+	return index, nil
 }
 
 // Lookup returns the address at an index of the address vector.
@@ -132,14 +150,19 @@ func (e *RDM) Lookup(i rdm.AddressIndex) (wire.Address, error) { return e.machin
 
 // Remove flushes all business with an address, and refuses its packets until it is inserted again.
 func (e *RDM) Remove(address wire.Address) error {
-	defer e.reschedule()
 	e.context.Seam.Announce(seam.Event{What: seam.PeerRemoved, QP: e.Address(), Peer: address})
-	return e.machine.Remove(e.engine.Now(), address)
+	e.oracle.Begin()
+	err := e.machine.Remove(e.engine.Now(), address)
+	e.oracle.Removed(address, err)
+	e.reschedule()
+	return err
 }
 
 // Restart flushes and forgets everything, and gives the endpoint a new address.
 func (e *RDM) Restart() {
+	e.oracle.Begin()
 	e.machine.Restart(e.engine.Now())
+	e.oracle.Restarted()
 	if e.machine.ConnID() == 0 { // it has wrapped
 		e.adapter.subnet.announce(seam.Readdressed)
 	}
@@ -148,20 +171,24 @@ func (e *RDM) Restart() {
 
 // ReadCompletions is the first half of a progress pass.
 func (e *RDM) ReadCompletions() {
+	e.oracle.Begin()
 	e.machine.ReadCompletions(e.engine.Now())
+	e.oracle.ReadCompletions()
 	e.endPass()
 }
 
 // ResendQueued is the second half of a progress pass.
 func (e *RDM) ResendQueued() {
+	e.oracle.Begin()
 	e.machine.ResendQueued(e.engine.Now())
+	e.oracle.ResentQueued()
 	e.endPass()
 }
 
 // endPass drains at once: with a progress pass the program asks for its completions, and looks for them next.
 func (e *RDM) endPass() {
 	e.reschedule()
-	if !e.delivering {
+	if !e.delivering && e.adapter.pausedUntil <= e.engine.Now() {
 		e.deliverCompletionsDue(vtime.Never)
 		e.reportReady()
 	}
@@ -183,9 +210,24 @@ func (e *RDM) reschedule() {
 	}
 }
 
+func (e *RDM) flush() {
+	e.oracle.Begin()
+	e.machine.Flush(e.engine.Now())
+	e.oracle.Flushed()
+}
+
+// pause stops the provider as well as the core. The device goes on.
+func (e *RDM) pause(until vtime.Time) {
+	e.endpoint.pause(until)
+	e.oracle.Begin()
+	e.machine.Pause(until)
+	e.oracle.Paused(until)
+	e.reschedule()
+}
+
 func (e *RDM) drain() {
 	if e.dead { // what has been posted since ends too
-		e.machine.Flush(e.engine.Now())
+		e.flush()
 		e.timer.Stop()
 	}
 	e.deliverCompletions()
@@ -195,19 +237,24 @@ func (e *RDM) drain() {
 // reportReady gives the program the peers that it may try again.
 func (e *RDM) reportReady() {
 	for peer, found := e.machine.NextReady(); found; peer, found = e.machine.NextReady() {
+		e.oracle.ReportedReady(peer)
 		e.ready(peer)
 	}
 }
 
 func (e *RDM) expire() {
 	timeouts := e.context.Stats.Timeouts
+	e.oracle.Begin()
 	e.machine.HandleTimeout(e.engine.Now())
+	e.oracle.Expired()
 	e.announceTimeouts(&e.slot, timeouts)
 	e.reschedule()
 }
 
 func (e *RDM) pull(p *wire.Packet) (filled bool, next vtime.Time) {
+	e.oracle.BeginPull()
 	filled = e.machine.NextPacket(e.engine.Now(), p)
+	e.oracle.Pulled(p, filled)
 	e.timer.Set(e.machine.Deadline())
 	return filled, e.machine.PacketDue()
 }
@@ -219,7 +266,11 @@ func (e *RDM) receive(p *wire.Packet) fabric.Cause {
 	if !p.Opcode.IsRDM() {
 		return fabric.NoReceiver
 	}
-	if reply := e.adapter.newPacket(); e.machine.HandlePacket(e.engine.Now(), p, reply) {
+	reply := e.adapter.newPacket()
+	e.oracle.Begin()
+	replied := e.machine.HandlePacket(e.engine.Now(), p, reply)
+	e.oracle.Arrived(p, reply, replied)
+	if replied {
 		e.slot.reply(reply)
 	}
 	e.reschedule()

@@ -11,6 +11,7 @@ import (
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/base/queues"
 	"github.com/ibsim/ibsim/internal/check/oracle"
+	"github.com/ibsim/ibsim/internal/check/rdmoracle"
 	"github.com/ibsim/ibsim/internal/check/transition"
 	"github.com/ibsim/ibsim/internal/engine"
 	"github.com/ibsim/ibsim/internal/measure"
@@ -51,7 +52,8 @@ type Subnet struct {
 	observers     seam.Observers
 	transitions   transition.Counts
 	oracles       *oracle.Panel // nil unless the protocols are judged
-	lastRDM       *rdm.Config   // the settings of the RDM endpoint that was opened last
+	rdmOracles    rdmoracle.Directory
+	lastRDM       *rdm.Config // the settings of the RDM endpoint that was opened last
 
 	views []*Subnet     // by part; nil if the run has one thread
 	relay seam.Observer // of a part's Subnet, for the observers of the whole

@@ -82,6 +82,14 @@ func (e *Endpoint) retryHandshake(p *peer, k *packet) {
 	}
 }
 
+// parkHandshake has a handshake that waits after RNR go at the next contact instead, so that a removed peer keeps no timer.
+func (e *Endpoint) parkHandshake(p *peer) {
+	if p.handshake.has(handshakeDelayed) {
+		p.handshake.set(handshakeDelayed, false)
+		p.push(parked, e.newControl(wirefmt.RDMHandshake, subject{}))
+	}
+}
+
 func (e *Endpoint) askForHandshake(p *peer) {
 	e.unpark(p)
 	if !p.handshake.has(handshakeAsked) {

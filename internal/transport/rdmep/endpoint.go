@@ -32,7 +32,7 @@ import (
 // Its fields are in the order of how often they are used, so that a packet touches few of its cache lines.
 type Endpoint struct {
 	device
-	manual     bool               // the provider is driven by hand
+	manual     bool               // the provider is driven by hand, or paused
 	resendable queues.Ring[*peer] // peers for the next ResendQueued to look at
 
 	admission
@@ -48,7 +48,7 @@ type Endpoint struct {
 // It must not be copied afterwards.
 func (e *Endpoint) Init(config *rdm.Config, context *workq.Context, lmc uint8, random *sim.Stream) {
 	*e = Endpoint{device: newDevice(e, config, context, lmc), random: random}
-	e.manual = config.ManualProgress || config.PollEvery > 0
+	e.manual = e.isDrivenInPasses()
 }
 
 // HandlePacket takes a packet from any peer. If it calls for an answer, that is written to the zeroed reply.
@@ -73,6 +73,9 @@ func (e *Endpoint) Deadline() vtime.Time {
 // HandleTimeout acts on all deadlines that have come.
 func (e *Endpoint) HandleTimeout(now vtime.Time) {
 	e.device.HandleTimeout(now)
+	if e.isPaused() && e.pausedUntil <= now {
+		e.resume()
+	}
 	e.poll()
 	if e.nextPoll() <= now {
 		e.polled = now

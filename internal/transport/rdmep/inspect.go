@@ -5,6 +5,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/base/wirefmt"
+	"github.com/ibsim/ibsim/internal/transport/workq"
 	"github.com/ibsim/ibsim/nodes/rdm"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -59,6 +60,30 @@ func (p *peer) backoff() vtime.Duration {
 		return 0
 	}
 	return p.cold.backoff
+}
+
+// InFlight counts the packets to a peer that have a PSN, and that the device is not done with.
+func (e *Endpoint) InFlight(address wire.Address) int {
+	if p := e.peers.find(address); p != nil && p.sender != nil {
+		return p.sender.count()
+	}
+	return 0
+}
+
+// Backoff returns a peer's last wait after RNR, and whether that is under way.
+func (e *Endpoint) Backoff(address wire.Address) (last vtime.Duration, running bool) {
+	if p := e.peers.find(address); p != nil {
+		return p.backoff(), p.backingOff
+	}
+	return 0, false
+}
+
+// Governor returns the congestion control of the flow to a peer, or nil.
+func (e *Endpoint) Governor(address wire.Address) *workq.Governor {
+	if p := e.peers.find(address); p != nil && p.extras() != nil {
+		return p.extras().flow.Governor
+	}
+	return nil
 }
 
 // unfinished counts our operations that have not completed.
@@ -117,6 +142,8 @@ func (e *Endpoint) Waiting() []string {
 
 func (e *Endpoint) waitCause(p *peer, op *operation) string {
 	switch {
+	case e.isPaused():
+		return fmt.Sprint("the end of its host's pause, at ", e.pausedUntil)
 	case e.manual && (e.events.Len() > 0 || p.resendPending):
 		return "a call to Progress"
 	case p.backoff() > 0 || p.has(rnrQueue) || p.hasFlight() && (p.sender.states[paused] > 0 || p.sender.first.metRNR):

@@ -48,6 +48,7 @@ func (e *Endpoint) Remove(now vtime.Time, address wire.Address) error {
 	e.readEvents(e.events.Len())
 	e.forgetIncoming(p, verbs.Flushed, false)
 	e.failAll(p, verbs.Flushed) // parks what those events gave rise to
+	e.parkHandshake(p)
 	e.reschedule(p)
 	return nil
 }
@@ -79,6 +80,7 @@ func (e *Endpoint) Flush(now vtime.Time) {
 	old := *e
 	e.Init(e.config, e.context, e.lmc, e.random)
 	e.now, e.connID, e.resendPolicy = now, old.connID, old.resendPolicy
+	e.Pause(old.pausedUntil)
 	e.blocked = old.blocked
 	e.blocked.readyAll()
 }

@@ -11,10 +11,12 @@ import (
 
 // progress is what lies between the device and a provider that is driven by hand.
 type progress struct {
-	spent  int                // buffers to be reposted
-	kept   int                // buffers that unmatched messages hold
-	polled vtime.Time         // the last pass by PollEvery
-	events queues.Ring[event] // the device's completion queue
+	spent  int        // buffers to be reposted
+	kept   int        // buffers that unmatched messages hold
+	polled vtime.Time // the last pass by PollEvery
+	// pausedUntil is 0 unless the host's processors are paused.
+	pausedUntil vtime.Time
+	events      queues.Ring[event] // the device's completion queue
 }
 
 // event is an outcome or, if that has no peer, an arrival.
@@ -81,6 +83,9 @@ func (e *Endpoint) handleOutcome(o outcome) {
 // ReadCompletions is the first half of a progress pass: it takes what the device has
 // sent and received, reposts receive buffers, and queues the packets that met RNR.
 func (e *Endpoint) ReadCompletions(now vtime.Time) {
+	if e.isPaused() {
+		return
+	}
 	e.now = now
 	e.readEvents(min(e.events.Len(), e.config.ReadsPerPass))
 	e.refill(e.refillThreshold())
@@ -91,13 +96,42 @@ func (e *Endpoint) refillThreshold() int {
 	return max(1, min(e.config.RefillThreshold, e.config.Buffers-e.kept))
 }
 
-// nextPoll returns the next pass by PollEvery that has anything to do, or vtime.Never.
+// nextPoll returns the end of a pause, or else the next pass by PollEvery that has anything to do, or vtime.Never.
 func (e *Endpoint) nextPoll() vtime.Time {
+	if !e.manual {
+		return never
+	}
+	if e.isPaused() {
+		return e.pausedUntil
+	}
 	every := vtime.Time(e.config.PollEvery)
 	if every == 0 || e.events.Len()+e.resendable.Len() == 0 && e.spent < e.refillThreshold() {
 		return never
 	}
 	return (max(e.now, e.polled+1) + every - 1) / every * every
+}
+
+func (e *Endpoint) isDrivenInPasses() bool { return e.config.ManualProgress || e.config.PollEvery > 0 }
+
+func (e *Endpoint) isPaused() bool { return e.pausedUntil != 0 }
+
+// Pause stops the provider until a time: its passes do nothing. The device goes on.
+func (e *Endpoint) Pause(until vtime.Time) {
+	e.pausedUntil = max(e.pausedUntil, until)
+	e.manual = e.manual || e.isPaused()
+}
+
+// resume ends a pause. A provider that is polled without pause catches up at once.
+func (e *Endpoint) resume() {
+	e.pausedUntil = 0
+	if e.isDrivenInPasses() {
+		return
+	}
+	for e.events.Len() > 0 { // one event may give rise to another
+		e.readEvents(1)
+	}
+	e.manual = false
+	e.refill(0)
 }
 
 func (e *Endpoint) readEvents(count int) {

@@ -109,6 +109,9 @@ func (e *Endpoint) markResendable(p *peer) {
 // ResendQueued is the second half of a progress pass: it ends the back-offs that have
 // run their time, and reposts the queued packets of all peers that are not backing off.
 func (e *Endpoint) ResendQueued(now vtime.Time) {
+	if e.isPaused() {
+		return
+	}
 	e.device.HandleTimeout(now)
 	for e.resendable.Len() > 0 {
 		p := e.resendable.Pop()
