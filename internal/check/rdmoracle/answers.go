@@ -7,6 +7,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/base/wirefmt"
+	"github.com/ibsim/ibsim/nodes/congestion"
 	"github.com/ibsim/ibsim/nodes/rdm"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -36,6 +37,7 @@ type sender struct {
 	lastRefused         *packet
 
 	// Under congestion control.
+	hasFlow                bool
 	rateWait, excusedUntil vtime.Time
 }
 
@@ -72,6 +74,9 @@ func (r *relation) hearAnswer(in *wire.Packet) {
 			r.missed, r.lastNumbered = r.missed+int(ahead)-1, h.Lag
 		}
 	}
+	if in.BECN() {
+		r.expectTold(congestion.Event{What: congestion.Marked})
+	}
 	k := r.find(in.PSN)
 	switch {
 	case h.Kind == wirefmt.RDMProbe:
@@ -104,6 +109,7 @@ func (r *relation) hearAnswerTo(k *packet, in *wire.Packet) {
 	}
 	switch {
 	case in.Syndrome.IsAck():
+		r.expectTold(congestion.Event{What: congestion.Acked, Packets: 1, RoundTrip: either(isLatest, r.end.input.now.Sub(k.sentAt), 0)})
 		r.handBack(k, verbs.Success)
 	case !isLatest: // a NAK that is no news
 	case in.Syndrome.IsRNRNak():

@@ -28,6 +28,7 @@ type owedCompletion struct {
 }
 
 func (e *End) begin() {
+	e.listenToControl()
 	now := e.Panel.Now()
 	e.input = input{
 		now: now, completions: e.Host.Completions.Len(), spareBuffers: e.Host.SpareBuffers(), hasBuffer: e.Host.HasBuffer(now),
@@ -68,6 +69,7 @@ func (e *End) audit() {
 	e.auditCounts()
 	e.auditReady()
 	e.ownPolicy.audit(e)
+	e.auditTold()
 }
 
 func (r *relation) auditFlight() {

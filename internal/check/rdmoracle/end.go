@@ -15,6 +15,7 @@ import (
 	"github.com/ibsim/ibsim/internal/base/queues"
 	"github.com/ibsim/ibsim/internal/check/oracle"
 	"github.com/ibsim/ibsim/internal/transport/workq"
+	"github.com/ibsim/ibsim/nodes/congestion"
 	"github.com/ibsim/ibsim/nodes/rdm"
 	"github.com/ibsim/ibsim/sim"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -70,6 +71,7 @@ type End struct {
 	breached bool
 	connID   wire.ConnID
 	input    input
+	told     queues.Ring[congestion.Event] // what the congestion control has heard during the input
 
 	// These outlast a restart.
 	fabric      *sprayedFabric // nil unless switches forward adaptively

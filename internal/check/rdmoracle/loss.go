@@ -6,6 +6,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/base/wirefmt"
+	"github.com/ibsim/ibsim/nodes/congestion"
 	"github.com/ibsim/ibsim/nodes/rdm"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
@@ -71,6 +72,9 @@ func (r *relation) markLost(found []*packet, cause wirefmt.ResendCause) {
 			e.losses = slices.Delete(e.losses, 0, forgottenAtOnce)
 		}
 		e.losses = append(e.losses, loss{r, k.psn, k.described()})
+	}
+	if len(found) > 0 {
+		r.expectTold(congestion.Event{What: either(cause == wirefmt.AfterGap, congestion.Lost, congestion.TimedOut)})
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/base/wirefmt"
+	"github.com/ibsim/ibsim/nodes/congestion"
 )
 
 // This file judges each packet that the port pulls: a probe goes first, then a resend, then a new packet.
@@ -113,6 +114,8 @@ func (r *relation) transmitPacket(out *wire.Packet) {
 	}
 	r.party.Meet(sendingStates[k.cause], sendingEvents[k.kind])
 	r.checkFields(out, r.wantedPacket(k))
+	r.hasFlow = e.Host.Congestion != nil
+	r.expectTold(congestion.Event{What: congestion.Sent, Bytes: out.Bytes()})
 }
 
 // takeNext accounts for the packet that is owed next. Where the rules leave a choice, it is the one on the wire, if there is one.

@@ -17,6 +17,8 @@ type Congestion struct {
 	Flow func() congestion.Flow
 	// Fail hears what is wrong with the policy, and ends the run. Until then the flow has no limit.
 	Fail func(error)
+	// Listen, if not nil, hears each event of each flow. It is for checks.
+	Listen func(congestion.Event)
 }
 
 // Governor holds one flow to the limit of its control. The transport tells it what happens, and asks it before each packet.
@@ -90,6 +92,9 @@ func (g *Governor) TimedOut(now vtime.Time) {
 }
 
 func (g *Governor) tell(e congestion.Event) {
+	if g.owner.Listen != nil {
+		g.owner.Listen(e)
+	}
 	if g.control == nil {
 		return
 	}
