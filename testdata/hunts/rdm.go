@@ -19,11 +19,12 @@ import (
 )
 
 const (
-	mtu       = 256
-	mostBytes = 12 * mtu
-	bulkBytes = 600 * mtu // a whole clean run of sprayed packets fits behind a lost one
-	tags      = 4
-	us, ms    = vtime.Microsecond, vtime.Millisecond
+	mtu         = 256
+	mostBytes   = 12 * mtu
+	bulkBytes   = 600 * mtu // a whole clean run of sprayed packets fits behind a lost one
+	manyBuffers = 4096
+	tags        = 4
+	us, ms      = vtime.Microsecond, vtime.Millisecond
 )
 
 type trial struct {
@@ -183,12 +184,12 @@ func drawReceiver(d script.Draws, c *rdm.Config) {
 	c.PollEvery = script.Choose(d, "rdm_poll", 0, 0, 0, 3*us, 50*us)
 	c.ReadsPerPass = script.Choose(d, "completions read in a pass", 50, 1, 2)
 	c.RefillThreshold = script.Choose(d, "rdm_refill", 8, 1, 3)
-	c.Buffers = script.Choose(d, "recv_buffers", 0, 0, 1, 4, 4096)
+	c.Buffers = script.Choose(d, "recv_buffers", 0, 0, 1, 4, manyBuffers)
 	if c.Buffers > 0 {
 		c.Gap = d.Duration("recv_gap", 20*us)
 		c.CopyUnexpected = !d.OneIn("no rdm_copy_unexpected", 3)
 	}
-	if c.Buffers == 4096 { // messages that are out of order could deadlock a small pool
+	if c.Buffers == manyBuffers { // messages that are out of order could deadlock a small pool
 		c.CopyOutOfOrder = !d.OneIn("no rdm_copy_out_of_order", 2)
 	}
 }
@@ -301,7 +302,7 @@ func (t *trial) start(d script.Draws, n, peer *node) {
 	if o.op == verbs.Send && d.OneIn("tagged", 2) {
 		o.options.Tagged, o.options.Tag = true, uint64(d.Int("tag", 0, tags-1))
 	}
-	size, count := drawSize(d), 1
+	size, count := drawSize(d, n, peer), 1
 	o.badKey = o.op != verbs.Send && size > 0 && d.OneIn("bad key", 8)
 	if size <= 4*mtu && d.OneIn("burst", 12) {
 		count = script.Choose(d, "copies", 3, 6, 20, 40)
@@ -312,13 +313,16 @@ func (t *trial) start(d script.Draws, n, peer *node) {
 }
 
 // drawSize favours the sizes at which the protocol changes.
-func drawSize(d script.Draws) int {
-	if d.OneIn("bulk", 120) {
+func drawSize(d script.Draws, n, peer *node) int {
+	if !n.hasFewBuffers() && !peer.hasFewBuffers() && d.OneIn("bulk", 60) {
 		return bulkBytes
 	}
 	packets := script.Choose(d, "full packets", 0, 0, 0, 1, 1, 2, 4, 5, 6, 8, 11)
 	return max(0, packets*mtu+script.Choose(d, "more bytes", 0, 1, -1, 100))
 }
+
+// hasFewBuffers reports whether each packet of a long message would meet RNR again and again.
+func (n *node) hasFewBuffers() bool { return 0 < n.config.Buffers && n.config.Buffers < manyBuffers }
 
 func (t *trial) withBytes(o operation, size int, peer *node) *operation {
 	o.data = make([]byte, 0, size+8)
