@@ -298,8 +298,10 @@ func (t *trial) disturb(a *attempt, side string, n *node, conn *script.Conn) {
 
 // forge sends an end a message with its comm IDs, or its host a copy of one that it has had. Either may have a flaw.
 func (t *trial) forge(d script.Draws, to *node, conn *script.Conn) {
-	kinds := map[string]mad.Attribute{"REP": mad.AttrREP, "RTU": mad.AttrRTU, "MRA": mad.AttrMRA, "REJ": mad.AttrREJ, "DREQ": mad.AttrDREQ, "DREP": mad.AttrDREP}
-	kind := script.Choose(d, "kind", "copy", "copy", "copy", "copy", "REP", "RTU", "MRA", "REJ", "REJ", "DREQ", "DREP")
+	kinds := map[string]mad.Attribute{
+		"REP": mad.AttrREP, "RTU": mad.AttrRTU, "MRA": mad.AttrMRA, "REJ": mad.AttrREJ, "DREQ": mad.AttrDREQ, "DREP": mad.AttrDREP, "SIDR reply": mad.AttrSIDRReply,
+	}
+	kind := script.Choose(d, "kind", "copy", "copy", "copy", "copy", "REP", "RTU", "MRA", "REJ", "REJ", "DREQ", "DREP", "SIDR reply")
 	from, m := conn.Peer().LID, mad.New(mad.Connection, mad.Send, kinds[kind], 0)
 	data := m.Data()
 	binary.BigEndian.PutUint64(data, uint64(conn.IDs().Remote)<<32|uint64(conn.IDs().Local))
@@ -313,6 +315,8 @@ func (t *trial) forge(d script.Draws, to *node, conn *script.Conn) {
 		binary.BigEndian.PutUint32(data[8:], uint32(conn.QP.Address().QPN)<<8)
 	case kind == "REP":
 		data[14] = byte(d.Int("QPN", 1, 5))
+	case kind == "SIDR reply":
+		binary.BigEndian.PutUint64(data, uint64(conn.IDs().Local)<<32)
 	}
 	flaws := map[string]struct{ at, bits byte }{
 		"sender's comm ID": {3, 0x40}, "receiver's comm ID": {7, 1}, "REQ's transport": {43, 2}, "REQ's MTU": {50, 0x80},
@@ -322,8 +326,11 @@ func (t *trial) forge(d script.Draws, to *node, conn *script.Conn) {
 		flaw := flaws[script.Choose(d, "flaw", slices.Sorted(maps.Keys(flaws))...)]
 		data[flaw.at] ^= flaw.bits
 	}
+	if d.OneIn("has an unknown version", 30) {
+		m[2]++
+	}
 	sender := max(slices.IndexFunc(t.nodes[:], func(n *node) bool { return n.port.LID == from }), 0)
-	if d.OneIn("from another host", 8) {
+	if d.OneIn("from another host", 5) {
 		sender = (sender + 1) % 3
 	}
 	t.nodes[sender].host.SendMAD(to.port.LID, m)

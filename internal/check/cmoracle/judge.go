@@ -124,7 +124,7 @@ func blame(r ruling, owed, done []act) {
 		switch want := owed[i]; {
 		case got.equals(want):
 		case got.message != nil:
-			r.party.Breachf(RuleFields, "%v, the CM's %s %s: %s", r, got.message.name(), got.message.differenceFrom(want.message), r.reason())
+			r.party.Breachf(RuleFields, "%v, the CM's %s %s", r, got.message.name(), got.message.differenceFrom(want.message))
 		case got.id != want.id:
 			r.party.Breachf(RuleAccount, "%v, the CM has %v for the comm ID %d, where it should be %d", r, got, got.id, want.id)
 		default:

@@ -64,6 +64,17 @@ var (
 	sidrQKey         = field{"Q_Key", 20, 0, 32}
 )
 
+// derivations tells how the CM comes by the fields that it does not simply copy.
+var derivations = map[field]string{
+	reqRemoteTimeout: ", the code for the turnaround",
+	reqLocalTimeout:  ", the code for the turnaround and two packet lifetimes",
+	reqMaxRetries:    ", which is cm_req_retry",
+	reqPKey:          ", the port's own key for the partition",
+	repResponder:     ", the lesser of its own and the REQ's initiator depth",
+	repInitiator:     ", the lesser of its own and the REQ's responder resources",
+	mraTimeout:       ", the code for 8 average turnarounds or for the program's own, but no less than the REQ's remote CM timeout",
+}
+
 // The subjects of an MRA or a REJ.
 const (
 	ofREQ = iota

@@ -103,7 +103,7 @@ func (m *message) differenceFrom(owed *message) string {
 	layout := layouts[m.kind]
 	for _, f := range layout.fields {
 		if m.get(f) != owed.get(f) {
-			return fmt.Sprintf("has %d as its %s, where it should have %d", m.get(f), f.name, owed.get(f))
+			return fmt.Sprintf("has %d as its %s, where it should have %d%s", m.get(f), f.name, owed.get(f), derivations[f])
 		}
 	}
 	for i, b := range m.data {
