@@ -184,7 +184,7 @@ func (t *trial) listen(n *node, name string, open func() *script.Listener) {
 }
 
 func (t *trial) runClient(d script.Draws) {
-	from := d.Int("host", 0, 2)
+	from, offset := d.Int("host", 0, 2), script.Choose(d, "server's offset", 1, 1, 1, 2, 2, 0)
 	var n *node
 	var qp script.QP
 	for step := range t.Steps(d.String()+" attempt", 3) {
@@ -192,7 +192,7 @@ func (t *trial) runClient(d script.Draws) {
 		if n != t.nodes[from] {
 			n, qp = t.nodes[from], t.nodes[from].rc.NewQP()
 		}
-		to := (from + script.Choose(d, "server's offset", 1, 1, 1, 2, 2, 0) + script.Choose(step, "other server", 0, 0, 0, 0, 1)) % 3
+		to := (from + offset + script.Choose(step, "other server", 0, 0, 0, 0, 1)) % 3
 		a := &attempt{Draws: step, id: byte(len(t.attempts)), to: t.nodes[to], verbose: step.OneIn("full private data", 4)}
 		t.attempts = append(t.attempts, a)
 		t.ask(a, n, qp)
@@ -216,7 +216,9 @@ func (t *trial) ask(a *attempt, from *node, qp script.QP) {
 		r.ByHand, r.Turnaround = a.OneIn("confirms by hand", 2), script.Choose(a.Draws, "turnaround", 0, 0, 0, us, 20*ms)
 		if !a.OneIn("asks the SA", 2) {
 			r.To.GID = a.to.port.GID
-			r.To.GID.GUID += script.Choose[wire.GUID](a.Draws, "error in the GID", append(make([]wire.GUID, 15), 1)...)
+			if a.OneIn("wrong GID", 16) {
+				r.To.GID.GUID++
+			}
 		}
 		if a.OneIn("other P_Key", 12) {
 			r.PKey = script.Choose[wire.PKey](a.Draws, "P_Key", 0x7FFF, 0x8001)
@@ -307,7 +309,7 @@ func (t *trial) forge(d script.Draws, to *node, conn *script.Conn) {
 	binary.BigEndian.PutUint64(data, uint64(conn.IDs().Remote)<<32|uint64(conn.IDs().Local))
 	switch {
 	case kind == "copy" && len(to.heard) > 0:
-		heard := to.heard[max(len(to.heard)-d.Int("of the last but", 0, 5)-1, 0)]
+		heard := to.heard[max(len(to.heard)-d.Int("MADs back", 0, 5)-1, 0)]
 		from, *m = heard.from, heard.mad
 	case kind == "MRA", kind == "REJ":
 		data[8], data[11] = byte(d.Int("subject", 0, 1))<<6, byte(script.Choose(d, "reason", mad.RejectTimeout, mad.RejectStale))

@@ -54,7 +54,7 @@ func (m *Monitor) addressee(in *message, stray string) *end {
 }
 
 func (m *Monitor) takeMRA(mra *message) {
-	switch e := m.addressee(mra, "an MRA for other comm IDs"); {
+	switch e := m.addressee(mra, "an MRA for no open connection"); {
 	case e == nil:
 	case !e.awaitsAnswerTo(mra.get(subject)):
 		m.meet(e, "an MRA that answers nothing", "an MRA counts only while the message that it names awaits its answer")
@@ -127,7 +127,7 @@ func (e *end) takeFirstREP(rep *message) {
 }
 
 func (m *Monitor) takeRTU(rtu *message) {
-	if e := m.addressee(rtu, "an RTU for other comm IDs"); e != nil {
+	if e := m.addressee(rtu, "an RTU for no open connection"); e != nil {
 		m.meet(e, "an RTU", "it establishes an end that awaits it, and else means nothing")
 		if e.State == cm.ReplySent {
 			e.private = rtu.private()

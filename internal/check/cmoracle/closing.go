@@ -77,7 +77,7 @@ func (m *Monitor) Destroyed(id mad.CommID) {
 }
 
 func (m *Monitor) takeREJ(rej *message) {
-	e := m.addressee(rej, "a REJ for other comm IDs")
+	e := m.addressee(rej, "a REJ for no open connection")
 	if e == nil {
 		return
 	}
@@ -105,7 +105,7 @@ func (m *Monitor) takeREJ(rej *message) {
 }
 
 func (m *Monitor) takeDREQ(dreq *message) {
-	e := m.addressee(dreq, "a DREQ for other comm IDs")
+	e := m.addressee(dreq, "a DREQ for no open connection")
 	if e == nil {
 		return
 	}
@@ -134,7 +134,7 @@ func (m *Monitor) takeDREQ(dreq *message) {
 }
 
 func (m *Monitor) takeDREP(drep *message) {
-	if e := m.addressee(drep, "a DREP for other comm IDs"); e != nil {
+	if e := m.addressee(drep, "a DREP for no open connection"); e != nil {
 		m.meet(e, "a DREP", "it closes the connection if this end awaits it, and else means nothing")
 		if e.State == cm.Disconnecting {
 			e.closeAndWait(cm.Answered)

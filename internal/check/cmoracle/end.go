@@ -41,10 +41,11 @@ type View struct {
 	Resends      int
 }
 
-// Conn is a program's hold on an end.
+// Conn is an end as the CM shows it.
 type Conn interface {
 	View() View
 	Private() []byte
+	Deadline() vtime.Time
 }
 
 // end is the oracle's account of one end of a connection or a look-up. Its View is what the program should see.

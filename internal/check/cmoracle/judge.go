@@ -16,6 +16,13 @@ import (
 // Census counts what a CM remembers of its ends.
 type Census struct{ OwnQPs, PeerQPs, Lookups, Listeners int }
 
+func (c Census) describeAgainst(want Census) string {
+	if c.OwnQPs < want.OwnQPs || c.PeerQPs < want.PeerQPs || c.Lookups < want.Lookups || c.Listeners < want.Listeners {
+		return "lacks an entry that a live end or listener needs"
+	}
+	return "keeps an entry that it should have dropped"
+}
+
 // Rest says that the CM has done all that it will for an input, and when it wants to wake. It is judged here.
 func (m *Monitor) Rest(deadline vtime.Time, stats cm.Stats, census Census) {
 	s := &m.step
@@ -178,6 +185,10 @@ func (e *end) differenceFromConn() string {
 }
 
 func (e *end) checkAccount() {
+	if e.conn != nil && e.conn.Deadline() != e.due && e.conn.View() == e.View {
+		e.party.Breachf(RuleOnTime, "%v, the CM has left the end's timer set for %s. %s. The rule: %s",
+			e.ruling, describeTime(e.conn.Deadline()), e.describeTimer(), e.ruling.reason())
+	}
 	if difference := e.differenceFromConn(); difference != "" {
 		e.party.Breachf(RuleAccount, "%v, the CM has left the end wrong: %s. The rule: %s", e.ruling, difference, e.ruling.reason())
 	}
@@ -188,6 +199,7 @@ func (e *end) checkAccount() {
 
 func (m *Monitor) checkHoldings(stats cm.Stats, census Census) {
 	const remembered = "An end's own and its peer's queue pair are remembered until it is released, or with cm_reuse_qp until it closes. " +
+		"By then they may belong to a newer end, which keeps them. " +
 		"A look-up is remembered until it is answered"
 	const averaged = "Each sample s makes the average A (103·A + 25·s) / 128, within its bounds. The samples are the time that a program took to answer, " +
 		"an MRA's service timeout, and at an early duplicate twice the time so far, if that raises it"
@@ -195,7 +207,7 @@ func (m *Monitor) checkHoldings(stats cm.Stats, census Census) {
 	m.stats.Endpoints = len(m.ends)
 	switch want := (Census{len(m.byQPN), len(m.byPeer), len(m.lookups), len(m.listeners)}); {
 	case census != want:
-		r.party.Breachf(RuleLeft, "%v, the CM remembers the wrong things: its count of %s. %s", r, differenceOf(census, want), remembered)
+		r.party.Breachf(RuleLeft, "%v, the CM %s: its count of %s. %s", r, census.describeAgainst(want), differenceOf(census, want), remembered)
 	case stats == m.stats:
 	case stats.Endpoints != m.stats.Endpoints || stats.PoolFree != m.stats.PoolFree || stats.Pool != m.stats.Pool:
 		r.party.Breachf(RuleLeft, "%v, the CM holds %d ends, and has %d of %d datagrams free. It should hold %d, and have %d of %d free",

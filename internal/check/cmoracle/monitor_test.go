@@ -158,12 +158,13 @@ func (b *bench) serve() {
 }
 
 func TestASoundCMPasses(t *testing.T) {
-	for _, story := range []func(*bench){(*bench).connectInVain, (*bench).serve} {
+	const reqsAndREJ, mraREPAndDREP = 9 + 1, 3
+	for mads, story := range map[int]func(*bench){reqsAndREJ: (*bench).connectInVain, mraREPAndDREP: (*bench).serve} {
 		b := newBench(t, flaw{})
 		story(b)
 		b.panel.Review()
-		if b.rule != "" || len(b.panel.Visits()) < 4 {
-			t.Errorf("it met %d pairs, with the breach %q: %s", len(b.panel.Visits()), b.rule, b.headline)
+		if sent := b.machine.Stats().MADs; b.rule != "" || sent != mads {
+			t.Errorf("it sent %d of %d MADs, with the breach %q: %s", sent, mads, b.rule, b.headline)
 		}
 	}
 }
@@ -196,8 +197,8 @@ func TestEachFlawIsNamed(t *testing.T) {
 		},
 		"its timer is late": {flaw{lateness: 1}, (*bench).connectInVain, cmoracle.RuleOnTime, "Its wait of 4.295s"},
 		"its TimeWait is short": {
-			flaw{config: func(c *cm.Config) { c.Lifetime-- }}, (*bench).serve, cmoracle.RuleCause,
-			"in state \"TimeWait of the accepting end\", on a timeout that comes too soon, the CM has released the end",
+			flaw{config: func(c *cm.Config) { c.Lifetime-- }}, (*bench).serve, cmoracle.RuleOnTime,
+			"on a DREQ, the CM has left the end's timer set for 62.153s. Its wait of 4.295s",
 		},
 		"a duplicate closes the connection": {
 			flaw{arrival: func(b *bench, m *mad.MAD) {
@@ -220,7 +221,7 @@ func TestEachFlawIsNamed(t *testing.T) {
 		},
 		"it remembers the peer": {
 			flaw{census: func(c *cmoracle.Census) { c.PeerQPs = 1 }}, (*bench).serve, cmoracle.RuleLeft,
-			"on the end of TimeWait, the CM remembers the wrong things: its count of PeerQPs is 1, where it should be 0",
+			"on the end of TimeWait, the CM keeps an entry that it should have dropped: its count of PeerQPs is 1, where it should be 0",
 		},
 		"the queue pair's terms are wrong": {
 			flaw{sending: func(s *rc.Sending) { s.RNRRetry = 7 }}, (*bench).serve, cmoracle.RuleQP, "to RTS, but RNRRetry is 7, where it should be 0",

@@ -2,6 +2,7 @@ package cmoracle
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/wire"
@@ -64,10 +65,23 @@ func (m *Monitor) meet(e *end, event, why string, args ...any) {
 	m.step.ruling = r
 	r.party.Meet(r.state, event)
 	if in != nil {
-		r.party.Notef("gets %s: %v", event, in)
+		r.party.Notef("gets %v", arrival{in, event})
 	} else {
-		r.party.Notef("has %s", event)
+		r.party.Notef("on %s:", event)
 	}
+}
+
+// arrival is a message, and what the oracle takes it for.
+type arrival struct {
+	message *message
+	event   string
+}
+
+func (a arrival) String() string {
+	if _, kind, _ := strings.Cut(a.event, " "); kind == layouts[a.message.kind].name {
+		return a.message.String()
+	}
+	return fmt.Sprintf("%v: %s", a.message, a.event)
 }
 
 func (m *Monitor) noteEmptyPool() {

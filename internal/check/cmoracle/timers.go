@@ -151,6 +151,13 @@ func (m *Monitor) checkDeadline(deadline vtime.Time) {
 	}
 }
 
+func describeTime(t vtime.Time) string {
+	if t == vtime.Never {
+		return "no time"
+	}
+	return t.String()
+}
+
 func describeDeadline(deadline vtime.Time) string {
 	if deadline == vtime.Never {
 		return "the CM has no timer running"

@@ -111,6 +111,9 @@ func (e *Endpoint) Private() []byte { return e.private }
 // Resends returns how often a timeout has had the latest message sent again.
 func (e *Endpoint) Resends() int { return e.resends }
 
+// Deadline returns when the endpoint is to resend, give up or leave TimeWait, or vtime.Never.
+func (e *Endpoint) Deadline() vtime.Time { return e.due }
+
 func (e *Endpoint) envelope(now vtime.Time) arrival { return arrival{now, e.peerLID, e.tid} }
 
 // register gives an endpoint its datagram and its ID, unless the pool is empty.
