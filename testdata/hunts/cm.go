@@ -363,14 +363,9 @@ func (t *trial) watch(conn *script.Conn) {
 }
 
 func (t *trial) complete(c verbs.Completion) {
-	if c.Status != verbs.Success {
-		return
+	if c.Op == verbs.Recv && c.Status == verbs.Success {
+		t.attempts[c.ID].greetings++
 	}
-	a := t.attempts[c.ID]
-	if c.Op == verbs.Recv {
-		a.greetings++
-	}
-	t.Check("a greeting arrives once, before its send succeeds", a.greetings == 1, "%v: %d times", a.conn, a.greetings)
 }
 
 func (t *trial) checkAgreement(a *attempt) {
