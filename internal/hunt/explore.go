@@ -41,7 +41,7 @@ func (e *explorer) lag() int { return min(max(e.asked/16, 8), 256) }
 
 func (x *hunter) explore() {
 	timeout, _ := strconv.Atoi(x.baseline.Params["timeout"].Text) // a result's parameters are valid
-	m, err := newMixer(x.busyBaseline(), wire.Timeout(timeout), x.Kinds, x.usableVariants())
+	m, err := newMixer(x.busyBaseline(), wire.Timeout(timeout), x.Kinds, x.freeVariants())
 	if err != nil {
 		x.err = cmp.Or(x.err, err)
 		return
@@ -137,6 +137,10 @@ func (e *explorer) learnUpTo(runs int) {
 // judge takes each result in turn, and reports whether to go on.
 func (e *explorer) judge(t trial, result Played) bool {
 	const mostTries = 200
+	if symptomOf(result).check == wentOn && len(t.Set) > 0 { // as when a congestion control cannot govern the transport
+		t.Set = nil
+		result = e.play(t)
+	}
 	isStale := t.isStored && symptomOf(result).check == wentOn
 	if t.isStored {
 		e.stored = e.stored[1:]

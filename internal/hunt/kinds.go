@@ -50,23 +50,14 @@ var variants = map[string]variant{
 	"congestion": {"congestion", "off", []string{"ib", "dcqcn", "delay"}},
 }
 
-// usableVariants returns, for each of the hunt's kinds that is a variant, the values that the scenario takes.
-func (x *hunter) usableVariants() (usable []variant) {
+// freeVariants returns those of the hunt's kinds that are variants which neither the user nor the scenario has set.
+func (x *hunter) freeVariants() (free []variant) {
 	for _, kind := range x.Kinds {
 		v, isVariant := variants[kind]
 		isGiven := slices.ContainsFunc(x.Options.Set, func(s script.Setting) bool { return spelling.Key(s.Key) == v.key })
-		if !isVariant || isGiven || x.baseline.Params[v.key].Text != v.unset {
-			continue
-		}
-		v.values = slices.DeleteFunc(slices.Clone(v.values), func(value string) bool {
-			t := x.trial(x.Options.Seed, nil)
-			t.Set = []script.Setting{{Key: v.key, Value: value}}
-			_, err := x.Play(x.options(t), t.probe)
-			return err != nil
-		})
-		if len(v.values) > 0 {
-			usable = append(usable, v)
+		if isVariant && !isGiven && x.baseline.Params[v.key].Text == v.unset {
+			free = append(free, v)
 		}
 	}
-	return usable
+	return free
 }

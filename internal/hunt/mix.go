@@ -47,8 +47,8 @@ func (p phase) sent(port observe.ProbedPort, on string) (packets int) {
 	return packets
 }
 
-func newMixer(baseline *observe.ProbeReport, timeout wire.Timeout, kinds []string, usable []variant) (*mixer, error) {
-	m := &mixer{variants: usable, baseline: baseline, hasTraffic: baseline.FirstPost > 0}
+func newMixer(baseline *observe.ProbeReport, timeout wire.Timeout, kinds []string, free []variant) (*mixer, error) {
+	m := &mixer{variants: free, baseline: baseline, hasTraffic: baseline.FirstPost > 0}
 	const usualTimeout, mostStretch = wire.Timeout(14), 4 // longer faults would mostly find a run that has given up
 	m.stretch = min(max(timeout.Duration()/usualTimeout.Duration(), 1), mostStretch)
 	m.bringUp = phase{length: vtime.Duration(baseline.Up), ports: baseline.Ports}
