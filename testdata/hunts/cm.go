@@ -239,7 +239,8 @@ func (t *trial) ask(a *attempt, from *node, qp script.QP) {
 	if a.conn.State() == cm.ReplyReceived {
 		t.confirm(a)
 	}
-	if a.conn.Wait() == cm.Connected && !t.forges && a.OneIn("sends data", 2) {
+	maySend := !t.forges && t.Text("congestion") != "delay" // that control cannot govern RC
+	if a.conn.Wait() == cm.Connected && maySend && a.OneIn("sends data", 2) {
 		qp.Send(verbs.Message{ID: uint64(a.id), Len: 64})
 	}
 	t.finish(a, "client", a.conn)

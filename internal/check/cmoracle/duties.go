@@ -122,11 +122,11 @@ func (e *end) enterTimeWait() {
 
 func (e *end) freeForReuse() {
 	if e.monitor.settings.ReuseQP || e.likeLinux {
-		e.forgetQPs()
+		e.forgetQueuePairs()
 	}
 }
 
-func (e *end) forgetQPs() {
+func (e *end) forgetQueuePairs() {
 	m, peer := e.monitor, peerQP{e.peerCA, e.PeerOffer.QPN}
 	if m.byQPN[e.qpn] == e {
 		delete(m.byQPN, e.qpn)
@@ -142,7 +142,7 @@ func (e *end) release() {
 		m.former[int(id)%len(m.former)] = e
 		m.stats.PoolFree++
 	}
-	e.forgetQPs()
+	e.forgetQueuePairs()
 	e.State, e.due = cm.Idle, vtime.Never
 	e.raise(cm.Released)
 	e.party.Leave()

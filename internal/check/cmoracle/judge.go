@@ -14,10 +14,10 @@ import (
 )
 
 // Census counts what a CM remembers of its ends.
-type Census struct{ OwnQPs, PeerQPs, Lookups, Listeners int }
+type Census struct{ OwnQueuePairs, PeerQueuePairs, Lookups, Listeners int }
 
 func (c Census) describeAgainst(want Census) string {
-	if c.OwnQPs < want.OwnQPs || c.PeerQPs < want.PeerQPs || c.Lookups < want.Lookups || c.Listeners < want.Listeners {
+	if c.OwnQueuePairs < want.OwnQueuePairs || c.PeerQueuePairs < want.PeerQueuePairs || c.Lookups < want.Lookups || c.Listeners < want.Listeners {
 		return "lacks an entry that a live end or listener needs"
 	}
 	return "keeps an entry that it should have dropped"

@@ -220,8 +220,8 @@ func TestEachFlawIsNamed(t *testing.T) {
 			"average turnaround is 60ms, where it should be 48.281ms", // 103/128 of it, as the accept took no time
 		},
 		"it remembers the peer": {
-			flaw{census: func(c *cmoracle.Census) { c.PeerQPs = 1 }}, (*bench).serve, cmoracle.RuleLeft,
-			"on the end of TimeWait, the CM keeps an entry that it should have dropped: its count of PeerQPs is 1, where it should be 0",
+			flaw{census: func(c *cmoracle.Census) { c.PeerQueuePairs = 1 }}, (*bench).serve, cmoracle.RuleLeft,
+			"on the end of TimeWait, the CM keeps an entry that it should have dropped: its count of PeerQueuePairs is 1, where it should be 0",
 		},
 		"the queue pair's terms are wrong": {
 			flaw{sending: func(s *rc.Sending) { s.RNRRetry = 7 }}, (*bench).serve, cmoracle.RuleQP, "to RTS, but RNRRetry is 7, where it should be 0",

@@ -93,11 +93,11 @@ func (m *Manager) Stats() cm.Stats {
 }
 
 // Census counts the entries in a CM's tables.
-type Census struct{ OwnQPs, PeerQPs, Lookups, Listeners int }
+type Census struct{ OwnQueuePairs, PeerQueuePairs, Lookups, Listeners int }
 
 // Census lets a check see that a finished connection has left nothing behind.
 func (m *Manager) Census() Census {
-	return Census{OwnQPs: len(m.byQPN), PeerQPs: len(m.byPeer), Lookups: len(m.lookups), Listeners: len(m.listeners)}
+	return Census{OwnQueuePairs: len(m.byQPN), PeerQueuePairs: len(m.byPeer), Lookups: len(m.lookups), Listeners: len(m.listeners)}
 }
 
 // NextMAD returns the next MAD to send, which changes hands.
