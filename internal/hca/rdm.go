@@ -236,7 +236,7 @@ func (e *RDM) drain() {
 
 // reportReady gives the program the peers that it may try again.
 func (e *RDM) reportReady() {
-	for peer, found := e.machine.NextReady(); found; peer, found = e.machine.NextReady() {
+	for peer, found := e.machine.NextReady(); found && !e.oracle.HasFailed(); peer, found = e.machine.NextReady() {
 		e.oracle.ReportedReady(peer)
 		e.ready(peer)
 	}
@@ -255,6 +255,9 @@ func (e *RDM) pull(p *wire.Packet) (filled bool, next vtime.Time) {
 	e.oracle.BeginPull()
 	filled = e.machine.NextPacket(e.engine.Now(), p)
 	e.oracle.Pulled(p, filled)
+	if e.oracle.HasFailed() {
+		return filled, vtime.Never
+	}
 	e.timer.Set(e.machine.Deadline())
 	return filled, e.machine.PacketDue()
 }

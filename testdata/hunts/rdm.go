@@ -6,9 +6,11 @@ package main
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/ibsim/ibsim/fabric/topo"
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/nodes/iov"
 	"github.com/ibsim/ibsim/nodes/rdm"
@@ -73,13 +75,36 @@ type operation struct {
 func main() {
 	script.Main(script.Scenario{
 		About:      "RDM's protocols, matching and restarts against its oracle",
-		Topology:   "star:hosts=3",
+		Build:      unevenFabric,
 		Params:     []script.Param{script.Int("operations", 10, 1, 1000, "in each of two rounds")},
-		Defaults:   map[string]string{"lmc": "2"},
+		Defaults:   map[string]string{"lmc": "2", "dcqcn_kmin": "256", "dcqcn_kmax": "2048", "delay_target": "512"},
 		Resends:    map[string]rdm.ResendPolicy{"eager": eagerPolicy{}},
 		Withstands: []string{"all"},
 		Play:       func(r *script.Run) { (&trial{Run: r}).play() },
 	})
+}
+
+// unevenFabric has a short and a long path from H0 to the others, so that packets overtake each other.
+// H2's link is slow, so that queues build up, and a congestion control has something to do.
+func unevenFabric() (*topo.Topology, error) {
+	t := new(topo.Topology)
+	var errs []error
+	add := func(kind wire.NodeType, id string, ports int) []topo.Port {
+		node, err := t.Add(kind, id, ports)
+		errs = append(errs, err)
+		return node.Ports
+	}
+	cable := func(a, b *topo.Port, speed wire.Speed) {
+		errs = append(errs, topo.Connect(a, b, wire.Rate{Width: 4, Speed: speed}))
+	}
+	left, right := add(wire.Switch, "left", 3), add(wire.Switch, "right", 4)
+	cable(&left[1], &right[1], wire.EDR)
+	cable(&left[2], &right[2], wire.EDR)
+	left[2].SetDelay(us)
+	cable(&add(wire.CA, "H0", 1)[1], &left[3], wire.EDR)
+	cable(&add(wire.CA, "H1", 1)[1], &right[3], wire.EDR)
+	cable(&add(wire.CA, "H2", 1)[1], &right[4], wire.QDR)
+	return t, errors.Join(errs...)
 }
 
 // eagerPolicy resends at the first sign of a loss. With rdm_resend=eager the hunt covers a scenario's own policy.
@@ -145,10 +170,24 @@ func (t *trial) open(n *node) {
 	n.OnCompletion(func(c verbs.Completion) { t.complete(n, c) })
 	n.OnReady(func(wire.Address) { t.postWaiting(n) })
 	t.postWaiting(n)
+	if n.config.ManualProgress {
+		t.Go("the progress of "+n.host.String(), func() { t.drive(n, n.RDM) })
+	}
+}
+
+// drive makes an endpoint's progress passes, ever more rarely while no operation starts or ends.
+func (t *trial) drive(n *node, e *script.RDM) {
+	for pause, unfinished := us, 0; n.RDM == e && !n.dead; pause = min(2*pause, 200*ms) {
+		if unfinished != t.unfinished {
+			pause, unfinished = us, t.unfinished
+		}
+		t.Sleep(pause)
+		e.Progress()
+	}
 }
 
 func drawDevice(d script.Draws, c *rdm.Config) {
-	c.Window = script.Choose(d, "rdm_window", 64, 2, 8, 1024)
+	c.Window = script.Choose(d, "rdm_window", 64, 2, 8, 1024, 1024)
 	c.Spray = d.OneIn("rdm_spray", 3)
 	c.SL = script.Choose[wire.SL](d, "SL", 0, 0, 1)
 	c.RDMA, c.RDMAWrite = !d.OneIn("no rdm_rdma", 4), !d.OneIn("no rdm_rdma_write", 4)
@@ -182,6 +221,7 @@ func drawReceiver(d script.Draws, c *rdm.Config) {
 	c.RxSize = script.Choose(d, "rdm_rx_size", c.RxSize, c.RxSize, c.RxSize, 2)
 	c.ReorderWindow = script.Choose(d, "rdm_reorder_window", 16, 1, 2, 3)
 	c.PollEvery = script.Choose(d, "rdm_poll", 0, 0, 0, 3*us, 50*us)
+	c.ManualProgress = c.PollEvery == 0 && d.OneIn("manual progress", 12)
 	c.ReadsPerPass = script.Choose(d, "completions read in a pass", 50, 1, 2)
 	c.RefillThreshold = script.Choose(d, "rdm_refill", 8, 1, 3)
 	c.Buffers = script.Choose(d, "recv_buffers", 0, 0, 1, 4, manyBuffers)
@@ -314,7 +354,7 @@ func (t *trial) start(d script.Draws, n, peer *node) {
 
 // drawSize favours the sizes at which the protocol changes.
 func drawSize(d script.Draws, n, peer *node) int {
-	if !n.hasFewBuffers() && !peer.hasFewBuffers() && d.OneIn("bulk", 60) {
+	if !n.hasFewBuffers() && !peer.hasFewBuffers() && d.OneIn("bulk", 40) {
 		return bulkBytes
 	}
 	packets := script.Choose(d, "full packets", 0, 0, 0, 1, 1, 2, 4, 5, 6, 8, 11)

@@ -102,7 +102,8 @@ func (r *relation) explainDeadline() string {
 func (e *End) expire() {
 	now := e.input.now
 	if _, at := e.agenda.first(); at > now && e.nextPass() > now {
-		for _, r := range e.agenda { // nothing is due, so whatever has happened to a peer is early
+		e.input.isEarly = true
+		for _, r := range e.agenda {
 			r.touch()
 		}
 	}

@@ -9,7 +9,8 @@ import (
 
 // input is what the oracle knows of the input at hand.
 type input struct {
-	now vtime.Time
+	now     vtime.Time
+	isEarly bool // it is a timer for which nothing is due
 	// The host before it.
 	completions  int
 	spareBuffers int
@@ -101,8 +102,10 @@ func (e *End) auditCompletions() {
 			e.refuseCompletion(got, owed)
 			return
 		}
-		e.compareCompletion(got, &owed[at])
-		owed[at] = owed[0]
+		if at > 0 {
+			e.breachf(e.relations[got.Peer], RightCompletion, "%v completes, but %v is owed %q first: %s", workOf(got), workOf(&owed[0].Completion), owed[0].Status, owed[0].why)
+		}
+		e.compareCompletion(got, &owed[0])
 		owed = owed[1:]
 	}
 	if len(owed) > 0 {
@@ -178,8 +181,11 @@ func (e *End) auditDeadline() {
 	deadline := e.Machine.Deadline()
 	first, firstAt := e.agenda.first()
 	pass := e.nextPass()
+	isLate := deadline > max(firstAt, e.input.now) && firstAt <= pass
 	switch {
-	case deadline > max(firstAt, e.input.now) && firstAt <= pass:
+	case isLate && e.input.isEarly:
+		e.breachf(first, TimerInTime, "the endpoint's timer has expired %v too soon: %s", firstAt.Sub(e.input.now), first.explainDeadline())
+	case isLate:
 		e.breachf(first, TimerInTime, "%s, but the endpoint's next timer is due %s", first.explainDeadline(), e.after(deadline))
 	case deadline > max(pass, e.input.now):
 		e.breachf(e.concerned(), TimerInTime, "the provider has work for a progress pass at %v, but the endpoint's next timer is due %s", pass, when(deadline))

@@ -27,7 +27,7 @@ const (
 	PacketInTime    oracle.Rule = "RDM sends what it owes"
 	RightFields     oracle.Rule = "RDM's packets have the right fields"
 	RightAnswer     oracle.Rule = "RDM answers each packet rightly"
-	TimerInTime     oracle.Rule = "RDM's timers are not late"
+	TimerInTime     oracle.Rule = "RDM's timers run as long as they must"
 	GivesUpForCause oracle.Rule = "RDM gives up only for a cause"
 	RightBackoff    oracle.Rule = "RDM backs off as RNR asks"
 	RightCompletion oracle.Rule = "RDM completes what has ended, and nothing else"

@@ -158,10 +158,9 @@ func (t *inbound) cancel(status verbs.Status, why string) {
 	t.advance()
 }
 
-// inbounds returns the peer's operations that are neither delivered nor cancelled, in the order posted.
+// inbounds returns the peer's operations that are neither delivered nor cancelled: those under way, the early ones, and the unexpected ones.
 func (r *relation) inbounds() []*inbound {
-	all := slices.Concat(r.arriving, slices.Collect(maps.Values(r.early)), r.end.unexpected)
-	all = slices.DeleteFunc(all, func(t *inbound) bool { return t.relation != r || t.stage == cancelled })
-	slices.SortStableFunc(all, func(a, b *inbound) int { return cmp.Compare(a.serial, b.serial) })
-	return slices.Compact(all)
+	underWay := slices.DeleteFunc(slices.Clone(r.arriving), func(t *inbound) bool { return t.stage != matched })
+	early := slices.SortedFunc(maps.Values(r.early), func(a, b *inbound) int { return cmp.Compare(a.serial, b.serial) })
+	return slices.DeleteFunc(slices.Concat(underWay, early, r.end.unexpected), func(t *inbound) bool { return t.relation != r || t.stage == cancelled })
 }

@@ -119,6 +119,8 @@ func (r *relation) objectToControl(out *wire.Packet) string {
 		return "a ping is due " + when(r.pingDue())
 	case kind == wirefmt.RDMHandshake && r.handshake.againAt != never:
 		return fmt.Sprint("the last one met RNR, and the next is due at ", r.handshake.againAt)
+	case kind == wirefmt.RDMHello:
+		return either(r.handshake.asked, "the handshake has been asked for already", "no operation's protocol depends on the peer's handshake")
 	case kind == wirefmt.RDMGrant || kind == wirefmt.RDMDone:
 		return r.objectToWord(wirefmt.RDM(out))
 	}

@@ -13,6 +13,9 @@ import (
 
 func (e *End) isOn() bool { return e != nil && !e.breached }
 
+// HasFailed reports whether the endpoint has broken a rule. Its owner must then stop any loop that trusts it to end.
+func (e *End) HasFailed() bool { return e != nil && e.breached }
+
 // Begin notes the state of the host before an input.
 func (e *End) Begin() {
 	if e.isOn() {

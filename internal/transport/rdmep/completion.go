@@ -88,8 +88,11 @@ func (e *Endpoint) complete(p *peer, op *operation) {
 // oweAbort sees to it that the peer learns of a failure: it may hold a part of the
 // operation, or hold back later sends. If it does neither, that can wait for the next contact.
 func (e *Endpoint) oweAbort(p *peer, op *operation) {
-	endedByPeer := op.status == verbs.RemoteAccessError || op.status == verbs.Aborted
-	if endedByPeer || !op.is(started) && op.verb != wirefmt.RDMMessage {
+	if op.status == verbs.RemoteAccessError || op.status == verbs.Aborted {
+		op.mark(peerKnows) // the peer has ended it, though its ACK may never come
+		return
+	}
+	if !op.is(started) && op.verb != wirefmt.RDMMessage {
 		return
 	}
 	e.reach(transition.RDMAbortOwed)

@@ -1,6 +1,8 @@
 package rdmep
 
 import (
+	"fmt"
+
 	"github.com/ibsim/ibsim/fabric/wire"
 	"github.com/ibsim/ibsim/internal/base/queues"
 	"github.com/ibsim/ibsim/internal/base/wirefmt"
@@ -200,5 +202,8 @@ func (d *device) HandleTimeout(now vtime.Time) {
 		d.expireDeviceTimers(p)
 		d.client.expire(p)
 		d.reschedule(p)
+		if d.deadlines.next() <= now && d.deadlines.earliest() == int(p.index) {
+			panic(fmt.Sprintf("rdmep: a timer for %v is due at %v, but its expiry neither acts nor moves it", p.address, d.deadlines.next()))
+		}
 	}
 }

@@ -34,13 +34,14 @@ func (p *peer) hasFresh() bool {
 
 // takeTurn returns the send queue that the next fresh packet comes from.
 func (p *peer) takeTurn() queue {
-	for {
+	for range sendQueueCount {
 		q := p.nextQueue
 		p.nextQueue = (q + 1) % sendQueueCount
 		if p.has(q) && (q != providerQueue || !p.backingOff) {
 			return q
 		}
 	}
+	panic("rdmep: a peer is to get a fresh packet, but no send queue has one")
 }
 
 // backlog returns a backlog to read.

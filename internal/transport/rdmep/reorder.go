@@ -10,9 +10,12 @@ import (
 
 // reorder takes a message whose first packet has just come, and matches all that are now in order.
 func (e *Endpoint) reorder(p *peer, t *transfer) {
-	if t.message == p.expected && !p.hasHeld() {
+	switch {
+	case t.message == p.expected && !p.hasHeld():
 		e.matchNext(p, t)
-	} else {
+	case p.hasOverflowed(t):
+		e.discard(t)
+	default:
 		e.hold(p, t)
 	}
 	for p.hasHeld() && *p.inbox.held.At(0) != nil {
@@ -22,6 +25,19 @@ func (e *Endpoint) reorder(p *peer, t *transfer) {
 
 func (p *peer) hasHeld() bool { return p.inbox != nil && p.inbox.held.Len() > 0 }
 
+// hasOverflowed reports whether a message waits beyond the window already. Only an abort,
+// or the rest of a medium message that has been cancelled, can claim a place for the second time.
+func (p *peer) hasOverflowed(t *transfer) bool {
+	mayRepeat := t.stage == dead || t.protocol == wirefmt.Medium
+	return mayRepeat && p.inbox != nil && slices.ContainsFunc(p.inbox.overflow, func(other *transfer) bool { return other.message == t.message })
+}
+
+// discard ends a transfer whose place in the order has been taken.
+func (e *Endpoint) discard(t *transfer) {
+	e.cancel(t, verbs.Aborted)
+	e.freeTransfer(t)
+}
+
 func (e *Endpoint) hold(p *peer, t *transfer) {
 	box, place := e.needInbox(p), t.message.since(p.expected)
 	switch {
@@ -29,8 +45,7 @@ func (e *Endpoint) hold(p *peer, t *transfer) {
 		e.reach(transition.RDMOverflowed)
 		box.overflow = append(box.overflow, t)
 	case place < 0 || place < box.held.Len() && *box.held.At(place) != nil: // it has been given up
-		e.cancel(t, verbs.Aborted)
-		e.freeTransfer(t)
+		e.discard(t)
 		return
 	default:
 		for box.held.Len() <= place {
