@@ -17,7 +17,8 @@ type Stream struct{ pcg rand.PCG }
 
 // NewStream returns the start of the sequence for a seed and a name.
 func NewStream(seed uint64, name string) *Stream {
-	sum := sha256.Sum256(append(binary.BigEndian.AppendUint64(nil, seed), name...))
+	input := make([]byte, 0, 96) // on the stack, for all but long names
+	sum := sha256.Sum256(append(binary.BigEndian.AppendUint64(input, seed), name...))
 	s := new(Stream)
 	s.pcg.Seed(binary.BigEndian.Uint64(sum[:]), binary.BigEndian.Uint64(sum[8:]))
 	return s

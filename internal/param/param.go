@@ -149,6 +149,17 @@ func (s *Set) All() []*Param { return s.all }
 // Names returns the parameters' names, sorted.
 func (s *Set) Names() []string { return slices.Sorted(maps.Keys(s.byName)) }
 
+// NamesSet returns the names of those that were given a value, sorted.
+func (s *Set) NamesSet() (names []string) {
+	for _, p := range s.all {
+		if p.Given != nil {
+			names = append(names, p.Name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
 // Has reports whether a name is declared.
 func (s *Set) Has(name string) bool { return s.byName[name] != nil }
 

@@ -35,15 +35,14 @@ type Conn struct {
 func NewConn(in io.Reader, out io.Writer) Conn { return Conn{gob.NewDecoder(in), gob.NewEncoder(out)} }
 
 // ballast counts as live heap, though its pages are never touched. Without it the garbage
-// collector would run every few small runs, and take a third of their time.
-var ballast []byte //nolint:unused // it only has to exist
+// collector would run every few small runs, and take a third of their time. Every process that plays runs, or has them played, imports this package.
+var ballast = make([]byte, 8<<20) //nolint:unused // it only has to exist
 
 // Parent returns the worker's end, if this process is a worker.
 func Parent() (Conn, bool) {
 	if os.Getenv(Env) == "" {
 		return Conn{}, false
 	}
-	ballast = make([]byte, 8<<20)
 	return NewConn(os.NewFile(3, "jobs"), os.NewFile(4, "replies")), true
 }
 

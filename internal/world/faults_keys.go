@@ -129,7 +129,12 @@ func faultVerbs() []faultVerb {
 }
 
 func (verb faultVerb) goesWith(key string) bool {
-	return slices.Contains(strings.Fields(verb.takes), key)
+	for taken := range strings.FieldsSeq(verb.takes) {
+		if taken == key {
+			return true
+		}
+	}
+	return false
 }
 
 // verbKeys lists the verbs that match.
@@ -161,8 +166,8 @@ func (f *timedFault) readVerb() error {
 		f.refuse("for", errors.New("for must be above 0; leave it out for a fault that lasts to the end"))
 	}
 	f.verb = given[0]
-	for _, key := range f.params.Names() {
-		if !isSet(key) || f.verb.goesWith(key) {
+	for _, key := range f.params.NamesSet() {
+		if f.verb.goesWith(key) {
 			continue
 		}
 		if key == "cable" {

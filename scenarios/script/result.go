@@ -93,7 +93,7 @@ func resultOf(w *world.World, scenario, topology string) *Result {
 	result := &Result{
 		Scenario: scenario, Seed: w.Seed, Digest: w.Engine.Digest().String(), Topo: summarize(topology, w.Topology),
 		Hardware: w.Hardware(), Routing: w.Routing(), Forwarding: w.Forwarding(), Congestion: w.Congestion(),
-		Params: valuesOf(w.Config.Params.All()), Faults: convert(w.Faults(), valuesOf),
+		Faults: convert(w.Faults(), valuesOf),
 		Checks: convert(w.Journal.Checks(), func(c world.Check) Check { return Check(c) }),
 		Ports:  portErrors(w), Log: w.Journal.Log(), Warnings: w.Warnings(), Transitions: w.Journal.Transitions(),
 	}

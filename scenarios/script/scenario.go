@@ -125,6 +125,9 @@ func ExecuteWith(s Scenario, o Options, with world.Instruments) (*Result, world.
 		w, refusal = s.play(&o, with, pulse)
 		if refusal == nil {
 			result, readings = resultOf(w, s.Name, o.TopologyName), w.Readings()
+			if with.Probe.WantsParams() {
+				result.Params = valuesOf(w.Config.Params.All())
+			}
 		}
 	})
 	if hang != nil {

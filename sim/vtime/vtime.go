@@ -89,6 +89,32 @@ var term = regexp.MustCompile(`^((?:\d+\.?\d{0,99}|\.\d{1,99})(?:e[-+]?\d{1,2})?
 
 // ParseDuration reads a span such as "50ns", "1.5 µs" or "1m30s". Only zero may go without a unit.
 func ParseDuration(text string) (Duration, error) {
+	if d, isPlain := parsePlain(text); isPlain {
+		return d, nil
+	}
+	return parseTerms(text)
+}
+
+// parsePlain is a shortcut for what String writes: one valid term, in lower case, without spaces or an exponent.
+func parsePlain(text string) (d Duration, isPlain bool) {
+	const mostDecimals = 12
+	number := strings.TrimRight(text, "pnums")
+	unit, isUnit := units[text[len(number):]]
+	wholePart, decimalPart, _ := strings.Cut(number, ".")
+	digits, err := strconv.ParseUint(wholePart+decimalPart, 10, 63)
+	if !isUnit || err != nil || len(decimalPart) > mostDecimals {
+		return 0, false
+	}
+	for range len(decimalPart) {
+		if unit%10 != 0 {
+			return 0, false
+		}
+		unit /= 10
+	}
+	return Duration(digits) * unit, Duration(digits) <= MaxDuration/unit
+}
+
+func parseTerms(text string) (Duration, error) {
 	whole := strings.ToLower(strings.Join(strings.Fields(text), " "))
 	rest := whole
 	if strings.HasPrefix(rest, "-") {

@@ -87,3 +87,21 @@ func TestSpanInFloatingUnits(t *testing.T) {
 		t.Errorf("3 s - 0.5 s is %v s, or %v us", d.Seconds(), d.Microseconds())
 	}
 }
+
+func TestTheShortcutParsesAsTheFullWayDoes(t *testing.T) {
+	numbers := strings.Fields("0 7 007 1.5 2. .5 . 0.001 0.0001 1.000000000001 1.0000000000001 8640000 8640001 9223372036854775807 +1 -1 1_0 1e3 1.2.3")
+	shortcuts := 0
+	for _, number := range append(numbers, "") {
+		for _, unit := range []string{"", "ps", "ns", "us", "ms", "s", "m", "h", "ss", "min"} {
+			if got, isPlain := parsePlain(number + unit); isPlain {
+				shortcuts++
+				if want, err := parseTerms(number + unit); got != want || err != nil {
+					t.Errorf("%s%s: got %d, want %d, %v", number, unit, got, want, err)
+				}
+			}
+		}
+	}
+	if shortcuts == 0 {
+		t.Error("the shortcut was never taken")
+	}
+}

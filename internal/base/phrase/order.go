@@ -25,6 +25,9 @@ func Compare(a, b string) int {
 
 // cutNumber returns the digits that a text starts with, less leading zeros, and what follows them.
 func cutNumber(text string) (number, rest string) {
-	rest = strings.TrimLeft(text, "0123456789")
-	return strings.TrimLeft(text[:len(text)-len(rest)], "0"), rest
+	digits := 0
+	for digits < len(text) && '0' <= text[digits] && text[digits] <= '9' {
+		digits++
+	}
+	return strings.TrimLeft(text[:digits], "0"), text[digits:]
 }

@@ -112,8 +112,18 @@ func (w *watch) play(run func(*Pulse)) {
 		w.ended <- end
 	}()
 	pprof.SetGoroutineLabels(pprof.WithLabels(context.Background(), pprof.Labels(labelKey, w.label)))
+	growStack(0)
 	run(w.pulse)
 	end.returned = true
+}
+
+// growStack enlarges the goroutine's stack while that is cheap. Doubling it again and again
+// under a deep call takes a twentieth of a small run's time.
+//
+//go:noinline
+func growStack(index int) byte {
+	var frame [12 << 10]byte
+	return frame[index]
 }
 
 func (w *watch) await() *Hang {
