@@ -25,6 +25,7 @@ func goTool(dir string, env []string, args ...string) ([]byte, error) {
 	cmd := exec.Command("go", args...)
 	cmd.Dir = dir
 	cmd.Env = append(cmd.Environ(), "GO111MODULE=on", "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH)
+	cmd.Env = append(cmd.Env, "GOGC=300") // the low value that ibsim run sets for a run would nearly double a build's time
 	cmd.Env = append(cmd.Env, env...)
 	output, err := cmd.Output()
 	if exit, failed := errors.AsType[*exec.ExitError](err); failed && len(exit.Stderr) > 0 {
