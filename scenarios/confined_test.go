@@ -8,6 +8,7 @@ import (
 	"github.com/ibsim/ibsim/errprofile"
 	"github.com/ibsim/ibsim/fabric"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/world"
 	"github.com/ibsim/ibsim/nodes/rdm"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/scenarios/script"
@@ -162,7 +163,7 @@ func TestThreadsRefuseCodeThatLeavesItsHost(t *testing.T) {
 }
 
 func TestConfinedProgramThatLoopsIsStopped(t *testing.T) {
-	_, err := script.Execute(onFatTree(func(r *script.Run) {
+	_, _, err := script.ExecuteWith(onFatTree(func(r *script.Run) {
 		traffic.Start(r, traffic.Spec{Messages: 1}).Wait()
 		hosts := r.Hosts()[:1]
 		r.Await(r.GoOnHosts("spinner", hosts, func(int) {
@@ -170,7 +171,7 @@ func TestConfinedProgramThatLoopsIsStopped(t *testing.T) {
 				hosts[0].Sleep(0)
 			}
 		}))
-	}), script.Options{})
+	}), script.Options{}, world.Instruments{MaxTurns: 50_000})
 	if err == nil || !strings.Contains(err.Error(), "without letting virtual time pass") {
 		t.Errorf("got %v", err)
 	}

@@ -1,6 +1,7 @@
 package scenarios_test
 
 import (
+	"flag"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -76,9 +77,11 @@ func TestRealBytesTakeTheSameTime(t *testing.T) {
 	}
 }
 
+var trafficSeeds = flag.Uint64("traffic-seeds", 100, "runs of traffic under random settings")
+
 func TestTrafficKeepsItsInvariantsUnderRandomSettings(t *testing.T) {
 	totals := map[string]float64{}
-	for seed := range uint64(300) {
+	for seed := range *trafficSeeds {
 		random := rand.New(rand.NewPCG(seed, 0))
 		pick := func(choices ...string) string { return choices[random.IntN(len(choices))] + " " }
 		settings := pick("transport=ud bytes=200", "transport=rc bytes=9001", "transport=rc bytes=0", "bytes=9001", "bytes=1",

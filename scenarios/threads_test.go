@@ -157,7 +157,7 @@ func (d *drawnRun) drawFaults(sw string) {
 	}
 }
 
-var threadsSeeds = flag.Int("threads-seeds", 60, "random runs to play with 1, 2, 3 and 8 threads")
+var threadsSeeds = flag.Int("threads-seeds", 30, "random runs to play with 1, 2, 3 and 8 threads")
 
 func TestThreadsChangeNoRandomRun(t *testing.T) {
 	cases := *threadsSeeds

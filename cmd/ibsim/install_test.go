@@ -56,8 +56,8 @@ func install(t testing.TB) installation {
 		commandIn(clone, "go", "install", "./cmd/ibsim"),
 		commandIn(dist, "tar", "-xzf", i.archive),
 	} {
-		// With the release's settings, the packages are compiled once for both.
-		cmd.Env = append(os.Environ(), "GOBIN="+i.goInstall, "GOFLAGS=-trimpath", "CGO_ENABLED=0")
+		// With the release's settings, the packages are compiled once for both. GOGC only speeds the compiler.
+		cmd.Env = append(os.Environ(), "GOBIN="+i.goInstall, "GOFLAGS=-trimpath", "CGO_ENABLED=0", "GOGC=300")
 		succeed(t, cmd)
 	}
 	testkit.Must(t, os.RemoveAll(clone))

@@ -19,28 +19,45 @@ import (
 	"github.com/ibsim/ibsim/scenarios"
 )
 
-// quickLinks spares a quarter of the time of each of the many workers that the tests build.
-const quickLinks = "-ldflags=-w"
+// quickBuilds are the settings for the many workers that the tests build. With those of the release, they use the packages
+// that were compiled for it. Leaving out the debugging data spares a quarter of each link.
+var quickBuilds = []string{"GOFLAGS=-trimpath -ldflags=-w", "CGO_ENABLED=0"}
+
+func useQuickBuilds(t *testing.T) {
+	for _, setting := range quickBuilds {
+		name, value, _ := strings.Cut(setting, "=")
+		t.Setenv(name, value)
+	}
+}
 
 func TestInstalledBinary(t *testing.T) {
 	installed := install(t)
-	t.Setenv("GOFLAGS", quickLinks)
+	useQuickBuilds(t)
 	bin := installed.unpacked
+	program := filepath.Join(bin, "ibsim")
 	t.Run("release", installed.check)
-	t.Run("limits", func(t *testing.T) { checkLimits(t, filepath.Join(bin, "ibsim")) })
-	t.Run("spellings", func(t *testing.T) { checkSpellings(t, filepath.Join(bin, "ibsim")) })
-	t.Run("interrupts", func(t *testing.T) { checkInterrupts(t, filepath.Join(bin, "ibsim")) })
-	t.Run("nothing lost", func(t *testing.T) { checkNothingLost(t, filepath.Join(bin, "ibsim")) })
-	t.Run("scripts", func(t *testing.T) { runScripts(t, bin, "testdata") })
-	t.Run("programs", func(t *testing.T) { checkPrograms(t, bin) })
+	t.Run("limits", func(t *testing.T) { checkLimits(t, program) })
 	t.Run("manual", func(t *testing.T) { checkManual(t, bin) })
-	t.Run("planted bugs", func(t *testing.T) { checkPlantedBugs(t, filepath.Join(bin, "ibsim")) })
-	t.Run("console", func(t *testing.T) { checkConsole(t, filepath.Join(bin, "ibsim")) })
-	t.Run("serving", func(t *testing.T) { checkServing(t, filepath.Join(bin, "ibsim")) })
-	t.Run("tools", func(t *testing.T) { checkTools(t, filepath.Join(bin, "ibsim")) })
-	t.Run("sweeps", func(t *testing.T) { checkSweeps(t, filepath.Join(bin, "ibsim")) })
+	t.Run("sweeps", func(t *testing.T) { checkSweeps(t, program) })
+
+	// Some of the rest mostly wait, and some only compute, so they go side by side.
+	parallel := func(name string, check func(*testing.T, string), path string) {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			check(t, path)
+		})
+	}
+	parallel("planted bugs", checkPlantedBugs, program)
+	parallel("serving", checkServing, program)
+	parallel("interrupts", checkInterrupts, program)
+	parallel("programs", checkPrograms, bin)
+	parallel("scripts", func(t *testing.T, bin string) { runScripts(t, bin, "testdata") }, bin)
+	parallel("spellings", checkSpellings, program)
+	parallel("nothing lost", checkNothingLost, program)
+	parallel("console", checkConsole, program)
+	parallel("tools", checkTools, program)
 	for _, s := range scenarios.All() {
-		t.Run("determinism of "+s.Name, func(t *testing.T) { checkDeterminism(t, bin, s.Name) })
+		parallel("determinism of "+s.Name, func(t *testing.T, bin string) { checkDeterminism(t, bin, s.Name) }, bin)
 	}
 }
 
@@ -56,7 +73,8 @@ func runScripts(t *testing.T, bin, dir string) {
 		Dir: dir,
 		Setup: func(env *testscript.Env) error {
 			env.Vars = append(env.Vars, "BIN="+bin, "PATH="+bin+string(os.PathListSeparator)+env.Getenv("PATH"), "EXAMPLES="+examples,
-				"HOME="+home, "XDG_CACHE_HOME="+cache, "GOCACHE="+strings.TrimSpace(string(goCache)), "GOPROXY=off", "GOFLAGS="+quickLinks)
+				"HOME="+home, "XDG_CACHE_HOME="+cache, "GOCACHE="+strings.TrimSpace(string(goCache)), "GOPROXY=off")
+			env.Vars = append(env.Vars, quickBuilds...)
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "publish": publish},

@@ -6,8 +6,8 @@ import (
 )
 
 const (
-	// maxTurns at one instant count as a loop, and so do as many misses in a row, or posts to one endpoint.
-	maxTurns = 5_000_000
+	// defaultMaxTurns at one instant count as a loop, and so do as many misses in a row, or posts to one endpoint.
+	defaultMaxTurns = 5_000_000
 
 	turnsPerReport = 2048
 )
@@ -38,7 +38,7 @@ type loopGuard struct {
 // CountCall is for a call that the scenario makes.
 func (s *Scheduler) CountCall() {
 	s.turns.add(s.Now())
-	if s.turns.count > maxTurns {
+	if s.turns.count > s.world.maxTurns {
 		s.demandProgress()
 	}
 }
@@ -47,7 +47,7 @@ func (s *Scheduler) CountCall() {
 // pass than CountCall does, so that a call, whose line can be named, is stopped first.
 func (s *Scheduler) CountTurn() {
 	s.turns.add(s.Now())
-	if s.turns.count > maxTurns+100 {
+	if s.turns.count > s.world.maxTurns+100 {
 		s.demandProgress()
 	}
 	s.world.Pulse.Beat()
@@ -60,8 +60,8 @@ func (s *Scheduler) CountTurn() {
 // CountMiss is for a call that found nothing, or was refused. It will be again, as nothing arrives while a program spins.
 func (s *Scheduler) CountMiss() {
 	s.misses.add(s.Now())
-	if s.misses.count > maxTurns {
-		Stopf("the scenario loops at %v without letting virtual time pass: %d polls or posts in a row came to nothing", s.Now(), maxTurns)
+	if s.misses.count > s.world.maxTurns {
+		Stopf("the scenario loops at %v without letting virtual time pass: %d polls or posts in a row came to nothing", s.Now(), s.world.maxTurns)
 	}
 }
 
@@ -84,10 +84,10 @@ func (s *Scheduler) CountPost(posts *InstantCount, host *topo.Port) {
 	s.CountHit()
 	posts.add(s.Now())
 	switch {
-	case posts.count > maxTurns:
+	case posts.count > s.world.maxTurns:
 		Stopf("an endpoint on %v has taken %d posts at %v, which is the limit: lower the window, or does the scenario loop without letting virtual time pass?",
-			host, maxTurns, s.Now())
-	case s.turns.count > maxTurns: // callbacks have used them up, and here is a line to name
+			host, s.world.maxTurns, s.Now())
+	case s.turns.count > s.world.maxTurns: // callbacks have used them up, and here is a line to name
 		s.CountCall()
 	}
 }

@@ -50,6 +50,8 @@ type Instruments struct {
 	RecordActivity bool
 	// Parts, unless 0, has the run split into so many whenever it can be, whether or not that pays. It changes no result.
 	Parts int
+	// MaxTurns, unless 0, lowers the number of steps at one instant that count as a loop, so that a test need not take millions.
+	MaxTurns int
 }
 
 // Readings is what the instruments have found.
@@ -96,6 +98,7 @@ type World struct {
 	streams        map[string]*sim.Stream
 	used           map[string]bool // by the name of a protocol
 	hardwareName   string
+	maxTurns       int
 	onProgress     func(Progress)
 	interrupt      <-chan struct{}
 
@@ -131,7 +134,7 @@ func Play(config *Config, o Options, scenario func(*World)) (*World, error) {
 		Seed: o.Seed, Config: config, Topology: o.Topology, Engine: engine.New(o.Seed),
 		streams: map[string]*sim.Stream{}, used: map[string]bool{"SM": true}, onProgress: o.Progress, interrupt: o.Interrupt,
 	}
-	w.Pulse = o.Pulse
+	w.Pulse, w.maxTurns = o.Pulse, cmp.Or(o.MaxTurns, defaultMaxTurns)
 	defer w.Pulse.Follow(w.Engine.PeekNow, countPorts(o.Topology))()
 	w.Journal, w.Files, w.lids = newJournal(w), &Files{world: w, inputs: o.Files}, &namedLIDs{world: w}
 	w.Find = &lookup.Finder{Topology: w.Topology, Texts: o.Files, OwnerOfLID: w.lids.owner}

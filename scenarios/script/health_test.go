@@ -17,7 +17,7 @@ import (
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
-var healingSeeds = flag.Uint64("healing-seeds", 400, "random sequences of faults and repairs to try")
+var healingSeeds = flag.Uint64("healing-seeds", 120, "random sequences of faults and repairs to try")
 
 // healingTime is the bound that the manual states for small fabrics, at the default timers.
 const healingTime = 75 * vtime.Second

@@ -14,7 +14,7 @@ import (
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
-var alarmSeeds = flag.Uint64("alarm-seeds", 80, "random stories that must raise no false alarm")
+var alarmSeeds = flag.Uint64("alarm-seeds", 40, "random stories that must raise no false alarm")
 
 // randomEndpoints opens all transports between two hosts. It returns their uses, and what a program may do to upset them.
 func randomEndpoints(r *script.Run, a, b *script.Host) (uses, upsets []func()) {

@@ -6,18 +6,31 @@ import (
 	"github.com/ibsim/ibsim/errprofile"
 	"github.com/ibsim/ibsim/fabric/mad"
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/world"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/scenarios/script"
 	"github.com/ibsim/ibsim/scenarios/traffic"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
-func playOnPair(o script.Options, play func(*script.Run)) (*script.Result, error) {
-	return script.Execute(script.Scenario{Play: func(r *script.Run) {
+func onPair(play func(*script.Run)) script.Scenario {
+	return script.Scenario{Play: func(r *script.Run) {
 		r.AwaitSubnetUp()
 		play(r)
 		r.Sleep(3 * vtime.Second) // longer than RC takes to give up
-	}}, o)
+	}}
+}
+
+func playOnPair(o script.Options, play func(*script.Run)) (*script.Result, error) {
+	return script.Execute(onPair(play), o)
+}
+
+// fewTurns stands in for the 5 million steps at one instant that count as a loop.
+const fewTurns = 50_000
+
+func playWithFewTurns(play func(*script.Run)) (*script.Result, error) {
+	result, _, err := script.ExecuteWith(onPair(play), script.Options{}, world.Instruments{MaxTurns: fewTurns})
+	return result, err
 }
 
 func forever(step func()) {
@@ -70,10 +83,18 @@ func TestALoopAtOneInstantEnds(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			_, err := playOnPair(script.Options{}, loop)
+			_, err := playWithFewTurns(loop)
 			wantText(t, err, "without letting virtual time pass", "loops_test.go:")
 		})
 	}
+}
+
+func TestALoopTakesFiveMillionSteps(t *testing.T) {
+	_, err := playOnPair(script.Options{}, func(r *script.Run) {
+		ud := r.Host("H0").OpenUD()
+		forever(func() { ud.Poll() })
+	})
+	wantText(t, err, "5000000 polls or posts in a row")
 }
 
 func TestStartingProgramsWithoutEndIsRefused(t *testing.T) {
@@ -82,11 +103,11 @@ func TestStartingProgramsWithoutEndIsRefused(t *testing.T) {
 	wantText(t, err, "200000 programs are running", "loops_test.go:")
 }
 
-func TestMillionsOfCompletionsMayBeReadAtOneInstant(t *testing.T) {
+func TestAnyNumberOfCompletionsMayBeReadAtOneInstant(t *testing.T) {
 	t.Parallel()
-	const messages = 2_600_000 // times the two halves of a progress pass
+	const messages = fewTurns * 52 / 100 // times the two halves of a progress pass
 	read := 0
-	_, err := playOnPair(script.Options{}, func(r *script.Run) {
+	_, err := playWithFewTurns(func(r *script.Run) {
 		a, b, idle := r.Host("H0").OpenUD(), r.Host("H1").OpenUD(), r.Host("H1").OpenRDM()
 		b.OnCompletion(func(verbs.Completion) {})
 		for range messages {
@@ -103,10 +124,10 @@ func TestMillionsOfCompletionsMayBeReadAtOneInstant(t *testing.T) {
 	}
 }
 
-func TestMillionsOfFlushedSendsAreNoLoop(t *testing.T) {
+func TestAnyNumberOfFlushedSendsIsNoLoop(t *testing.T) {
 	t.Parallel()
-	const messages = 5_100_000
-	result, err := playOnPair(script.Options{}, func(r *script.Run) {
+	const messages = fewTurns * 102 / 100
+	result, err := playWithFewTurns(func(r *script.Run) {
 		r.Host("H0").SetErrProfile(errprofile.Drop{Rate: 1})
 		traffic.Start(r, traffic.Spec{Transport: traffic.RC, Pattern: traffic.Pair, Messages: messages}).Check()
 	})

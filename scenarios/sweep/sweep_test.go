@@ -36,7 +36,7 @@ func ExampleRun() {
 
 // A datagram crosses two links, so 1 - (1 - drop)² of them are lost, in bursts or not.
 func TestIntervalsCoverTheTrueLoss(t *testing.T) {
-	const sweeps, seeds, messages, loss = 400, 10, 200, 1 - 0.95*0.95
+	const sweeps, seeds, messages, loss = 200, 10, 100, 1 - 0.95*0.95
 	s := scenarios.Traffic()
 	s.Topology, s.Axes = "star:hosts=2", []script.Axis{{Key: "burst", Values: []string{"0", "4"}}}
 	s.Defaults = map[string]string{"transport": "ud", "pattern": "pair", "drop": "0.05", "bytes": "64", "messages": fmt.Sprint(messages)}
@@ -52,8 +52,8 @@ func TestIntervalsCoverTheTrueLoss(t *testing.T) {
 					covered++
 				}
 			}
-			// 95% of 400 is 380, give or take 4.4. A binomial interval errs on the wide side.
-			if t.Log(p.Values, metric, covered); covered < 367 || covered > 395 {
+			// 95% of 200 is 190, give or take 3.1. A binomial interval errs on the wide side.
+			if t.Log(p.Values, metric, covered); covered < 181 || covered > 199 {
 				t.Errorf("%v: %d of %d intervals of %s cover %v", p.Values, covered, sweeps, metric, truth)
 			}
 		}

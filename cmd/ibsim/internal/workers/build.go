@@ -27,6 +27,7 @@ type Program struct {
 	// Sources has the hash of each of the user's files among that, by its path from the folder of Files.
 	Sources map[string]string
 	// UnseenState, unless empty, says why a worker cannot tell whether a run has left anything behind.
+	// Whoever makes a Program without Build vouches for its package-level variables.
 	UnseenState string
 	// Path is that of the executable.
 	Path string `json:"-"`
