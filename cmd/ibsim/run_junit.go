@@ -71,6 +71,7 @@ func (v verdict) testCase() results.JUnitCase {
 	}
 	reasons := v.reasons()
 	headline, _, _ := strings.Cut(reasons[0], "\n")
+	headline = strings.TrimPrefix(headline, c.Type+": ")
 	c.Message, c.Detail = c.Type+": "+headline, strings.Join(reasons, "\n")+"\n\nreplay: "+v.replay
 	return c
 }
