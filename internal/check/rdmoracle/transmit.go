@@ -19,6 +19,8 @@ func (e *End) endPull(out *wire.Packet, filled bool) {
 	switch {
 	case !filled && r != nil:
 		r.missPacket()
+	case !filled && e.Machine.PacketDue() <= e.input.now:
+		e.breachf(e.concerned(), PacketHasCause, "the endpoint says that a packet is due, but has none for its port, and owes none")
 	case !filled:
 	case r != nil && r.isTargetOf(out):
 		r.transmit(out)

@@ -117,7 +117,7 @@ func (d *device) PacketDue() vtime.Time {
 func (d *device) NextPacket(now vtime.Time, out *wire.Packet) bool {
 	d.now = now
 	d.releaseHolds()
-	for d.senders.Len() > 0 {
+	for range d.senders.Len() {
 		p := d.senders.Pop()
 		p.scheduled = false
 		sends := d.canSend(p)

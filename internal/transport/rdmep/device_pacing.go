@@ -41,6 +41,9 @@ func (d *device) isPaced(p *peer) bool {
 func (d *device) awaitTurn(p *peer) {
 	f, s := d.flow(p), p.sender
 	due := f.Due()
+	if due <= d.now {
+		panic("rdmep: a peer waits for a turn under congestion control that has come already")
+	}
 	if f.wakeAt <= d.now || due < f.wakeAt {
 		f.wakeAt = due
 		d.holds.Push(due, hold{peer: p, paced: true})
