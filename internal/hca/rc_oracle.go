@@ -23,7 +23,12 @@ func (q *QP) watch() {
 	e := q.owner
 	if panel := e.adapter.subnet.oracles; panel != nil {
 		q.machine.oracle = rcoracle.Watch(panel, e.adapter.port, q.slot.qpn, &q.machine.QP, &e.config, &e.context)
+		q.machine.oracle.IsInLine = q.isInLine
 	}
+}
+
+func (q *QP) isInLine() bool {
+	return q.slot.scheduled || q.flow != nil && q.governedDue() >= q.owner.engine.Now()
 }
 
 // introduce tells the oracle which queue pair is at the other end. peer may be nil.

@@ -35,6 +35,7 @@ type trial struct {
 	flows    []*flow
 	requests []*request // by ID
 	buffers  [][]byte   // by RecvID, from 1
+	hasFlaw  bool       // some region goes, or some receive is too short
 }
 
 // side is a host's endpoint.
@@ -321,8 +322,13 @@ func (q *request) drawTarget(d script.Draws, size int, model []byte) (at iov.Rem
 // fleeting registers memory, and takes it away again soon.
 func (t *trial) fleeting(d script.Draws, at *side, data []byte) verbs.Region {
 	region := at.host.Memory().Register(data, verbs.AllowAll)
-	t.After(d.Duration("goes after", 8*us), region.Deregister)
+	t.deregisterWithin(d, 8*us, region)
 	return region
+}
+
+func (t *trial) deregisterWithin(d script.Draws, most vtime.Duration, region verbs.Region) {
+	t.hasFlaw = true
+	t.After(d.Duration("goes after", most), region.Deregister)
 }
 
 // drawLocal returns memory at the end that posts. It is in two segments, or else in a region that does not last.
@@ -384,7 +390,7 @@ func (t *trial) postLong(d script.Draws, id uint64, op verbs.Op) {
 	}
 	region := f.to.host.Memory().RegisterLen(size, verbs.AllowAll)
 	if d.OneIn("remote region goes", 8) {
-		t.After(d.Duration("goes after", 20*us), region.Deregister)
+		t.deregisterWithin(d, 20*us, region)
 	}
 	if op == verbs.Write {
 		f.qp.Write(verbs.Message{ID: id, Len: size}, region.Remote(0, size))
@@ -423,6 +429,7 @@ func (t *trial) expectArrival(d script.Draws, q *request) {
 	}
 	size, place := mostBytes, func(data []byte) iov.Locals { return iov.Of(data) }
 	if f.to.queues == "own" && d.OneIn("odd receive", 10) {
+		t.hasFlaw = true
 		size = max(len(q.data)-d.Int("receive too short by", 0, 1), 0)
 		if d.OneIn("receive's region goes", 4) {
 			place = func(data []byte) iov.Locals { return iov.Locals{t.fleeting(d, f.to, data).Local(0, len(data))} }
@@ -462,6 +469,9 @@ func (t *trial) complete(c verbs.Completion) {
 	t.Check("requests complete in order", f.completed < len(f.requests) && f.requests[f.completed] == q, "%v %d", c.Op, c.ID)
 	f.completed++
 	if c.Status != verbs.Success {
+		// Each end may keep to its rules, and yet the two may have been set up so that they do not fit.
+		isRefusal := !slices.Contains([]verbs.Status{verbs.RetryExceeded, verbs.RNRRetryExceeded, verbs.Flushed, verbs.HostDown}, c.Status)
+		t.Check("no sound request is refused", !isRefusal || q.mustFail || t.hasFlaw, "%v %d: %v", c.Op, c.ID, c.Status)
 		return
 	}
 	f.succeeded, q.succeeded = f.succeeded+1, true

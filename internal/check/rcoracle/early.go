@@ -68,7 +68,8 @@ func (g *gap) pop() wire.Packet {
 func (e *End) hold(g *gap, p *wire.Packet, turn wire.PSN) {
 	e.disorder.isUnsettled = true
 	at := g.Len()
-	for ; at > 0 && g.packets[at-1].turn.Since(turn) > 0; at-- {
+	for at > 0 && g.packets[at-1].turn.Since(turn) > 0 {
+		at--
 	}
 	for i := at - 1; i >= 0 && g.packets[i].turn == turn; i-- {
 		if twin := &g.packets[i]; twin.Opcode == p.Opcode && twin.Syndrome == p.Syndrome {

@@ -6,8 +6,9 @@
 //
 // The owner calls Begin, gives the queue pair an input, and then calls the method of End for that input.
 //
-// The rules of the sending half are in requests.go and answers.go, those of the receiving half in responder.go,
-// fetches.go and receives.go, and those of packets out of order in early.go and gaps.go. judge.go compares.
+// The rules of the sending half are in requests.go, answers.go and recovery.go, those of the receiving half in
+// responder.go, fetches.go and receives.go, and those of packets out of order in early.go and gaps.go.
+// judge.go compares, and review.go looks between inputs.
 package rcoracle
 
 import (
@@ -44,6 +45,8 @@ type End struct {
 	machine Machine
 	config  *rc.Config
 	host    *workq.Context
+	// IsInLine reports whether the queue pair waits for its turn at the port, or for its congestion control. It may be nil.
+	IsInLine func() bool
 
 	connection
 	step   step

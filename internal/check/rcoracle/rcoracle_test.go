@@ -4,6 +4,9 @@ import (
 	"testing"
 
 	"github.com/ibsim/ibsim/fabric/wire"
+	"github.com/ibsim/ibsim/internal/testing/testkit"
+	"github.com/ibsim/ibsim/internal/transport/workq"
+	"github.com/ibsim/ibsim/nodes/iov"
 	"github.com/ibsim/ibsim/nodes/rc"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -165,4 +168,21 @@ func TestEventMustHaveACause(t *testing.T) {
 	r.wantBreach()
 	r.oracle.Reported(rc.Drained)
 	r.wantBreach(`raised the event "drained", which nothing calls for`)
+}
+
+func TestPacketThatIsDueMustBeInLineForThePort(t *testing.T) {
+	for _, isInLine := range []bool{true, false} {
+		r := newRig(t, unchanged, unchanged)
+		r.oracle.IsInLine = func() bool { return isInLine }
+		r.oracle.Begin()
+		testkit.Must(t, r.qp.Send(workq.Posted{}))
+		r.oracle.Post(verbs.Send, workq.Posted{}, iov.Remote{})
+		r.wantBreach()
+		r.now++
+		if isInLine {
+			r.wantBreach()
+		} else {
+			r.wantBreach("has not put it in line for the port")
+		}
+	}
 }

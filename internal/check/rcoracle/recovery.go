@@ -107,7 +107,7 @@ func (e *End) missResponse() {
 		e.meetAsRequester("a further sign of a missing response", "costs nothing, since it has been asked for again")
 		return
 	}
-	e.meetAsRequester("a missing response", "costs one retry and is asked for again at once, or fails the request if no retry is left")
+	e.meetAsRequester("the first sign of a missing response since any progress", "costs one retry and is asked for again at once, or fails the request if no retry is left")
 	e.hasAskedAgain = true
 	if e.spendRetry() {
 		e.goBack(wirefmt.AfterGap)

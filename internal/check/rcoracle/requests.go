@@ -240,9 +240,9 @@ func (e *End) countData(cause wirefmt.ResendCause) {
 	s.Retransmits++
 }
 
-func (e *End) completeOldest(status verbs.Status) *verbs.Completion {
+func (e *End) completeOldest(status verbs.Status) {
 	r := e.requests.Pop()
-	return e.expectCompletion(&r, status)
+	e.expectCompletion(&r, status)
 }
 
 func (e *End) expectCompletion(r *request, status verbs.Status) *verbs.Completion {

@@ -9,11 +9,19 @@ import (
 
 // This file has what is judged between inputs.
 
-// judgeOverdue finds a deadline that the queue pair has named rightly, but its adapter has missed.
+// judgeOverdue finds a time that the queue pair has named rightly, but its adapter has missed.
+// The adapter has until the end of an instant to follow an input up.
 func (e *End) judgeOverdue() {
-	e.step.now, e.step.reasons = e.party.Now(), e.step.reasons[:0]
-	if e.deadline() < e.step.now {
+	now := e.party.Now()
+	if now == e.step.now {
+		return
+	}
+	e.step.now, e.step.reasons = now, e.step.reasons[:0]
+	if e.deadline() < now {
 		e.breachf(timers, "its timer has not fired, although %s", e.describeDeadline())
+	}
+	if e.IsInLine != nil && min(e.replyDue(), e.requestDue()) < now && !e.IsInLine() {
+		e.breachf(promptness, "has a packet to send, but its adapter has not put it in line for the port")
 	}
 }
 

@@ -172,7 +172,10 @@ func (e *End) describeDeadline() string {
 
 // State implements oracle.Subject. It is the state that the rules give, which after a breach is not the queue pair's.
 func (e *End) State() string {
-	parts := []string{fmt.Sprint("by the rules in ", e.state)}
+	parts := []string{fmt.Sprint("in ", e.state)}
+	if e.broken {
+		parts[0] = "had it kept to the rules, it would now be " + parts[0]
+	}
 	if e.requests.Len() > 0 {
 		parts = append(parts, e.describeRequester())
 	}
@@ -187,7 +190,7 @@ func (e *End) describeRequester() string {
 		e.requesterPhase(), phrase.Count(e.requests.Len(), "request"), e.requests.At(0).summary(), e.psnOf(e.acked))
 	for _, c := range []retryCount{e.retries, e.rnrRetries} {
 		if c.used > 0 {
-			text += fmt.Sprintf(", %s against %s=%d", phrase.Count(c.used, "resend"), c.name, c.allowed)
+			text += fmt.Sprintf(", %d counted against %s=%d", c.used, c.name, c.allowed)
 		}
 	}
 	if deadline := e.requesterDeadline(); deadline != vtime.Never {
