@@ -24,13 +24,14 @@ func goCommand(t *testing.T, args ...string) string {
 // Each script is a module of its own, which requires this checkout and has no network.
 func TestFromAnotherModule(t *testing.T) {
 	checkout, bin := filepath.Dir(goCommand(t, "env", "GOMOD")), t.TempDir()
-	goCommand(t, "build", "-buildvcs=false", "-o", bin, filepath.Join(checkout, "cmd", "ibsim"))
+	goCommand(t, "build", "-buildvcs=false", "-ldflags=-w", "-o", bin, filepath.Join(checkout, "cmd", "ibsim"))
 	caches := []string{"GOCACHE=" + goCommand(t, "env", "GOCACHE"), "GOMODCACHE=" + goCommand(t, "env", "GOMODCACHE")}
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
 			env.Vars = append(env.Vars, caches...)
 			env.Vars = append(env.Vars, "GOPROXY=off", "GOFLAGS=-mod=mod -vet=off", "PATH="+bin+string(os.PathListSeparator)+env.Getenv("PATH"))
+			env.Vars = append(env.Vars, "GOGC=300") // which speeds the many links
 			return makeModule(env.WorkDir, checkout)
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"keep": keep},

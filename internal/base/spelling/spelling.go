@@ -49,6 +49,9 @@ func Bytes(text string, least, most int) (int, error) {
 }
 
 func multiple(text string, unit int64, least, most int) (int, error) {
+	if plain, err := strconv.ParseUint(text, 10, 31); err == nil && unit == 1 && least <= int(plain) && int(plain) <= most {
+		return int(plain), nil // the usual case, which needs no exact fractions
+	}
 	n, err := Decimal(text)
 	if err != nil {
 		return 0, err

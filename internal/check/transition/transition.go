@@ -14,13 +14,25 @@ func (c *Counts) Reach(id ID) {
 	}
 }
 
+// fullNames has the name of each transition with its protocol in front, by protocol and then by ID.
+var fullNames = func() map[string]map[ID]string {
+	all := map[string]map[ID]string{}
+	for protocol, names := range map[string][]string{"RC": rcNames[:], "RDM": rdmNames[:], "CM": cmNames[:], "SM": smNames[:]} {
+		all[protocol] = map[ID]string{}
+		for id, name := range names {
+			if name != "" { // the IDs before it are other protocols'
+				all[protocol][ID(id)] = protocol + ": " + name
+			}
+		}
+	}
+	return all
+}()
+
 // Named returns all counts of a protocol, which is "RC", "RDM", "CM" or "SM", zeros included.
 func (c *Counts) Named(protocol string) map[string]int {
-	named := map[string]int{}
-	for id, name := range map[string][]string{"RC": rcNames[:], "RDM": rdmNames[:], "CM": cmNames[:], "SM": smNames[:]}[protocol] {
-		if name != "" { // the IDs before it are other protocols'
-			named[protocol+": "+name] = int(c[id])
-		}
+	named := make(map[string]int, len(fullNames[protocol]))
+	for id, name := range fullNames[protocol] {
+		named[name] = int(c[id])
 	}
 	return named
 }
