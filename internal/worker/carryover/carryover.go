@@ -61,7 +61,7 @@ func (s *Start) Difference() string {
 	if s.unseen != "" {
 		return s.unseen
 	}
-	if runtime.NumGoroutine() > s.goroutines {
+	if s.hasMoreGoroutines() {
 		return "a run leaves a goroutine behind"
 	}
 	for _, r := range s.roots {
@@ -70,4 +70,16 @@ func (s *Start) Difference() string {
 		}
 	}
 	return ""
+}
+
+// hasMoreGoroutines first gives a turn to those that are about to end, such as the run's own.
+func (s *Start) hasMoreGoroutines() bool {
+	const turns = 3
+	for range turns {
+		if runtime.NumGoroutine() <= s.goroutines {
+			return false
+		}
+		runtime.Gosched()
+	}
+	return true
 }

@@ -103,7 +103,7 @@ func (p *Pool) isSpent(w *process) bool {
 	}
 	cause := cmp.Or(p.Program.UnseenState, w.leftover)
 	if cause != "" && p.spent.Add(1) == worthANote {
-		fmt.Fprintf(os.Stderr, "note: each run needs a new process, which slows small runs, because %s\n", cause)
+		fmt.Fprintf(os.Stderr, "note: %d runs have each needed a new process, which slows small runs, because %s\n", worthANote, cause)
 	}
 	return cause != ""
 }
