@@ -29,12 +29,12 @@ type sender struct {
 	rule    lossRule // nil until the first
 	missed  int      // numbered answers that are lost, and that the rule has yet to hear of
 
-	timerFrom, resendAt vtime.Time
-	expiries            int
-	probeDue            bool
-	retryAt             vtime.Time // the end of the first pause after an RNR NAK
-	silentSince         vtime.Time // vtime.Never unless an answer is owed
-	lastRefused         *packet
+	timerFrom, resendAt   vtime.Time
+	expiries              int
+	probeDue              bool
+	retryAt               vtime.Time // the end of the first pause after an RNR NAK
+	silentSince           vtime.Time // vtime.Never unless an answer is owed
+	lastLost, lastRefused *packet
 
 	// Under congestion control.
 	hasFlow                bool

@@ -20,6 +20,8 @@ type input struct {
 	owed        []owedCompletion
 	buffersBack int // reposted, less those taken
 	touched     []*relation
+
+	mistold string // what is wrong with the events that the congestion control has had
 }
 
 // owedCompletion is a completion that an input must bring, and the reason.
@@ -75,9 +77,11 @@ func (e *End) audit() {
 
 func (r *relation) auditFlight() {
 	e := r.end
-	has, want := e.Machine.InFlight(r.address), len(r.flight)
+	has, takenForLost := e.Machine.InFlight(r.address)
+	want := len(r.flight)
 	switch k := r.lastRefused; {
 	case has == want:
+		r.auditLosses(takenForLost)
 	case k != nil && k.refusedAt == e.input.now:
 		e.breachf(r, GivesUpForCause, "the device %s %v to the provider at its RNR NAK number %d, but rdm_rnr_retry=%d allows it %s",
 			either(has < want, "hands back", "does not hand back"), k.shown(), k.refusals, e.Config.RNRRetry, r.rnrAllowance())
@@ -90,6 +94,18 @@ func (r *relation) auditFlight() {
 		e.breachf(r, NothingLeft, "the device keeps %d packets in flight, but must give the peer up: %s", has, r.gaveUpFor)
 	default:
 		e.breachf(r, NothingLeft, "the device keeps %d packets in flight, but the answers leave %d", has, want)
+	}
+}
+
+func (r *relation) auditLosses(takenForLost int) {
+	switch e := r.end; {
+	case takenForLost < r.inState[lost]:
+		e.breachf(r, PacketInTime, "the device does not take PSN %d for lost, and so does not resend it, but must: %s", r.lastLost.psn, r.lastLost.why)
+	case takenForLost > r.inState[lost] && e.input.isEarly:
+		e.breachf(r, TimerInTime, "the device takes a packet for lost at a timer, but the resend timer has not expired%s", r.timerInWords())
+	case takenForLost > r.inState[lost]:
+		e.breachf(r, PacketHasCause, "the device takes %d packets for lost, but the answers and the timer show only %d to be, given %v",
+			takenForLost, r.inState[lost], r.rule)
 	}
 }
 

@@ -22,18 +22,21 @@ func (e *End) hearControlTold(event congestion.Event) {
 }
 
 // expectTold checks the next event that the control has had, if the peer has a flow.
+// A difference is told last, as it may follow from one that says more.
 func (r *relation) expectTold(want congestion.Event) {
 	if !r.hasFlow {
 		return
 	}
 	want.Time = r.end.input.now
-	if got, _ := r.end.told.TryPop(); got != want {
-		r.end.breachf(r, PolicyIsTold, "the congestion control must hear of %s, but hears of %s", controlEvent(want), controlEvent(got))
+	if got, _ := r.end.told.TryPop(); got != want && r.end.input.mistold == "" {
+		r.end.input.mistold = fmt.Sprintf("the congestion control must hear of %s, but hears of %s", controlEvent(want), controlEvent(got))
 	}
 }
 
 func (e *End) auditTold() {
-	if e.told.Len() > 0 {
+	if e.input.mistold != "" {
+		e.breachf(e.concerned(), PolicyIsTold, "%s", e.input.mistold)
+	} else if e.told.Len() > 0 {
 		e.breachf(e.concerned(), PolicyIsTold, "the congestion control hears of %s, which has not happened", controlEvent(e.told.Pop()))
 	}
 }

@@ -46,7 +46,7 @@ type Machine interface {
 	HasReady() bool
 	State() rdm.State
 	Peer(wire.Address) rdm.PeerState
-	InFlight(wire.Address) int
+	InFlight(wire.Address) (all, takenForLost int)
 	Backoff(wire.Address) (last vtime.Duration, running bool)
 	Governor(wire.Address) *workq.Governor
 }

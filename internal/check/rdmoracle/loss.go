@@ -67,7 +67,7 @@ func (r *relation) markLost(found []*packet, cause wirefmt.ResendCause) {
 	for _, k := range found {
 		r.party.Notef("must take PSN %d for lost: %s", k.psn, k.why)
 		r.move(k, lost)
-		k.cause = cause
+		k.cause, r.lastLost = cause, k
 		if len(e.losses) == rememberedLosses {
 			e.losses = slices.Delete(e.losses, 0, forgottenAtOnce)
 		}
@@ -125,7 +125,7 @@ func (e *estimate) String() string {
 	if e.samples == 0 {
 		return fmt.Sprintf("no measured round trip (the first timeout is %v)", e.config.FirstTimeout)
 	}
-	return fmt.Sprintf("the measured round trip (mean %v, deviation %v, from %d answers)", e.mean, e.deviation, e.samples)
+	return fmt.Sprintf("the measured round trip (mean %v, deviation %v, samples %d)", e.mean, e.deviation, e.samples)
 }
 
 // orderedRule is the built-in policy for paths that keep packets in order.

@@ -62,12 +62,12 @@ func (p *peer) backoff() vtime.Duration {
 	return p.cold.backoff
 }
 
-// InFlight counts the packets to a peer that have a PSN, and that the device is not done with.
-func (e *Endpoint) InFlight(address wire.Address) int {
+// InFlight counts the packets to a peer that have a PSN, and that the device is not done with; and those of them that it has taken for lost.
+func (e *Endpoint) InFlight(address wire.Address) (all, takenForLost int) {
 	if p := e.peers.find(address); p != nil && p.sender != nil {
-		return p.sender.count()
+		return p.sender.count(), int(p.sender.states[lost])
 	}
-	return 0
+	return 0, 0
 }
 
 // Backoff returns a peer's last wait after RNR, and whether that is under way.
