@@ -64,7 +64,9 @@ func TestSendSucceedsAfterOneThatWasDroppedAndNeverAcknowledged(t *testing.T) {
 
 func TestPauseStopsTheProviderButNotTheDevice(t *testing.T) {
 	for _, every := range []vtime.Duration{0, 10 * us} {
-		p := newPair(t, func(c *rdm.Config) { c.PollEvery, c.Buffers, c.RNRRetry, c.RNRDelay = every, 1, rdm.RetryForEver, 100*us })
+		p := newPair(t, func(c *rdm.Config) {
+			c.PollEvery, c.Buffers, c.RNRRetry, c.RNRDelay = every, 1, rdm.RetryForEver, 100*us
+		})
 		p.b.Pause(vtime.Time(ms))
 		p.send(1, 1)
 		p.Run(ms / 2)
