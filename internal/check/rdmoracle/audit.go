@@ -42,7 +42,7 @@ func (e *End) begin() {
 // touch has a peer audited after this input.
 func (r *relation) touch() {
 	if !r.touched {
-		r.touched = true
+		r.touched, r.changed = true, true
 		r.end.input.touched = append(r.end.input.touched, r)
 	}
 }

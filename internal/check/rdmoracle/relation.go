@@ -14,8 +14,9 @@ type relation struct {
 	end     *End
 	party   *oracle.Party
 	address wire.Address
-	index   int // its place in the order of first use
-	touched bool
+	index   int  // its place in the order of first use
+	touched bool // by the input at hand
+	changed bool // since the last review
 	timer   agendaEntry
 
 	removed bool
@@ -131,7 +132,8 @@ func (r *relation) Waits() bool { return len(r.operations)+len(r.flight)+len(r.r
 
 // Review implements oracle.Subject.
 func (r *relation) Review() {
-	if !r.end.breached {
+	if r.changed && !r.end.breached {
+		r.changed = false
 		r.auditCensus()
 	}
 }
