@@ -65,7 +65,8 @@ func (s *storm) check() {
 	all("both ends agree, or the odd end was cleaned up", (*attempt).agrees)
 	all("a greeting arrived at most once, and did if its send succeeded", func(a *attempt) bool {
 		if len(a.arrivals) == 0 {
-			return !a.greeted
+			diedWithHost := a.partner() != nil && a.partner().Closure() == cm.Abandoned // the adapter had it, but not yet the program
+			return !a.greeted || diedWithHost
 		}
 		return len(a.arrivals) == 1 && a.arrivals[0].Peer == a.client.QP.Address() && a.connections() == 1
 	})
