@@ -7,8 +7,8 @@ import (
 )
 
 func TestPinsReadWhatTheyWrite(t *testing.T) {
-	const text = "plain; empty=; request=4,17; H0.timeout=1; request 4.bytes=256; request 17.bytes #2=3"
-	pins, err := Parse(" plain;request = 4, 17 ;empty=;request 17.bytes #2=3; request 4.bytes=256;H0.timeout=1;")
+	const text = "plain; empty=; request=4,17; H0.timeout=1; request 17.bytes #2=3; request 4.bytes=256; *.op=2,50"
+	pins, err := Parse(" plain;request = 4, 17 ;empty=;request 17.bytes #2=3; request 4.bytes=256;H0.timeout=1;*.op=2, 50")
 	if err != nil || pins.String() != text {
 		t.Errorf("got %q, error %v", pins, err)
 	}

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/ibsim/ibsim/internal/base/phrase"
 )
 
 // Key names a draw by its part and its own name, as in "request 4.bytes".
@@ -23,11 +21,20 @@ type Pins struct {
 	Steps map[string][]int
 	// Ranks has the draws that are pinned. Rank 0 is the plainest value, and a rank beyond the last wraps around.
 	Ranks map[Key]int
+	// Leanings has, by a draw's own name, the rank that it tends to in all parts.
+	Leanings map[string]Leaning
 }
+
+// Leaning gives a rank to some share of the draws that are not pinned.
+type Leaning struct{ Rank, Percent int }
+
+// anyPart starts the key of a Leaning.
+const anyPart = "*."
 
 // Clone returns a copy that may be changed.
 func (p Pins) Clone() Pins {
-	clone := Pins{Plain: p.Plain, Steps: map[string][]int{}, Ranks: map[Key]int{}}
+	clone := Pins{Plain: p.Plain, Steps: map[string][]int{}, Ranks: map[Key]int{}, Leanings: map[string]Leaning{}}
+	maps.Copy(clone.Leanings, p.Leanings)
 	maps.Copy(clone.Steps, p.Steps)
 	maps.Copy(clone.Ranks, p.Ranks)
 	return clone
@@ -48,8 +55,11 @@ func (p Pins) String() string {
 		}
 		items = append(items, list+"="+strings.Join(numbers, ","))
 	}
-	for _, key := range slices.SortedFunc(maps.Keys(p.Ranks), func(a, b Key) int { return phrase.Compare(string(a), string(b)) }) {
-		items = append(items, fmt.Sprintf("%s=%d", key, p.Ranks[key]))
+	for _, key := range slices.Sorted(maps.Keys(p.Ranks)) {
+		items = append(items, string(key)+"="+strconv.Itoa(p.Ranks[key]))
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.Leanings)) {
+		items = append(items, fmt.Sprintf("%s%s=%d,%d", anyPart, name, p.Leanings[name].Rank, p.Leanings[name].Percent))
 	}
 	return strings.Join(items, "; ")
 }
@@ -75,6 +85,8 @@ func Parse(text string) (Pins, error) {
 		case item == "":
 		case item == plainWord:
 			p.Plain = true
+		case strings.HasPrefix(name, anyPart) && len(numbers) == 2:
+			p.Leanings[strings.TrimPrefix(name, anyPart)] = Leaning{numbers[0], numbers[1]}
 		case !isPair || !isValid || isDraw && len(numbers) != 1:
 			return Pins{}, fmt.Errorf("cannot read %q: expected plain, the steps to keep as in request=4,7, or a draw as in request 4.bytes=256", item)
 		case isDraw:
@@ -98,4 +110,4 @@ func parseNumbers(list string) (numbers []int, isValid bool) {
 }
 
 // tidyName replaces the characters that Parse goes by. Names may come from a fabric's nodes.
-var tidyName = strings.NewReplacer(";", "_", "=", "_", ".", "_")
+var tidyName = strings.NewReplacer(";", "_", "=", "_", ".", "_", "*", "_")

@@ -41,6 +41,17 @@ type Record struct {
 	Overflow bool             // it has only the first draws
 }
 
+// StepParts returns the names of the parts that are steps.
+func (r Record) StepParts() map[string]bool {
+	isStep := map[string]bool{}
+	for list, numbers := range r.Steps {
+		for _, n := range numbers {
+			isStep[StepName(list, n)] = true
+		}
+	}
+	return isStep
+}
+
 // Drawn is one draw: a rank among so many values.
 type Drawn struct {
 	Key      Key
@@ -54,6 +65,13 @@ func (d Drawn) Part() (part, name string) {
 	return part, name
 }
 
+// Name returns the draw's own name, without the number that tells it from others of that name in its part.
+func (d Drawn) Name() string {
+	_, name := d.Part()
+	name, _, _ = strings.Cut(name, " #")
+	return name
+}
+
 // NewSource returns that of a run.
 func NewSource(seed uint64, pins Pins, keep Keep) *Source {
 	return &Source{seed: seed, pins: pins, keep: keep, times: map[Key]int{}, record: Record{Steps: map[string][]int{}}}
@@ -63,7 +81,9 @@ func NewSource(seed uint64, pins Pins, keep Keep) *Source {
 func (s *Source) Record() Record { return s.record }
 
 // IsInUse reports whether any draw is pinned or recorded.
-func (s *Source) IsInUse() bool { return s.keep != Nothing || s.pins.Plain || len(s.pins.Ranks) > 0 }
+func (s *Source) IsInUse() bool {
+	return s.keep != Nothing || s.pins.Plain || len(s.pins.Ranks)+len(s.pins.Leanings) > 0
+}
 
 // KeepsWords reports whether the record has the values in words.
 func (s *Source) KeepsWords() bool { return s.keep == Words }
@@ -95,22 +115,30 @@ type Request struct {
 
 // Rank makes a draw. One that has a name of before is another, and is numbered.
 func (s *Source) Rank(r Request) int {
-	key := Key(strings.TrimSpace(tidyName.Replace(r.Part) + "." + tidyName.Replace(r.Name)))
+	name := strings.TrimSpace(tidyName.Replace(r.Name))
+	key := Key(strings.TrimSpace(tidyName.Replace(r.Part)) + "." + name)
 	s.times[key]++
 	if n := s.times[key]; n > 1 {
 		key += Key(fmt.Sprint(" #", n))
 	}
 	rank, isPinned := s.pins.Ranks[key]
-	switch {
-	case isPinned || s.pins.Plain:
-		rank %= r.Of
-	case r.Seeded != nil:
-		rank = r.Seeded(sim.NewStream(s.seed, "draw "+string(key)))
-	default:
-		rank = sim.NewStream(s.seed, "draw "+string(key)).IntN(r.Of)
+	if !isPinned && !s.pins.Plain {
+		rank = s.seededRank(r, key, s.pins.Leanings[name])
 	}
+	rank %= r.Of
 	s.note(Drawn{Key: key, Rank: rank, Of: r.Of}, r.Word)
 	return rank
+}
+
+func (s *Source) seededRank(r Request, key Key, leaning Leaning) int {
+	random := sim.NewStream(s.seed, "draw "+string(key))
+	switch {
+	case random.IntN(100) < leaning.Percent:
+		return leaning.Rank
+	case r.Seeded != nil:
+		return r.Seeded(random)
+	}
+	return random.IntN(r.Of)
 }
 
 func (s *Source) note(d Drawn, word func(rank int) string) {

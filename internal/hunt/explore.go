@@ -32,12 +32,12 @@ type explorer struct {
 
 // lesson is a run, with its result if that counts.
 type lesson struct {
-	input
+	trial
 	result Played
 }
 
 // lag is how many runs old the results are by which a run is chosen. It is the same on any number of cores, and so bounds those in use.
-func (e *explorer) lag() int { return min(max(e.asked/16, 8), 256) }
+func (e *explorer) lag() int { return min(max(e.asked/16, 4), 256) }
 
 func (x *hunter) explore() {
 	timeout, _ := strconv.Atoi(x.baseline.Params["timeout"].Text) // a result's parameters are valid
@@ -101,7 +101,7 @@ func (e *explorer) trials(yield func(trial) bool) {
 			t = e.trialOf(stored[n])
 			t.isStored = true
 		} else {
-			t = e.trialOf(e.choose(n - len(stored)))
+			t = e.choose(n - len(stored))
 		}
 		e.asked++
 		if !yield(t.recording(draw.Ranks)) {
@@ -110,25 +110,27 @@ func (e *explorer) trials(yield func(trial) bool) {
 	}
 }
 
-// choose returns the input of a run, counted from 0. The first runs, and every third from then on, have a fresh seed.
-func (e *explorer) choose(n int) input {
-	const firstFresh, freshEvery = 24, 3
+// choose returns a run, counted from 0. The first runs, and one in eight from then on, have a fresh seed.
+func (e *explorer) choose(n int) trial {
+	const freshEvery = 8
 	seed := e.Options.Seed + e.Shard.place(n)
 	d := random{sim.NewStream(seed, "hunt")}
-	if !e.Blind && n >= firstFresh && n%freshEvery != 0 {
-		if parent := e.guide.choose(d); parent.entry != nil {
-			return e.mixer.mutate(d, e.guide, parent)
+	if !e.Blind && n%freshEvery != 0 {
+		if parent := e.guide.choose(d); parent != nil {
+			t := e.trialOf(e.mixer.mutate(d, e.guide, parent))
+			t.isMutated = true
+			return t
 		}
 	}
-	in := input{Seed: seed, Pins: e.givenPins}
-	in.Faults, in.Set = e.mixer.mix(d)
-	return in
+	t := e.trial(seed, nil)
+	t.Faults, t.Set = e.mixer.mix(d)
+	return t
 }
 
 func (e *explorer) learnUpTo(runs int) {
 	for ; e.learned < runs && len(e.unlearned) > 0; e.learned++ {
 		if next := e.unlearned[0]; next.result.Result != nil {
-			e.guide.learn(next.input, next.result)
+			e.guide.learn(next.trial, next.result)
 		}
 		e.unlearned = e.unlearned[1:]
 	}
@@ -146,7 +148,7 @@ func (e *explorer) judge(t trial, result Played) bool {
 		e.stored = e.stored[1:]
 	}
 	t, result = e.replayIfGaveUp(t, result)
-	e.unlearned = append(e.unlearned, lesson{input: t.input})
+	e.unlearned = append(e.unlearned, lesson{trial: t})
 	switch {
 	case isStale:
 		e.report.Stale++

@@ -1,152 +1,160 @@
 package hunt
 
 import (
-	"math/bits"
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/ibsim/ibsim/internal/check/oracle"
 	"github.com/ibsim/ibsim/internal/draw"
-	"github.com/ibsim/ibsim/internal/observe"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
-// A feature is something that a run can reach: a pair of state and event so many times, or one pair straight after another.
-// The guide counts the runs that have reached each, and has those mutated that have reached the rarest.
+// A feature is something that a run can reach: a pair of state and event, or a transition; at all, or more than once.
+// The guide counts the runs that have reached each, and has those mutated that have reached the most and the rarest.
 
-// featureKey has the numbers of two pairs; or that of one, and the negated length in bits of its count.
-type featureKey struct{ first, second int32 }
-
-type feature struct {
-	runs     int // that have reached it
-	tries    int // mutations of those
-	cheapest sighting
-	latest   sighting
+type featureKey struct {
+	oracle.Pair
+	isRepeated bool
 }
 
-// sighting is a run that has reached a feature, and when and where it first did.
-type sighting struct {
-	*entry
-	sinceUp    vtime.Duration
-	port, peer string // may be empty
+type feature struct {
+	runs             int // that have reached it
+	tries            int // mutations that it has been the reason for
+	cheapest, latest *entry
 }
 
 // entry is a run that is kept.
 type entry struct {
 	input
-	number   int // in the order of the runs
-	cost     int // in steps of the engine
-	workload draw.Record
+	number    int // in the order of the runs
+	cost      int // in steps of the engine
+	workload  draw.Record
+	sightings []sighting
+}
+
+// sighting is when and where a run first reached a feature. Of a transition neither is known.
+type sighting struct {
+	*feature
+	sinceUp    vtime.Duration
+	port, peer string
 }
 
 type guide struct {
 	ignoresSM bool // its transitions would draw the hunt away from the protocols above it
-	pairs     map[oracle.Pair]int32
 	byKey     map[featureKey]*feature
 	features  []*feature // in the order in which they were found
+	richest   []*entry
 	runs      int
-	totalCost int
+
+	freshRuns, freshCost int
 }
 
 func newGuide(ignoresSM bool) *guide {
-	return &guide{ignoresSM: ignoresSM, pairs: map[oracle.Pair]int32{}, byKey: map[featureKey]*feature{}}
-}
-
-func (g *guide) numberOf(p oracle.Pair) int32 {
-	n, known := g.pairs[p]
-	if !known {
-		n = int32(len(g.pairs))
-		g.pairs[p] = n
-	}
-	return n
+	return &guide{ignoresSM: ignoresSM, byKey: map[featureKey]*feature{}}
 }
 
 // learn takes a run that has passed.
-func (g *guide) learn(in input, result Played) {
+func (g *guide) learn(t trial, result Played) {
 	report := result.Probe
 	g.runs++
-	g.totalCost += report.Steps
-	e := &entry{input: in, number: g.runs, cost: report.Steps, workload: report.Workload}
-	at := func(m observe.Moment) sighting {
-		name := func(host int) string {
-			if host == 0 {
-				return ""
-			}
-			return report.Coverage.Hosts[host-1]
-		}
-		return sighting{e, m.At.Sub(report.Up), name(m.Port), name(m.Peer)}
+	if !t.isMutated {
+		g.freshRuns++
+		g.freshCost += report.Steps
 	}
-	numbers := make([]int32, len(report.Coverage.Visits))
-	for i, v := range report.Coverage.Visits {
-		numbers[i] = g.numberOf(v.Pair)
-		g.countTimes(numbers[i], v.Count, at(v.Moment))
-	}
-	for _, s := range report.Coverage.Successions {
-		g.count(featureKey{numbers[s.From], numbers[s.To]}, at(s.Moment))
+	e := &entry{input: t.input, number: g.runs, cost: report.Steps, workload: report.Workload}
+	for _, v := range report.Visits {
+		g.count(e, v.Pair, v.Count, sighting{sinceUp: v.At.Sub(report.Up), port: v.Port, peer: v.Peer})
 	}
 	var taken []string
 	for name, count := range result.Transitions {
-		if count > 0 && !(g.ignoresSM && strings.HasPrefix(name, "SM: ")) {
+		if isIgnored := g.ignoresSM && strings.HasPrefix(name, "SM: "); count > 0 && !isIgnored {
 			taken = append(taken, name)
 		}
 	}
 	slices.Sort(taken)
 	for _, name := range taken {
-		g.countTimes(g.numberOf(oracle.Pair{Event: name}), result.Transitions[name], sighting{entry: e})
+		g.count(e, oracle.Pair{Event: name}, result.Transitions[name], sighting{})
+	}
+	g.rank(e)
+}
+
+// count tells once from more often. Higher counts would reward runs for their length.
+func (g *guide) count(e *entry, pair oracle.Pair, times int, s sighting) {
+	for _, isRepeated := range []bool{false, true}[:min(times, 2)] {
+		key := featureKey{pair, isRepeated}
+		s.feature = g.byKey[key]
+		if s.feature == nil {
+			s.feature = &feature{cheapest: e}
+			g.byKey[key], g.features = s.feature, append(g.features, s.feature)
+		}
+		s.runs, s.latest = s.runs+1, e
+		if e.cost < s.cheapest.cost {
+			s.cheapest = e
+		}
+		e.sightings = append(e.sightings, s)
 	}
 }
 
-// countTimes makes features of once, twice, 4 and 8 times or more. Higher counts would reward runs for their length.
-func (g *guide) countTimes(pair int32, times int, s sighting) {
-	for length := 1; length <= min(bits.Len(uint(times)), 4); length++ {
-		g.count(featureKey{pair, int32(-length)}, s)
+// rank keeps the few richest runs. A run's mutations make its features common, so none stays for long.
+func (g *guide) rank(e *entry) {
+	const kept = 4
+	g.richest = append(g.richest, e)
+	worth := map[*entry]float64{}
+	for _, e := range g.richest {
+		for _, s := range e.sightings {
+			worth[e] += 1 / float64(s.runs)
+		}
+		worth[e] /= g.dearness(e)
 	}
+	slices.SortStableFunc(g.richest, func(a, b *entry) int { return cmp.Compare(worth[b], worth[a]) })
+	g.richest = g.richest[:min(len(g.richest), kept)]
 }
 
-func (g *guide) count(key featureKey, s sighting) {
-	f := g.byKey[key]
-	if f == nil {
-		f = &feature{cheapest: s}
-		g.byKey[key], g.features = f, append(g.features, f)
-	}
-	f.runs++
-	f.latest = s
-	if s.cost < f.cheapest.cost {
-		f.cheapest = s
-	}
+// dearness is 1 for a run that costs up to twice as much as a fresh one does on average, and grows from there.
+func (g *guide) dearness(e *entry) float64 {
+	return max(1, float64(e.cost)*float64(g.freshRuns)/float64(2*g.freshCost+1))
 }
 
-// choose returns a sighting of a rare feature, or none if there are no features.
-func (g *guide) choose(d random) (best sighting) {
-	const rivals = 8
+// rivals is how many features are drawn to find a rare one.
+const rivals = 8
+
+// choose returns a run to mutate: mostly one of the richest, and else the latest to have reached some rare feature. Without features it returns nil.
+func (g *guide) choose(d random) *entry {
 	if len(g.features) == 0 {
-		return best
+		return nil
 	}
-	var winner *feature
-	least := 0.0
+	if !d.oneIn(5) {
+		return pick(d, g.richest...)
+	}
+	var drawn []*feature
 	for range rivals {
-		f := pick(d, g.features...)
-		s := pick(d, f.cheapest, f.latest)
-		dearness := max(1, float64(s.cost)*float64(g.runs)/float64(g.totalCost))
-		if score := float64(f.runs+f.tries) * dearness; winner == nil || score < least {
-			winner, best, least = f, s, score
+		drawn = append(drawn, pick(d, g.features...))
+	}
+	wear := func(f *feature) float64 { return float64(f.runs+f.tries) * g.dearness(f.latest) }
+	rarest := slices.MinFunc(drawn, func(a, b *feature) int { return cmp.Compare(wear(a), wear(b)) })
+	rarest.tries++
+	return rarest.latest
+}
+
+// rareMoment returns a sighting of something rare after bring-up, or the zero value if it draws none.
+func (e *entry) rareMoment(d random) (rarest sighting) {
+	for range min(rivals, len(e.sightings)) {
+		if s := pick(d, e.sightings...); s.sinceUp > 0 && (rarest.feature == nil || s.runs < rarest.runs) {
+			rarest = s
 		}
 	}
-	winner.tries++
-	return best
+	return rarest
 }
 
 // corpus returns few runs that reach all features between them, in the order in which they were played.
-func (g *guide) corpus() (inputs []input) {
+func (g *guide) corpus() (inputs corpus) {
 	var entries []*entry
-	isKept := map[*entry]bool{}
 	for _, f := range g.features {
-		if e := f.cheapest.entry; !isKept[e] {
-			isKept[e], entries = true, append(entries, e)
-		}
+		entries = append(entries, f.cheapest)
 	}
 	slices.SortFunc(entries, func(a, b *entry) int { return a.number - b.number })
-	for _, e := range entries {
+	for _, e := range slices.Compact(entries) {
 		inputs = append(inputs, e.input)
 	}
 	return inputs

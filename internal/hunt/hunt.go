@@ -67,6 +67,7 @@ var ErrHung = fmt.Errorf("%w to its end", ErrCannotPlay)
 type hunter struct {
 	*Hunt
 	ctx         context.Context
+	cores       chan struct{} // has a token for each run under way
 	report      Report
 	baseline    Played
 	givenPins   draw.Pins // by the Options
@@ -84,7 +85,7 @@ func (h *Hunt) Run(ctx context.Context) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	x := &hunter{Hunt: h, ctx: ctx, report: Report{Transitions: map[string]int{}, Required: h.Required}}
+	x := &hunter{Hunt: h, ctx: ctx, cores: make(chan struct{}, h.Jobs), report: Report{Transitions: map[string]int{}, Required: h.Required}}
 	first := trial{input: input{Seed: h.Options.Seed}, probe: &observe.ProbeRequest{Keep: observe.Hits, Draws: draw.Ranks, Patience: 100_000_000, IsBaseline: true}}
 	x.baseline, err = h.Play(x.options(first), first.probe)
 	if errors.Is(err, ErrHung) {
@@ -136,7 +137,7 @@ func (x *hunter) countRun(result Played, of int) {
 		x.report.Transitions[name] += count
 	}
 	if result.Probe != nil {
-		for _, visit := range result.Probe.Coverage.Visits {
+		for _, visit := range result.Probe.Visits {
 			x.report.meet(visit.Pair)
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/ibsim/ibsim/internal/base/spelling"
-	"github.com/ibsim/ibsim/scenarios/script"
 )
 
 // A host that restarts has lost its endpoints, so only a scenario that asks for it gets those kinds.
@@ -41,21 +40,19 @@ func ParseKinds(names []string) (kinds []string, err error) {
 // variant is a kind that is no fault, but a parameter of the whole run.
 type variant struct {
 	key    string
-	unset  string // its default, which alone a hunt may change
 	values []string
 }
 
 var variants = map[string]variant{
-	"adaptive":   {"forwarding", "auto", []string{"adaptive"}},
-	"congestion": {"congestion", "off", []string{"ib", "dcqcn", "delay"}},
+	"adaptive":   {"forwarding", []string{"adaptive"}},
+	"congestion": {"congestion", []string{"ib", "dcqcn", "delay"}},
 }
 
 // freeVariants returns those of the hunt's kinds that are variants which neither the user nor the scenario has set.
 func (x *hunter) freeVariants() (free []variant) {
 	for _, kind := range x.Kinds {
 		v, isVariant := variants[kind]
-		isGiven := slices.ContainsFunc(x.Options.Set, func(s script.Setting) bool { return spelling.Key(s.Key) == v.key })
-		if isVariant && !isGiven && x.baseline.Params[v.key].Text == v.unset {
+		if isVariant && !slices.Contains(x.baseline.Probe.Given, v.key) {
 			free = append(free, v)
 		}
 	}

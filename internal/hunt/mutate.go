@@ -2,38 +2,28 @@ package hunt
 
 import (
 	"slices"
-	"strings"
 
-	"github.com/ibsim/ibsim/internal/draw"
 	"github.com/ibsim/ibsim/sim/vtime"
 )
 
-// mutation makes a new run of one that has reached a rare feature.
+// mutation makes a new run of one that has reached rare features.
 type mutation struct {
 	input
 	*mixer
 	d      random
-	parent sighting
+	parent *entry
 	guide  *guide
 }
 
-const mostFaults = 10
+const mostFaults = 16
 
-func (m *mixer) mutate(d random, g *guide, parent sighting) input {
+func (m *mixer) mutate(d random, g *guide, parent *entry) input {
 	u := &mutation{input: parent.input, mixer: m, d: d, parent: parent, guide: g}
 	u.Faults, u.Pins = slices.Clone(u.Faults), u.Pins.Clone()
-	changes := []func(){u.reseed}
-	if len(m.kinds) > 0 {
-		changes = append(changes, u.aimFault, u.aimFault, u.aimFault, u.aimFault, u.addFault, u.alterFault, u.alterFault, u.borrowFaults, u.removeFault)
-	}
-	if len(m.variants) > 0 {
-		changes = append(changes, func() { u.Set = m.drawVariants(d) })
-	}
-	if len(parent.workload.Draws) > 0 {
-		changes = append(changes, u.redrawSome, u.redrawSome, u.redrawSome, u.redrawPart, u.redrawPart, u.alignDraws, u.alignDraws, u.alignDraws)
-	}
-	for range 1 + d.IntN(4) {
-		pick(d, changes...)()
+	if len(m.kinds) > 0 && d.oneIn(5) {
+		u.dig()
+	} else {
+		u.roam()
 	}
 	for len(u.Faults) > mostFaults {
 		u.removeFault()
@@ -41,9 +31,35 @@ func (m *mixer) mutate(d random, g *guide, parent sighting) input {
 	return u.input
 }
 
-// aimFault strikes at the moment of the rare feature, where it was met.
+// dig keeps the run as it was up to its rare moments, and disturbs it there.
+func (u *mutation) dig() {
+	const mostNew = 6
+	for range 1 + u.d.IntN(mostNew) {
+		u.aimFault()
+	}
+	u.redrawEnd()
+}
+
+// roam keeps what kind of run it is, but gives it another seed. A small change would mostly reach again what its parent has.
+func (u *mutation) roam() {
+	const mostChanges = 10
+	d := u.d
+	u.reseed()
+	u.lean()
+	if d.oneIn(4) {
+		u.Set = u.drawVariants(d)
+	}
+	if len(u.kinds) == 0 {
+		return
+	}
+	for range d.IntN(mostChanges + 1) {
+		pick(d, u.addFault, u.addBroadFault, u.alterFault, u.borrowFaults, u.removeFault)()
+	}
+}
+
+// aimFault strikes at the moment of a rare feature, where it was met.
 func (u *mutation) aimFault() {
-	d, at := u.d, u.parent
+	d, at := u.d, u.parent.rareMoment(u.d)
 	f := u.draw(d, u.kind(d), u.after)
 	if at.sinceUp > 0 {
 		shift := pick(d, 0, 0, -d.duration(100*vtime.Nanosecond, 10*vtime.Microsecond), d.duration(100*vtime.Nanosecond, at.sinceUp))
@@ -60,6 +76,15 @@ func (u *mutation) aimFault() {
 }
 
 func (u *mutation) addFault() { u.Faults = append(u.Faults, u.draw(u.d, u.kind(u.d), u.phase(u.d))) }
+
+// addBroadFault disturbs a few of all packets, all through the run, so that it meets whatever state the run has.
+func (u *mutation) addBroadFault() {
+	f := u.draw(u.d, u.kind(u.d), u.after)
+	if f.isRandom() && f.Kind != "one-way" && u.d.oneIn(2) {
+		f.Target, f.Share, f.Start, f.Span = "all", u.d.between(0.01, 0.2), 0, min(max(f.Span, 10*u.after.scale()), vtime.Minute)
+	}
+	u.Faults = append(u.Faults, f)
+}
 
 func (u *mutation) removeFault() {
 	if len(u.Faults) > 0 {
@@ -101,71 +126,5 @@ func (u *mutation) alterFault() {
 		f.Span = other.Span
 	default:
 		f.Start = d.duration(f.Start/2, min(2*f.Start+vtime.Microsecond, 10*vtime.Minute))
-	}
-}
-
-// reseed keeps about half of the workload's parts, and gives all else that is random another seed.
-func (u *mutation) reseed() {
-	u.Seed = u.d.Uint64() >> 32
-	if u.Pins.Plain {
-		return
-	}
-	u.Pins.Ranks = map[draw.Key]int{}
-	keeps := map[string]bool{}
-	for _, drawn := range u.parent.workload.Draws {
-		part, _ := drawn.Part()
-		if _, decided := keeps[part]; !decided {
-			keeps[part] = u.d.oneIn(2)
-		}
-		if keeps[part] {
-			u.Pins.Ranks[drawn.Key] = drawn.Rank
-		}
-	}
-}
-
-// rank favours the ends of a range, where bugs are.
-func (u *mutation) rank(of draw.Drawn) int {
-	if of.Of > 8 && u.d.oneIn(4) {
-		return pick(u.d, 0, 1, of.Of-1)
-	}
-	return u.d.IntN(of.Of)
-}
-
-func (u *mutation) redrawSome() {
-	for range 1 + u.d.IntN(4) {
-		drawn := pick(u.d, u.parent.workload.Draws...)
-		u.Pins.Ranks[drawn.Key] = u.rank(drawn)
-	}
-}
-
-func (u *mutation) redrawPart() {
-	chosen, _ := pick(u.d, u.parent.workload.Draws...).Part()
-	for _, drawn := range u.parent.workload.Draws {
-		if part, _ := drawn.Part(); part == chosen && u.d.oneIn(2) {
-			u.Pins.Ranks[drawn.Key] = u.rank(drawn)
-		}
-	}
-}
-
-// alignDraws gives one value to the draws of one name, in all parts or in some. Only many alike fill a window or a pool.
-func (u *mutation) alignDraws() {
-	nameOf := func(d draw.Drawn) string {
-		_, name := d.Part()
-		name, _, _ = strings.Cut(name, " #")
-		return name
-	}
-	var firsts []draw.Drawn
-	isListed := map[string]bool{}
-	for _, drawn := range u.parent.workload.Draws {
-		if name := nameOf(drawn); !isListed[name] {
-			isListed[name], firsts = true, append(firsts, drawn)
-		}
-	}
-	model := pick(u.d, firsts...)
-	rank, oneIn := u.rank(model), pick(u.d, 1, 1, 2, 4)
-	for _, drawn := range u.parent.workload.Draws {
-		if nameOf(drawn) == nameOf(model) && u.d.oneIn(oneIn) {
-			u.Pins.Ranks[drawn.Key] = rank
-		}
 	}
 }

@@ -16,12 +16,7 @@ func tellWorkload(pins draw.Pins, record draw.Record) (lines []string) {
 	if !pins.Plain {
 		return nil
 	}
-	isStep := map[string]bool{}
-	for list, numbers := range record.Steps {
-		for _, n := range numbers {
-			isStep[draw.StepName(list, n)] = true
-		}
-	}
+	isStep := record.StepParts()
 	var parts []string
 	clauses := map[string][]string{}
 	for _, drawn := range record.Draws {

@@ -24,7 +24,8 @@ type trial struct {
 	input
 	probe *observe.ProbeRequest
 	// isStored says that it comes from a corpus, and may no longer fit the scenario.
-	isStored bool
+	isStored  bool
+	isMutated bool
 }
 
 func (x *hunter) trial(seed uint64, faults []fault) trial {
@@ -82,7 +83,7 @@ func (x *hunter) eachWithin(ahead func() int, trials iter.Seq[trial], fn func(tr
 		done   chan struct{}
 	}
 	var queue []*pending
-	cores, going := make(chan struct{}, x.Jobs), true
+	going := true
 	takeOne := func() {
 		p := queue[0]
 		queue = queue[1:]
@@ -102,11 +103,11 @@ func (x *hunter) eachWithin(ahead func() int, trials iter.Seq[trial], fn func(tr
 		p := &pending{trial: t, done: make(chan struct{})}
 		queue = append(queue, p)
 		options := x.options(t)
-		cores <- struct{}{}
+		x.cores <- struct{}{}
 		go func() {
 			p.result, p.err = x.Play(options, t.probe)
 			close(p.done)
-			<-cores
+			<-x.cores
 		}()
 	}
 	for len(queue) > 0 {
@@ -144,6 +145,8 @@ func (x *hunter) play(t trial) Played {
 	if x.err != nil {
 		return x.outcome(t, Played{}, x.err)
 	}
+	x.cores <- struct{}{}
 	result, err := x.Play(x.options(t), t.probe)
+	<-x.cores
 	return x.outcome(t, result, err)
 }

@@ -60,7 +60,8 @@ type ProbeReport struct {
 	Steps                     int            // of the engine, exactly
 	Training                  vtime.Duration // of a link that comes up
 	Workload                  draw.Record
-	Coverage                  Coverage
+	Visits                    []Visit
+	Given                     []string // of a baseline run: the parameters that the user or the scenario has set
 	Focus                     Focus    // only with Hits
 	LastEvents                []string // likewise: the states and last events of the ends in focus, unless a breach has told them
 	SMs                       []string

@@ -10,49 +10,26 @@ import (
 // OwnProtocol stands for the Transitions of a scenario. Each is the event of a pair, whose state is the one before it.
 const OwnProtocol = "the scenario"
 
-// Coverage is oracle.Coverage in a form that can leave a worker.
-type Coverage struct {
-	Visits      []Visit
-	Successions []Succession
-	Hosts       []string // the names of ports
-}
-
-// Moment is when and where something first happened. The ports count from 1 in the Hosts, and 0 is none.
-type Moment struct {
-	At         vtime.Time
-	Port, Peer int
-}
-
-// Visit is how often a run met a pair of state and event.
+// Visit is an oracle.Visit that can leave a worker.
 type Visit struct {
 	oracle.Pair
-	Moment
-	Count int
+	Count      int
+	At         vtime.Time
+	Port, Peer string // either may be empty
 }
 
-// Succession is one pair straight after another, by their places in the Visits.
-type Succession struct {
-	From, To int
-	Moment
-}
-
-// FlattenCoverage names the ports.
-func FlattenCoverage(c oracle.Coverage) (flat Coverage) {
-	numbers := map[*topo.Port]int{nil: 0}
-	number := func(p *topo.Port) int {
-		if _, known := numbers[p]; !known {
-			flat.Hosts = append(flat.Hosts, p.String())
-			numbers[p] = len(flat.Hosts)
+// FlattenVisits names the ports.
+func FlattenVisits(visits []oracle.Visit) []Visit {
+	names := map[*topo.Port]string{nil: ""}
+	name := func(p *topo.Port) string {
+		if _, known := names[p]; !known {
+			names[p] = p.String()
 		}
-		return numbers[p]
+		return names[p]
 	}
-	flatten := func(m oracle.Moment) Moment { return Moment{m.At, number(m.Port), number(m.Peer)} }
-	flat.Visits, flat.Successions = make([]Visit, len(c.Visits)), make([]Succession, len(c.Successions))
-	for i, v := range c.Visits {
-		flat.Visits[i] = Visit{v.Pair, flatten(v.Moment), v.Count}
-	}
-	for i, s := range c.Successions {
-		flat.Successions[i] = Succession{s.From, s.To, flatten(s.Moment)}
+	flat := make([]Visit, len(visits))
+	for i, v := range visits {
+		flat[i] = Visit{v.Pair, v.Count, v.At, name(v.Port), name(v.Peer)}
 	}
 	return flat
 }

@@ -53,7 +53,7 @@ func (c *Config) declareCongestion(s *param.Set) {
 func (c *Config) idleCongestionSettings() (notes []string) {
 	for _, p := range c.Params.All() {
 		control, _, isSetting := strings.Cut(p.Name, "_")
-		if p.Group.Name == "congestion" && isSetting && p.Given != nil && control != c.congestion.name {
+		if p.Group.Name == "congestion" && isSetting && p.Given != nil && p.Given.Origin != DefaultsOrigin && control != c.congestion.name {
 			notes = append(notes, fmt.Sprintf("%s had no effect: it is for congestion=%s", p.Name, control))
 		}
 	}

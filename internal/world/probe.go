@@ -163,7 +163,12 @@ func (p *prober) finish() *observe.ProbeReport {
 		p.report.SMs = append(p.report.SMs, s.Port.Node.String())
 	}
 	p.report.Steps, p.report.Training, p.report.Workload = w.Engine.Steps(), w.Network.TrainingTime(), w.Draws.Record()
-	p.report.Coverage = observe.FlattenCoverage(w.Invariants.oracles.Coverage())
+	p.report.Visits = observe.FlattenVisits(w.Invariants.oracles.Visits())
+	for _, param := range w.Config.Params.All() {
+		if p.IsBaseline && param.Given != nil {
+			p.report.Given = append(p.report.Given, param.Name)
+		}
+	}
 	p.noteFailure()
 	return &p.report
 }

@@ -33,15 +33,16 @@ type Panel struct {
 	now      func() vtime.Time
 	onBreach func(rule Rule, detail string)
 
-	parties  []*Party
-	notes    uint64 // so far, which orders those of one instant
-	coverage Coverage
-	blamed   []*Party // the ends that the first breach is about
+	parties []*Party
+	notes   uint64 // so far, which orders those of one instant
+	visits  []Visit
+	places  map[Pair]int // in the visits
+	blamed  []*Party     // the ends that the first breach is about
 }
 
 // NewPanel returns one that reads a clock, and tells of the first breach.
 func NewPanel(now func() vtime.Time, onBreach func(rule Rule, detail string)) *Panel {
-	return &Panel{now: now, onBreach: onBreach, coverage: Coverage{places: map[Pair]int{}, succeeded: map[[2]int]bool{}}}
+	return &Panel{now: now, onBreach: onBreach, places: map[Pair]int{}}
 }
 
 // Now returns the virtual time.
@@ -62,8 +63,6 @@ type Party struct {
 	subject  Subject
 	trail    trail
 	hasLeft  bool
-	lastMet  int // the place of a pair among the run's visits
-	hasMet   bool
 }
 
 // Join adds an end at a port. One without a subject only counts pairs, and needs no port.

@@ -69,7 +69,7 @@ func TestAStuckRunTellsOfWhoHasWaitedLongest(t *testing.T) {
 	}
 }
 
-func TestCoverageHasPairsAndTheirSuccessionsAtOneEnd(t *testing.T) {
+func TestAVisitHasTheFirstMomentOfItsPair(t *testing.T) {
 	r := newRig(t)
 	a, b := r.Join("P", r.hosts[0], "", nil), r.Join("P", r.hosts[1], "", nil)
 	a.Meet("idle", "post")
@@ -78,11 +78,7 @@ func TestCoverageHasPairsAndTheirSuccessionsAtOneEnd(t *testing.T) {
 	a.Meet("waiting", "ack")
 	a.Meet("idle", "post")
 	a.Meet("waiting", "ack")
-	got := r.Coverage()
-	if len(got.Visits) != 3 || got.Visits[2].Count != 2 || got.Visits[2].At != 5 || got.Visits[1].Port != r.hosts[1] {
-		t.Errorf("visits: %+v", got.Visits)
-	}
-	if s := got.Successions; len(s) != 2 || s[0].From != 0 || s[0].To != 2 || s[1].From != 2 || s[1].To != 0 {
-		t.Errorf("successions: %+v", s)
+	if got := r.Visits(); len(got) != 3 || got[0].At != 0 || got[2].Count != 2 || got[2].At != 5 || got[1].Port != r.hosts[1] {
+		t.Errorf("got %+v", got)
 	}
 }

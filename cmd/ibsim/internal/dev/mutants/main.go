@@ -127,13 +127,12 @@ func (o options) scoreProtocol(s *sources, p *protocol, sample []site) (all scor
 func (o options) judge(s *sources, m site, original finding) (v verdict, err error) {
 	v.site = m
 	v.guided, err = s.hunt(m.protocol, m.id, o.limit, false)
-	shared := min(len(v.guided.digests), len(original.digests))
 	switch {
 	case err != nil:
 		return v, err
 	case v.guided.failure != "" && v.guided.cpu <= o.limit:
 		v.fate = killed
-	case v.guided.failure != "" || !slices.Equal(v.guided.digests[:shared], original.digests[:shared]):
+	case v.guided.failure != "" || v.guided.differsFrom(original):
 		v.fate = changesRuns
 	case !o.quick && s.failsUnitTests(m):
 		v.fate = changesTests

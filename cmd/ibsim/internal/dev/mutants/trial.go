@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"math"
@@ -22,12 +24,28 @@ import (
 	"github.com/ibsim/ibsim/scenarios/script"
 )
 
+// watchdogPatience is less than the usual 30 s, which a mutant that loops for ever would use up by itself.
+const watchdogPatience = 5 * time.Second
+
 // finding is what came of a hunt in a mutant.
 type finding struct {
 	runs    int
 	cpu     time.Duration
-	failure string   // the check that failed; empty if none did
-	digests []string // of the runs, in order
+	failure string // the check that failed; empty if none did
+	digests map[runKey]string
+}
+
+// runKey is a hash of a run's options.
+type runKey [sha256.Size]byte
+
+// differsFrom reports whether any run that both hunts have played came out differently.
+func (f finding) differsFrom(other finding) bool {
+	for key, digest := range f.digests {
+		if theirs, played := other.digests[key]; played && theirs != digest {
+			return true
+		}
+	}
+	return false
 }
 
 // hunt plays the hunt of ibsim hunt, on one core, until a run fails or the time is up. It shrinks nothing.
@@ -51,41 +69,48 @@ func (s *sources) hunt(p *protocol, id mutant.ID, limit time.Duration, isBlind b
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
-	pool := &workers.Pool{Name: j.Scenario.Name, Program: j.Program, Patience: 10 * time.Second}
+	pool := &workers.Pool{Name: j.Scenario.Name, Program: j.Program, Patience: watchdogPatience}
 	defer pool.Close()
 	start := cpuTime()
 	h.Options.Topology = nil
+	f.digests = map[runKey]string{}
+	var firstFailed string
 	h.Play = func(o script.Options, probe *observe.ProbeRequest) (hunt.Played, error) {
 		result, readings, err := pool.Do(ctx, workers.Job{Options: o, Instruments: world.Instruments{Probe: probe}})
+		_, isRefusal := errors.AsType[workers.Refusal](err)
 		switch {
 		case ctx.Err() != nil:
 			return hunt.Played{}, hunt.ErrCannotPlay
-		case err != nil:
-			f.failure, _, _ = strings.Cut(err.Error(), "\n")
+		case isRefusal:
+			return hunt.Played{}, err
+		case err != nil || result.Outcome == script.Hung:
+			f.failure = "it crashed or hung"
 			stop()
 			return hunt.Played{}, hunt.ErrCannotPlay
 		}
-		f.digests = append(f.digests, result.Digest)
+		f.digests[sha256.Sum256(fmt.Append(nil, o.Seed, o.Set, o.Faults))] = result.Digest
 		if !result.Passed && !readings.Probe.GaveUp {
-			f.failure = firstFailure(result)
-			stop()
+			firstFailed = cmp.Or(firstFailed, firstFailure(result))
 		}
 		return hunt.Played{Result: result, Probe: readings.Probe}, nil
 	}
 	h.Shrinking = func(int) {
-		if f.failure == "" {
-			f.failure = "still at work long after the faults"
-		}
+		f.failure = cmp.Or(firstFailed, "it is stuck, or the scenario stopped")
 		stop()
 	}
 	h.Progress = func(done, _ int) {
-		const runsPerLook = 64
+		const runsPerLook = 16
 		if done%runsPerLook == 0 && cpuTime()-start > limit {
 			stop()
 		}
 	}
 	report, err := h.Run(ctx)
-	f.runs, f.cpu = report.Runs+1, cpuTime()-start
+	f.runs, f.cpu = max(report.Runs, 1), cpuTime()-start
+	if _, isRefusal := errors.AsType[workers.Refusal](err); isRefusal { // in the baseline run
+		f.failure, err = err.Error(), nil
+	} else if report.Failure != nil {
+		f.failure = cmp.Or(f.failure, firstFailed)
+	}
 	if ctx.Err() != nil {
 		err = nil
 	}
