@@ -209,9 +209,6 @@ func (f *huntFlags) complete(j *job.Job) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := j.CheckSeeds(f.Seeds); err != nil {
-		return err
-	}
 	if outputs, _ := j.ClaimOutputs(nil); len(outputs) > 0 {
 		return fmt.Errorf("every run of a hunt would write %s; replay a run to get it", outputs[0])
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/job"
@@ -14,7 +15,6 @@ import (
 // huntFindings is what a hunt or one of its shards has to say.
 type huntFindings struct {
 	Scenario string      `json:"scenario"`
-	How      string      `json:"how"`
 	Report   hunt.Report `json:"report"`
 	Failure  *savedRun   `json:"failure,omitempty"`
 	Hang     *savedRun   `json:"hang,omitempty"`
@@ -29,16 +29,17 @@ type savedRun struct {
 
 // conclude saves the runs that failed or hung. The hang may be nil.
 func (f *huntFlags) conclude(j *job.Job, report hunt.Report, hang error) (found huntFindings, err error) {
-	found = huntFindings{Scenario: j.Scenario.Name, How: f.How(), Report: report}
+	found = huntFindings{Scenario: j.Scenario.Name, Report: report}
 	if failure := report.Failure; failure != nil {
 		path, err := j.Save(f.dir, failure.Options, failure.String())
 		if err != nil {
 			return found, err
 		}
-		found.Failure = &savedRun{report.Describe(found.Scenario, found.How), filepath.Base(path), failure.Filters}
+		found.Failure = &savedRun{report.Describe(found.Scenario), filepath.Base(path), failure.Filters}
 	}
 	if hang != nil {
-		story := fmt.Sprintf("Seed %d %v", report.Unfinished.Seed, hang)
+		lines := slices.Concat([]string{fmt.Sprintf("Seed %d %v", report.Unfinished.Seed, hang)}, report.UnfinishedStory)
+		story := phrase.Visible(strings.Join(lines, "\n"))
 		path, err := j.Save(f.dir, *report.Unfinished, story)
 		found.Hang = &savedRun{Story: story, File: filepath.Base(path)}
 		return found, err
@@ -48,7 +49,7 @@ func (f *huntFlags) conclude(j *job.Job, report hunt.Report, hang error) (found 
 
 // print returns failed unless the hunt has passed. The run files are in a folder.
 func (found huntFindings) print(dir string) error {
-	text := found.Report.Describe(found.Scenario, found.How)
+	text := found.Report.Describe(found.Scenario)
 	if found.Hang != nil {
 		text = fmt.Sprintf("FAILED %s\n", found.Scenario)
 	}

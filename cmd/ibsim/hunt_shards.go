@@ -15,6 +15,7 @@ import (
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/results"
 	"github.com/ibsim/ibsim/cmd/ibsim/internal/workers"
 	"github.com/ibsim/ibsim/internal/base/phrase"
+	"github.com/ibsim/ibsim/internal/base/textfile"
 	"github.com/ibsim/ibsim/internal/base/wholefile"
 	"github.com/ibsim/ibsim/internal/hunt"
 	"github.com/ibsim/ibsim/internal/worker"
@@ -70,34 +71,43 @@ func (f *huntFlags) endShard(j *job.Job, found huntFindings) error {
 }
 
 func readShardReport(path string) (report shardReport, err error) {
-	text, err := os.ReadFile(path)
+	text, err := textfile.Read(path)
 	if err != nil {
 		return report, err
 	}
-	err = json.Unmarshal(text, &report)
+	err = json.Unmarshal([]byte(text), &report)
 	report.dir = filepath.Dir(path)
 	switch {
 	case err != nil:
 		return report, fmt.Errorf("%s: %w", path, err)
 	case report.Version > shardReportVersion:
 		return report, fmt.Errorf("%s has version %d, which needs a later ibsim", path, report.Version)
-	case report.Version < 1 || report.Shard.Number < 1 || report.Shard.Number > report.Shard.Of:
+	case report.Version < 1 || report.Hunt == "" || report.Shard.Number < 1 || report.Shard.Number > report.Shard.Of:
 		return report, fmt.Errorf("%s is not the report of a hunt's shard", path)
 	}
 	return report, nil
 }
 
-// shardReportsIn returns the paths of those in some folders.
-func shardReportsIn(dirs ...string) (paths []string) {
-	for _, dir := range dirs {
-		files, _ := os.ReadDir(dir) // what cannot be read holds no hunt
+// shardReportsIn returns the paths of those in some folders, and those among the names that are such files themselves.
+func shardReportsIn(names []string) (paths []string, err error) {
+	isReport := func(path string) bool {
+		fits, _ := filepath.Match(fmt.Sprintf(shardReportName, "*", "*"), filepath.Base(path))
+		return fits
+	}
+	for _, name := range names {
+		if isReport(name) {
+			paths = append(paths, name)
+			continue
+		}
+		files, unread := os.ReadDir(name)
+		err = cmp.Or(err, unread)
 		for _, file := range files {
-			if fits, _ := filepath.Match(fmt.Sprintf(shardReportName, "*", "*"), file.Name()); fits {
-				paths = append(paths, filepath.Join(dir, file.Name()))
+			if isReport(file.Name()) {
+				paths = append(paths, filepath.Join(name, file.Name()))
 			}
 		}
 	}
-	return paths
+	return paths, err
 }
 
 // mergeHunt prints the verdict of all shards. Of their failures it tells that of the lowest shard, and names the others.
@@ -129,7 +139,7 @@ func mergeHunt(paths []string) error {
 	if of := shards[0].Shard.Of; len(shards) < of {
 		return fmt.Errorf("only %d of the hunt's %d shards are done; none of those has found a failure", len(shards), of)
 	}
-	return huntFindings{Scenario: shards[0].Scenario, How: shards[0].How, Report: hunt.Merge(reports)}.print("")
+	return huntFindings{Scenario: shards[0].Scenario, Report: hunt.Merge(reports)}.print("")
 }
 
 func printFailures(shards []shardReport) error {

@@ -46,6 +46,8 @@ var treatments = map[string]treatment{
 	"ibsim rank collective --topo cluster.topo":          {more: "--set bytes=64KiB --seeds 1"},
 	"--seeds 2000":                                       {more: "--seeds 20"},
 	"window.go --seeds 1000":                             {more: "--seeds 20"},
+	"--for 10m":                                          {more: "--seeds 100"},
+	"--out shards":                                       {more: "--seeds 200"},
 	"--exhaustive 2":                                     {more: "--exhaustive 1"},
 	"ibsim-run ibqueryerrors":                            {status: 1}, // it finds errors
 	"ibsim hunt testdata/window.go":                      {status: 1},

@@ -113,10 +113,14 @@ func mergeCommand() *cobra.Command {
 			if len(dirs) == 0 {
 				return errors.New("name the folder of a sweep, or of a hunt's shards")
 			}
-			if reports := shardReportsIn(dirs...); len(reports) > 0 {
+			switch reports, err := shardReportsIn(dirs); {
+			case len(reports) == 0:
+				return merge(dirs[0], dirs[1:], figures)
+			case err != nil:
+				return err
+			default:
 				return mergeHunt(reports)
 			}
-			return merge(dirs[0], dirs[1:], figures)
 		},
 	}
 	declareFigureFlags(cmd, &figures)

@@ -41,6 +41,9 @@ type Record struct {
 	Overflow bool             // it has only the first draws
 }
 
+// IsEmpty reports whether the run has made no draw and no list of steps.
+func (r Record) IsEmpty() bool { return len(r.Draws)+len(r.Steps) == 0 }
+
 // StepParts returns the names of the parts that are steps.
 func (r Record) StepParts() map[string]bool {
 	isStep := map[string]bool{}
@@ -94,13 +97,29 @@ func StepName(list string, number int) string { return fmt.Sprint(list, " ", num
 // Takes reports whether a step, counted from 1, is part of the workload.
 func (s *Source) Takes(list string, number int) bool {
 	list = strings.TrimSpace(tidyName.Replace(list))
-	if kept, isPinned := s.pins.Steps[list]; isPinned && !slices.Contains(kept, number) {
-		return false
+	kept, isPinned := s.pins.Steps[list]
+	takes, taken := !isPinned || slices.Contains(kept, number), s.record.Steps[list]
+	if takes && s.keep != Nothing && len(taken) < mostRecorded && !slices.Contains(taken, number) {
+		taken = append(taken, number)
 	}
-	if taken := s.record.Steps[list]; s.keep != Nothing && len(taken) < mostRecorded && !slices.Contains(taken, number) {
-		s.record.Steps[list] = append(taken, number)
+	s.record.Steps[list] = taken
+	return takes
+}
+
+// Unused returns the pins that name no draw or list of steps that the run has made.
+func (s *Source) Unused() (names []string) {
+	for key := range s.pins.Ranks {
+		if s.times[key] == 0 {
+			names = append(names, string(key))
+		}
 	}
-	return true
+	for list := range s.pins.Steps {
+		if _, isMade := s.record.Steps[list]; !isMade {
+			names = append(names, list)
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 // Request asks for a rank among so many values.
@@ -120,6 +139,7 @@ func (s *Source) Rank(r Request) int {
 	s.times[key]++
 	if n := s.times[key]; n > 1 {
 		key += Key(fmt.Sprint(" #", n))
+		s.times[key]++
 	}
 	rank, isPinned := s.pins.Ranks[key]
 	if !isPinned && !s.pins.Plain {

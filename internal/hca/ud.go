@@ -84,15 +84,18 @@ func (u *UD) Post(to wire.Address, sl wire.SL, posted workq.Posted) {
 	u.slot.schedule(u.packetDue())
 }
 
-// Unsent counts the datagrams to a peer that have yet to leave.
-func (u *UD) Unsent(to wire.Address) (count int) {
-	for i := range u.sends.Len() {
-		if u.sends.At(i).to == to {
+// Pending counts the datagrams that have yet to leave, or to reach the program.
+func (u *UD) Pending() (count int) {
+	for i := range u.context.Completions.Len() {
+		if u.context.Completions.At(i).Op == verbs.Recv {
 			count++
 		}
 	}
-	return count
+	return count + u.sends.Len()
 }
+
+// IsDead reports whether the endpoint has ended with its host.
+func (u *UD) IsDead() bool { return u.dead }
 
 // UseMailbox has the endpoint look for buffers only there.
 func (u *UD) UseMailbox(m Mailbox) { u.mailbox = m }

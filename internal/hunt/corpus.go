@@ -7,14 +7,18 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/ibsim/ibsim/internal/base/spelling"
 	"github.com/ibsim/ibsim/internal/base/textfile"
 	"github.com/ibsim/ibsim/internal/base/wholefile"
+	"github.com/ibsim/ibsim/scenarios/script"
 )
 
 // corpus is the runs that a hunt has kept, for the next to start from. Its file has a header, and then a line of JSON for each.
@@ -25,13 +29,14 @@ func (h *Hunt) RunWithCorpus(ctx context.Context, dir, scenario string) (report 
 	if dir == "" {
 		return h.Run(ctx)
 	}
-	h.corpus, err = readCorpus(dir, scenario, h.Shard)
+	stem := stemOf(scenario, h.Options)
+	h.corpus, err = readCorpus(dir, stem, h.Shard)
 	if err != nil {
 		return report, err
 	}
 	report, err = h.Run(ctx)
 	if len(report.corpus) > 0 {
-		err = cmp.Or(report.corpus.write(dir, scenario, h.Shard), err)
+		err = cmp.Or(report.corpus.write(dir, stem, h.Shard), err)
 	}
 	return report, err
 }
@@ -47,22 +52,29 @@ const (
 
 var unfitForNames = regexp.MustCompile(`[^\pL\d_-]`)
 
-func stemOf(scenario string) string {
-	return unfitForNames.ReplaceAllString(cmp.Or(scenario, "scenario"), "_")
+// stemOf keeps hunts with other settings or another fabric apart, as each would prune what only the other needs.
+func stemOf(scenario string, o script.Options) string {
+	hash := crc32.NewIEEE()
+	settings := slices.Clone(o.Set)
+	for _, fault := range o.Faults {
+		settings = append(settings, fault.Settings...)
+	}
+	for _, s := range append(settings, script.Setting{Key: "topo", Value: o.TopologyName}) {
+		_, _ = fmt.Fprintln(hash, spelling.Key(s.Key), filepath.Base(s.Value)) // a checkout may lie anywhere
+	}
+	return fmt.Sprintf("%s-%08x", unfitForNames.ReplaceAllString(cmp.Or(scenario, "scenario"), "_"), hash.Sum32())
 }
 
 // corpusPath is where a hunt keeps its runs. Each shard has a file of its own.
-func corpusPath(dir, scenario string, shard Shard) string {
-	stem := stemOf(scenario)
+func corpusPath(dir, stem string, shard Shard) string {
 	if shard.Of > 0 {
 		stem += fmt.Sprintf(".%d-of-%d", shard.Number, shard.Of)
 	}
 	return filepath.Join(dir, stem+corpusSuffix)
 }
 
-// readCorpus returns a shard's share of the runs in a folder's files for a scenario. The folder need not exist.
-func readCorpus(dir, scenario string, shard Shard) (c corpus, err error) {
-	stem := stemOf(scenario)
+// readCorpus returns a shard's share of the runs in a folder's files of one stem. The folder need not exist.
+func readCorpus(dir, stem string, shard Shard) (c corpus, err error) {
 	files, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return c, err
@@ -103,7 +115,7 @@ func readCorpusFile(path string) (inputs []input, err error) {
 		case header.Version == 0:
 			err = readHeader(line, &header)
 		default:
-			err = json.Unmarshal([]byte(line), &in)
+			err = readInput(line, &in)
 			inputs = append(inputs, in)
 		}
 		if err != nil {
@@ -111,6 +123,18 @@ func readCorpusFile(path string) (inputs []input, err error) {
 		}
 	}
 	return inputs, nil
+}
+
+func readInput(line string, in *input) error {
+	if err := json.Unmarshal([]byte(line), in); err != nil {
+		return err
+	}
+	for _, f := range in.Faults {
+		if f.Span <= 0 && !f.isAimed() && f.Verb != restart {
+			return fmt.Errorf("the fault %q has no span_ps, but a hunt's faults must end", f.Verb)
+		}
+	}
+	return nil
 }
 
 func readHeader(line string, header *corpusHeader) error {
@@ -124,7 +148,7 @@ func readHeader(line string, header *corpusHeader) error {
 }
 
 // write replaces a hunt's own file in a folder.
-func (c corpus) write(dir, scenario string, shard Shard) error {
+func (c corpus) write(dir, stem string, shard Shard) error {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	err := encoder.Encode(corpusHeader{corpusVersion})
@@ -134,5 +158,5 @@ func (c corpus) write(dir, scenario string, shard Shard) error {
 	if err := errors.Join(err, os.MkdirAll(dir, 0o777)); err != nil {
 		return err
 	}
-	return wholefile.Replace(corpusPath(dir, scenario, shard), 0o666).Fill(text.Bytes())
+	return wholefile.Replace(corpusPath(dir, stem, shard), 0o666).Fill(text.Bytes())
 }

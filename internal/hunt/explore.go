@@ -2,6 +2,7 @@ package hunt
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -47,6 +48,7 @@ func (x *hunter) explore() {
 		return
 	}
 	m.hasPrograms = x.hasPrograms()
+	x.report.How = "mixes of " + strings.Join(m.kindsInUse(x.Kinds), ", ")
 	e := &explorer{hunter: x, mixer: m, guide: newGuide(m.hasTraffic)}
 	for _, in := range x.corpus {
 		if e.mayPlay(in) {
@@ -94,7 +96,7 @@ func (e *explorer) mayPlay(in input) bool {
 
 func (e *explorer) trials(yield func(trial) bool) {
 	stored := e.stored
-	for n := 0; n < e.planned && !isClosed(e.TimeIsUp); n++ {
+	for n := 0; n < e.planned && (n == 0 || !isClosed(e.TimeIsUp)); n++ {
 		e.learnUpTo(e.asked - e.lag())
 		var t trial
 		if n < len(stored) {
@@ -113,8 +115,7 @@ func (e *explorer) trials(yield func(trial) bool) {
 // choose returns a run, counted from 0. The first runs, and one in eight from then on, have a fresh seed.
 func (e *explorer) choose(n int) trial {
 	const freshEvery = 8
-	seed := e.Options.Seed + e.Shard.place(n)
-	d := random{sim.NewStream(seed, "hunt")}
+	d := random{sim.NewStream(e.Options.Seed, fmt.Sprint("hunt ", e.Shard.place(n)))}
 	if !e.Blind && n%freshEvery != 0 {
 		if parent := e.guide.choose(d); parent != nil {
 			t := e.trialOf(e.mixer.mutate(d, e.guide, parent))
@@ -122,7 +123,7 @@ func (e *explorer) choose(n int) trial {
 			return t
 		}
 	}
-	t := e.trial(seed, nil)
+	t := e.trial(d.seed(), nil)
 	t.Faults, t.Set = e.mixer.mix(d)
 	return t
 }

@@ -41,8 +41,8 @@ func TestGuidanceOpensALockThatBlindSeedsDoNot(t *testing.T) {
 	if one.Failure == nil {
 		t.Fatalf("it holds after %d runs", one.Runs)
 	}
-	if one.Runs != many.Runs || one.Describe("", "") != many.Describe("", "") || !reflect.DeepEqual(one.Pairs, many.Pairs) {
-		t.Errorf("one job:\n%s\nseven:\n%s", one.Describe("", ""), many.Describe("", ""))
+	if one.Runs != many.Runs || one.Describe("") != many.Describe("") || !reflect.DeepEqual(one.Pairs, many.Pairs) {
+		t.Errorf("one job:\n%s\nseven:\n%s", one.Describe(""), many.Describe(""))
 	}
 	if blind := run(t, lock(digits), Hunt{Seeds: one.Runs, Blind: true}); blind.Failure != nil {
 		t.Errorf("blind seeds opened it in run %d", blind.Runs)
@@ -69,6 +69,7 @@ func TestACorpusKeepsWhatWasReached(t *testing.T) {
 	if first.Transitions["digit 4 fits"] == 0 || again.Runs > 50 {
 		t.Errorf("the first hunt reached %v, and the second played %d runs", first.Transitions, again.Runs)
 	}
+	huntWithCorpus(t, lock(1+20), Hunt{Seeds: 1, Options: script.Options{Set: []script.Setting{{Key: "mtu", Value: "256"}}}}, dir)
 	other := lock(20)
 	other.Withstands = []string{"corrupt"}
 	other.Play = func(r *script.Run) { r.AwaitSubnetUp() }
@@ -88,6 +89,7 @@ func TestACorpusStartsWithTheLastFailure(t *testing.T) {
 
 func TestABadCorpusNamesItsLine(t *testing.T) {
 	for text, want := range map[string]string{
+		"{\"ibsim_corpus\":1}\n{\"faults\":[{\"verb\":\"drop\",\"share\":1}]}": "x.corpus.jsonl:2: the fault \"drop\" has no span_ps",
 		"seed: 1\n":          "x.corpus.jsonl:1: expected the first line",
 		`{"ibsim_corpus":2}`: "needs a later ibsim",
 		"{\"ibsim_corpus\":1}\r\n\r\n{\"seed\":1}\r\n<<<<<<< HEAD\r\n": "x.corpus.jsonl:4: ",
@@ -116,7 +118,7 @@ func TestShardsShareTheSeeds(t *testing.T) {
 
 func TestARequiredTransitionMustBeReached(t *testing.T) {
 	got := run(t, lock(20), Hunt{Seeds: 40, Required: []string{"digit 1 fits", "digit 20 fits"}})
-	text := got.Describe("lock", "")
+	text := got.Describe("lock")
 	if got.Passed() || !strings.HasPrefix(text, "FAILED") || !strings.Contains(text, "never reached: digit 20 fits\n\nthe scenario: ") || strings.Contains(text, "reached: digit 1 ") {
 		t.Error(text)
 	}

@@ -7,7 +7,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
+	"github.com/ibsim/ibsim/internal/base/phrase"
 	"github.com/ibsim/ibsim/internal/draw"
 	"github.com/ibsim/ibsim/internal/observe"
 	"github.com/ibsim/ibsim/internal/world"
@@ -85,7 +87,12 @@ func (h *Hunt) Run(ctx context.Context) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	x := &hunter{Hunt: h, ctx: ctx, cores: make(chan struct{}, h.Jobs), report: Report{Transitions: map[string]int{}, Required: h.Required}}
+	x := &hunter{Hunt: h, ctx: ctx, cores: make(chan struct{}, h.Jobs), report: Report{Transitions: map[string]int{}, How: "mixes of " + strings.Join(h.Kinds, ", ")}}
+	if h.Exhaustive > 0 { // which is no way to reach all that is required
+		x.report.How = "every way to drop up to " + phrase.Count(h.Exhaustive, "packet")
+	} else {
+		x.report.Required = h.Required
+	}
 	first := trial{input: input{Seed: h.Options.Seed}, probe: &observe.ProbeRequest{Keep: observe.Hits, Draws: draw.Ranks, Patience: 100_000_000, IsBaseline: true}}
 	x.baseline, err = h.Play(x.options(first), first.probe)
 	if errors.Is(err, ErrHung) {
@@ -116,7 +123,7 @@ func (h *Hunt) Run(ctx context.Context) (Report, error) {
 func (x *hunter) failInBaseline(t trial) {
 	result := x.baseline
 	x.countRun(result, 1)
-	if result.Probe != nil && len(result.Probe.Workload.Draws) > 0 && !gaveUp(result) && !x.hasPrograms() {
+	if result.Probe != nil && !result.Probe.Workload.IsEmpty() && !gaveUp(result) && !x.hasPrograms() {
 		x.setWorkLimit()
 		t, result = x.shrink(x.trial(t.Seed, nil), result)
 	}

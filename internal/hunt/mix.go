@@ -84,6 +84,13 @@ func (m *mixer) canUse(kind string) bool {
 	return !isVariant && len(m.baseline.Ports) > 0
 }
 
+// kindsInUse leaves out of some kinds those that have nothing to act on.
+func (m *mixer) kindsInUse(kinds []string) []string {
+	return slices.DeleteFunc(slices.Clone(kinds), func(kind string) bool {
+		return !slices.Contains(m.kinds, kind) && !slices.ContainsFunc(m.variants, func(v variant) bool { return v.key == variants[kind].key })
+	})
+}
+
 func isSwitch(p observe.ProbedPort) bool { return p.IsSwitch }
 func isHost(p observe.ProbedPort) bool   { return p.IsHost }
 

@@ -81,7 +81,7 @@ func (u *mutation) addFault() { u.Faults = append(u.Faults, u.draw(u.d, u.kind(u
 func (u *mutation) addBroadFault() {
 	f := u.draw(u.d, u.kind(u.d), u.after)
 	if f.isRandom() && f.Kind != "one-way" && u.d.oneIn(2) {
-		f.Target, f.Share, f.Start, f.Span = "all", u.d.between(0.01, 0.2), 0, min(max(f.Span, 10*u.after.scale()), vtime.Minute)
+		f.Target, f.Share, f.Start, f.Span = "all", u.d.between(0.01, 0.2), 0, u.d.duration(u.after.scale(), min(max(f.Span, 10*u.after.scale()), vtime.Minute))
 	}
 	u.Faults = append(u.Faults, f)
 }
@@ -96,7 +96,7 @@ func (u *mutation) removeFault() {
 // borrowFaults takes those of another run that has reached something rare.
 func (u *mutation) borrowFaults() {
 	for _, f := range u.guide.choose(u.d).Faults {
-		if u.d.oneIn(2) {
+		if u.d.oneIn(2) && !slices.Contains(u.Faults, f) {
 			u.Faults = append(u.Faults, f)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 
 // reseed keeps most of the draws that are no steps, such as settings, and gives all else that is random another seed.
 func (u *mutation) reseed() {
-	u.Seed = u.d.Uint64() >> 32 // short enough to type
+	u.Seed = u.d.seed()
 	if u.Pins.Plain {
 		return
 	}

@@ -17,6 +17,9 @@ func pick[T any](d random, choices ...T) T { return choices[d.IntN(len(choices))
 
 func (d random) oneIn(n int) bool { return d.IntN(n) == 0 }
 
+// seed is short enough to type.
+func (d random) seed() uint64 { return uint64(d.IntN(1_000_000)) }
+
 // between is as likely in any decade, and keeps two digits, for people to read.
 func (d random) between(least, most float64) float64 {
 	x, _ := strconv.ParseFloat(strconv.FormatFloat(least*math.Pow(most/least, d.Float64()), 'g', 2, 64), 64)

@@ -16,6 +16,7 @@ import (
 
 // Report is the outcome of a hunt. Its JSON has what shards add up.
 type Report struct {
+	How         string         `json:"how"`   // the way in which it chose its runs
 	Runs        int            `json:"runs"`  // up to the first that failed
 	Stale       int            `json:"stale"` // the runs of the corpus that the scenario refused
 	Transitions map[string]int `json:"transitions"`
@@ -27,6 +28,8 @@ type Report struct {
 	Failure *Failure `json:"-"` // nil if all passed
 	// Unfinished is the run that hung, or that the hunt was waiting for when its context ended.
 	Unfinished *script.Options `json:"-"`
+	// UnfinishedStory has a line for each of its faults.
+	UnfinishedStory []string `json:"-"`
 	// Shortest is the failing run with the fewest faults so far. It outlasts a hunt whose context ends before there is a Failure.
 	Shortest *script.Options `json:"-"`
 
@@ -52,7 +55,8 @@ func (r *Report) meet(p oracle.Pair) {
 func Merge(shards []Report) (all Report) {
 	all.Transitions = map[string]int{}
 	for _, r := range shards {
-		all.Runs, all.Stale, all.Required, all.Warnings = all.Runs+r.Runs, all.Stale+r.Stale, r.Required, r.Warnings
+		all.Runs, all.Stale = all.Runs+r.Runs, all.Stale+r.Stale
+		all.How, all.Required, all.Warnings = r.How, r.Required, r.Warnings
 		for name, count := range r.Transitions {
 			all.Transitions[name] += count
 		}
@@ -85,20 +89,12 @@ func (r Report) Missed() []string {
 // Passed reports whether no run failed, and all that is required was reached.
 func (r Report) Passed() bool { return r.Failure == nil && len(r.Missed()) == 0 }
 
-// How words the way in which a hunt chooses its runs.
-func (h *Hunt) How() string {
-	if h.Exhaustive > 0 {
-		return fmt.Sprintf("every way to drop up to %d packets", h.Exhaustive)
-	}
-	return "mixes of " + strings.Join(h.Kinds, ", ")
-}
-
 // Describe words the report of a hunt in a scenario.
-func (r Report) Describe(scenario, how string) string {
+func (r Report) Describe(scenario string) string {
 	if r.Failure != nil {
-		return fmt.Sprintf("FAILED %s, in run %d of %s\n\n%v", scenario, r.Runs, how, r.Failure)
+		return fmt.Sprintf("FAILED %s, in run %d of %s\n\n%v", scenario, r.Runs, r.How, r.Failure)
 	}
-	text := fmt.Sprintf("PASSED %s: %d runs, %s\n\n", scenario, r.Runs, how)
+	text := fmt.Sprintf("PASSED %s: %d runs, %s\n\n", scenario, r.Runs, r.How)
 	if missed := r.Missed(); len(missed) > 0 {
 		text = "FAILED" + strings.TrimPrefix(text, "PASSED") + "  FAIL  required, but never reached: " + strings.Join(missed, "\n  FAIL  required, but never reached: ") + "\n\n"
 	}
@@ -108,7 +104,7 @@ func (r Report) Describe(scenario, how string) string {
 			"had closed before it could repeat a lost ACK. There it may give up, and only a crash counts.\n", phrase.Count(excused, "run"))
 	}
 	if r.Stale > 0 {
-		text += fmt.Sprintf("warning: the scenario refused %s of the corpus, which may be from another fabric\n", phrase.Count(r.Stale, "run"))
+		text += fmt.Sprintf("warning: the scenario refused %s of the corpus, as it has changed since\n", phrase.Count(r.Stale, "run"))
 	}
 	for _, warning := range r.Warnings {
 		text += "warning: " + warning + "\n"

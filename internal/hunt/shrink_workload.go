@@ -11,7 +11,7 @@ import (
 // pinWorkload rewrites the draws as plain ones and the exceptions, which makes the same run, and forgets those that it no longer makes.
 func (s *shrinker) pinWorkload() (record draw.Record) {
 	report := s.play(s.candidate(s.input).recording(draw.Ranks)).Probe
-	if report == nil || report.Workload.Overflow || len(report.Workload.Draws)+len(report.Workload.Steps) == 0 {
+	if report == nil || report.Workload.Overflow || report.Workload.IsEmpty() {
 		return record
 	}
 	pinned := s.input

@@ -3,7 +3,6 @@ package hunt
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -40,12 +39,10 @@ func (x *hunter) explain(t trial, probed Played) *Failure {
 			f.LastEvents = report.LastEvents
 		}
 	}
-	t.probe = nil
 	if gaveUp(probed) { // a replay must end without the hunt's patience
-		unit := vtime.Duration(math.Pow(10, math.Floor(math.Log10(float64(probed.Probe.End)))))
-		t.Set = append(slices.Clip(t.Set), script.Setting{Key: "limit", Value: ((vtime.Duration(probed.Probe.End)/unit + 1) * unit).String()})
-		f.GaveUp = true
+		t, f.GaveUp = t.limited(probed.Probe), true
 	}
+	t.probe = nil
 	f.Options, f.Result = x.options(t), x.play(t)
 	if f.Result.Passed {
 		f.Result = probed
@@ -109,7 +106,7 @@ func (f fault) String() string {
 	}
 	switch {
 	case f.isAimed() && f.isTimed():
-		return fmt.Sprintf("%s a %s from %s%s", action, noun, f.Target, late)
+		return fmt.Sprintf("%s one %s from %s%s", action, noun, f.Target, late)
 	case f.Share == 1 && f.On == "all" && f.Target != "all":
 		return fmt.Sprintf("for %v, the link from %s is dead in that direction", f.Span, f.Target)
 	case f.Verb == restart:

@@ -2,9 +2,11 @@ package hunt
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/ibsim/ibsim/internal/base/phrase"
 	"github.com/ibsim/ibsim/internal/draw"
 	"github.com/ibsim/ibsim/internal/observe"
 	"github.com/ibsim/ibsim/sim/vtime"
@@ -31,6 +33,12 @@ func tellWorkload(pins draw.Pins, record draw.Record) (lines []string) {
 	}
 	for _, part := range parts[:min(len(parts), mostLines)] {
 		lines = append(lines, strings.TrimSuffix(part+": "+strings.Join(clauses[part], ", "), ": "))
+	}
+	for _, list := range slices.Sorted(maps.Keys(record.Steps)) {
+		drewNothing := !slices.ContainsFunc(record.Steps[list], func(n int) bool { return slices.Contains(parts, draw.StepName(list, n)) })
+		if drewNothing {
+			lines = append(lines, fmt.Sprintf("%s: %s left", list, phrase.Count(len(record.Steps[list]), "step")))
+		}
 	}
 	if len(parts) > mostLines {
 		lines = append(lines, fmt.Sprintf("and %d more", len(parts)-mostLines))

@@ -130,7 +130,10 @@ const wentOn = "the scenario went on"
 // outcome makes a failure of a refusal, as the same input was good without the faults.
 func (x *hunter) outcome(t trial, result Played, err error) Played {
 	if x.err == nil && (x.ctx.Err() != nil || errors.Is(err, ErrHung)) {
-		x.report.Unfinished = new(x.options(t))
+		x.report.Unfinished, x.report.UnfinishedStory = new(x.options(t)), x.story(t.Faults, nil)
+		if errors.Is(err, ErrHung) && x.planned > 0 { // the next hunt with this corpus tries it first
+			x.report.corpus = append(x.report.corpus, t.input)
+		}
 	}
 	if errors.Is(err, ErrCannotPlay) || x.ctx.Err() != nil {
 		x.err = cmp.Or(x.err, x.ctx.Err(), err)

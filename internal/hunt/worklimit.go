@@ -1,6 +1,7 @@
 package hunt
 
 import (
+	"math"
 	"slices"
 
 	"github.com/ibsim/ibsim/internal/observe"
@@ -27,6 +28,17 @@ func (t trial) thoroughly() trial {
 	return t
 }
 
+// limited returns a trial that has given up, with a round limit of virtual time in place of the bound on its work. That leaves it some three times as much.
+func (t trial) limited(report *observe.ProbeReport) trial {
+	more := max(4*report.End.Sub(report.HalfWay), vtime.Microsecond)
+	unit := vtime.Duration(math.Pow(10, math.Floor(math.Log10(float64(more)))))
+	limit := (vtime.Duration(report.End.Add(more))/unit + 1) * unit
+	t.Set = append(slices.Clip(t.Set), script.Setting{Key: "limit", Value: limit.String()})
+	t.probe = new(*t.probe)
+	t.probe.Patience = 0
+	return t
+}
+
 // replayIfGaveUp returns a trial, or one like it, with a result that counts.
 func (x *hunter) replayIfGaveUp(t trial, result Played) (trial, Played) {
 	if gaveUp(result) && result.Probe.DuringFaults { // a mix that ends there is as good, and costs less
@@ -36,6 +48,11 @@ func (x *hunter) replayIfGaveUp(t trial, result Played) (trial, Played) {
 	if gaveUp(result) {
 		t = t.thoroughly()
 		result = x.play(t)
+	}
+	if gaveUp(result) { // its workload may be far larger than the baseline's
+		if late := x.play(t.limited(result.Probe)); late.Passed {
+			return t, late
+		}
 	}
 	return t, result
 }

@@ -55,6 +55,7 @@ type ProbeReport struct {
 	Up, End                   vtime.Time // Up is 0 if the subnet never came up
 	FirstPost, LastCompletion vtime.Time
 	GaveUp                    bool           // the run is stuck by Patience, not at its limit
+	HalfWay                   vtime.Time     // when it had last used no more than half of its patience
 	DuringFaults              bool           // it gave up while some fault had not ended
 	Events                    int            // roughly
 	Steps                     int            // of the engine, exactly

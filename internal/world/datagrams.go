@@ -10,7 +10,9 @@ import (
 // Datagrams returns the watch over protocols on UD, and starts it if there is none.
 func (v *Invariants) Datagrams() *udoracle.Watch {
 	if w := v.world; v.datagrams == nil {
-		v.datagrams = udoracle.New(v.panel(), udoracle.Fabric{After: w.Programs.After, HeldUntil: w.heldUntil})
+		v.datagrams = udoracle.New(v.panel(), udoracle.Fabric{
+			After: w.Programs.After, HeldUntil: w.heldUntil, LMC: func(p *topo.Port) uint8 { return w.Network.LMC(w.Network.ID(p)) },
+		})
 		w.Threads.Tie()
 		w.Subnet.Observe(seam.OnPackets(udoracle.Happenings, v.datagrams.Hear))
 	}

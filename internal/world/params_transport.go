@@ -102,8 +102,8 @@ func (c *Config) declareCM(s *param.Set) {
 	const most = 1 << 30
 	c.cm = connmgr.DefaultConfig()
 	s.Begin(cmGroup)
-	param.Int(s, &c.cm.RequestRetries, "cm_req_retry", 0, 15, "resends of a REQ, a DREQ or a SIDR request")
-	param.Int(s, &c.cm.ReplyRetries, "cm_rep_retry", 0, 15, "resends of a REP, unless the REQ asks for fewer")
+	param.Int(s, &c.cm.RequestRetries, "cm_req_retry", 0, 15, "resends of a REQ, of a SIDR request, and of the connecting end's DREQ")
+	param.Int(s, &c.cm.ReplyRetries, "cm_rep_retry", 0, 15, "resends of a REP and of the accepting end's DREQ, unless the REQ asks for fewer")
 	param.Int(s, &c.cm.Backlog, "cm_backlog", 1, most, "requests that may await one listener's answer")
 	param.Duration(s, &c.cm.Turnaround, "cm_turnaround", 0, vtime.Hour, "first value of the average time to accept, which sets the timeouts")
 	param.Duration(s, &c.cm.MinTurnaround, "cm_turnaround_min", 0, vtime.Hour, "the least that this average can become")

@@ -145,6 +145,9 @@ func (p *prober) weigh(events int) {
 		p.laterWork += work
 		p.healthyWork += work
 	}
+	if max(p.healthyWork, p.laterWork/inDisorder) <= patience/2 {
+		p.report.HalfWay = w.Now()
+	}
 	p.report.GaveUp = p.report.DuringFaults || p.healthyWork > patience || p.laterWork/inDisorder > patience
 	if p.report.GaveUp {
 		w.giveUp(fmt.Sprintf("stuck: still at work at %v, long after the faults", w.Now()))

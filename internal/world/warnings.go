@@ -12,11 +12,22 @@ import (
 
 // Warnings returns those that were given during the run, and those that its end brings to light.
 func (w *World) Warnings() []string {
-	all := slices.Concat(w.idleSettings(), w.Config.idleCongestionSettings(), w.faults.idle(), w.faultsDuringBringUp(), w.Outages.flaps.notes(), w.linkWarnings(), w.unsetAnnexWarnings(), w.markingWarnings(), w.Journal.warnings, w.leftUndone())
+	all := slices.Concat(w.idleSettings(), w.Config.idleCongestionSettings(), w.faults.idle(), w.unusedPins(), w.faultsDuringBringUp(), w.Outages.flaps.notes(), w.linkWarnings(), w.unsetAnnexWarnings(), w.markingWarnings(), w.Journal.warnings, w.leftUndone())
 	if left := w.Journal.unlogged; left > 0 {
 		all = append(all, fmt.Sprintf("the log keeps %d lines; %d more were left out", maxLogLines, left))
 	}
 	return all
+}
+
+// unusedPins is for a saved run whose scenario has renamed a draw since. A hunt's own runs have many such pins.
+func (w *World) unusedPins() []string {
+	if w.probe != nil {
+		return nil
+	}
+	if unused := w.Draws.Unused(); len(unused) > 0 {
+		return []string{"hunt_draws names what the run did not draw, so this is not the workload that was saved: " + phrase.List(unused)}
+	}
+	return nil
 }
 
 // idleSettings tells of settings for a protocol that the run never used. They are no

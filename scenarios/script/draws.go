@@ -88,7 +88,11 @@ func Pick[T any](r *Run, choices []T) T {
 
 // Int draws a whole number from least to most. The least is plain.
 func (d Draws) Int(name string, least, most int) int {
-	return least + d.rank(draw.Request{Name: name, Of: most - least + 1, Word: func(rank int) string { return strconv.Itoa(least + rank) }})
+	values := most - least + 1
+	if values <= 0 && least <= most { // they are too many to count
+		values = math.MaxInt
+	}
+	return least + d.rank(draw.Request{Name: name, Of: values, Word: func(rank int) string { return strconv.Itoa(least + rank) }})
 }
 
 // OneIn draws true once in so many times. False is plain.

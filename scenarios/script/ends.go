@@ -10,19 +10,20 @@ import (
 // End is one side of a protocol of your own, between a UD endpoint and one peer. It holds that side to rules of why it
 // acts, how soon, and what it leaves behind. A broken rule ends the run, with both ends' states and last events.
 type End struct {
-	ud   *UD
-	peer wire.Address
-	end  *udoracle.End
+	ud  *UD
+	end *udoracle.End
 }
 
 // Watch follows the datagrams between the endpoint and a peer, from now on. role is the kind of end, such as "sender".
 // state describes what the end holds, in one line. It must only look, and return "" once the end is closed.
+// A second Watch of one peer takes the place of the first.
 func (e *UD) Watch(role string, peer wire.Address, state func() string) *End {
 	r := e.host.run
 	if role == "" || state == nil {
 		r.Stopf("an end needs a role, and a function for its state")
 	}
-	return &End{e, peer, r.whole().Invariants.Datagrams().Follow(role, e.host.port, e.Address(), peer, state)}
+	owner := udoracle.Owner{State: state, IsDead: e.ud.IsDead}
+	return &End{e, r.whole().Invariants.Datagrams().Follow(role, e.host.port, e.Address(), peer, owner)}
 }
 
 // Meet notes that an event meets the end in a state. A hunt keeps the runs that have a new pair, and aims faults at
@@ -68,5 +69,5 @@ func (e *End) Expect(rule string, within Bound) (met func()) {
 }
 
 // Close says that the end is done with its peer, and ends what it expects. From now on its state must be "".
-// It may send only what is posted already, and one datagram for each that arrives.
-func (e *End) Close() { e.end.Close(e.ud.ud.Unsent(e.peer)) }
+// It may send only what is posted already, and one datagram for each that it gets, the one in hand included.
+func (e *End) Close() { e.end.Close(e.ud.ud.Pending() + e.ud.queue.Len()) }

@@ -89,6 +89,7 @@ func TestABoundRunsOnlyWhileTheFabricDoesNoHarm(t *testing.T) {
 		{"after_up=0 ports=H0 on=data nth=2", script.Bound{Time: 3 * ms}, "not within 3ms"},
 		{"after_up=0 ports=H0 on=data nth=1", script.Bound{Packets: 3}, "not within 3 datagrams"},
 		{"after_up=0 ports=H0 on=data nth=1 as=delay by=3.5ms", script.Bound{Time: 2 * ms, Packets: 2}, ""},
+		{"after_up=0.5ms restart=H0", script.Bound{Time: 2 * ms, Packets: 2}, ""},
 		{"after_up=0.5ms for=3ms pause=H1", script.Bound{Time: 2 * ms, Packets: 2}, ""},
 	} {
 		got := watch(t, c.fault, func(w *watched) {
@@ -127,6 +128,54 @@ func TestAClosedEndLeavesNothing(t *testing.T) {
 	}
 }
 
+func TestAnEndMayAnswerWhatCameBeforeItClosed(t *testing.T) {
+	got := watch(t, "after_up=0 ports=H1 on=data nth=1 as=duplicate", func(w *watched) {
+		answers := 0
+		w.near.OnCompletion(func(c verbs.Completion) {
+			if c.Op == verbs.Recv {
+				if answers++; answers == 1 {
+					w.end.Close()
+				}
+				w.near.Send(c.Peer, verbs.Message{ID: uint64(answers)})
+			}
+		})
+		w.far.Send(w.near.Address(), verbs.Message{})
+		w.Sleep(ms)
+		w.Check("both copies came", answers == 2, "")
+	})
+	if got != "" {
+		t.Error(got)
+	}
+}
+
+func TestASecondWatchEndsWhatTheFirstExpects(t *testing.T) {
+	got := watch(t, "", func(w *watched) {
+		w.end.Expect("the old connection recovers", script.Bound{Time: ms})
+		w.near.Watch("client", w.far.Address(), func() string { return "" })
+		w.send(1, 2)
+	})
+	if got != "" {
+		t.Error(got)
+	}
+}
+
+func TestAnEndKnowsItsPeerByAnyOfItsLIDs(t *testing.T) {
+	playOn(t, "star:hosts=2", "lmc=1", func(r *script.Run) {
+		r.AwaitSubnetUp()
+		near, far := r.Host("H0").OpenUD(), r.Host("H1").OpenUD()
+		second := far.Address()
+		second.LID++
+		end := near.Watch("client", second, func() string { return "" })
+		near.Send(second, verbs.Message{})
+		far.Send(far.Wait().Peer, verbs.Message{})
+		r.Sleep(ms)
+		end.Justify("", func(all []script.Crossing) error {
+			r.Check("it has seen both", len(all) == 2 && all[0].Arrivals == 1 && all[1].Incoming, "%+v", all)
+			return nil
+		})
+	})
+}
+
 func TestAStuckRunTellsOfBothEnds(t *testing.T) {
 	got := watch(t, "after_up=0 ports=H0 on=data nth=2", func(w *watched) {
 		w.far.Watch("server", w.near.Address(), func() string { return "expects 2" })
@@ -134,7 +183,7 @@ func TestAStuckRunTellsOfBothEnds(t *testing.T) {
 		w.send(1, 2)
 		w.Await(w.NewTask("the answer", nil))
 	})
-	for _, want := range []string{"H0:1 client: no timer; has sent 2", "H1:1 server: expects 2; has sent 0 datagrams and got 1", "its 02 is lost at H0:1"} {
+	for _, want := range []string{"H0:1 client: no timer; has sent 2", "H1:1 server: expects 2; has sent 0 datagrams and got 1", "loses 02 at H0:1"} {
 		if !strings.Contains(got, want) {
 			t.Errorf("%q is not in %s", want, got)
 		}

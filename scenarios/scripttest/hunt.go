@@ -32,7 +32,7 @@ func HuntWithCorpus(t testing.TB, s script.Scenario, o script.Options, seeds int
 		Options: o, Seeds: seeds, Kinds: kinds, Required: s.Required, Jobs: runtime.GOMAXPROCS(0),
 	}
 	report, err := h.RunWithCorpus(t.Context(), dir, s.Name)
-	story := report.Describe(s.Name, h.How())
+	story := report.Describe(s.Name)
 	switch {
 	case errors.Is(err, hunt.ErrHung) && report.Failure == nil:
 		t.Fatalf("Seed %d %v\nTo see it again, give Run these options:\n%s", report.Unfinished.Seed, err, literal(*report.Unfinished))

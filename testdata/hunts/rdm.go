@@ -182,7 +182,9 @@ func (t *trial) drive(n *node, e *script.RDM) {
 			pause, unfinished = us, t.unfinished
 		}
 		t.Sleep(pause)
-		e.Progress()
+		for range 1 + min(pause/ms, 50) { // after a long sleep it catches up, or else a backlog would take minutes
+			e.Progress()
+		}
 	}
 }
 

@@ -59,6 +59,13 @@ func (p *Party) Notef(format string, args ...any) {
 	p.trail.add(note{p.Now(), p.panel.notes, format, args})
 }
 
+// AmendNote adds some plain words to the end's last note.
+func (p *Party) AmendNote(words string) {
+	if t := &p.trail; t.count > 0 {
+		t.notes[(t.count-1)%notesKept].format += words
+	}
+}
+
 // event is a note in words.
 type event struct {
 	note

@@ -40,6 +40,12 @@ func (d *Duty) Met() {
 	d.end.duties = slices.DeleteFunc(d.end.duties, func(other *Duty) bool { return other == d })
 }
 
+func (e *End) dropDuties() {
+	for len(e.duties) > 0 {
+		e.duties[0].Met()
+	}
+}
+
 // calmFrom returns from when on nothing excuses the end. That may be still to come.
 func (d *Duty) calmFrom() vtime.Time {
 	party := d.end.party
@@ -51,6 +57,9 @@ func (d *Duty) calmFrom() vtime.Time {
 }
 
 func (d *Duty) expire() {
+	if d.end.isDead() {
+		return
+	}
 	calm := d.calmFrom()
 	if due := calm.Add(d.time); due > d.end.party.Now() {
 		d.timer.Set(due)

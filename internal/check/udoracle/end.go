@@ -31,9 +31,10 @@ const (
 
 // End is one side of an exchange of datagrams. A nil one ignores the wire.
 type End struct {
-	watch *Watch
-	party *oracle.Party
-	state func() string // nil if no scenario has named it
+	watch  *Watch
+	party  *oracle.Party
+	state  func() string // nil if no scenario has named it
+	isDead func() bool   // likewise
 
 	crossings   []Crossing
 	sent        int
@@ -122,7 +123,7 @@ func (e *End) takeBack() {
 	if e != nil && e.received > 0 {
 		e.received--
 		e.crossings = e.crossings[:len(e.crossings)-1]
-		e.party.Notef("has no use or no buffer for that")
+		e.party.AmendNote(", but has no buffer or no use for it")
 	}
 }
 
@@ -138,10 +139,9 @@ func (e *End) countArrival(p *wire.Packet, count int) {
 	}
 }
 
-func (e *End) lose(p *wire.Packet, at *topo.Port) {
+func (e *End) noteLoss(p *wire.Packet, at *topo.Port) {
 	if e != nil {
-		e.disturb()
-		e.party.Notef("its %v is lost at %v", contents{slices.Clone(p.Payload[:min(len(p.Payload), 32)]), int(p.Len)}, at)
+		e.party.Notef("loses %v at %v", contents{slices.Clone(p.Payload[:min(len(p.Payload), 32)]), int(p.Len)}, at)
 	}
 }
 
@@ -159,18 +159,17 @@ func (e *End) Meet(state, event string) {
 
 // Justify fails a rule if the crossings so far are no cause for what the end does.
 func (e *End) Justify(rule oracle.Rule, cause func([]Crossing) error) {
-	if err := cause(e.crossings); err != nil {
+	if err := cause(e.crossings); err != nil && !e.isDead() {
 		e.party.Breachf(rule, "%v", err)
 	}
 }
 
-// Close demands that the end has no state from now on, and sends only in reply, besides so many datagrams that are posted already.
-func (e *End) Close(posted int) {
+// Close demands that the end has no state from now on, and sends only in reply. So many datagrams have yet to leave it or to
+// reach its program, and the program may be about to answer one more.
+func (e *End) Close(pending int) {
 	e.party.Notef("is closed")
-	e.isClosed, e.mayReply = true, posted
-	for len(e.duties) > 0 {
-		e.duties[0].Met()
-	}
+	e.isClosed, e.mayReply = true, pending+min(e.received, 1)
+	e.dropDuties()
 	e.Review()
 }
 

@@ -25,6 +25,8 @@ type Fabric struct {
 	After func(vtime.Duration, func()) sim.Timer
 	// HeldUntil returns until when a fault holds up a packet, or pauses one of two hosts. The second may be nil.
 	HeldUntil func(a, b *topo.Port) vtime.Time
+	// LMC returns that of a host.
+	LMC func(*topo.Port) uint8
 }
 
 // Watch follows the datagrams of a run.
@@ -32,12 +34,25 @@ type Watch struct {
 	panel  *oracle.Panel
 	fabric Fabric
 	ends   map[way]*End
+	lmc    uint8 // an SM gives all hosts the same
 }
 
 // way is from one queue pair to another.
 type way struct{ from, to wire.Address }
 
 func (w way) back() way { return way{w.to, w.from} }
+
+// wayOf goes by base LIDs, as a host answers from that whichever of its LIDs it was asked at.
+func (w *Watch) wayOf(from, to wire.Address) way {
+	base := func(a wire.Address) wire.Address { return wire.Address{LID: a.LID >> w.lmc << w.lmc, QPN: a.QPN} }
+	return way{base(from), base(to)}
+}
+
+// Owner is what an end needs of the protocol that it stands for.
+type Owner struct {
+	State  func() string
+	IsDead func() bool // its endpoint has ended with its host
+}
 
 // Happenings are those that Hear needs.
 const Happenings = fabric.Sent | fabric.Delivered | fabric.Dropped
@@ -47,13 +62,15 @@ func New(panel *oracle.Panel, f Fabric) *Watch {
 	return &Watch{panel: panel, fabric: f, ends: map[way]*End{}}
 }
 
-// Follow returns a new end, which takes the place of any before it between those addresses.
-func (w *Watch) Follow(role string, port *topo.Port, own, peer wire.Address, state func() string) *End {
-	out := way{wire.Address{LID: own.LID, QPN: own.QPN}, wire.Address{LID: peer.LID, QPN: peer.QPN}}
+// Follow returns a new end. It takes the place of any before it between those addresses, whose duties end.
+func (w *Watch) Follow(role string, port *topo.Port, own, peer wire.Address, owner Owner) *End {
+	w.lmc = max(w.lmc, w.fabric.LMC(port))
+	out := w.wayOf(own, peer)
 	if old := w.ends[out]; old != nil {
+		old.dropDuties()
 		old.party.Leave()
 	}
-	e := &End{watch: w, state: state}
+	e := &End{watch: w, state: owner.State, isDead: owner.IsDead}
 	e.party = w.panel.Join(role, port, role, e)
 	e.party.QPN = own.QPN
 	if role == Protocol {
@@ -66,12 +83,14 @@ func (w *Watch) Follow(role string, port *topo.Port, own, peer wire.Address, sta
 	return e
 }
 
-// endAt returns nil if too many are followed already.
+// endAt returns nil if too many are followed already, unless a scenario has named the peer.
 func (w *Watch) endAt(port *topo.Port, out way) *End {
-	if e := w.ends[out]; e != nil || len(w.ends) >= mostUnnamed {
+	peer := w.ends[out.back()]
+	isWanted := len(w.ends) < mostUnnamed || peer != nil && peer.state != nil
+	if e := w.ends[out]; e != nil || !isWanted {
 		return e
 	}
-	return w.Follow(Protocol, port, out.from, out.to, nil)
+	return w.Follow(Protocol, port, out.from, out.to, Owner{})
 }
 
 // Hear takes a happening to a packet.
@@ -80,8 +99,11 @@ func (w *Watch) Hear(seen fabric.Event) {
 	if p.Opcode != wire.UDSend || p.IsMAD() {
 		return
 	}
-	out := way{wire.Address{LID: p.SLID, QPN: p.SrcQP}, wire.Address{LID: p.DLID, QPN: p.DestQP}}
 	isAtHost := seen.Port.IsHost()
+	if isAtHost {
+		w.lmc = max(w.lmc, w.fabric.LMC(seen.Port))
+	}
+	out := w.wayOf(p.Source(), wire.Address{LID: p.DLID, QPN: p.DestQP})
 	if isAtHost && (seen.What == fabric.Sent || seen.Cause == fabric.PortNotActive) {
 		w.endAt(seen.Port, out).send(p)
 	}
@@ -93,8 +115,10 @@ func (w *Watch) Hear(seen fabric.Event) {
 		if wasDelivered := isAtHost && (seen.Cause == fabric.NoReceiver || seen.Cause == fabric.BadPKey); wasDelivered {
 			w.ends[out].countArrival(p, -1)
 			w.ends[out.back()].takeBack()
+		} else {
+			w.ends[out].noteLoss(p, seen.Port)
 		}
-		w.ends[out].lose(p, seen.Port)
+		w.ends[out].disturb()
 		w.ends[out.back()].disturb()
 	default:
 	}

@@ -97,7 +97,7 @@ func (p *Pool) try(ctx context.Context, job Job) (*script.Result, world.Readings
 
 // isSpent reports whether a worker's next run might see something of its last. Results would then depend on which worker plays what.
 func (p *Pool) isSpent(w *process) bool {
-	const worthANote = 2000 // processes, which take some seconds to start
+	const worthANote = 500 // processes, which take some seconds to start
 	if p.Program == nil {
 		return false
 	}

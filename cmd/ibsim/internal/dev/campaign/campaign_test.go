@@ -122,7 +122,7 @@ func (e entry) hunt(t *testing.T, build job.Builder) hunt.Report {
 	testkit.Must(t, err)
 	if t.Logf("%d runs of %+v", report.Runs, e); report.Failure != nil {
 		saved, err := j.Save(t.ArtifactDir(), report.Failure.Options, report.Failure.String())
-		t.Errorf("%s\nWith -artifacts, its run file stays as %s", report.Describe(e.scenario, h.How()), saved)
+		t.Errorf("%s\nWith -artifacts, its run file stays as %s", report.Describe(e.scenario), saved)
 		testkit.Must(t, err)
 	}
 	return report
