@@ -51,13 +51,13 @@ var treatments = map[string]treatment{
 	"--exhaustive 2":                                     {more: "--exhaustive 1"},
 	"ibsim-run ibqueryerrors":                            {status: 1}, // it finds errors
 	"ibsim hunt testdata/window.go":                      {status: 1},
-	"ibsim run window-seed3.yaml":                        {status: 1},
+	"ibsim run window-seed270218.yaml":                   {status: 1},
 	"ibsim route torus:dims=5":                           {status: 1},
 	"--scenario traffic --set sm=none":                   {status: 1}, // it is stopped while it waits for an SM
 	"'H0: ibv_rc_pingpong":                               {needs: "ibv_rc_pingpong"},
 	"ibsim run pingpong.yaml":                            {needs: "ibv_rc_pingpong"},
 	"ibsim hunt ring.yaml --out":                         {status: 1},
-	"ibsim run regressions/programs-seed9.yaml":          {status: 1},
+	"ibsim run regressions/programs-seed457972.yaml":     {status: 1},
 	"'H0: ib_send_lat":                                   {needs: "ib_send_lat"},
 	"| neato":                                            {needs: "neato"},
 	"ibsim sweep study.yaml --out first":                 {more: "--seeds 1 --metrics drops"},

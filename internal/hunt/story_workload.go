@@ -35,9 +35,10 @@ func tellWorkload(pins draw.Pins, record draw.Record) (lines []string) {
 		lines = append(lines, strings.TrimSuffix(part+": "+strings.Join(clauses[part], ", "), ": "))
 	}
 	for _, list := range slices.Sorted(maps.Keys(record.Steps)) {
-		drewNothing := !slices.ContainsFunc(record.Steps[list], func(n int) bool { return slices.Contains(parts, draw.StepName(list, n)) })
-		if drewNothing {
-			lines = append(lines, fmt.Sprintf("%s: %s left", list, phrase.Count(len(record.Steps[list]), "step")))
+		steps := record.Steps[list]
+		areTold := slices.ContainsFunc(steps, func(n int) bool { return slices.Contains(parts, draw.StepName(list, n)) })
+		if len(isStep) == 0 || len(steps) > 0 && !areTold {
+			lines = append(lines, fmt.Sprintf("%s: %s left", list, phrase.Count(len(steps), "step")))
 		}
 	}
 	if len(parts) > mostLines {

@@ -22,9 +22,9 @@ type ProbeRequest struct {
 	IsBaseline bool
 }
 
-// WantsParams reports whether the run's result is to have its parameters. Listing and sending them would take a tenth
-// of the time of the runs that a hunt only looks through. The request may be nil.
-func (r *ProbeRequest) WantsParams() bool { return r == nil || r.IsBaseline || r.Keep != Nothing }
+// WantsFigures reports whether the run's result is to have more than its verdict and its transitions. The rest would take
+// much of the time of the runs that a hunt only looks through. The request may be nil.
+func (r *ProbeRequest) WantsFigures() bool { return r == nil || r.IsBaseline || r.Keep != Nothing }
 
 // DrawsToKeep returns how much of the workload is to be recorded. The request may be nil.
 func (r *ProbeRequest) DrawsToKeep() draw.Keep {

@@ -89,26 +89,31 @@ type PortErrors struct {
 	fabric.Counters
 }
 
-func resultOf(w *world.World, scenario, topology string) *Result {
+// verdictOf returns a result that says only how a run ended, and what it reached.
+func verdictOf(w *world.World, scenario string) *Result {
 	result := &Result{
-		Scenario: scenario, Seed: w.Seed, Digest: w.Engine.Digest().String(), Topo: summarize(topology, w.Topology),
-		Hardware: w.Hardware(), Routing: w.Routing(), Forwarding: w.Forwarding(), Congestion: w.Congestion(),
-		Faults: convert(w.Faults(), valuesOf),
-		Checks: convert(w.Journal.Checks(), func(c world.Check) Check { return Check(c) }),
-		Ports:  portErrors(w), Log: w.Journal.Log(), Warnings: w.Warnings(), Transitions: w.Journal.Transitions(),
+		Scenario: scenario, Seed: w.Seed, Digest: w.Engine.Digest().String(), Transitions: w.Journal.Transitions(),
+		Checks: convert(w.Journal.Checks(), func(c world.Check) Check { return Check(c) }), Programs: programsOf(w),
 	}
 	result.Passed = !slices.ContainsFunc(result.Checks, func(c Check) bool { return !c.Passed })
 	result.Outcome = outcome(result.Passed, w.Ending)
-	metrics, latencies := w.Metrics()
-	result.Latencies = bins(latencies)
-	result.Queues, result.Metrics = queuesOf(w)
-	maps.Copy(result.Metrics, metrics)
-	result.Ceilings = w.Ceilings()
-	result.Programs = programsOf(w)
 	if slices.ContainsFunc(result.Programs, func(p ProgramResult) bool { return !p.Repeatable }) {
 		result.Digest = ""
 	}
 	return result
+}
+
+// addFigures fills in all that verdictOf leaves out.
+func (r *Result) addFigures(w *world.World, topology string) {
+	r.Topo, r.Hardware, r.Routing = summarize(topology, w.Topology), w.Hardware(), w.Routing()
+	r.Forwarding, r.Congestion = w.Forwarding(), w.Congestion()
+	r.Params, r.Faults = valuesOf(w.Config.Params.All()), convert(w.Faults(), valuesOf)
+	r.Ports, r.Log, r.Warnings = portErrors(w), w.Journal.Log(), w.Warnings()
+	metrics, latencies := w.Metrics()
+	r.Latencies = bins(latencies)
+	r.Queues, r.Metrics = queuesOf(w)
+	maps.Copy(r.Metrics, metrics)
+	r.Ceilings = w.Ceilings()
 }
 
 // hungResult has only what is known without a look at the run, which may still be going.

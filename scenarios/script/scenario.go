@@ -124,9 +124,9 @@ func ExecuteWith(s Scenario, o Options, with world.Instruments) (*Result, world.
 		var w *world.World
 		w, refusal = s.play(&o, with, pulse)
 		if refusal == nil {
-			result, readings = resultOf(w, s.Name, o.TopologyName), w.Readings()
-			if with.Probe.WantsParams() {
-				result.Params = valuesOf(w.Config.Params.All())
+			result, readings = verdictOf(w, s.Name), w.Readings()
+			if with.Probe.WantsFigures() {
+				result.addFigures(w, o.TopologyName)
 			}
 		}
 	})
