@@ -98,12 +98,7 @@ func (x *hunter) tell(f fault) string {
 func (f fault) String() string {
 	noun := map[string]string{"data": "data packet", "ack": "ACK", "control": "control packet", "mad": "MAD", "gmp": "MAD of a CM or the SA", "all": "packet"}[f.On]
 	late := map[verb]string{delay: " by " + f.By.String(), reorder: " by " + f.By.String() + ", and let others overtake", replay: " again, " + f.By.String() + " later"}[f.Verb]
-	action := string(f.Verb)
-	if f.Verb == reorder {
-		action = string(delay)
-	} else if f.Verb == replay {
-		action = "play"
-	}
+	action := cmp.Or(map[verb]string{reorder: "delay", replay: "play"}[f.Verb], string(f.Verb))
 	switch {
 	case f.isAimed() && f.isTimed():
 		return fmt.Sprintf("%s one %s from %s%s", action, noun, f.Target, late)

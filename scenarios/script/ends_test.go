@@ -65,7 +65,7 @@ func TestAnEndIsJustifiedByTheWire(t *testing.T) {
 			w.end.Justify("cause", func(crossings []script.Crossing) error {
 				var words []string
 				for _, c := range crossings {
-					words = append(words, map[bool]string{false: fmt.Sprint(c.Data, "x", c.Arrivals), true: fmt.Sprint("<", c.Data)}[c.Incoming])
+					words = append(words, map[bool]string{false: fmt.Sprintf("%vx%d", c.Data, c.Arrivals), true: fmt.Sprintf("<%v", c.Data)}[c.Incoming])
 				}
 				return errors.New(strings.Join(words, " "))
 			})

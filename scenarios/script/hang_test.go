@@ -106,8 +106,7 @@ func TestASlowRunHasNotHung(t *testing.T) {
 	}
 	reader, writer, err := os.Pipe()
 	testkit.Must(t, err)
-	defer reader.Close()
-	defer writer.Close()
+	defer func() { _, _ = reader.Close(), writer.Close() }()
 	test := func(t *testing.T, c slowRun) {
 		start := time.Now()
 		result, _, err := script.ExecuteWith(script.Scenario{Play: c.play}, script.Options{}, c.with)

@@ -55,7 +55,7 @@ func (o options) run() error {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
+	defer func() { _ = os.RemoveAll(dir) }() // it is only scratch
 	s, err := rewriteAll(dir)
 	if err != nil {
 		return err
