@@ -33,7 +33,7 @@ type shardReport struct {
 
 const (
 	shardReportVersion = 1
-	shardReportName    = "hunt-%v-of-%v.json"
+	shardReportName    = "hunt-%v-of-%v.shard" // it is JSON, but ibsim run would take a .json of the folder for a run file
 )
 
 func (f *huntFlags) binDir() string { return filepath.Join(f.dir, "bin") }

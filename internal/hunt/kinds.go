@@ -8,21 +8,21 @@ import (
 	"github.com/ibsim/ibsim/internal/base/spelling"
 )
 
-// A host that restarts has lost its endpoints, so only a scenario that asks for it gets those kinds.
-const hostRestart, peerRestart = "host-restart", "peer-restart"
+// Only a scenario that asks for them gets these kinds: a host that restarts has lost its endpoints, and none takes no time.
+const hostRestart, peerRestart, idealHosts = "host-restart", "peer-restart", "ideal"
 
 // Kinds lists the kinds of fault that a hunt may mix in.
 func Kinds() []string {
 	return []string{
 		"loss", "burst", "corrupt", "duplicate", "delay", "reorder", "replay", "one-way", "slow-receiver", "pause",
-		"flap", "partition", "switch-restart", "sm-restart", hostRestart, peerRestart, "adaptive", "congestion",
+		"flap", "partition", "switch-restart", "sm-restart", hostRestart, peerRestart, "adaptive", "congestion", idealHosts,
 	}
 }
 
 // ParseKinds reads names of kinds, or "all". With none, it returns the usual ones.
 func ParseKinds(names []string) (kinds []string, err error) {
 	if len(names) == 0 {
-		return slices.DeleteFunc(Kinds(), func(k string) bool { return k == hostRestart || k == peerRestart }), nil
+		return slices.DeleteFunc(Kinds(), func(k string) bool { return k == hostRestart || k == peerRestart || k == idealHosts }), nil
 	}
 	for _, name := range names {
 		switch kind := strings.ReplaceAll(spelling.Key(name), "_", "-"); {
@@ -45,6 +45,7 @@ type variant struct {
 
 var variants = map[string]variant{
 	"adaptive":   {"forwarding", []string{"adaptive"}},
+	idealHosts:   {"hardware", []string{"ideal"}},
 	"congestion": {"congestion", []string{"ib", "dcqcn", "delay"}},
 }
 

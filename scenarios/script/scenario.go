@@ -64,7 +64,7 @@ type Scenario struct {
 	// Required names the transitions that a hunt must reach, or else it fails: the scenario's own, or such as "RC: retries run out".
 	Required []string
 	// Withstands names the kinds of fault that ibsim hunt may lay over it, such as "loss" and "flap".
-	// Empty means all but "host-restart" and "peer-restart".
+	// Empty means all but "host-restart", "peer-restart" and "ideal".
 	Withstands []string
 	// Play is the story. The run ends when it returns, whatever is still under way.
 	Play func(*Run)

@@ -164,6 +164,7 @@ func (t *trial) open(n *node) {
 		drawDevice(d, c)
 		drawProvider(d, c)
 		drawReceiver(d, c)
+		c.OnRNR = t.followRNRs()
 		n.config = *c
 	})
 	n.beginLife()
@@ -172,6 +173,22 @@ func (t *trial) open(n *node) {
 	t.postWaiting(n)
 	if n.config.ManualProgress {
 		t.Go("the progress of "+n.host.String(), func() { t.drive(n, n.RDM) })
+	}
+}
+
+// followRNRs holds an endpoint's reports of its RNR path against each other.
+func (t *trial) followRNRs() func(rdm.RNREvent) {
+	queued, hasBackedOff := 0, map[wire.Address]bool{}
+	return func(e rdm.RNREvent) {
+		switch e.Step {
+		case rdm.Queued:
+			queued++
+		case rdm.BackedOff:
+			hasBackedOff[e.Peer] = true
+		case rdm.Resent:
+			queued--
+			t.Check("a resend after RNR follows the reports of its causes", queued >= 0 && (e.Backoff == 0 || hasBackedOff[e.Peer]), "to %v", e.Peer)
+		}
 	}
 }
 
