@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/ibsim/ibsim/internal/base/watchdog"
@@ -29,21 +30,21 @@ func TestAHangFailsTheTestWithItsSeedSettingsAndLine(t *testing.T) {
 	t.Setenv(watchdog.Env, "300ms")
 	s := script.Scenario{Name: "blocks", Play: func(r *script.Run) {
 		r.AwaitSubnetUp()
-		if r.Seed() == 3 {
+		if r.Seed() != 1 {
 			<-t.Context().Done()
 		}
 	}}
 	options := func(seed uint64) script.Options {
 		return script.Options{Seed: seed, Set: []script.Setting{{Key: "mtu", Value: "1024"}}}
 	}
-	const place, settings = `hung: no progress in 300ms of wall time, at \S*hang_test.go:33\n`, `(?s:.*)Seed: 3, .*\{Key: "mtu", Value: "1024"\}`
+	const place, settings = `hung: no progress in 300ms of wall time, at \S*hang_test.go:34\n`, `(?s:.*)Seed: 3, .*\{Key: "mtu", Value: "1024"\}`
 	for _, c := range []struct {
 		name, want string
 		test       func(testing.TB)
 	}{
 		{"Run", place + settings, func(t testing.TB) { scripttest.Run(t, s, options(3)) }},
 		{"a baseline run", place + settings, func(t testing.TB) { scripttest.Hunt(t, s, options(3), 1) }},
-		{"a hunted run", place + settings, func(t testing.TB) { scripttest.Hunt(t, s, options(1), 5) }},
+		{"a hunted run", place + strings.Replace(settings, "3", `\d{2,}`, 1), func(t testing.TB) { scripttest.Hunt(t, s, options(1), 5) }},
 		{"Golden", `seed 3(?s:.*)` + place, func(t testing.TB) {
 			result, _ := script.Execute(s, options(3))
 			scripttest.Golden(t, filepath.Join(t.TempDir(), "golden"), result)

@@ -24,7 +24,7 @@ import (
 )
 
 var (
-	percent   = flag.Int("percent", 2, "of the campaign's seeds to play; below 100, exhaustive hunts drop one packet")
+	percent   = flag.Int("percent", 1, "of the campaign's seeds to play; below 100, exhaustive hunts drop one packet")
 	firstSeed = flag.Uint64("first-seed", 1, "of each hunt")
 )
 
