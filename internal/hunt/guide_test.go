@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ibsim/ibsim/internal/observe"
 	"github.com/ibsim/ibsim/internal/testing/testkit"
 	"github.com/ibsim/ibsim/nodes/verbs"
 	"github.com/ibsim/ibsim/scenarios/script"
@@ -99,6 +100,23 @@ func TestABadCorpusNamesItsLine(t *testing.T) {
 		if _, err := readCorpus(dir, "x", Shard{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives %v, want %q", text, err, want)
 		}
+	}
+}
+
+func TestNoSMPIsOvertaken(t *testing.T) {
+	late := map[bool]int{}
+	h := Hunt{Seeds: 100, Jobs: 1, Kinds: []string{"reorder", "replay"}}
+	h.Play = func(o script.Options, probe *observe.ProbeRequest) (Played, error) {
+		probe = new(*probe)
+		probe.Keep = observe.Hits
+		result, err := InProcess(datagrams())(o, probe)
+		for _, p := range result.Probe.Packets {
+			late[p.Body.IsSMP()]++
+		}
+		return result, err
+	}
+	if _, err := h.Run(t.Context()); err != nil || late[true] > 0 || late[false] == 0 {
+		t.Errorf("%d SMPs and %d other packets came late; error %v", late[true], late[false], err)
 	}
 }
 

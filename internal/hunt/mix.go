@@ -1,6 +1,7 @@
 package hunt
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -239,6 +240,10 @@ func (m *mixer) drawPacketFault(d random, p phase, f *fault) {
 	if f.Kind == "replay" || f.Kind != "burst" && p.afterUp && d.oneIn(4) {
 		count := p.sent(port, strings.Replace(f.On, "gmp", "mad", 1))
 		f.Target, f.Nth, f.Share, f.Start, f.Span = port.Name, 1+d.IntN(max(count, 2)), 0, 0, 0
+	}
+	// A directed route keeps its order. An old Set that came after a newer one would undo it, and no SM could know.
+	if f.Verb == reorder {
+		f.On = cmp.Or(map[string]string{"all": "no-smp", "mad": "gmp"}[f.On], f.On)
 	}
 }
 

@@ -96,7 +96,7 @@ func (x *hunter) tell(f fault) string {
 }
 
 func (f fault) String() string {
-	noun := map[string]string{"data": "data packet", "ack": "ACK", "control": "control packet", "mad": "MAD", "gmp": "MAD of a CM or the SA", "all": "packet"}[f.On]
+	noun := map[string]string{"data": "data packet", "ack": "ACK", "control": "control packet", "mad": "MAD", "gmp": "MAD of a CM or the SA", "all": "packet", "no-smp": "packet"}[f.On]
 	late := map[verb]string{delay: " by " + f.By.String(), reorder: " by " + f.By.String() + ", and let others overtake", replay: " again, " + f.By.String() + " later"}[f.Verb]
 	action := cmp.Or(map[verb]string{reorder: "delay", replay: "play"}[f.Verb], string(f.Verb))
 	switch {

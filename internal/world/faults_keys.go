@@ -39,7 +39,8 @@ type faultKeys struct {
 func PacketKinds() []param.Word[errprofile.Kind] {
 	return []param.Word[errprofile.Kind]{
 		{Text: "all", Value: errprofile.All}, {Text: "data", Value: errprofile.Data}, {Text: "ack", Value: errprofile.Answers},
-		{Text: "mad", Value: errprofile.MAD}, {Text: "control", Value: errprofile.Control}, {Text: "gmp", Value: errprofile.GMP},
+		{Text: "mad", Value: errprofile.MAD}, {Text: "control", Value: errprofile.Control},
+		{Text: "gmp", Value: errprofile.GMP}, {Text: "no-smp", Value: errprofile.All &^ errprofile.SMP},
 	}
 }
 
